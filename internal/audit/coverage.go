@@ -1,0 +1,237 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+// Coverage says what the evidence does not show.
+type Coverage struct {
+	Summary string `json:"summary"`
+	// The broker's own counts, less what is known and less the auditor.
+	UnseenSubscriptions *int `json:"unseen_subscriptions"`
+	UnseenClients       *int `json:"unseen_clients"`
+	// FanOut is how many copies of each message the broker sends to others.
+	FanOut *float64 `json:"fan_out"`
+	// TrafficSeen is the share of the broker's incoming messages that was counted.
+	TrafficSeen   *float64   `json:"traffic_seen"`
+	Subscriptions Visibility `json:"subscriptions"`
+	Clients       Visibility `json:"clients"`
+	Refusals      Visibility `json:"refusals"`
+	Sources       []string   `json:"sources"`
+	Gaps          []Gap      `json:"gaps"`
+}
+
+// Visibility says whether one kind of fact is known for every client.
+type Visibility struct {
+	Complete bool `json:"complete"`
+	// Missing says what is out of sight, and Remedy how to see it, in sentences.
+	Missing string `json:"missing,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// GapKind is why something could not be seen.
+type GapKind string
+
+// The kinds of gap.
+const (
+	GapDisconnected GapKind = "disconnected"  // time without a connection
+	GapFailed       GapKind = "source-failed" // a source failed, or was cut short
+	GapPartial      GapKind = "source-partial"
+	GapUnreadable   GapKind = "unreadable" // parts of a source were not understood
+	GapLimit        GapKind = "limit"
+	GapWithheld     GapKind = "withheld" // the broker did not give the auditor everything
+	GapInterrupted  GapKind = "interrupted"
+)
+
+// Gap is something that could not be seen.
+type Gap struct {
+	Kind    GapKind `json:"kind"`
+	Source  string  `json:"source"`
+	Detail  string  `json:"detail"`
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+func (g Gap) String() string { return g.Source + ": " + g.Detail }
+
+// withheldBelow is the share of the broker's messages under which a probe on #
+// is missing something. The two counts are taken a moment apart.
+const withheldBelow = 0.8
+
+// dropDisproved removes the offline sessions that were only presumed, if the
+// broker's counts leave no room for them.
+func (m *merger) dropDisproved(c *counts) {
+	total, hasTotal := c.values[StatSessions]
+	connected, hasConnected := c.values[StatConnected]
+	room := total - connected
+	for _, client := range m.clients {
+		if client.Offline() && !client.Presumed && !client.Gone {
+			room--
+		}
+	}
+	if !hasTotal || !hasConnected || c.at.IsZero() || room > 0 {
+		return
+	}
+	m.clients = slices.DeleteFunc(m.clients, func(client Client) bool {
+		return client.Offline() && client.Presumed && client.Since.Before(c.at)
+	})
+	m.subs = slices.DeleteFunc(m.subs, func(sub Subscription) bool {
+		_, ok := findClient(m.clients, sub.Client)
+		return !ok
+	})
+}
+
+// tally compares the broker's counts with what was known when they were taken.
+type tally struct {
+	subs, shared, clients *int // the broker's count less the known; negative if evidence is out of date
+}
+
+func (m *merger) tally(c *counts) (t tally) {
+	less := func(stat Stat, known int) *int {
+		if n, ok := c.values[stat]; ok {
+			return new(int(n) - known)
+		}
+		return nil
+	}
+	var plain, shared, online, offline int
+	count := func(filter string, since time.Time, exact bool) {
+		switch group, _ := topic.Split(filter); {
+		case exact && since.After(m.countedAt):
+		case group != "":
+			shared++
+		default:
+			plain++
+		}
+	}
+	for _, sub := range m.subs {
+		if !sub.stale && !sub.Inferred {
+			count(sub.Filter, sub.Since, sub.SinceExact)
+		}
+	}
+	for _, s := range m.ended.subs {
+		count(s.filter, s.from, true)
+	}
+	for _, client := range m.clients {
+		switch {
+		case client.Gone || client.ID == "" || client.Connected == nil && client.Presumed || client.Since.After(m.countedAt):
+		case client.Offline():
+			offline++
+		default:
+			online++
+		}
+	}
+	for _, s := range m.ended.connections {
+		if !s.from.After(m.countedAt) {
+			online++
+		}
+	}
+	t = tally{less(StatSubscriptions, plain), less(StatShared, shared), less(StatSessions, online+offline)}
+	if t.clients == nil {
+		t.clients = less(StatConnected, online)
+	}
+	return t
+}
+
+// cover works out the coverage.
+func (s *Snapshot) cover(m *merger, c *counts) {
+	cov, advice := &s.Coverage, s.Broker.Advice
+	cov.FanOut, cov.TrafficSeen, cov.Sources = c.fanOut(), c.trafficSeen(), []string{}
+	listed := false
+	for _, src := range m.sources {
+		cov.Sources = append(cov.Sources, src.name)
+		listed = listed || src.kind == Poll && !src.listing.latest.IsZero()
+		if src.listing.omits != "" {
+			cov.Gaps = append(cov.Gaps, Gap{Kind: GapPartial, Source: src.name, Detail: src.listing.omits})
+		}
+	}
+	if seen := cov.TrafficSeen; seen != nil && *seen < withheldBelow && slices.Contains(s.Measured(), "#") {
+		cov.Gaps = append(cov.Gaps, Gap{Kind: GapWithheld, Source: "probe", Detail: fmt.Sprintf(
+			"# received %s of the messages that the broker took in; an ACL may withhold the rest from this login, or deny their publishers", show.Percent(*seen))})
+	}
+
+	if listed {
+		cov.UnseenSubscriptions, cov.UnseenClients = new(0), new(0)
+	} else {
+		t := m.tally(c)
+		cov.UnseenClients, cov.Clients.Missing = unseen(t.clients, "client", c)
+		if t.subs != nil && t.shared != nil && *t.subs >= 0 && *t.shared >= 0 {
+			*t.subs += *t.shared
+		} else if t.subs != nil && *t.subs == 0 && t.shared != nil {
+			t.subs = t.shared
+		}
+		cov.UnseenSubscriptions, cov.Subscriptions.Missing = unseen(t.subs, "subscription", c)
+		if cov.Subscriptions.Missing == "" && t.shared == nil && (cov.Clients.Missing != "" || !m.allSubscribesSeen) {
+			cov.Subscriptions.Missing = "The broker gave no count of shared subscriptions, so some may be out of sight."
+		}
+	}
+	for _, g := range cov.Gaps {
+		if g.Kind == GapLimit && cov.Subscriptions.Missing == "" {
+			cov.Subscriptions.Missing = "A limit was reached (" + g.String() + ")."
+		}
+	}
+	if refused, counted := c.values[StatRefusals]; counted && refused > 0 && !m.allRefusalsSeen {
+		cov.Refusals.Missing = fmt.Sprintf("The broker has refused %s since it started, and its count does not say whose.", show.Plural(refused, "subscribe request"))
+	} else if !counted && (!m.allRefusalsSeen || cov.Clients.Missing != "") {
+		cov.Refusals.Missing = "Other clients' refusals are not all in sight."
+	}
+	cov.Subscriptions.settle(advice.Subscriptions)
+	cov.Clients.settle(advice.Clients)
+	cov.Refusals.settle(advice.Refusals)
+	cov.Summary = cov.summary()
+}
+
+func (v *Visibility) settle(remedy string) {
+	if v.Complete = v.Missing == ""; !v.Complete {
+		v.Remedy = remedy
+	}
+}
+
+// unseen turns a difference from the broker's count into a figure and a reason.
+func unseen(diff *int, noun string, c *counts) (n *int, missing string) {
+	switch {
+	case diff == nil:
+		return nil, fmt.Sprintf("There is no count from the broker to show that every %s is known.", noun)
+	case *diff > 0:
+		return diff, outOfSight([]string{show.Plural(*diff, noun)}, *diff) + "."
+	case c.at.IsZero():
+		return nil, fmt.Sprintf("The broker's %s count is from before the audit; listen for longer than its $SYS interval (--for 15s).", noun)
+	case *diff < 0:
+		return new(0), fmt.Sprintf("The evidence lists %s more than the broker counts, so part of it is out of date.", show.Plural(-*diff, noun))
+	}
+	return diff, ""
+}
+
+func outOfSight(things []string, n int) string {
+	if n == 1 {
+		return things[0] + " is out of sight"
+	}
+	return strings.Join(things, " and ") + " are out of sight"
+}
+
+func (cov *Coverage) summary() string {
+	var things []string
+	total := 0
+	for i, n := range []*int{cov.UnseenSubscriptions, cov.UnseenClients} {
+		if n != nil && *n > 0 {
+			things, total = append(things, show.Plural(*n, []string{"subscription", "client"}[i])), total+*n
+		}
+	}
+	var text string
+	switch {
+	case total > 0:
+		text = outOfSight(things, total)
+	case cov.Subscriptions.Complete && cov.Clients.Complete:
+		text = "Every client and subscription is in sight"
+	default:
+		text = "An unknown number of clients or subscriptions may be out of sight"
+	}
+	if cov.FanOut != nil {
+		text += fmt.Sprintf("; the broker sends %.1f copies of each message", *cov.FanOut)
+	}
+	return text + "."
+}

@@ -1,0 +1,78 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+	"mqttaudit/rates"
+)
+
+// Measure adds the traffic: totals, the top busiest topics (all if 0, none if
+// negative), and what each subscription and client draws.
+func (s *Snapshot) Measure(meter *rates.Meter, top int) {
+	s.Totals, s.AllTopics = meter.Totals(), meter.All()
+	if top >= 0 {
+		s.Topics = rates.Busiest(s.AllTopics, top)
+	}
+	if n := s.Totals.Overflow.Messages; n > 0 {
+		s.Coverage.Gaps = append(s.Coverage.Gaps, Gap{Kind: GapLimit, Source: "rates", Detail: fmt.Sprintf(
+			"the topic limit was reached at %s; %s on further topics are in the totals only (raise --max-topics)",
+			show.Plural(s.Totals.Topics, "topic"), show.Plural(n, "message"))})
+	}
+
+	members := map[string]int{} // of each share group
+	for _, sub := range s.Subscriptions {
+		if group, _ := topic.Split(sub.Filter); group != "" && !s.Client(sub.Client).Offline() {
+			members[sub.Filter]++
+		}
+	}
+	paths, measured := s.Paths(), s.Measured()
+	loads := meter.Loads(paths)
+	for i := range s.Subscriptions {
+		sub := &s.Subscriptions[i]
+		if sub.Basis = s.Reach(measured, paths[i]); sub.Basis == Unknown {
+			continue
+		}
+		sub.Load, sub.Rate = &loads[i], new(loads[i].Rate/float64(max(members[sub.Filter], 1)))
+		if s.Totals.Messages > 0 {
+			sub.Share = new(float64(loads[i].Messages) / float64(s.Totals.Messages))
+		}
+	}
+	s.sortSubscriptions()
+	s.estimateClients()
+}
+
+// Reach says how well the measured branches account for a filter's traffic.
+func (s *Snapshot) Reach(measured []string, path string) Basis {
+	switch {
+	case s.Totals.Seconds == 0 || strings.HasPrefix(path, "$SYS"):
+		return Unknown
+	case topic.Covered(measured, path) && s.Totals.Overflow.Messages == 0:
+		return Estimated
+	case slices.ContainsFunc(measured, func(branch string) bool { return topic.Overlap(branch, path) }):
+		return AtLeast
+	}
+	return Unknown
+}
+
+// estimateClients adds up the subscriptions of each client whose deliveries
+// were not counted. Overlapping filters count twice, as MQTT 5 delivers them.
+func (s *Snapshot) estimateClients() {
+	partial := map[*Client]bool{}
+	for _, sub := range s.Subscriptions {
+		c := s.Client(sub.Client)
+		if c.Basis == Measured {
+			continue
+		}
+		partial[c] = partial[c] || sub.Basis != Estimated
+		if sub.Rate != nil {
+			c.Draw = Draw{new(c.Value() + *sub.Rate), Estimated}
+		}
+		if partial[c] && c.Rate != nil {
+			c.Basis = AtLeast
+		}
+	}
+}

@@ -1,0 +1,210 @@
+package audit
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"mqttaudit/internal/wire"
+	"mqttaudit/rates"
+)
+
+// Snapshot is all the evidence at one moment. A nil pointer means unknown.
+type Snapshot struct {
+	Start  time.Time    `json:"start"`
+	End    time.Time    `json:"end"` // "now" for every age
+	Broker Broker       `json:"broker"`
+	Totals rates.Totals `json:"totals"`
+	// Branches is what was to be measured; empty if no traffic was.
+	Branches []Branch `json:"branches"`
+	Coverage Coverage `json:"coverage"`
+	// Subscriptions is those in force, offline sessions' too, heaviest first.
+	Subscriptions []Subscription `json:"subscriptions"`
+	Clients       []Client       `json:"clients"` // by name
+	Refusals      []Refusal      `json:"refusals"`
+	Topics        []rates.Topic  `json:"topics"` // the busiest
+
+	// AllTopics yields every measured topic. Only rules may use it: it reads
+	// live state, and is nil in a Result.
+	AllTopics iter.Seq[rates.Topic] `json:"-"`
+}
+
+// Broker is the broker, as it describes itself.
+type Broker struct {
+	URL      string `json:"url"`
+	Product  string `json:"product"` // lower case
+	Version  string `json:"version"`
+	Protocol string `json:"protocol"` // of the probe: "5" or "3.1.1"
+	Login    string `json:"login,omitempty"`
+	// Offline says why the probe is not connected just now.
+	Offline      string        `json:"offline,omitempty"`
+	Capabilities *Capabilities `json:"capabilities"` // MQTT 5 only
+	// Counters is what the broker counts, where it is understood.
+	Counters map[Stat]int64 `json:"counters"`
+	// Sys is the raw $SYS values.
+	Sys    map[string]string `json:"sys"`
+	Advice Advice            `json:"advice"`
+}
+
+// Capabilities is what an MQTT 5 CONNACK announces.
+type Capabilities struct {
+	MaxQoS          int     `json:"max_qos"`
+	Retain          bool    `json:"retain"`
+	Wildcards       bool    `json:"wildcards"`
+	Shared          bool    `json:"shared_subscriptions"`
+	SubscriptionIDs bool    `json:"subscription_identifiers"`
+	ReceiveMaximum  *uint16 `json:"receive_maximum"`
+	MaxPacketSize   *uint32 `json:"max_packet_size"`
+}
+
+// Advice is what to do on this kind of broker, in whole sentences.
+type Advice struct {
+	Subscriptions string `json:"subscriptions"` // to see those made before the audit
+	Clients       string `json:"clients"`       // to name the clients
+	Refusals      string `json:"refusals"`      // to see other clients' refusals
+	Access        string `json:"access"`        // to let a login subscribe
+}
+
+// Branch is a filter that the auditor asked for, to measure its traffic.
+type Branch struct {
+	Filter   string     `json:"filter"`
+	Measured bool       `json:"measured"`
+	Code     *wire.Code `json:"code"` // of its SUBACK, if it had one
+	Outcome  string     `json:"outcome"`
+}
+
+// Measured lists the filters whose traffic was counted.
+func (s *Snapshot) Measured() (paths []string) {
+	for _, b := range s.Branches {
+		if b.Measured {
+			paths = append(paths, b.Filter)
+		}
+	}
+	return paths
+}
+
+// Basis says what kind of figure a rate is.
+type Basis string
+
+// The kinds of figure.
+const (
+	Measured  Basis = "measured"  // deliveries were counted
+	Estimated Basis = "estimated" // the traffic that the filter matches
+	AtLeast   Basis = "at-least"  // the filter reaches outside the measured branches
+	Unknown   Basis = "unknown"
+)
+
+// Draw is the messages per second that go to a client or subscription.
+type Draw struct {
+	Rate  *float64 `json:"rate"`
+	Basis Basis    `json:"rate_basis"`
+}
+
+// Client is a connection or a stored session.
+type Client struct {
+	ID        string `json:"id"` // empty if only the address is known
+	Address   string `json:"address"`
+	Connected *bool  `json:"connected"`
+	// Gone marks a client that left during a capture and kept no session.
+	Gone bool `json:"gone,omitempty"`
+	// Presumed marks a session that may have ended without a trace.
+	Presumed    bool   `json:"presumed,omitempty"`
+	Self        bool   `json:"self"`
+	Role        string `json:"role"`
+	RoleGuessed bool   `json:"role_guessed,omitempty"`
+	Owner       string `json:"owner,omitempty"`
+	User        string `json:"user,omitempty"`
+	Protocol    string `json:"protocol,omitempty"`
+	Bridge      bool   `json:"bridge,omitempty"`
+	Persistent  *bool  `json:"persistent"` // the session outlives the connection
+	// Since is when it connected or, if it is offline, when it left.
+	Since    time.Time `json:"since,omitzero"`
+	Received *uint64   `json:"received"`
+	Draw
+	Queued    *int64 `json:"queued"`
+	Dropped   *int64 `json:"dropped"`
+	Dropping  bool   `json:"dropping,omitempty"` // the broker said that it drops for this client
+	Takeovers int    `json:"takeovers,omitempty"`
+	// Sources names the evidence for it.
+	Sources []string `json:"sources"`
+}
+
+// Name is the client's ID, or else its address.
+func (c *Client) Name() string { return cmp.Or(c.ID, c.Address) }
+
+// Online reports whether the client is known to be connected.
+func (c *Client) Online() bool { return c.Connected != nil && *c.Connected }
+
+// Offline reports whether the client is known not to be connected.
+func (c *Client) Offline() bool { return c.Connected != nil && !*c.Connected }
+
+// Subscription is a filter that a client holds.
+type Subscription struct {
+	Client string `json:"client"` // its Name
+	Filter string `json:"filter"`
+	QoS    *int   `json:"qos"`
+	// Since is when it was made if SinceExact, and otherwise when it was first seen.
+	Since      time.Time `json:"since"`
+	SinceExact bool      `json:"since_exact"`
+	Draw
+	// Load is the measured traffic that the filter matches, and Share its part of all.
+	Load     *rates.Load `json:"load"`
+	Share    *float64    `json:"share"`
+	Inferred bool        `json:"inferred"`
+	Self     bool        `json:"self"`
+	// Presumed marks one that may have ended without a trace.
+	Presumed bool     `json:"presumed,omitempty"`
+	Options  *Options `json:"options"`
+	// Note is a caveat from the source, as a sentence.
+	Note    string   `json:"note,omitempty"`
+	Sources []string `json:"sources"`
+	// Approval is the policy's entry for it, valid or not.
+	Approval *Approval `json:"approval"`
+
+	stale bool // its source was cut off since, so it does not count as known
+}
+
+// Options is the MQTT 5 subscription options.
+type Options struct {
+	NoLocal           bool `json:"no_local"`
+	RetainAsPublished bool `json:"retain_as_published"`
+	RetainHandling    *int `json:"retain_handling"`
+}
+
+// Approval is an entry of the owner register.
+type Approval struct {
+	Client  string    `json:"client"` // a pattern
+	Filter  string    `json:"filter"`
+	Owner   string    `json:"owner"`
+	Purpose string    `json:"purpose"`
+	MaxRate float64   `json:"max_rate,omitempty"`
+	Expires time.Time `json:"expires,omitzero"` // the last valid day
+	// Fault says why it is not valid, such as "names no owner"; empty if it is.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Approved reports whether a valid approval covers the subscription.
+func (s *Subscription) Approved() bool { return s.Approval != nil && s.Approval.Fault == "" }
+
+// Refusal is a filter that the broker refused a client, once or more.
+type Refusal struct {
+	Client string     `json:"client"`
+	Filter string     `json:"filter"`
+	Code   *wire.Code `json:"code"` // logs do not give it
+	At     time.Time  `json:"at,omitzero"`
+	Count  int        `json:"count"`
+	// Stayed is set if the client carried on, and Granted if it got the filter later.
+	Stayed  bool     `json:"stayed"`
+	Granted bool     `json:"granted"`
+	Self    bool     `json:"self"`
+	Sources []string `json:"sources"`
+}
+
+// Client finds a client by name, or returns nil.
+func (s *Snapshot) Client(name string) *Client {
+	i, ok := findClient(s.Clients, name)
+	if !ok {
+		return nil
+	}
+	return &s.Clients[i]
+}

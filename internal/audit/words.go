@@ -1,0 +1,98 @@
+package audit
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/show"
+)
+
+// These methods word a figure the same way in every finding and output.
+
+// Label names the product and version, as far as they are known.
+func (b *Broker) Label() string {
+	if b.Product == "" {
+		return "unknown broker"
+	}
+	return strings.TrimSpace(b.Product + " " + b.Version)
+}
+
+// Value is the rate, or 0 if it is unknown.
+func (d Draw) Value() float64 {
+	if d.Rate == nil {
+		return 0
+	}
+	return *d.Rate
+}
+
+// Short is the rate for a table: ~ marks an estimate and ≥ a lower bound.
+func (d Draw) Short() string {
+	if d.Rate == nil {
+		return "?"
+	}
+	return map[Basis]string{Estimated: "~", AtLeast: "≥"}[d.Basis] + show.Number(*d.Rate)
+}
+
+// Words is the rate for a sentence.
+func (d Draw) Words() string {
+	if d.Rate == nil {
+		return "an unknown rate"
+	}
+	return map[Basis]string{Estimated: "about ", AtLeast: "at least "}[d.Basis] + show.Rate(*d.Rate)
+}
+
+// Age is how long the subscription has been held, marked ≥ if it may be longer.
+func (s *Subscription) Age(now time.Time) string {
+	if s.SinceExact {
+		return show.Duration(now.Sub(s.Since))
+	}
+	return "≥" + show.Duration(now.Sub(s.Since))
+}
+
+// QoSLabel is the granted QoS, or "?".
+func (s *Subscription) QoSLabel() string {
+	if s.QoS == nil {
+		return "?"
+	}
+	return strconv.Itoa(*s.QoS)
+}
+
+// State is the client's connection state in a word.
+func (c *Client) State() string {
+	switch {
+	case c.Gone:
+		return "left"
+	case c.Online():
+		return "online"
+	case c.Offline():
+		return "offline"
+	}
+	return "unknown"
+}
+
+// Verdict sums a result up in one line. It is never an all-clear while a core
+// rule is incomplete.
+func (r *Result) Verdict() string {
+	var counts []string
+	for _, s := range []Severity{Error, Warning} {
+		if n := r.Count(s); n > 0 {
+			counts = append(counts, show.Plural(n, s.String()))
+		}
+	}
+	serious := len(counts) > 0
+	if n := r.Count(Info); n > 0 {
+		counts = append(counts, show.Plural(n, "note"))
+	}
+	found := strings.Join(counts, ", ")
+	if found == "" {
+		found = "No findings"
+	}
+	switch n := len(r.Incomplete()); {
+	case n > 0:
+		return found + "; " + show.Plural(n, "core check") + " incomplete"
+	case serious:
+		return found
+	}
+	return found + "; every core check is complete"
+}

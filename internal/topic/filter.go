@@ -1,0 +1,97 @@
+// Package topic is the only place that knows MQTT's wildcard rules.
+package topic
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MaxLength is the longest topic or filter that MQTT can carry, in bytes.
+const MaxLength = 65535
+
+// Split separates a filter into its share group, if any, and the part that is
+// matched against topics. It also knows EMQX's $queue and $exclusive prefixes,
+// because subscribing with either takes messages from real consumers.
+func Split(filter string) (group, path string) {
+	first, rest, ok := strings.Cut(filter, "/")
+	switch {
+	case !ok:
+	case first == "$share":
+		if group, path, ok := strings.Cut(rest, "/"); ok {
+			return group, path
+		}
+	case first == "$queue":
+		return first, rest
+	case first == "$exclusive":
+		return "", rest
+	}
+	return "", filter
+}
+
+// Path returns the filter without its share prefix.
+func Path(filter string) string {
+	_, path := Split(filter)
+	return path
+}
+
+// Claims reports whether subscribing to the filter could take messages away
+// from other clients. Some brokers ignore the prefix's letter case.
+func Claims(filter string) bool {
+	first, _, _ := strings.Cut(filter, "/")
+	return strings.EqualFold(first, "$share") || strings.EqualFold(first, "$queue") || strings.EqualFold(first, "$exclusive")
+}
+
+// Validate names the rule that a filter breaks, or returns nil.
+func Validate(filter string) error {
+	group, path := Split(filter)
+	switch {
+	case filter == "":
+		return errors.New("a filter cannot be empty [MQTT-4.7.3-1]")
+	case len(filter) > MaxLength:
+		return fmt.Errorf("a filter cannot be longer than %d bytes [MQTT-4.7.3-3]", MaxLength)
+	case !utf8.ValidString(filter):
+		return errors.New("a filter must be valid UTF-8 [MQTT-1.5.4-1]")
+	case strings.ContainsFunc(filter, unicode.IsControl):
+		return errors.New("a filter cannot hold control characters; brokers disconnect for them (MQTT 5 §1.5.4)")
+	case path == "" || Claims(path) || strings.HasPrefix(filter, "$share/") && (group == "" || HasWildcard(group)):
+		return errors.New("a shared filter is $share/GROUP/FILTER, with no wildcard in the group [MQTT-4.8.2-2]")
+	}
+	for more := true; more; {
+		var level string
+		level, path, more = strings.Cut(path, "/")
+		switch {
+		case level == "#" && more:
+			return errors.New("# must be the last level [MQTT-4.7.1-1]")
+		case len(level) > 1 && strings.Contains(level, "#"):
+			return errors.New("# must be a whole level, and the last one [MQTT-4.7.1-1]")
+		case len(level) > 1 && strings.Contains(level, "+"):
+			return errors.New("+ must be a whole level [MQTT-4.7.1-2]")
+		}
+	}
+	return nil
+}
+
+// HasWildcard reports whether the filter can match more than one topic.
+func HasWildcard(filter string) bool { return strings.ContainsAny(filter, "+#") }
+
+// IsSystem reports whether a topic or path starts with $, where leading
+// wildcards do not reach [MQTT-4.7.2-1].
+func IsSystem(name string) bool { return strings.HasPrefix(name, "$") }
+
+// IsOpenEnded reports whether the filter ends in #.
+func IsOpenEnded(filter string) bool { return filter == "#" || strings.HasSuffix(filter, "/#") }
+
+// Literals counts the levels of a path that are not wildcards.
+func Literals(path string) (n int) {
+	for level := range strings.SplitSeq(path, "/") {
+		if !isWild(level) {
+			n++
+		}
+	}
+	return n
+}
+
+func isWild(level string) bool { return level == "+" || level == "#" }

@@ -1,0 +1,205 @@
+// Package rates counts messages per topic, and totals them per branch and per filter.
+//
+// A Counter is the hot half: it only adds to the current second. A Meter is
+// the cold half: it collects those counts once a second and answers questions,
+// under a lock of its own, so that counting never waits for a reader.
+package rates
+
+import (
+	"hash/maphash"
+	"sync"
+	"unsafe"
+
+	"mqttaudit/internal/wire"
+)
+
+const (
+	// DefaultMaxTopics is how many topics get figures of their own.
+	DefaultMaxTopics = 2_000_000
+	// nameBudget is the mean name length that the topic limit allows for.
+	nameBudget = 128
+
+	chunkBits = 12 // topics are stored in chunks, so that growth copies nothing
+	chunkSize = 1 << chunkBits
+	nameBits  = 18 // a name chunk holds four of the longest names
+
+	// Past this many topics the table no longer fits the CPU's cache.
+	prefetchAbove = 8192
+)
+
+// entry is a topic's name and its counts since the last tick. Tables hold no
+// pointers, so the garbage collector never scans them.
+type entry struct {
+	nameAt   uint32
+	nameLen  uint16
+	qos      QoSSet
+	messages uint32
+	overhead uint32 // wire bytes that are not payload
+	payload  uint64
+}
+
+// QoSSet is the set of QoS levels at which a topic was seen published.
+type QoSSet uint8
+
+// Has reports whether the topic was published at this QoS.
+func (s QoSSet) Has(qos int) bool { return s&(1<<qos) != 0 }
+
+// Lowest returns the lowest QoS in the set, if there is one.
+func (s QoSSet) Lowest() (qos int, known bool) {
+	for qos := range 3 {
+		if s.Has(qos) {
+			return qos, true
+		}
+	}
+	return 0, false
+}
+
+// directory names the topics. Names never change, so a copy stays readable
+// while the Counter appends to the original.
+type directory struct {
+	entries []*[chunkSize]entry
+	names   []*[1 << nameBits]byte
+	count   int
+}
+
+func (d *directory) entry(i int) *entry { return &d.entries[i>>chunkBits][i&(chunkSize-1)] }
+
+func (d *directory) nameOf(e *entry) string {
+	return unsafe.String(&d.names[e.nameAt>>nameBits][e.nameAt&(1<<nameBits-1)], e.nameLen)
+}
+
+func (d *directory) name(i int) string { return d.nameOf(d.entry(i)) }
+
+// Counter counts PUBLISH packets without allocating.
+type Counter struct {
+	mu sync.Mutex
+	directory
+	slots     []uint64 // open addressing: 32 bits of hash, then the entry's index plus one
+	seed      maphash.Seed
+	nameEnd   int
+	maxTopics int
+	overflow  Sum  // messages on topics past the limit, since the last tick
+	dirty     bool // something was counted since the last tick
+	touched   uint64
+}
+
+// Add counts messages. With published set, their QoS is the publisher's.
+func (c *Counter) Add(batch []wire.Publish, published bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dirty = true
+	var hashes [wire.BatchSize]uint32
+	for i := range batch {
+		hashes[i] = uint32(maphash.Bytes(c.seed, batch[i].Topic))
+	}
+	if c.count > prefetchAbove {
+		c.prefetch(hashes[:len(batch)])
+	}
+	for i := range batch {
+		p := &batch[i]
+		e := c.find(p.Topic, hashes[i])
+		if e == nil {
+			c.overflow.add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
+			continue
+		}
+		e.messages++
+		e.payload += uint64(p.PayloadLen)
+		e.overhead += p.Size - p.PayloadLen
+		if published {
+			e.qos |= 1 << p.QoS
+		}
+	}
+}
+
+// NoteQoS records the publishers' QoS without counting the messages.
+func (c *Counter) NoteQoS(batch []wire.Publish) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dirty = true
+	for i := range batch {
+		p := &batch[i]
+		if e := c.find(p.Topic, uint32(maphash.Bytes(c.seed, p.Topic))); e != nil {
+			e.qos |= 1 << p.QoS
+		}
+	}
+}
+
+// prefetch touches every slot, then every entry, then every name, so that the
+// cache misses of a batch overlap. It triples the speed at a million topics.
+func (c *Counter) prefetch(hashes []uint32) {
+	var slots [wire.BatchSize]uint64
+	var names [wire.BatchSize]uint32
+	mask := uint32(len(c.slots) - 1)
+	for i, h := range hashes {
+		slots[i] = c.slots[h&mask]
+	}
+	for i, h := range hashes {
+		for at := h; slots[i] != 0 && uint32(slots[i]>>32) != h; {
+			at++
+			slots[i] = c.slots[at&mask]
+		}
+	}
+	for i := range hashes {
+		if slots[i] != 0 {
+			names[i] = c.entry(int(uint32(slots[i])) - 1).nameAt
+		}
+	}
+	for _, at := range names[:len(hashes)] {
+		chunk := c.names[at>>nameBits]
+		c.touched += uint64(chunk[at&(1<<nameBits-1)]) + uint64(chunk[(at+56)&(1<<nameBits-1)]) // kept, or the loads are optimised away
+	}
+}
+
+// find returns a topic's entry, or nil if it is new and there is no room.
+func (c *Counter) find(name []byte, hash uint32) *entry {
+	mask := uint32(len(c.slots) - 1)
+	for at := hash & mask; ; at = (at + 1) & mask {
+		slot := c.slots[at]
+		if slot == 0 {
+			return c.insert(name, hash, at)
+		}
+		if uint32(slot>>32) == hash {
+			if e := c.entry(int(uint32(slot)) - 1); c.nameOf(e) == string(name) {
+				return e
+			}
+		}
+	}
+}
+
+func (c *Counter) insert(name []byte, hash, at uint32) *entry {
+	if c.count == c.maxTopics || c.nameEnd >= c.maxTopics*nameBudget {
+		return nil
+	}
+	if c.nameEnd+len(name) >= len(c.names)<<nameBits {
+		c.nameEnd = len(c.names) << nameBits
+		c.names = append(c.names, new([1 << nameBits]byte))
+	}
+	if c.count == len(c.entries)*chunkSize {
+		c.entries = append(c.entries, new([chunkSize]entry))
+	}
+	e := c.entry(c.count)
+	e.nameAt, e.nameLen = uint32(c.nameEnd), uint16(len(name))
+	c.nameEnd += copy(c.names[len(c.names)-1][c.nameEnd&(1<<nameBits-1):], name)
+	c.count++
+	c.slots[at] = uint64(hash)<<32 | uint64(c.count)
+	if c.count*2 > len(c.slots) {
+		c.grow()
+	}
+	return e
+}
+
+func (c *Counter) grow() {
+	old := c.slots
+	c.slots = make([]uint64, 2*len(old))
+	mask := uint32(len(c.slots) - 1)
+	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
+		at := uint32(slot>>32) & mask
+		for c.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		c.slots[at] = slot
+	}
+}
