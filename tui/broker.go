@@ -1,0 +1,174 @@
+package tui
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+// brokerPane is one scrolling text: the broker and the coverage, then raw $SYS,
+// which gets its own column on a wide terminal. A search shows $SYS alone.
+type brokerPane struct {
+	scroll
+	result *audit.Result
+	needle string
+
+	left, right []line
+	wrappedAt   int // the width of left and right; 0 if they are out of date
+}
+
+func (p *brokerPane) tab(*audit.Result) (name, count string) { return "Broker", "" }
+func (p *brokerPane) inspect() *page                         { return nil }
+func (p *brokerPane) search() string                         { return p.needle }
+func (p *brokerPane) setSearch(text string)                  { p.needle, p.top, p.wrappedAt = text, 0, 0 }
+
+func (p *brokerPane) sync(r *audit.Result) tea.Cmd {
+	if r != p.result {
+		p.result, p.wrappedAt = r, 0
+	}
+	return nil
+}
+
+func (p *brokerPane) draw(width, height int) []line {
+	leftWidth := width * 11 / 20
+	if p.wrappedAt != width {
+		var d, sys doc
+		p.wrappedAt, p.right = width, nil
+		if p.needle == "" {
+			d = describeBroker(p.result)
+		}
+		if p.needle == "" && width >= wideFrom {
+			sys.sys(p.result, "")
+			p.left, p.right = d.wrap(leftWidth), sys.wrap(width-leftWidth-1)
+		} else {
+			d.sys(p.result, p.needle)
+			p.left = d.wrap(width)
+		}
+	}
+	from, to := p.frame(max(len(p.left), len(p.right)), height)
+	if p.right == nil {
+		return p.left[from:to]
+	}
+	return beside(p.left[min(from, len(p.left)):], p.right[min(from, len(p.right)):], leftWidth, height)
+}
+
+func describeBroker(r *audit.Result) (d doc) {
+	b, t := &r.Broker, &r.Totals
+	d.section("Broker")
+	d.field("Product", join(b.Label(), when(b.Protocol != "", "MQTT "+b.Protocol)), strong)
+	d.field("Address", join(b.URL, when(b.Login != "", "as "+b.Login)), plain)
+	d.field("Offline", b.Offline, bad)
+	d.capabilities(b.Capabilities)
+	d.field("Measured", join(show.Plural(t.Messages, "message")+" in "+show.Seconds(t.Seconds),
+		show.Bytes(float64(t.PayloadBytes)), "peak "+show.Rate(t.PeakRate)), plain)
+	d.coverage(&r.Coverage)
+	d.branches(r)
+	d.checks(r)
+	if len(b.Counters) > 0 {
+		d.section("Counters")
+	}
+	for _, stat := range slices.Sorted(maps.Keys(b.Counters)) {
+		d.field(strings.ReplaceAll(string(stat), "_", " "), show.Count(b.Counters[stat]), plain)
+	}
+	return d
+}
+
+func (d *doc) capabilities(c *audit.Capabilities) {
+	if c == nil {
+		d.field("Offers", "unknown: only an MQTT 5 connection is told", dim)
+		return
+	}
+	features := func(has bool) string {
+		return join(when(c.Retain == has, "retain"), when(c.Wildcards == has, "wildcards"),
+			when(c.Shared == has, "shared subscriptions"), when(c.SubscriptionIDs == has, "subscription IDs"))
+	}
+	d.field("Offers", features(true), plain)
+	d.field("Lacks", features(false), warn)
+	limits := "QoS " + strconv.Itoa(c.MaxQoS)
+	if c.ReceiveMaximum != nil {
+		limits = join(limits, "receive maximum "+show.Count(int(*c.ReceiveMaximum)))
+	}
+	if c.MaxPacketSize != nil {
+		limits = join(limits, "packets of "+show.Bytes(float64(*c.MaxPacketSize)))
+	}
+	d.field("Limits", limits, plain)
+}
+
+func (d *doc) coverage(c *audit.Coverage) {
+	d.section("Coverage")
+	d.say(c.Summary, strong)
+	sight := func(label string, v audit.Visibility) {
+		if v.Complete {
+			d.field(label, "all in sight", good)
+			return
+		}
+		d.field(label, cmp.Or(v.Missing, "not all in sight"), warn)
+		d.field(" ", v.Remedy, plain)
+	}
+	sight("Subscriptions", c.Subscriptions)
+	sight("Clients", c.Clients)
+	sight("Refusals", c.Refusals)
+	if c.TrafficSeen != nil {
+		d.field("Traffic", show.Percent(*c.TrafficSeen)+" of the broker's incoming messages were counted", plain)
+	}
+	d.field("Sources", strings.Join(c.Sources, ", "), plain)
+	if len(c.Gaps) > 0 {
+		d.section("Gaps")
+	}
+	for _, g := range c.Gaps {
+		d.field(string(g.Kind), g.String()+when(g.Seconds > 0, " ("+show.Seconds(g.Seconds)+")"), warn)
+	}
+}
+
+func (d *doc) branches(r *audit.Result) {
+	if len(r.Branches) > 0 {
+		d.section("Branches")
+	}
+	for _, b := range r.Branches {
+		outcome := span{join(cmp.Or(when(b.Measured, "measured"), "not measured"), b.Outcome), warn}
+		if b.Code != nil && !strings.Contains(b.Outcome, b.Code.String()) {
+			outcome.text = join(outcome.text, "SUBACK "+b.Code.String())
+		}
+		if b.Measured {
+			outcome.ink = good
+		}
+		*d = append(*d, entry{span{b.Filter, strong}, outcome})
+	}
+}
+
+// The list is laid out for every result, so it is bounded; a search reaches the rest.
+const (
+	sysLimit      = 1000
+	sysValueLimit = 512
+)
+
+func (d *doc) sys(r *audit.Result, needle string) {
+	d.section("$SYS")
+	var names []string
+	lower := strings.ToLower(needle)
+	for name, value := range r.Broker.Sys {
+		if needle == "" || holds(lower, name, value) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names[:min(len(names), sysLimit)] {
+		value, _ := text(cmp.Or(r.Broker.Sys[name], " "), plain).cut(sysValueLimit)
+		d.field(strings.TrimPrefix(name, "$SYS/"), value[0].text, plain)
+	}
+	switch {
+	case len(names) > sysLimit:
+		d.say("and "+show.Count(len(names)-sysLimit)+" more: press / to search them", dim)
+	case len(names) == 0 && needle != "":
+		d.say("No $SYS value matches. Press esc to clear the search.", plain)
+	case len(names) == 0:
+		d.say("The broker has sent no $SYS values to this login.", plain)
+	}
+}

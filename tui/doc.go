@@ -1,0 +1,151 @@
+package tui
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// doc is text that is wrapped when the width is known.
+type doc []entry
+
+// entry is a paragraph, which hangs beside its label if it has one.
+type entry struct {
+	label span
+	span
+}
+
+func (d *doc) say(s string, i ink) { *d = append(*d, entry{span: span{s, i}}) }
+
+// section starts with a heading, after an empty line unless it is the first.
+func (d *doc) section(title string) {
+	if len(*d) > 0 {
+		d.say("", plain)
+	}
+	d.say(title, heading)
+}
+
+// field adds a labelled value, unless the value is empty.
+func (d *doc) field(label, value string, i ink) {
+	if value != "" {
+		*d = append(*d, entry{span{label, dim}, span{value, i}})
+	}
+}
+
+// list adds values under one label.
+func (d *doc) list(label string, values []string, i ink) {
+	for _, v := range values {
+		d.field(label, v, i)
+		label = " "
+	}
+}
+
+// wrap lays the text out with a margin of one cell on each side. Labels line up
+// between headings.
+func (d doc) wrap(width int) []line {
+	lines := make([]line, 0, len(d))
+	labels := d.labelWidth(width)
+	for i, e := range d {
+		if e.ink == heading {
+			labels = d[i+1:].labelWidth(width)
+		}
+		lead, indent := line{spaces(1)}, 1
+		if e.label.text != "" {
+			indent += labels + 2
+			if lead = append(lead, e.label); lead.width() > labels+1 {
+				lines = append(lines, doc{{span: e.label}}.wrap(width)...)
+				lead = nil
+			}
+			lead = lead.fit(indent)
+		}
+		s, w := measure(e.text)
+		if room := max(width-indent-1, 1); w > room {
+			s = ansi.Wrap(s, room, "")
+		}
+		for part := range strings.SplitSeq(s, "\n") {
+			lines, lead = append(lines, append(lead, span{part, e.ink})), line{spaces(indent)}
+		}
+	}
+	return lines
+}
+
+func (d doc) labelWidth(width int) (widest int) {
+	for _, e := range d {
+		if e.ink == heading {
+			break
+		}
+		if _, w := measure(e.label.text); w <= width*2/3 {
+			widest = max(widest, w)
+		}
+	}
+	return widest
+}
+
+// preview is as much of the text as fits, with a pointer to the rest.
+func (d doc) preview(width, height int) []line {
+	lines := d.wrap(width)
+	if more := len(lines) - height + 1; more > 1 && height > 1 {
+		lines[height-1] = text(fmt.Sprintf(" … %d more lines: press enter", more), dim)
+	}
+	return fill(lines, height)
+}
+
+// farthest is a move that reaches either end of anything.
+const farthest = math.MaxInt32 / 2
+
+// scroll is a position in lines of text.
+type scroll struct{ top, shown, total int }
+
+func (s *scroll) move(rows int) { s.top = max(min(s.top+rows, s.total-s.shown), 0) }
+
+// frame records what there is to show, and returns the range that does.
+func (s *scroll) frame(total, height int) (from, to int) {
+	s.total, s.shown = total, min(height, total)
+	s.move(0)
+	return s.top, s.top + s.shown
+}
+
+func (s *scroll) status() string {
+	if s.shown == s.total {
+		return ""
+	}
+	return fmt.Sprintf("lines %d-%d of %d", s.top+1, s.top+s.shown, s.total)
+}
+
+// page is scrollable text that covers the pane.
+type page struct {
+	title string
+	// content is asked at every frame, so that the text can be live.
+	content func() doc
+	scroll
+}
+
+// pageWidth keeps prose readable on a wide terminal.
+const pageWidth = 120
+
+func (p *page) draw(width, height int) []line {
+	lines := p.content().wrap(min(width, pageWidth))
+	from, to := p.frame(len(lines), height)
+	return lines[from:to]
+}
+
+// join puts the parts that are not empty in a row.
+func join(parts ...string) string {
+	var kept []string
+	for _, p := range parts {
+		if p != "" {
+			kept = append(kept, p)
+		}
+	}
+	return strings.Join(kept, " · ")
+}
+
+// when returns the words if the condition holds.
+func when(condition bool, words string) string {
+	if condition {
+		return words
+	}
+	return ""
+}

@@ -1,0 +1,183 @@
+package tui
+
+import (
+	"slices"
+
+	"mqttaudit/internal/show"
+)
+
+const (
+	// wideFrom is the width from which the detail stands beside the list.
+	wideFrom = 140
+	// minList is the fewest lines that a list keeps before the detail gets any.
+	minList = 5
+	gutter  = 2
+)
+
+// column is one column of a list of T.
+type column[T any] struct {
+	title string
+	width int // the least
+	grow  int // its share of the spare width
+	from  int // the list width from which it shows
+	right bool
+	cell  func(row *T, width int) line
+}
+
+// list draws rows and the detail of the selected one. It formats only the rows
+// that show.
+type list[T any] struct {
+	columns []column[T]
+	// same reports whether two rows, of different results, stand for one thing.
+	same   func(a, b *T) bool
+	dimmed func(row *T) bool // optional
+	detail func(row *T) (title string, d doc)
+	// detailLines is the height of the detail when it is below the list.
+	detailLines int
+	empty       func() doc
+
+	rows        []*T
+	loaded      bool
+	cursor, top int
+	// held is set once the user has chosen a row. Until then the first is selected.
+	held   bool
+	needle string
+}
+
+func (l *list[T]) selection() *T {
+	if len(l.rows) == 0 {
+		return nil
+	}
+	return l.rows[l.cursor]
+}
+
+func (l *list[T]) move(rows int) {
+	l.cursor, l.held = max(min(l.cursor+rows, len(l.rows)-1), 0), true
+}
+
+// rewind returns to the first row, for a new order or search.
+func (l *list[T]) rewind() { l.cursor, l.held = 0, false }
+
+// setRows keeps the selection on the same thing, at the same height on screen.
+func (l *list[T]) setRows(rows []*T) {
+	if old := l.selection(); old != nil && l.held && (l.cursor >= len(rows) || !l.same(old, rows[l.cursor])) {
+		if i := slices.IndexFunc(rows, func(row *T) bool { return l.same(old, row) }); i >= 0 {
+			l.cursor, l.top = i, l.top+i-l.cursor
+		}
+	}
+	l.rows, l.loaded, l.cursor = rows, true, max(min(l.cursor, len(rows)-1), 0)
+}
+
+func (l *list[T]) search() string { return l.needle }
+
+func (l *list[T]) position() string {
+	return when(len(l.rows) > 0, show.Count(l.cursor+1)+"/"+show.Count(len(l.rows)))
+}
+
+// inspect follows the selected row, and keeps its last state if it goes.
+func (l *list[T]) inspect() *page {
+	row := l.selection()
+	if row == nil {
+		return &page{content: l.nothing}
+	}
+	l.held = true
+	title, d := l.detail(row)
+	return &page{title: title, content: func() doc {
+		if now := l.selection(); now == nil || !l.same(row, now) {
+			return append(doc{{span: span{"No longer listed. This is how it was last seen.", warn}}}, d...)
+		}
+		_, d = l.detail(l.selection())
+		return d
+	}}
+}
+
+func (l *list[T]) nothing() (d doc) {
+	d.say("", plain)
+	switch {
+	case !l.loaded:
+		d.say("Loading…", dim)
+	case l.needle != "":
+		d.say(`Nothing matches "`+l.needle+`". Press esc to clear the search.`, plain)
+	default:
+		d = append(d, l.empty()...)
+	}
+	return d
+}
+
+func (l *list[T]) draw(width, height int) []line {
+	if len(l.rows) == 0 {
+		return l.nothing().preview(min(width, pageWidth), height)
+	}
+	title, d := l.detail(l.selection())
+	if width >= wideFrom {
+		side := min(width/3, 80)
+		d = append(doc{{span: span{title, heading}}, {}}, d...)
+		return beside(l.drawRows(width-side-1, height), d.preview(side, height), width-side-1, height)
+	}
+	if height < minList+3 {
+		return l.drawRows(width, height)
+	}
+	upper := max(min(len(l.rows)+2, height-1-l.detailLines), minList)
+	lines := append(fill(l.drawRows(width, upper), upper), divider(text(title, heading), "", width))
+	return append(lines, d.preview(width, height-upper-1)...)
+}
+
+func (l *list[T]) drawRows(width, height int) (lines []line) {
+	columns := l.layout(width)
+	if height > 3 {
+		lines = append(lines, cells(columns, func(c *column[T]) line { return text(c.title, dim) }))
+		height--
+	}
+	l.top = max(min(l.top, l.cursor, len(l.rows)-height), l.cursor-height+1, 0)
+	for i := l.top; i < min(l.top+height, len(l.rows)); i++ {
+		row := l.rows[i]
+		out := cells(columns, func(c *column[T]) line { return c.cell(row, c.width) })
+		if l.dimmed != nil && l.dimmed(row) {
+			for s := range out {
+				out[s].ink = dim
+			}
+		}
+		if i == l.cursor {
+			out[0] = span{"›", heading}
+			out = out.fit(width)
+			for s := range out {
+				out[s].ink |= selected
+			}
+		}
+		lines = append(lines, out)
+	}
+	return lines
+}
+
+func cells[T any](columns []column[T], cell func(*column[T]) line) line {
+	out := append(make(line, 0, 4*len(columns)), spaces(1))
+	for i := range columns {
+		c := &columns[i]
+		if i > 0 {
+			out = append(out, spaces(gutter))
+		}
+		if c.right {
+			out = append(out, cell(c).fitRight(c.width)...)
+		} else {
+			out = append(out, cell(c).fit(c.width)...)
+		}
+	}
+	return out
+}
+
+// layout picks the columns for a width, and shares out what is left.
+func (l *list[T]) layout(width int) (columns []column[T]) {
+	spare, shares := width, 0 // the last gutter pays for the two margins
+	for _, c := range l.columns {
+		if width >= c.from {
+			columns, spare, shares = append(columns, c), spare-c.width-gutter, shares+c.grow
+		}
+	}
+	for i := range columns {
+		if c := &columns[i]; c.grow > 0 {
+			extra := spare * c.grow / shares
+			c.width, spare, shares = max(c.width+extra, 1), spare-extra, shares-c.grow
+		}
+	}
+	return columns
+}

@@ -1,0 +1,148 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"mqttaudit/internal/show"
+)
+
+// compactBelow is the height under which the header shrinks to one line.
+const compactBelow = 12
+
+// screen lays out exactly as many lines as the terminal has.
+func (m *model) screen() []line {
+	if m.width <= 0 || m.height <= 0 {
+		return nil
+	}
+	lines := m.header()
+	divided := m.height >= compactBelow
+	height := m.height - len(lines) - 1
+	if divided {
+		height--
+	}
+	body, title, status := m.body(max(height, 1))
+	if divided {
+		lines = append(lines, divider(title, status, m.width))
+	}
+	lines = append(lines, fill(body, height)...)
+	return fill(append(lines, m.footer()), m.height)
+}
+
+func (m *model) body(height int) (lines []line, title line, status string) {
+	switch {
+	case m.page != nil:
+		if m.page.title != "" {
+			title = text(m.page.title, heading)
+		}
+		lines = m.page.draw(m.width, height)
+		return lines, title, m.page.status()
+	case m.result == nil:
+		return m.waiting(height), nil, ""
+	}
+	p := m.pane()
+	if p.search() != "" {
+		title = line{{"search: ", dim}, {p.search(), warn}}
+	}
+	lines = p.draw(m.width, height)
+	return lines, title, p.status()
+}
+
+func (m *model) waiting(height int) []line {
+	words := []line{{{"Connecting to ", plain}, {m.Target, heading}, {" …", plain}}, nil, text("The auditor only listens: it never publishes.", dim)}
+	if m.ended {
+		words = []line{text("The audit ended without a result.", warn)}
+	}
+	lines := make([]line, max(height-len(words), 0)/2)
+	for _, l := range words {
+		lines = append(lines, append(line{spaces((m.width - l.width()) / 2)}, l...))
+	}
+	return lines
+}
+
+func (m *model) header() []line {
+	brand := line{{" mqttaudit ", badge}, spaces(1)}
+	r := m.result
+	if r == nil {
+		return []line{brand}
+	}
+	if m.height < compactBelow {
+		name, _ := m.pane().tab(r)
+		return []line{slices.Concat(text(" "+name+" ", badge), m.trouble(), line{spaces(1), m.verdict})}
+	}
+	identity := slices.Concat(brand, text(when(r.Site != "", r.Site+"  "), strong),
+		line{{cmp.Or(r.Broker.URL, m.Target), plain}, {"  " + r.Broker.Label(), dim}})
+	state := m.trouble()
+	if state == nil {
+		state = line{{" ● ", good}, {"live " + coarse(r.End.Sub(r.Start)) + " ", dim}}
+	}
+	coverage := span{r.Coverage.Summary, warn}
+	if r.Coverage.Subscriptions.Complete && r.Coverage.Clients.Complete {
+		coverage.ink = dim
+	}
+	lines := []line{
+		spread(identity, state, m.width),
+		spread(line{spaces(1), m.verdict}, m.traffic(m.width-line{m.verdict}.width()-2), m.width),
+	}
+	if offline := m.latest.Broker.Offline; offline != "" {
+		lines = append(lines, text(" Disconnected: "+offline, bad))
+	}
+	lines = append(lines, line{spaces(3), coverage})
+	if m.height >= 30 {
+		lines = append(lines, nil)
+	}
+	return append(lines, m.tabs())
+}
+
+// trouble names every reason why the screen is not live. A pause hides none.
+func (m *model) trouble() (l line) {
+	if m.latest.Broker.Offline != "" {
+		l = append(l, spaces(1), span{" OFFLINE ", alarm})
+	}
+	if m.ended {
+		l = append(l, spaces(1), span{" ENDED ", alarm})
+	}
+	if m.paused {
+		l = append(l, spaces(1), span{" PAUSED ", badge})
+	}
+	return l
+}
+
+// traffic is the rate and as much of its sparkline as there is room for.
+func (m *model) traffic(room int) line {
+	t := &m.result.Totals
+	if len(m.result.Measured()) == 0 {
+		return text(when(room > 22, "traffic not measured "), dim)
+	}
+	flow := t.Windows.Last10s
+	l := line{{" " + show.Rate(flow.Rate) + " ", strong}}
+	if m.width >= 100 {
+		l = append(l, span{" " + show.Bytes(flow.ByteRate) + "/s ", dim})
+	}
+	if room -= l.width(); room < 0 {
+		return nil
+	}
+	return append(text(sparkline(t.Recent, room), good), l...)
+}
+
+// tabs drops the counts, and then the other panes' names, until it fits.
+func (m *model) tabs() (l line) {
+	for brevity := range 3 {
+		l = nil
+		for i, p := range m.panes {
+			name, count := p.tab(m.result)
+			key := " " + strconv.Itoa(i+1) + " "
+			count = when(brevity == 0 && count != "", "("+count+") ")
+			if i == m.active {
+				l = append(l, span{key + name + " " + count, badge})
+			} else {
+				l = append(l, span{key, accent}, span{when(brevity < 2, name+" "), plain}, span{count, dim})
+			}
+		}
+		if l.width() <= m.width {
+			break
+		}
+	}
+	return l
+}

@@ -1,0 +1,66 @@
+// Package tui shows a running audit in the terminal.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	tea "charm.land/bubbletea/v2"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/rates"
+)
+
+// framesPerSecond is the lowest round rate that shows a key within 50 ms. The
+// renderer wakes this often for half a second after each change.
+const framesPerSecond = 30
+
+// Options connects the screen to an audit.
+type Options struct {
+	// Target is what is being connected to, for the waiting screen.
+	Target string
+	// Results gives about one a second, and is closed when the audit ends.
+	Results <-chan *audit.Result
+	// Tree totals the topics. It may be slow, and is called one at a time, only
+	// while the topics pane shows. Nil leaves that pane empty.
+	Tree func(rates.TreeQuery) *rates.Branch
+	// Export writes a result in the format of the path's extension.
+	Export func(r *audit.Result, path string) error
+}
+
+// Run takes over the terminal until the user quits or ctx ends, and then
+// returns nil. The last result stays on screen after Results is closed.
+func Run(ctx context.Context, o Options) error { return run(ctx, o) }
+
+func run(ctx context.Context, o Options, extra ...tea.ProgramOption) error {
+	m := newModel(o)
+	p := tea.NewProgram(m, append(extra, tea.WithFPS(framesPerSecond))...)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go forward(ctx, o.Results, p)
+	_, err := p.Run()
+	m.exporting.Lock() // never leave half a file
+	defer m.exporting.Unlock()
+	if err != nil && !errors.Is(err, tea.ErrInterrupted) {
+		return fmt.Errorf("terminal UI: %w", err)
+	}
+	return nil
+}
+
+func forward(ctx context.Context, results <-chan *audit.Result, p *tea.Program) {
+	for {
+		select {
+		case <-ctx.Done():
+			p.Quit()
+			return
+		case r, ok := <-results:
+			if ok {
+				p.Send(r)
+			} else {
+				results = nil
+				p.Send(endedMsg{})
+			}
+		}
+	}
+}
