@@ -49,20 +49,22 @@ const maxCellBytes = 16
 // cut returns an escaped copy no wider than width, and the cells that it takes.
 func (l line) cut(width int) (out line, used int) {
 	out = make(line, 0, len(l)+1)
-	for _, s := range l {
+	for i, s := range l {
 		room := width - used
 		if room <= 0 {
 			break
 		}
 		t, w := measure(s.text[:min(len(s.text), (room+1)*maxCellBytes)])
-		if w > room {
-			t, w = measure(ansi.Truncate(t, room, "…"))
+		if w > room || w == room && slices.ContainsFunc(l[i+1:], inked) {
+			t, w = measure(ansi.Truncate(t, room-1, "") + "…")
 			width = 0
 		}
 		out, used = append(out, span{t, s.ink}), used+w
 	}
 	return out, used
 }
+
+func inked(s span) bool { return strings.TrimLeft(s.text, " ") != "" }
 
 // fit cuts or pads to exactly width.
 func (l line) fit(width int) line {

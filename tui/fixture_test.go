@@ -1,0 +1,191 @@
+package tui
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/wire"
+	"mqttaudit/rates"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+var epoch = time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC)
+
+// meter has a minute of traffic, in which later topics are busier.
+func meter(topics ...string) *rates.Meter {
+	m := rates.NewMeter(len(topics) + 1)
+	for s := range 60 {
+		for i, name := range topics {
+			for range 1 + i%9*(1+s/10%3) {
+				m.Counter.Add([]wire.Publish{{Topic: []byte(name), PayloadLen: 40, Size: 70}}, true)
+			}
+		}
+		m.Tick(epoch.Add(time.Duration(s-59)*time.Second), time.Second)
+	}
+	return m
+}
+
+func plantMeter() *rates.Meter {
+	topics := []string{"alarms"}
+	for _, area := range []string{"press", "paint"} {
+		for i := range 60 {
+			topics = append(topics, fmt.Sprintf("site/%s/line%d/sensor%d", area, i%3, i))
+		}
+	}
+	return meter(topics...)
+}
+
+func plant() *audit.Result {
+	m := plantMeter()
+	loads := m.Loads([]string{"site/#", "site/press/+/#"})
+	draw := func(rate float64) audit.Draw { return audit.Draw{Rate: &rate, Basis: audit.Estimated} }
+	const remedy = "Add `log_type subscribe` to mosquitto.conf, or pass --log FILE."
+	return &audit.Result{
+		Site: "Plant A",
+		Findings: []audit.Finding{
+			{
+				Rule: "broad-filter", Severity: audit.Error, Client: "dash-7", Filter: "site/#",
+				Message: "dash-7 has held site/# for at least 9d (limit 24h)", Evidence: []string{"It matches 120 topics.", "Seen in the broker log."},
+				Fix: "Narrow the filter to the branches that the client uses, or approve it under wildcards in the policy.",
+			},
+			{Rule: "historian-qos0", Severity: audit.Warning, Client: "historian-1", Filter: "site/press/+/#", Message: "historian-1 is granted QoS 0", Fix: "Subscribe at QoS 1."},
+		},
+		Checks: []audit.Check{
+			{Rule: "broad-filter", Status: audit.Fail, Core: true, Complete: true},
+			{Rule: "historian-qos0", Status: audit.Fail, Core: true, Complete: true},
+			{Rule: "unknown-client", Status: audit.NotChecked, Core: true, Reason: "The policy lists no clients. Run mqttaudit init."},
+			{Rule: "suback-rejected", Status: audit.Partial, Core: true, Reason: "Other clients' refusals are not all in sight. " + remedy},
+		},
+		Snapshot: audit.Snapshot{
+			Start: epoch.Add(-time.Minute), End: epoch, Totals: m.Totals(),
+			Broker: audit.Broker{
+				URL: "mqtt://plant.example:1883", Product: "mosquitto", Version: "2.0.21", Protocol: "5",
+				Capabilities: &audit.Capabilities{MaxQoS: 2, Retain: true, Wildcards: true, ReceiveMaximum: new(uint16(20))},
+				Counters:     map[audit.Stat]int64{audit.StatConnected: 5, audit.StatReceived: 1234567},
+				Sys:          map[string]string{"$SYS/broker/uptime": "86400 seconds", "$SYS/broker/clients/connected": "5"},
+			},
+			Branches: []audit.Branch{{Filter: "#", Measured: true, Code: new(wire.Code(0))}, {Filter: "safety/#", Code: new(wire.Code(0x87)), Outcome: "refused"}},
+			Coverage: audit.Coverage{
+				Summary:       "1 subscription is out of sight; the broker sends 2.0 copies of each message.",
+				Subscriptions: audit.Visibility{Missing: "1 subscription is out of sight.", Remedy: remedy},
+				Clients:       audit.Visibility{Complete: true}, Sources: []string{"probe", "log"},
+				Gaps: []audit.Gap{{Kind: audit.GapDisconnected, Source: "probe", Detail: "connection reset", Seconds: 4}},
+			},
+			Subscriptions: []audit.Subscription{
+				{Client: "mqttauditX1", Filter: "#", QoS: new(0), Since: epoch.Add(-time.Minute), SinceExact: true, Draw: draw(1080), Self: true},
+				{Client: "dash-7", Filter: "site/#", QoS: new(1), Since: epoch.AddDate(0, 0, -9), Draw: draw(1079), Load: &loads[0], Share: new(0.99), Sources: []string{"log"}},
+				{
+					Client: "historian-1", Filter: "site/press/+/#", QoS: new(0), Since: epoch.Add(-3 * time.Hour), SinceExact: true, Draw: draw(520), Load: &loads[1],
+					Approval: &audit.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
+				},
+				{Client: "hmi-2", Filter: "other/+", Since: epoch.Add(-time.Second)},
+			},
+			Clients: []audit.Client{
+				{ID: "dash-7", Address: "192.0.2.7:50112", Connected: new(true), Draw: draw(1079), Since: epoch.Add(-time.Hour), Sources: []string{"log"}},
+				{ID: "historian-1", Connected: new(true), Role: "historian", RoleGuessed: true, Draw: draw(520), Dropping: true},
+				{ID: "hmi-2", Connected: new(false), Role: "hmi", Owner: "Controls", Persistent: new(true), Queued: new(int64(12))},
+				{ID: "mqttauditX1", Connected: new(true), Self: true, Draw: draw(1080)},
+			},
+			Refusals: []audit.Refusal{{Client: "dash-7", Filter: "safety/#", Code: new(wire.Code(0x87))}},
+		},
+	}
+}
+
+// crowd has n each of findings, subscriptions and clients.
+func crowd(n int) *audit.Result {
+	r := plant()
+	r.Findings, r.Subscriptions, r.Clients = nil, nil, nil
+	for i := range n {
+		name, draw := fmt.Sprintf("client-%06d", i*7919%n), audit.Draw{Rate: new(float64(n - i))}
+		r.Findings = append(r.Findings, audit.Finding{Rule: "broad-filter", Severity: audit.Error, Client: name, Message: name + " holds too much"})
+		r.Subscriptions = append(r.Subscriptions, audit.Subscription{Client: name, Filter: "site/" + name + "/#", Since: epoch, Draw: draw})
+		r.Clients = append(r.Clients, audit.Client{ID: fmt.Sprintf("client-%06d", i), Draw: audit.Draw{Rate: new(float64(i * 7919 % n))}})
+	}
+	return r
+}
+
+// driver runs a model's commands in line.
+type driver struct{ *model }
+
+func drive(o Options, width, height int, msgs ...tea.Msg) driver {
+	d := driver{newModel(o)}
+	d.send(tea.WindowSizeMsg{Width: width, Height: height})
+	for _, msg := range msgs {
+		d.send(msg)
+	}
+	return d
+}
+
+func (d driver) send(msg tea.Msg) {
+	_, cmd := d.Update(msg)
+	d.View()
+	d.run(cmd)
+}
+
+func (d driver) run(cmd tea.Cmd) {
+	if cmd == nil {
+		return
+	}
+	msg := cmd()
+	if batch, ok := msg.(tea.BatchMsg); ok {
+		for _, cmd := range batch {
+			d.run(cmd)
+		}
+		return
+	}
+	d.send(msg)
+}
+
+func key(name string) tea.KeyPressMsg {
+	named := map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "space": tea.KeySpace}
+	if code, ok := named[name]; ok {
+		return tea.KeyPressMsg{Code: code}
+	}
+	if letter, ok := strings.CutPrefix(name, "ctrl+"); ok {
+		return tea.KeyPressMsg{Code: rune(letter[0]), Mod: tea.ModCtrl}
+	}
+	return tea.KeyPressMsg{Code: rune(name[0]), Text: name}
+}
+
+// keys presses each word. A word that names no key is typed.
+func (d driver) keys(words string) driver {
+	for name := range strings.FieldsSeq(words) {
+		d.send(key(name))
+	}
+	return d
+}
+
+func (d driver) text() string { return ansi.Strip(d.View().Content) }
+
+// chosen is the selected row.
+func (d driver) chosen() string {
+	_, after, _ := strings.Cut(d.text(), "\n›")
+	row, _, _ := strings.Cut(after, "\n")
+	return row
+}
+
+func (d driver) golden(t *testing.T, name string) {
+	t.Helper()
+	var got strings.Builder
+	for l := range strings.SplitSeq(d.text(), "\n") {
+		got.WriteString(strings.TrimRight(l, " ") + "\n")
+	}
+	path := filepath.Join("testdata", name+".golden")
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(got.String()), 0o644))
+	}
+	want, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, string(want), got.String(), "go test ./tui -update rewrites it")
+}
