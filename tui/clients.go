@@ -35,7 +35,7 @@ func newClients() *table[clientRow] {
 	t.columns = []column[row]{
 		{title: "CLIENT", width: 14, grow: 3, cell: func(c *row, _ int) line { return text(c.Name(), plain) }},
 		{title: "STATE", width: 10, from: 40, cell: func(c *row, _ int) line { return line{c.state()} }},
-		{title: "ROLE", width: 11, from: 60, cell: func(c *row, _ int) line { return line{role(c.Client)} }},
+		{title: "ROLE", width: 12, from: 60, cell: func(c *row, _ int) line { return line{role(c.Client)} }},
 		{title: "SUBS", width: 4, from: 66, right: true, cell: func(c *row, _ int) line { return text(show.Count(c.subscriptions), plain) }},
 		{title: "MSG/S", width: 7, right: true, cell: func(c *row, _ int) line { return text(c.Short(), strong) }},
 		t.loadColumn(74),

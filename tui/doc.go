@@ -62,13 +62,36 @@ func (d doc) wrap(width int) []line {
 		}
 		s, w := measure(e.text)
 		if room := max(width-indent-1, 1); w > room {
-			s = ansi.Wrap(s, room, "")
+			s = wrapWords(s, room)
 		}
 		for part := range strings.SplitSeq(s, "\n") {
 			lines, lead = append(lines, append(lead, span{part, e.ink})), line{spaces(indent)}
 		}
 	}
 	return lines
+}
+
+// wrapWords breaks at spaces. ansi.Wrap also breaks at hyphens, which splits --flags.
+func wrapWords(s string, width int) string {
+	var b strings.Builder
+	used := -1 // the first word has no space before it
+	for word := range strings.SplitSeq(s, " ") {
+		_, w := measure(word)
+		switch {
+		case used < 0:
+		case used+1+w > width:
+			b.WriteByte('\n')
+			used = -1
+		default:
+			b.WriteByte(' ')
+		}
+		if used += 1 + w; w > width {
+			word = ansi.Hardwrap(word, width, true)
+			used = ansi.StringWidth(word[strings.LastIndexByte(word, '\n')+1:])
+		}
+		b.WriteString(word)
+	}
+	return b.String()
 }
 
 func (d doc) labelWidth(width int) (widest int) {

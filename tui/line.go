@@ -112,24 +112,26 @@ func beside(left, right []line, leftWidth, height int) []line {
 	return left
 }
 
-// bar draws a share of the width, to an eighth of a cell. Any load at all shows.
+// bar draws a share of the width, to half a cell. Any load at all shows.
 func bar(share float64, width int) string {
 	if !(share > 0) {
 		return ""
 	}
-	n := max(int(math.Round(min(share, 1)*float64(width)*8)), 1)
-	return strings.Repeat("█", n/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[n%8]
+	n := max(int(math.Round(min(share, 1)*float64(width)*2)), 1)
+	return strings.Repeat("━", n/2) + strings.Repeat("╸", n%2)
 }
 
-// sparkline draws the newest points on a scale from zero, so that steady
-// traffic looks steady. The lowest step is kept for silence.
+// sparkline draws the newest points on a scale from zero to at least twice their
+// mean, so that steady traffic is a low band and a burst stands out. The lowest
+// step is kept for silence.
 func sparkline(points []float64, width int) string {
 	steps := []rune("▁▂▃▄▅▆▇")
 	points = points[max(len(points)-width, 0):]
-	top := 0.0
+	top, sum := 0.0, 0.0
 	for _, p := range points {
-		top = max(top, p)
+		top, sum = max(top, p), sum+p
 	}
+	top = max(top, 2*sum/float64(len(points)))
 	out := make([]rune, len(points))
 	for i, p := range points {
 		out[i] = steps[0]

@@ -112,7 +112,7 @@ func (m *model) trouble() (l line) {
 // traffic is the rate and as much of its sparkline as there is room for.
 func (m *model) traffic(room int) line {
 	t := &m.result.Totals
-	if len(m.result.Measured()) == 0 {
+	if len(m.result.Measured()) == 0 || m.result.Broker.Offline != "" { // the last rate would pass for a live one
 		return text(when(room > 22, "traffic not measured "), dim)
 	}
 	flow := t.Windows.Last10s

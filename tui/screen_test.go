@@ -135,6 +135,10 @@ func TestACutFilterNeverLooksWhole(t *testing.T) {
 	}
 }
 
+func TestWrappingKeepsFlagsWhole(t *testing.T) {
+	require.Equal(t, "pass\n--log-file\n0123456789\n01 or not", wrapWords("pass --log-file 012345678901 or not", 10))
+}
+
 func TestThemes(t *testing.T) {
 	view := func(p colorprofile.Profile, background color.Color) string {
 		return drive(Options{}, 80, 24, plant(), tea.ColorProfileMsg{Profile: p}, tea.BackgroundColorMsg{Color: background}).View().Content

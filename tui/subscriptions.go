@@ -30,13 +30,13 @@ func newSubscriptions() *table[subscriptionRow] {
 		{"QoS", func(a, b *row) int { return cmp.Compare(a.QoSLabel(), b.QoSLabel()) }},
 	}
 	t.columns = []column[row]{
-		{title: "CLIENT", width: 12, grow: 2, cell: func(s *row, _ int) line { return text(s.Client, plain) }},
-		{title: "FILTER", width: 15, grow: 4, cell: func(s *row, _ int) line { return filterLine(s.Filter) }},
+		{title: "CLIENT", width: 13, grow: 1, cell: func(s *row, _ int) line { return text(s.Client, plain) }},
+		{title: "FILTER", width: 20, grow: 4, cell: func(s *row, _ int) line { return filterLine(s.Filter) }},
 		{title: "MSG/S", width: 7, from: 36, right: true, cell: func(s *row, _ int) line { return text(s.Short(), strong) }},
 		t.loadColumn(60),
-		{title: "ROLE", width: 11, from: 100, cell: func(s *row, _ int) line { return line{s.role()} }},
+		{title: "ROLE", width: 12, from: 100, cell: func(s *row, _ int) line { return line{s.role()} }},
 		{title: "QOS", width: 3, from: 48, right: true, cell: func(s *row, _ int) line { return text(s.QoSLabel(), plain) }},
-		{title: "AGE", width: 6, from: 68, right: true, cell: func(s *row, _ int) line {
+		{title: "AGE", width: 6, from: 70, right: true, cell: func(s *row, _ int) line {
 			return text(when(!s.SinceExact, "≥")+coarse(t.result.End.Sub(s.Since)), plain)
 		}},
 		{title: "OWNER", width: 9, grow: 2, from: 78, cell: func(s *row, _ int) line { return line{s.owner()} }},

@@ -55,7 +55,7 @@ func newTopics(tree func(rates.TreeQuery) *rates.Branch) *topicsPane {
 		{title: "SHARE", width: 6, grow: 1, from: 76, cell: func(b *row, w int) line { return text(bar(b.Rate/p.root.Rate, w), accent) }},
 		{title: "PAYLOAD", width: 9, from: 68, right: true, cell: func(b *row, _ int) line { return text(show.Bytes(b.ByteRate)+"/s", plain) }},
 		{title: "MESSAGES", width: 11, from: 96, right: true, cell: func(b *row, _ int) line { return text(show.Count(b.Messages), plain) }},
-		{title: "TREND", width: 12, from: 44, right: true, cell: func(b *row, w int) line { return text(sparkline(b.Recent, w), good) }},
+		{title: "TREND", width: 10, grow: 2, from: 44, right: true, cell: func(b *row, w int) line { return text(sparkline(b.Recent, w), good) }},
 	}
 	p.same = func(a, b *row) bool { return a.Path == b.Path }
 	p.detail, p.detailLines, p.empty = p.describe, 3, p.noTopics
