@@ -203,3 +203,10 @@ func (c *Counter) grow() {
 		c.slots[at] = slot
 	}
 }
+
+// Topics is the number of topics so far.
+func (c *Counter) Topics() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.count
+}

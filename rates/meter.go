@@ -57,7 +57,8 @@ func NewMeter(maxTopics int) *Meter {
 func (m *Meter) record(i int) *record { return &m.records[i>>chunkBits][i&(chunkSize-1)] }
 
 // Tick collects what was counted since the last tick, which should be about a
-// second ago, and of which the connection was up for the observed time.
+// second ago, and of which the connection was up for the observed time. A
+// negative time takes back some that has turned out not to have been observed.
 func (m *Meter) Tick(now time.Time, observed time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -72,13 +73,13 @@ func (m *Meter) Tick(now time.Time, observed time.Duration) {
 		m.records = append(m.records, new([chunkSize]record))
 	}
 	m.classify(&m.filters.index, known)
-	latest := slice{end: now, seconds: observed.Seconds(), total: cell{uint32(overflow.Messages), float32(overflow.PayloadBytes)}}
+	latest := slice{end: now, seconds: max(observed.Seconds(), 0), total: cell{uint32(overflow.Messages), float32(overflow.PayloadBytes)}}
 	m.overflow.add(overflow)
 	m.total.add(overflow)
 	for chunk := 0; dirty && chunk < len(m.records); chunk++ {
 		m.collect(chunk, &latest)
 	}
-	m.seconds += latest.seconds
+	m.seconds = max(m.seconds+observed.Seconds(), 0)
 	m.peak = max(m.peak, latest.peak(latest.total.messages))
 	m.filters.notePeaks(&latest)
 	m.history.push(latest, m.dir.count)

@@ -118,6 +118,9 @@ func (s *Source) Restarted(at time.Time) {
 	s.lock(at)
 	defer s.mu.Unlock()
 	for _, ses := range s.sessions {
+		if ses.Online() && !at.IsZero() && ses.at.After(at) { // the restart was noticed late
+			continue
+		}
 		if !ses.Offline() {
 			s.disconnect(at, ses)
 		}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/run"
+	"mqttaudit/internal/show"
+	"mqttaudit/rules"
+)
+
+func auditCommand() *cobra.Command {
+	var t target
+	var v verdict
+	cmd := &cobra.Command{
+		Use:   "audit [URL]",
+		Short: "Listen for a time, print the result and exit",
+		Long: `Listen to a broker, judge it by the policy and print the result. Ctrl-C gives the
+result so far. URL is mqtt://, mqtts://, ws://, wss:// or host[:port].`,
+		Example: `  mqttaudit audit broker.example -t 'site/#'
+  mqttaudit audit mqtts://broker -u auditor --cafile ca.pem --for 5m --format json`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	period := addFor(cmd, time.Minute, "how long to listen")
+	t.addFlags(cmd)
+	v.addFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := v.check(cmd); err != nil {
+			return err
+		}
+		config, err := t.attended(cmd, args)
+		if err != nil {
+			return err
+		}
+		config.Top = v.top
+		result, err := listen(cmd.Context(), config, *period)
+		if err != nil {
+			return err
+		}
+		return v.conclude(result)
+	}
+	return cmd
+}
+
+func addFor(cmd *cobra.Command, standard time.Duration, usage string) *time.Duration {
+	cmd.Flags().Var((*rules.Duration)(&standard), "for", usage)
+	return &standard
+}
+
+// listen runs an audit for a time, or until it is interrupted.
+func listen(ctx context.Context, config run.Config, period time.Duration) (*audit.Result, error) {
+	r := run.New(config)
+	if err := r.Start(ctx); err != nil {
+		return nil, err
+	}
+	wait(ctx, r, period)
+	return r.Finish(), nil
+}
+
+// wait shows progress on a terminal.
+func wait(ctx context.Context, r *run.Run, period time.Duration) {
+	var refresh <-chan time.Time
+	if isTerminal(os.Stderr) {
+		refresh = time.Tick(time.Second)
+		defer fmt.Fprint(os.Stderr, "\r\x1b[K")
+	}
+	for began, done := time.Now(), time.After(period); ; {
+		select {
+		case <-done:
+			return
+		case <-ctx.Done():
+			r.Interrupted(fmt.Sprintf("stopped after %s of %s", show.Duration(time.Since(began)), show.Duration(period)))
+			return
+		case <-refresh:
+			t := r.Meter.Totals()
+			fmt.Fprintf(os.Stderr, "\r\x1b[Klistening %s of %s · %s · %s · Ctrl-C ends early", show.Duration(time.Since(began)), show.Duration(period),
+				show.Plural(t.Topics, "topic"), show.Rate(t.Windows.Last10s.Rate))
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"mqttaudit/probe"
+	"mqttaudit/rules"
+)
+
+const passwordVariable = "MQTTAUDIT_PASSWORD"
+
+// endpoint turns settings into a way to connect. A password file wins over the
+// password from the environment, and that over one in the URL.
+func endpoint(s rules.Settings, password string) (*probe.Endpoint, error) {
+	u, err := probe.ParseURL(s.Broker)
+	if err != nil {
+		return nil, err
+	}
+	inURL, _ := u.User.Password()
+	e := &probe.Endpoint{URL: u, Username: cmp.Or(s.Username, u.User.Username()), ClientID: s.ClientID, Header: http.Header{}}
+	if e.Password, err = secret(s.PasswordFile, cmp.Or(password, inURL)); err != nil {
+		return nil, err
+	}
+	protocols := map[string]probe.Protocol{"": probe.Auto, "auto": probe.Auto, "5": probe.V5, "5.0": probe.V5, "3.1.1": probe.V311, "311": probe.V311}
+	if e.Protocol = protocols[strings.ToLower(s.Protocol)]; e.Protocol == "" {
+		return nil, fmt.Errorf("protocol %q: use auto, 5 or 3.1.1", s.Protocol)
+	}
+	for _, header := range s.Header {
+		name, value, ok := strings.Cut(header, ":")
+		if !ok {
+			return nil, errors.New("a header is written as 'Name: value'")
+		}
+		e.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+	}
+	if !e.Secure() && s.Cert+s.CAFile != "" {
+		return nil, fmt.Errorf("certificates were given, but %s is not encrypted: use mqtts:// or wss://", e)
+	}
+	e.TLS, err = tlsConfig(s)
+	return e, err
+}
+
+// maxSecret is the longest password that MQTT can carry.
+const maxSecret = 65535
+
+// secret reads a file's first line, or else returns the fallback.
+func secret(path, fallback string) (string, error) {
+	if path == "" {
+		return fallback, nil
+	}
+	data, err := readSmall(path, maxSecret)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the password: %w", err)
+	}
+	text, err := rules.DecodeText(data)
+	line, _, _ := strings.Cut(text, "\n")
+	return line, err
+}
+
+func tlsConfig(s rules.Settings) (*tls.Config, error) {
+	config := &tls.Config{NextProtos: s.ALPN, InsecureSkipVerify: s.Insecure}
+	if s.CAFile != "" {
+		pem, err := os.ReadFile(s.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the CA: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate; convert a DER file with `openssl x509 -inform der`", s.CAFile)
+		}
+	}
+	if s.Cert == "" && s.Key != "" {
+		return nil, errors.New("--key needs --cert")
+	}
+	if s.Cert != "" {
+		pair, err := tls.LoadX509KeyPair(s.Cert, cmp.Or(s.Key, s.Cert))
+		if err != nil {
+			return nil, fmt.Errorf("cannot load the client certificate from --cert and --key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}

@@ -1,0 +1,79 @@
+// Command mqttaudit audits the subscriptions on a running MQTT broker.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/show"
+)
+
+// version is set by the release build.
+var version string
+
+// exitCode is an outcome that has been reported already.
+type exitCode int
+
+const (
+	exitFindings   exitCode = 1
+	exitFailed     exitCode = 2
+	exitIncomplete exitCode = 3
+)
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends it at once
+	err := rootCommand().ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	} else if err != nil {
+		notice("%v", err)
+		os.Exit(int(exitFailed))
+	}
+}
+
+// notice writes a line to standard error.
+func notice(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "mqttaudit:", show.Text(fmt.Sprintf(format, args...)))
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "mqttaudit",
+		Short: "Audit the subscriptions on a running MQTT broker",
+		Long: `mqttaudit finds out who subscribes to what on an MQTT broker, and what it costs.
+It only listens: it never publishes, joins a $share group or changes the broker.
+
+Exit codes: 0 all clear, 1 findings, 2 could not run, 3 no findings, but a core
+rule could not be checked in full.`,
+		Example: `  mqttaudit demo
+  mqttaudit watch mqtt://broker -t 'site/#'
+  mqttaudit audit mqtts://broker -u auditor --for 5m -o result.json`,
+		Version:            buildVersion(),
+		SilenceUsage:       true,
+		SilenceErrors:      true,
+		DisableSuggestions: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	cobra.EnableCommandSorting = false
+	root.AddCommand(demoCommand(), watchCommand(), auditCommand(), initCommand(), rulesCommand())
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/report"
+)
+
+// output is the flags that say where a result goes.
+type output[T any] struct {
+	formats report.Formats[T]
+	format  string
+	files   []string
+	topics  int
+}
+
+func (o *output[T]) addFlags(cmd *cobra.Command, formats report.Formats[T]) {
+	o.formats = formats
+	cmd.Flags().StringVar(&o.format, "format", "text", "`format` of standard output: "+strings.Join(formats.Names(), ", "))
+	cmd.Flags().StringArrayVarP(&o.files, "output", "o", nil, "also write a `file`, in the format of its extension; repeatable")
+}
+
+// check finds mistakes before the work, so that no result is lost to them.
+func (o *output[T]) check() error {
+	if _, err := o.formats.Named(o.format); err != nil {
+		return err
+	}
+	for _, path := range o.files {
+		if _, err := o.formats.ForFile(path); err != nil {
+			return err
+		}
+		trial, err := os.CreateTemp(filepath.Dir(path), ".mqttaudit")
+		if err != nil {
+			return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		}
+		_ = trial.Close()
+		_ = os.Remove(trial.Name())
+	}
+	return nil
+}
+
+// write saves the files first, because a closed pipe ends the process.
+func (o *output[T]) write(value T) error {
+	var failed error
+	for _, path := range o.files {
+		failed = errors.Join(failed, o.formats.Save(path, value, report.Style{Topics: o.topics}))
+	}
+	format, err := o.formats.Named(o.format)
+	if err != nil {
+		return err
+	}
+	style := styleOf(os.Stdout)
+	style.Topics = o.topics
+	return errors.Join(failed, format.Write(os.Stdout, value, style))
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func styleOf(f *os.File) report.Style {
+	width, _, err := term.GetSize(int(f.Fd()))
+	if err != nil {
+		return report.Style{}
+	}
+	return report.Style{Width: min(width, 120), Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+const defaultTop = 1000
+
+// verdict is the output flags of the commands that end in an audit's result.
+type verdict struct {
+	output[*audit.Result]
+	top    int
+	failOn string
+	level  audit.Severity
+}
+
+func (v *verdict) addFlags(cmd *cobra.Command) {
+	v.output.addFlags(cmd, report.Audit)
+	cmd.Flags().IntVar(&v.top, "top", defaultTop, "`number` of topics to list, 0 for all; text lists 5 unless this is given")
+	cmd.Flags().StringVar(&v.failOn, "fail-on", "warning", "lowest `severity` that gives exit code 1: info, warning or error")
+}
+
+func (v *verdict) check(cmd *cobra.Command) error {
+	if v.level.UnmarshalText([]byte(v.failOn)) != nil || v.level == audit.Off {
+		return fmt.Errorf("--fail-on %q: use info, warning or error", v.failOn)
+	}
+	if v.top < 0 {
+		return errors.New("--top cannot be negative")
+	}
+	if cmd.Flags().Changed("top") {
+		v.topics = -1
+	}
+	return v.output.check()
+}
+
+// conclude writes the result, and returns its exit code.
+func (v *verdict) conclude(r *audit.Result) error {
+	if err := v.write(r); err != nil {
+		return err
+	}
+	for _, f := range r.Findings {
+		if f.Severity >= v.level {
+			return exitFindings
+		}
+	}
+	if len(r.Incomplete()) > 0 {
+		return exitIncomplete
+	}
+	return nil
+}

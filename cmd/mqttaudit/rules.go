@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/report"
+	"mqttaudit/rules"
+)
+
+func rulesCommand() *cobra.Command {
+	var out output[[]*rules.Rule]
+	cmd := &cobra.Command{
+		Use:     "rules [ID]",
+		Short:   "List the rules, or explain one",
+		Example: "  mqttaudit rules\n  mqttaudit rules broad-filter",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return out.write(rules.All())
+			}
+			rule := rules.Find(strings.ToLower(args[0]))
+			if rule == nil {
+				return fmt.Errorf("there is no rule %q; `mqttaudit rules` lists them", args[0])
+			}
+			return out.write([]*rules.Rule{rule})
+		},
+	}
+	markdown := func(w io.Writer, list []*rules.Rule, _ report.Style) error {
+		_, err := io.WriteString(w, rules.Reference(list))
+		return err
+	}
+	out.addFlags(cmd, report.Formats[[]*rules.Rule]{
+		report.Text(rulesText), report.JSON[[]*rules.Rule](), {Name: "markdown", Extensions: []string{".md"}, Write: markdown},
+	})
+	return cmd
+}
+
+func rulesText(p *report.Printer, list []*rules.Rule) {
+	if len(list) == 1 {
+		p.Para(report.Bold, "", "%s: %s", list[0].ID, list[0].Title)
+		for _, s := range list[0].Sections() {
+			p.Heading(s.Name)
+			p.Para(report.Plain, "  ", "%s", s.Text)
+		}
+		return
+	}
+	var rows [][]string
+	for _, r := range list {
+		rows = append(rows, []string{r.ID, map[bool]string{true: "core"}[r.Core], r.Title})
+	}
+	p.Table([]string{"rule", "", "fires when"}, rows)
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/run"
+	"mqttaudit/internal/topic"
+	"mqttaudit/probe"
+	"mqttaudit/rates"
+	"mqttaudit/rules"
+)
+
+const defaultPolicy = "mqttaudit.yaml"
+
+// target is the flags that say what to audit. Each falls back on the policy's key.
+type target struct {
+	rules.Settings
+	policyFile string
+	policy     *rules.Policy
+}
+
+func (t *target) addPolicyFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&t.policyFile, "policy", "", "policy `file` (default ./"+defaultPolicy+", if present)")
+}
+
+func (t *target) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringArrayVarP((*[]string)(&t.Branches), "topic", "t", nil, "`branch` to measure, repeatable (default #)")
+	t.addPolicyFlag(cmd)
+	f.StringVarP(&t.Username, "username", "u", "", "login `name`; the password comes from MQTTAUDIT_PASSWORD or --password-file")
+	f.StringVar(&t.PasswordFile, "password-file", "", "`file` that holds the password")
+	f.StringVar(&t.Protocol, "protocol", "", "MQTT `version`: auto, 5 or 3.1.1 (default auto)")
+	f.StringVar(&t.CAFile, "cafile", "", "PEM `file` of the CA to trust, instead of the system's")
+	f.StringVar(&t.Cert, "cert", "", "PEM `file` of the client certificate")
+	f.StringVar(&t.Key, "key", "", "PEM `file` of its private key")
+	f.StringSliceVar((*[]string)(&t.ALPN), "alpn", nil, "TLS application `protocol`, such as mqtt")
+	f.BoolVar(&t.Insecure, "insecure", false, "do not verify the broker's certificate")
+	f.StringArrayVar((*[]string)(&t.Header), "header", nil, "WebSocket `header` as 'Name: value', repeatable")
+	f.StringVar(&t.ClientID, "client-id", "", "exact client `ID`, for brokers that demand one")
+	f.IntVar(&t.MaxTopics, "max-topics", 0, "`number` of topics to tell apart (default 2,000,000)")
+}
+
+// readSmall reads up to limit+1 bytes, so that a parser can refuse a file that is too large.
+func readSmall(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit+1))
+}
+
+func (t *target) policyPath() string { return cmp.Or(t.policyFile, defaultPolicy) }
+
+func (t *target) loadPolicy() (*rules.Policy, error) {
+	data, err := readSmall(t.policyPath(), rules.MaxPolicySize)
+	if t.policyFile == "" && errors.Is(err, fs.ErrNotExist) {
+		return rules.NewPolicy(), nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the policy: %w", err)
+	}
+	policy, err := rules.ParsePolicy(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.policyPath(), err)
+	}
+	return policy, nil
+}
+
+// beside makes a path in the policy relative to the policy's folder.
+func (t *target) beside(path string) string {
+	if path == "" || path == "-" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(t.policyPath()), path)
+}
+
+// inherit fills in what no flag gave.
+func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
+	if t.Broker != "" && p.Broker != "" && !sameHost(t.Broker, p.Broker) {
+		if p.Username+p.PasswordFile != "" || len(p.Header) > 0 {
+			notice("the policy is for another host, so its login is not used")
+		}
+		p = rules.Settings{Branches: p.Branches, CAFile: p.CAFile, History: p.History, MaxTopics: p.MaxTopics}
+	}
+	t.Broker, t.Protocol, t.ClientID = cmp.Or(t.Broker, p.Broker), cmp.Or(t.Protocol, p.Protocol), cmp.Or(t.ClientID, p.ClientID)
+	t.Username, t.MaxTopics = cmp.Or(t.Username, p.Username), cmp.Or(t.MaxTopics, p.MaxTopics)
+	if os.Getenv(passwordVariable) == "" {
+		t.PasswordFile = cmp.Or(t.PasswordFile, t.beside(p.PasswordFile))
+	}
+	t.CAFile, t.Cert, t.Key = cmp.Or(t.CAFile, t.beside(p.CAFile)), cmp.Or(t.Cert, t.beside(p.Cert)), cmp.Or(t.Key, t.beside(p.Key))
+	t.History = cmp.Or(t.History, t.beside(p.History))
+	for own, inherited := range map[*rules.List]rules.List{&t.Branches: p.Branches, &t.ALPN: p.ALPN, &t.Header: p.Header} {
+		if *own == nil {
+			*own = inherited
+		}
+	}
+	if !cmd.Flags().Changed("insecure") {
+		t.Insecure = p.Insecure
+	}
+}
+
+func sameHost(a, b string) bool {
+	host := func(address string) string {
+		u, _ := probe.ParseURL(address)
+		return cmp.Or(u, &url.URL{}).Hostname()
+	}
+	return host(a) == host(b)
+}
+
+// resolve reads the policy, and combines it with the flags and the URL argument.
+func (t *target) resolve(cmd *cobra.Command, args []string) (c run.Config, err error) {
+	if t.policy == nil {
+		if t.policy, err = t.loadPolicy(); err != nil {
+			return c, err
+		}
+	}
+	if len(args) > 0 {
+		t.Broker = args[0]
+	}
+	t.inherit(cmd, t.policy.Settings)
+	c = run.Config{Policy: t.policy, MaxTopics: t.MaxTopics, Version: buildVersion(), Top: defaultTop}
+	if t.MaxTopics < 0 || t.MaxTopics > rates.MaxTopicsLimit {
+		return c, fmt.Errorf("--max-topics must be 1 to %d", rates.MaxTopicsLimit)
+	}
+	if c.Branches, err = paths(t.Branches); err != nil {
+		return c, err
+	}
+	if t.Broker == "" {
+		return c, fmt.Errorf("name a broker, as in `%s mqtt://host`, or set `broker:` in the policy", cmd.CommandPath())
+	}
+	c.Endpoint, err = endpoint(t.Settings, os.Getenv(passwordVariable))
+	return c, err
+}
+
+// attended is resolve for commands that take # when no branch is named.
+func (t *target) attended(cmd *cobra.Command, args []string) (run.Config, error) {
+	c, err := t.resolve(cmd, args)
+	if err == nil && c.Endpoint != nil && len(c.Branches) == 0 {
+		notice("no branch named with -t, so measuring # (everything that this login may read)")
+		c.Branches = []string{"#"}
+	}
+	return c, err
+}
+
+// maxBranches keeps the set-up short: each is a SUBSCRIBE of its own.
+const maxBranches = 1000
+
+// paths checks filters, and strips their share prefixes.
+func paths(filters []string) (out []string, err error) {
+	if len(filters) > maxBranches {
+		return nil, fmt.Errorf("at most %d branches can be measured; cover them with wider filters", maxBranches)
+	}
+	for _, filter := range filters {
+		if err := topic.Validate(filter); err != nil {
+			return nil, fmt.Errorf("filter %q: %w", filter, err)
+		}
+		path := topic.Path(filter)
+		if path != filter {
+			notice("measuring %s as %s: joining the group would take its members' messages", filter, path)
+		}
+		out = append(out, path)
+	}
+	return out, nil
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/report"
+	"mqttaudit/internal/run"
+	"mqttaudit/tui"
+)
+
+func watchCommand() *cobra.Command {
+	var t target
+	cmd := &cobra.Command{
+		Use:     "watch [URL]",
+		Short:   "Audit live in the terminal UI",
+		Long:    "Show findings, subscriptions, clients, the topic tree and the broker as they change.\nPress ? for the keys.",
+		Example: "  mqttaudit watch mqtt://broker -t 'site/#'",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !isTerminal(os.Stdout) {
+				return errors.New("watch needs a terminal; `mqttaudit audit` prints a result instead")
+			}
+			config, err := t.attended(cmd, args)
+			if err != nil {
+				return err
+			}
+			return watch(cmd.Context(), config)
+		},
+	}
+	t.addFlags(cmd)
+	return cmd
+}
+
+func watch(ctx context.Context, config run.Config) error {
+	r := run.New(config)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results, ended := make(chan *audit.Result), make(chan error, 1)
+	go func() {
+		defer cancel()
+		if err := r.Start(ctx); err != nil {
+			if ctx.Err() != nil { // the user gave up waiting
+				err = nil
+			}
+			ended <- err
+			return
+		}
+		r.Watch(ctx, func(result *audit.Result) {
+			select {
+			case results <- result:
+			case <-ctx.Done():
+			}
+		})
+		r.Close()
+		ended <- nil
+	}()
+	err := tui.Run(ctx, tui.Options{
+		Target: config.Target(), Results: results, Tree: r.Meter.Tree,
+		Export: func(result *audit.Result, path string) error { return report.Audit.Save(path, result, report.Style{}) },
+	})
+	cancel()
+	return errors.Join(err, <-ended)
+}

@@ -1,0 +1,102 @@
+// Package brokertest starts real brokers on loopback for tests, and has a plain
+// MQTT client to set scenes with.
+package brokertest
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Need returns a program's path. Without it the test is skipped, or fails if
+// MQTTAUDIT_NO_SKIP is set.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	for _, name := range []string{program, "/usr/sbin/" + program} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Skip(t, program+" is not installed")
+	return ""
+}
+
+// Skip skips a test for want of something, or fails it if MQTTAUDIT_NO_SKIP is set.
+func Skip(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("MQTTAUDIT_NO_SKIP") != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	defer l.Close()
+	return l.Addr().(*net.TCPAddr).Port
+}
+
+// Loopback is the address of a port.
+func Loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
+
+// Process is a server that a test started.
+type Process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// Start runs a command until the test ends, and waits until it listens on a port.
+func Start(t testing.TB, cmd *exec.Cmd, port int) *Process {
+	t.Helper()
+	require.NoError(t, cmd.Start())
+	p := &Process{cmd, make(chan struct{})}
+	go func() {
+		_ = cmd.Wait()
+		close(p.exited)
+	}()
+	t.Cleanup(p.Stop)
+	for deadline := time.Now().Add(90 * time.Second); ; {
+		conn, err := net.Dial("tcp", Loopback(port))
+		if err == nil {
+			_ = conn.Close()
+			return p
+		}
+		require.True(t, time.Now().Before(deadline), "%s did not listen", cmd.Path)
+		select {
+		case <-p.exited:
+			t.Fatalf("%s exited: %v", cmd.Path, cmd.ProcessState)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// Signal sends the process a signal.
+func (p *Process) Signal(s os.Signal) { _ = p.cmd.Process.Signal(s) }
+
+// Stop ends the process, politely at first.
+func (p *Process) Stop() {
+	p.Signal(syscall.SIGTERM)
+	select {
+	case <-p.exited:
+	case <-time.After(10 * time.Second):
+		p.Signal(os.Kill)
+		<-p.exited
+	}
+}
+
+// Until waits for something that another process does.
+func Until(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "timed out waiting for %s", what)
+	}
+}

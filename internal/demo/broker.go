@@ -1,0 +1,105 @@
+// Package demo runs an embedded broker and a small plant with common faults.
+// It is the only code that publishes, and only to its own broker.
+package demo
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"strings"
+	"time"
+
+	mqtt "github.com/mochi-mqtt/server/v2"
+	"github.com/mochi-mqtt/server/v2/listeners"
+	"github.com/mochi-mqtt/server/v2/packets"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/wire"
+)
+
+// Start runs the broker and the plant until the context ends, and returns the
+// broker's address. The broker reports its sessions and refusals to the state,
+// as another broker would through its admin API and its log.
+func Start(ctx context.Context, state *audit.State) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	// Server.Close can deadlock, so the demo only stops listening.
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	server := mqtt.New(&mqtt.Options{Logger: slog.New(slog.DiscardHandler)})
+	events := state.Source("broker events", audit.Stream)
+	events.Sees(audit.SeesRefusals)
+	events.Follow(time.Now())
+	if err := server.AddHook(&hook{events: events}, nil); err != nil {
+		return "", err
+	}
+	if err := server.AddListener(listeners.NewNet("demo", listener)); err != nil {
+		return "", err
+	}
+	if err := server.Serve(); err != nil {
+		return "", err
+	}
+	state.Broker(func(b *audit.Broker) { b.Product, b.Version = "mochi", mqtt.Version })
+	if err := startPlant(ctx, listener.Addr().String()); err != nil {
+		return "", err
+	}
+
+	sessions := state.Source("broker sessions", audit.Poll)
+	sessions.List(time.Now(), list(server))
+	go repeat(ctx, time.Second, func() { sessions.List(time.Now(), list(server)) })
+	return listener.Addr().String(), nil
+}
+
+func repeat(ctx context.Context, every time.Duration, f func()) {
+	ticker := time.NewTicker(every)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			f()
+		}
+	}
+}
+
+func list(server *mqtt.Server) (l audit.Listing) {
+	for id, c := range server.Clients.GetAll() {
+		l.Clients = append(l.Clients, audit.Client{ID: id, Address: c.Net.Remote, Connected: new(!c.Closed())})
+		for filter, sub := range c.State.Subscriptions.GetAll() {
+			l.Subscriptions = append(l.Subscriptions, audit.Subscription{Client: id, Filter: filter, QoS: new(int(sub.Qos))})
+		}
+	}
+	return l
+}
+
+// hook is the broker's access rules and event log.
+type hook struct {
+	mqtt.HookBase
+	events *audit.Source
+}
+
+func (*hook) ID() string { return "demo" }
+
+func (*hook) Provides(event byte) bool {
+	return event == mqtt.OnConnectAuthenticate || event == mqtt.OnACLCheck || event == mqtt.OnSubscribed
+}
+
+func (h *hook) OnConnectAuthenticate(c *mqtt.Client, _ packets.Packet) bool {
+	h.events.Connected(time.Now(), audit.Client{ID: c.ID, Address: c.Net.Remote, Protocol: "5"}, true)
+	return true
+}
+
+// OnACLCheck lets HMIs read line 1 only: the rule was never extended to line 2.
+func (*hook) OnACLCheck(c *mqtt.Client, name string, _ bool) bool {
+	return !strings.HasPrefix(c.ID, "hmi-") || strings.HasPrefix(name, "site/a/line/pack01/")
+}
+
+func (h *hook) OnSubscribed(c *mqtt.Client, p packets.Packet, codes []byte) {
+	for i, f := range p.Filters {
+		if code := wire.Code(codes[i]); !code.Granted() {
+			h.events.Refused(time.Now(), c.ID, f.Filter, &code)
+		}
+	}
+}

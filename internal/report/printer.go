@@ -1,0 +1,126 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"mqttaudit/internal/show"
+)
+
+// Tone is the colour of some text, as an SGR parameter.
+type Tone string
+
+// The tones, from the terminal's own palette so that they suit its background.
+const (
+	Plain Tone = ""
+	Bold  Tone = "1"
+	Faint Tone = "2"
+	Bad   Tone = "1;31"
+	Good  Tone = "32"
+	Warn  Tone = "1;33"
+	Note  Tone = "36"
+)
+
+// Printer lays out text. Every string that it is given is escaped.
+type Printer struct {
+	Style
+	w *bufio.Writer
+}
+
+// NewPrinter returns a Printer, which holds its output until Flush.
+func NewPrinter(w io.Writer, style Style) *Printer { return &Printer{style, bufio.NewWriter(w)} }
+
+// Flush reports the first write error.
+func (p *Printer) Flush() error { return p.w.Flush() }
+
+// Text is the format for people, laid out by a function.
+func Text[T any](layout func(*Printer, T)) Format[T] {
+	return Format[T]{"text", []string{".txt"}, func(w io.Writer, value T, style Style) error {
+		p := NewPrinter(w, style)
+		layout(p, value)
+		return p.Flush()
+	}}
+}
+
+func (p *Printer) paint(tone Tone, text string) string {
+	if !p.Colour || tone == Plain {
+		return text
+	}
+	return "\x1b[" + string(tone) + "m" + text + "\x1b[m"
+}
+
+func (p *Printer) line(text string) { _, _ = p.w.WriteString(strings.TrimRight(text, " ") + "\n") }
+
+// Blank writes an empty line.
+func (p *Printer) Blank() { p.line("") }
+
+// Heading starts a section.
+func (p *Printer) Heading(text string) {
+	p.Blank()
+	p.Para(Bold, "", "%s", text)
+}
+
+// Para writes a paragraph after a lead, and wraps it under its own start.
+func (p *Printer) Para(tone Tone, lead, format string, args ...any) {
+	p.Labelled(Plain, lead, tone, fmt.Sprintf(format, args...))
+}
+
+// Labelled is Para with a lead of another tone.
+func (p *Printer) Labelled(leadTone Tone, lead string, tone Tone, text string) {
+	lead = show.Text(lead)
+	indent, prefix := ansi.StringWidth(lead), p.paint(leadTone, lead)
+	for _, line := range wrap(show.Text(text), p.Width-indent) {
+		p.line(prefix + p.paint(tone, line))
+		prefix = strings.Repeat(" ", indent)
+	}
+}
+
+// wrap breaks only at spaces, so that IDs, filters and flags can be copied whole.
+func wrap(text string, width int) (lines []string) {
+	for width >= 20 && len(text) > width {
+		cut := strings.LastIndexByte(text[:width+1], ' ')
+		if cut <= 0 {
+			if cut = strings.IndexByte(text, ' '); cut <= 0 {
+				break
+			}
+		}
+		lines, text = append(lines, text[:cut]), text[cut+1:]
+	}
+	return append(lines, text)
+}
+
+// maxColumn keeps one very long name from pushing every row aside.
+const maxColumn = 64
+
+// Table writes aligned columns. A header that starts with > is aligned right.
+func (p *Printer) Table(header []string, rows [][]string) {
+	widths := make([]int, len(header))
+	rows = append([][]string{append([]string{}, header...)}, rows...)
+	for r, row := range rows {
+		for i, cell := range row {
+			if r == 0 {
+				cell = strings.TrimPrefix(cell, ">")
+			}
+			row[i] = show.Text(cell)
+			if width := ansi.StringWidth(row[i]); width <= maxColumn {
+				widths[i] = max(widths[i], width)
+			}
+		}
+	}
+	for r, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			pad := strings.Repeat(" ", max(0, widths[i]-ansi.StringWidth(cell)))
+			if strings.HasPrefix(header[i], ">") {
+				line.WriteString("  " + pad + cell)
+			} else {
+				line.WriteString("  " + cell + pad)
+			}
+		}
+		p.line(p.paint(map[bool]Tone{true: Faint}[r == 0], strings.TrimRight(line.String(), " ")))
+	}
+}

@@ -1,0 +1,121 @@
+// Package report writes a Result in each output format.
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+// Style is how text is laid out. The zero value suits a file.
+type Style struct {
+	Width  int // to wrap at; 0 for none
+	Colour bool
+	Topics int // topics to list in text; 0 for a few, negative for all in the result
+}
+
+// Format is one way to write a T.
+type Format[T any] struct {
+	Name       string
+	Extensions []string
+	Write      func(io.Writer, T, Style) error
+}
+
+// Formats is the ways to write one kind of result; the first is the default.
+type Formats[T any] []Format[T]
+
+// Audit is the formats of an audit's result.
+var Audit = Formats[*audit.Result]{Text(auditText), JSON[*audit.Result]()}
+
+// Names lists the formats' names.
+func (fs Formats[T]) Names() (names []string) {
+	for _, f := range fs {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// Named finds a format by its name or its extension.
+func (fs Formats[T]) Named(name string) (Format[T], error) {
+	name = strings.ToLower(name)
+	for _, f := range fs {
+		if f.Name == name || slices.Contains(f.Extensions, "."+name) {
+			return f, nil
+		}
+	}
+	return Format[T]{}, fmt.Errorf("there is no format %q here: the formats are %s", name, show.List(fs.Names(), len(fs)))
+}
+
+// ForFile finds the format that a file's extension asks for.
+func (fs Formats[T]) ForFile(path string) (Format[T], error) {
+	var known []string
+	for _, f := range fs {
+		if slices.Contains(f.Extensions, strings.ToLower(filepath.Ext(path))) {
+			return f, nil
+		}
+		known = append(known, f.Extensions[0])
+	}
+	return Format[T]{}, fmt.Errorf("%s: the extension gives the format, and must be one of %s", path, strings.Join(known, " "))
+}
+
+// Save writes a whole file, or leaves the old one as it was.
+func (fs Formats[T]) Save(path string, value T, style Style) error {
+	f, err := fs.ForFile(path)
+	if err != nil {
+		return err
+	}
+	var b bytes.Buffer
+	if err := f.Write(&b, value, style); err != nil {
+		return err
+	}
+	if err := maybe.WriteFile(path, b.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+// JSON is the format that writes a value as it is.
+func JSON[T any]() Format[T] {
+	return Format[T]{"json", []string{".json"}, func(w io.Writer, value T, _ Style) error {
+		data, err := json.MarshalIndent(value, "", "  ")
+		if err == nil {
+			_, err = w.Write(append(escapeInvisible(data), '\n'))
+		}
+		return err
+	}}
+}
+
+// escapeInvisible escapes what JSON allows raw but a terminal would act on.
+func escapeInvisible(data []byte) []byte {
+	var out []byte
+	done := 0
+	for i := 0; i < len(data); i++ {
+		if data[i] < 0x7F {
+			continue
+		}
+		r, n := utf8.DecodeRune(data[i:])
+		if show.Invisible(r) {
+			out = append(out, data[done:i]...)
+			for _, unit := range utf16.Encode([]rune{r}) {
+				out = fmt.Appendf(out, `\u%04x`, unit)
+			}
+			done = i + n
+		}
+		i += n - 1
+	}
+	if done == 0 {
+		return data
+	}
+	return append(out, data[done:]...)
+}

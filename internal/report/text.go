@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+// Text is for reading, so it lists this many; JSON has them all.
+const (
+	textFindingsPerRule = 50
+	textSubscriptions   = 20
+	textTopics          = 5
+)
+
+var severityTones = map[audit.Severity]Tone{audit.Error: Bad, audit.Warning: Warn, audit.Info: Note}
+
+func auditText(p *Printer, r *audit.Result) {
+	title := []string{r.Site, r.Broker.URL, r.Broker.Label()}
+	if r.Broker.Protocol != "" {
+		title = append(title, "MQTT "+r.Broker.Protocol)
+	}
+	p.Para(Bold, "", "%s", strings.Join(slices.DeleteFunc(title, func(s string) bool { return s == "" }), " · "))
+	p.Para(Plain, "", "%s", traffic(r))
+	findingsText(p, r)
+	subscriptionsText(p, r)
+	topicsText(p, r)
+	checksText(p, r)
+
+	p.Heading("Coverage")
+	p.Para(Plain, "  ", "%s", r.Coverage.Summary)
+	for _, g := range r.Coverage.Gaps {
+		p.Labelled(Warn, "  gap  ", Plain, g.String())
+	}
+	p.Blank()
+	p.Para(verdictTone(r), "", "%s", r.Verdict())
+}
+
+func verdictTone(r *audit.Result) Tone {
+	switch {
+	case r.Count(audit.Error) > 0:
+		return Bad
+	case r.Count(audit.Warning) > 0 || len(r.Incomplete()) > 0:
+		return Warn
+	}
+	return Good
+}
+
+// traffic sums up what was measured in a sentence.
+func traffic(r *audit.Result) string {
+	t, measured := r.Totals, r.Measured()
+	if len(measured) == 0 || t.Seconds == 0 {
+		return "No traffic was measured. Ages are as of " + show.Time(r.End) + "."
+	}
+	return fmt.Sprintf("%s on %s in %s s under %s: %s (peak %s), %s/s of payload.", show.Plural(t.Messages, "message"), show.Plural(t.Topics, "topic"),
+		show.Number(t.Seconds), show.List(measured, 5), show.Rate(t.Rate), show.Number(t.PeakRate), show.Bytes(float64(t.PayloadBytes)/t.Seconds))
+}
+
+func findingsText(p *Printer, r *audit.Result) {
+	if len(r.Findings) > 0 {
+		p.Heading("Findings")
+	}
+	const indent = "           "
+	listed, lastFix := map[string]int{}, map[string]string{}
+	for i, f := range r.Findings {
+		if listed[f.Rule]++; listed[f.Rule] > textFindingsPerRule {
+			continue
+		}
+		if i > 0 {
+			p.Blank()
+		}
+		p.Labelled(severityTones[f.Severity], fmt.Sprintf("  %-9s", f.Severity), Bold, strings.Join([]string{f.Rule, f.Client, f.Filter}, "  "))
+		p.Para(Plain, indent, "%s", f.Message)
+		for _, line := range f.Evidence {
+			p.Labelled(Faint, indent+"· ", Faint, line)
+		}
+		if lastFix[f.Rule] != f.Fix {
+			p.Labelled(Good, indent+"Fix: ", Plain, f.Fix)
+		}
+		lastFix[f.Rule] = f.Fix
+	}
+	for _, c := range r.Checks {
+		if more := listed[c.Rule] - textFindingsPerRule; more > 0 {
+			p.Para(Faint, "  ", "%s more from %s; --format json has them all", show.Count(more), c.Rule)
+		}
+	}
+}
+
+func subscriptionsText(p *Printer, r *audit.Result) {
+	var rows [][]string
+	total := 0
+	for i := range r.Subscriptions {
+		sub := &r.Subscriptions[i]
+		if sub.Self {
+			continue
+		}
+		if total++; total > textSubscriptions {
+			continue
+		}
+		var notes []string
+		if c := r.Client(sub.Client); c != nil && c.Offline() {
+			notes = append(notes, c.State())
+		}
+		if sub.Inferred {
+			notes = append(notes, "inferred")
+		}
+		if sub.Approved() {
+			notes = append(notes, sub.Approval.Owner)
+		}
+		rows = append(rows, []string{sub.Short(), sub.Client, sub.Filter, sub.QoSLabel(), sub.Age(r.End), strings.Join(notes, ", ")})
+	}
+	if total == 0 {
+		return
+	}
+	p.Heading("Subscriptions by load")
+	p.Table([]string{">msg/s", "client", "filter", "QoS", ">held", ""}, rows)
+	legend := "~ estimated from the filter's traffic, ≥ at least, ? unknown"
+	if total > len(rows) {
+		legend = show.Count(total-len(rows)) + " more in --format json; " + legend
+	}
+	p.Para(Faint, "  ", "%s", legend)
+}
+
+func topicsText(p *Printer, r *audit.Result) {
+	topics := r.Topics
+	if p.Topics >= 0 {
+		topics = topics[:min(len(topics), cmp.Or(p.Topics, textTopics))]
+	}
+	if len(topics) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, t := range topics {
+		rows = append(rows, []string{show.Number(t.Rate), show.Count(t.Messages), show.Bytes(float64(t.PayloadBytes)), t.Name})
+	}
+	p.Heading("Busiest topics")
+	p.Table([]string{">msg/s", ">messages", ">payload", "topic"}, rows)
+}
+
+// checksText lists each core check and each failed one. A reason that several
+// checks share is given once.
+func checksText(p *Printer, r *audit.Result) {
+	p.Heading("Checks")
+	tones := map[audit.Status]Tone{audit.Pass: Good, audit.Fail: Bad, audit.Partial: Warn, audit.NotChecked: Warn}
+	others, given := map[audit.Status][]string{}, map[string]string{}
+	for _, c := range r.Checks {
+		if !c.Core {
+			others[c.Status] = append(others[c.Status], c.Rule)
+			continue
+		}
+		p.Labelled(tones[c.Status], fmt.Sprintf("  %-13s", c.Status), Plain, c.Rule)
+		if first, ok := given[c.Reason]; ok {
+			p.Para(Faint, "               ", "As for %s.", first)
+		} else if c.Reason != "" {
+			given[c.Reason] = c.Rule
+			p.Para(Faint, "               ", "%s", c.Reason)
+		}
+	}
+	for _, status := range []audit.Status{audit.Fail, audit.Partial, audit.NotChecked, audit.Pass} {
+		if rules := others[status]; rules != nil {
+			p.Labelled(tones[status], fmt.Sprintf("  %-13s", status), Plain, strings.Join(rules, ", "))
+		}
+	}
+}

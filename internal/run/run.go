@@ -1,0 +1,180 @@
+// Package run wires the sources, the rates and the rules into one running audit.
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/probe"
+	"mqttaudit/rates"
+	"mqttaudit/rules"
+	"mqttaudit/sysreader"
+)
+
+// Config says what to audit.
+type Config struct {
+	Endpoint  *probe.Endpoint
+	Branches  []string // valid paths
+	Policy    *rules.Policy
+	Top       int // topics to list; 0 is all
+	MaxTopics int
+	Version   string
+	// State, if set, already has sources of its own.
+	State *audit.State
+}
+
+// Run is an audit in progress.
+type Run struct {
+	Meter *rates.Meter
+
+	config Config
+	state  *audit.State
+	policy atomic.Pointer[rules.Policy]
+	probe  *probe.Probe
+	start  time.Time
+	stop   context.CancelFunc
+	wg     sync.WaitGroup
+}
+
+// Target names what is audited.
+func (c Config) Target() string { return c.Endpoint.String() }
+
+// New returns an audit that has not started.
+func New(c Config) *Run {
+	r := &Run{config: c, state: cmp.Or(c.State, audit.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), start: time.Now()}
+	r.policy.Store(c.Policy)
+	return r
+}
+
+// Start connects, and measures until Finish or Close.
+func (r *Run) Start(ctx context.Context) error {
+	c := r.config
+	if id := c.Endpoint.ClientID; id != "" {
+		if err := r.checkClientID(id); err != nil {
+			return err
+		}
+	}
+	sys := sysreader.NewSys(r.state)
+	r.probe = probe.New(probe.Options{
+		Endpoint: *c.Endpoint, Branches: c.Branches, State: r.state, Counter: &r.Meter.Counter,
+		Sys: sys, SysFilters: []string{"$SYS/#"},
+	})
+	sys.Received = r.probe.Received
+	if err := r.probe.Start(ctx); err != nil {
+		return err
+	}
+	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	r.wg.Go(func() { every(ctx, time.Second, 0, r.tick) })
+	r.wg.Go(func() { r.followSubscriptions(ctx) })
+	return nil
+}
+
+// checkClientID refuses an ID that is someone else's: connecting with it would
+// throw that client off and erase its session.
+func (r *Run) checkClientID(id string) error {
+	if e := r.config.Policy.Entry(id); e != nil && !strings.HasPrefix(id, probe.IDPrefix) {
+		return fmt.Errorf("--client-id %s matches %q in the policy, and would throw that client off the broker; use an ID of the auditor's own", id, e.ID)
+	}
+	if c := r.state.Snapshot(r.start, time.Now()).Client(id); c != nil && !c.Gone {
+		return fmt.Errorf("--client-id %s has a session on the broker (%s), which connecting would erase; use an ID of the auditor's own", id, strings.Join(c.Sources, ", "))
+	}
+	return nil
+}
+
+// every calls f at an interval, but rests for at least restRatio times as long
+// as f took, so that a large site costs a bounded share of a core.
+func every(ctx context.Context, interval time.Duration, restRatio int, f func()) {
+	timer := time.NewTimer(interval)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		}
+		began := time.Now()
+		f()
+		took := time.Since(began)
+		timer.Reset(max(interval-took, took*time.Duration(restRatio)))
+	}
+}
+
+// manyTopics is where the tables start to dominate memory. They hold no
+// pointers, so collecting garbage early costs little and saves half of it.
+const manyTopics = 100_000
+
+var collectEarly sync.Once
+
+func (r *Run) tick() {
+	now := time.Now()
+	if r.Meter.Counter.Topics() > manyTopics {
+		collectEarly.Do(func() { debug.SetGCPercent(10) })
+	}
+	r.Meter.Tick(now, r.probe.Observed(now))
+}
+
+// followSubscriptions tells the meter which filters are held, and the probe
+// which of them feed a historian.
+func (r *Run) followSubscriptions(ctx context.Context) {
+	var changes uint64
+	var policy *rules.Policy
+	follow := func() {
+		if n := r.state.Changes(); n != changes || policy != r.policy.Load() {
+			changes, policy = n, r.policy.Load()
+			snap := r.state.Snapshot(r.start, time.Now())
+			policy.Annotate(snap)
+			r.probe.Sample(rules.HistorianPaths(snap))
+			r.Meter.Follow(snap.Paths())
+		}
+	}
+	follow()
+	every(ctx, time.Second/2, 10, follow)
+}
+
+// Result judges what is known now.
+func (r *Run) Result() *audit.Result {
+	return r.judge(r.state.Snapshot(r.start, time.Now()))
+}
+
+func (r *Run) judge(snap *audit.Snapshot) *audit.Result {
+	snap.Measure(r.Meter, r.config.Top)
+	result := rules.Judge(snap, r.policy.Load())
+	result.Version = r.config.Version
+	return result
+}
+
+// Watch passes on a result about once a second, until the context ends.
+func (r *Run) Watch(ctx context.Context, use func(*audit.Result)) {
+	use(r.Result())
+	every(ctx, time.Second, 10, func() { use(r.Result()) })
+}
+
+// Interrupted records that the audit ends before its time.
+func (r *Run) Interrupted(detail string) {
+	r.state.Gap(audit.Gap{Kind: audit.GapInterrupted, Source: "audit", Detail: detail})
+}
+
+// Finish disconnects, and returns the last result.
+func (r *Run) Finish() *audit.Result {
+	r.probe.Settle(context.Background())
+	r.stop()
+	r.wg.Wait()
+	r.tick()
+	snap := r.state.Snapshot(r.start, time.Now())
+	r.probe.Close()
+	return r.judge(snap)
+}
+
+// Close disconnects without a result.
+func (r *Run) Close() {
+	r.stop()
+	r.wg.Wait()
+	r.probe.Close()
+}

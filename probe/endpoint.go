@@ -1,0 +1,188 @@
+// Package probe is the auditor's own MQTT connection. It only ever subscribes:
+// nothing here can publish, join a share group or leave a session behind.
+package probe
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+// Protocol is an MQTT version.
+type Protocol string
+
+// The versions. Auto tries 5, then 3.1.1.
+const (
+	Auto Protocol = "auto"
+	V5   Protocol = "5"
+	V311 Protocol = "3.1.1"
+)
+
+// Endpoint is a broker and how to log in to it.
+type Endpoint struct {
+	URL                *url.URL // from ParseURL
+	Protocol           Protocol
+	Username, Password string
+	TLS                *tls.Config
+	Header             http.Header // for WebSockets
+	// ClientID, if set, is the only ID that may be used, and so allows one connection.
+	ClientID string
+}
+
+var schemes = map[string]struct{ name, port string }{
+	"mqtt": {"mqtt", "1883"}, "tcp": {"mqtt", "1883"},
+	"mqtts": {"mqtts", "8883"}, "ssl": {"mqtts", "8883"}, "tls": {"mqtts", "8883"},
+	"ws": {"ws", "80"}, "wss": {"wss", "443"},
+}
+
+// ParseURL completes a broker address with its scheme and port. Its errors
+// never repeat the address, which may hold a password.
+func ParseURL(address string) (*url.URL, error) {
+	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+		address = "mqtt://" + address
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") && u.User == nil {
+		return nil, errors.New("the broker address is not like mqtt://host:1883 (put an IPv6 address in brackets, and a password in MQTTAUDIT_PASSWORD)")
+	}
+	scheme, ok := schemes[u.Scheme]
+	if !ok {
+		return nil, fmt.Errorf("%s:// is not an MQTT address: use mqtt://, mqtts://, ws:// or wss://", u.Scheme)
+	}
+	if u.Scheme = scheme.name; u.Port() == "" {
+		u.Host = net.JoinHostPort(u.Hostname(), scheme.port)
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+		return nil, errors.New("the broker's port must be 1 to 65535")
+	}
+	if !isWebSocket(u) && (len(u.Path) > 1 || u.Fragment != "") {
+		return nil, errors.New("an MQTT address has no path: name topics with -t, or use ws:// for a WebSocket")
+	}
+	return u, nil
+}
+
+func isWebSocket(u *url.URL) bool { return strings.HasPrefix(u.Scheme, "ws") }
+
+// Secure reports whether the connection uses TLS.
+func (e *Endpoint) Secure() bool { return e.URL.Scheme == "mqtts" || e.URL.Scheme == "wss" }
+
+// String is the address without the parts that may hold credentials.
+func (e *Endpoint) String() string {
+	u := url.URL{Scheme: e.URL.Scheme, Host: e.URL.Host}
+	if isWebSocket(e.URL) {
+		u.Path = e.URL.Path
+	}
+	return u.String()
+}
+
+const (
+	readSize = 256 << 10
+	// Brokers write each message on its own, and waking for each costs far more
+	// than counting it. So after a short read, let the next ones gather.
+	shortRead = 32 << 10
+	nap       = 10 * time.Millisecond
+)
+
+// socket is the TCP connection, read in large pieces whatever is layered on it.
+type socket struct {
+	net.Conn
+	buffered *bufio.Reader
+	short    bool
+	mayNap   bool // set by the reader when a delay holds nothing up
+}
+
+func (s *socket) Read(p []byte) (int, error) { return s.buffered.Read(p) }
+
+type napper struct{ *socket }
+
+func (s napper) Read(p []byte) (int, error) {
+	if s.short && s.mayNap {
+		time.Sleep(nap)
+	}
+	n, err := s.Conn.Read(p)
+	s.short = n < shortRead
+	return n, err
+}
+
+// dial returns the stream that MQTT runs on, and the socket beneath it.
+func (e *Endpoint) dial(ctx context.Context) (net.Conn, *socket, error) {
+	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", e.URL.Host)
+	if err != nil {
+		return nil, nil, err
+	}
+	raw := &socket{Conn: tcp}
+	raw.buffered = bufio.NewReaderSize(napper{raw}, readSize)
+	var stream net.Conn = raw
+	if e.Secure() {
+		stream, err = e.handshake(ctx, stream)
+	}
+	if err == nil && isWebSocket(e.URL) {
+		stream, err = e.upgrade(ctx, stream)
+	}
+	if err != nil {
+		_ = tcp.Close()
+	}
+	return stream, raw, err
+}
+
+func (e *Endpoint) handshake(ctx context.Context, conn net.Conn) (net.Conn, error) {
+	config := new(tls.Config)
+	if e.TLS != nil {
+		config = e.TLS.Clone()
+	}
+	config.ServerName = e.URL.Hostname()
+	secured := tls.Client(conn, config)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		return nil, explainTLS(err)
+	}
+	return secured, nil
+}
+
+func explainTLS(err error) error {
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return fmt.Errorf("the broker's certificate has expired or is not yet valid (%s): renew it, or check this machine's clock", invalid.Detail)
+	}
+	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
+		return fmt.Errorf("the broker's certificate is for another name (%w): connect by a name that it lists", wrong)
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return errors.New("the broker's certificate is not trusted: pass the certificate of the CA that signed it with --cafile")
+	}
+	return fmt.Errorf("the TLS handshake failed (%w): use mqtt:// if the listener is plain, or --cert and --key if it wants a client certificate", err)
+}
+
+// upgrade opens a WebSocket on a connection that is already secured, if need be.
+func (e *Endpoint) upgrade(ctx context.Context, conn net.Conn) (net.Conn, error) {
+	u := *e.URL
+	u.Scheme, u.User = "ws", nil
+	ws, reply, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
+		Subprotocols: []string{"mqtt"},
+		HTTPHeader:   e.Header,
+		Host:         strings.TrimSuffix(u.Host, ":"+schemes[e.URL.Scheme].port),
+		HTTPClient: &http.Client{
+			Transport:     &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }},
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	})
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err // the query may hold a token
+	}
+	switch {
+	case err == nil:
+		return websocket.NetConn(context.WithoutCancel(ctx), ws, websocket.MessageBinary), nil
+	case reply != nil:
+		return nil, fmt.Errorf("the WebSocket was refused with HTTP %d: check the path (often /mqtt) and --header", reply.StatusCode)
+	}
+	return nil, fmt.Errorf("no WebSocket answered (%w): use mqtt:// if the listener is plain MQTT", err)
+}

@@ -1,0 +1,76 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "broad-filter", Core: true, Rank: 1,
+		Title: "A broad filter has no valid approval",
+		What: "A filter is broad if it ends in `#` and has at most one literal level, or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
+			"It is an error once held for `long_lived`, a warning if it predates the evidence so that its age is unknown, and a note while it is known to be younger.",
+		Why:      "A filter left over from commissioning draws a copy of everything for months, and nobody remembers agreeing to it.",
+		Needs:    "Every subscription. The share of traffic needs a probe or a capture.",
+		Fix:      "Disconnect the client, or narrow its filter to the branches that it uses. If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose.",
+		Settings: "`limits.long_lived` (24h), `limits.broad_share` (0.5), `limits.broad_topics` (100).",
+		Waiver:   "An entry under `wildcards:` that names an owner and a purpose and has not expired. It covers that filter and narrower ones.",
+		Check:    broadFilter,
+	})
+}
+
+// Broad reports whether a subscription is broad, by its shape or by what it draws.
+func (p *Policy) Broad(sub *audit.Subscription) bool {
+	path := topic.Path(sub.Filter)
+	switch {
+	case topic.IsSystem(path) || !topic.HasWildcard(path):
+		return false
+	case topic.IsOpenEnded(path) && topic.Literals(path) <= 1:
+		return true
+	}
+	return sub.Share != nil && *sub.Share >= p.Limits.BroadShare && sub.Load.Topics >= p.Limits.BroadTopics
+}
+
+func broadFilter(p *Pass) {
+	p.Needs(p.Coverage.Subscriptions)
+	limit := p.Policy.Limits.LongLived
+	var unmeasured []string
+	for sub, client := range p.Held() {
+		if sub.Approved() {
+			continue
+		}
+		if !p.Policy.Broad(sub) {
+			if sub.Basis != audit.Estimated && topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)) {
+				unmeasured = append(unmeasured, sub.Filter)
+			}
+			continue
+		}
+		f := audit.Finding{Severity: audit.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
+		f.Message = fmt.Sprintf("%s has held %s for %s (limit %s)", sub.Client, sub.Filter, p.heldFor(sub), limit)
+		switch {
+		case p.age(sub) >= time.Duration(limit):
+			f.Severity = audit.Error
+		case !sub.SinceExact:
+			f.Severity = audit.Warning
+			f.Message = fmt.Sprintf("%s holds %s, made before the evidence begins", sub.Client, sub.Filter)
+		}
+		if client.Offline() && !client.Gone {
+			f.Message += ", in an offline session"
+		} else if sub.Rate != nil {
+			f.Message += ", and draws " + sub.Words()
+		}
+		if a := sub.Approval; a != nil {
+			f.Message += "; its approval " + a.Fault
+			f.Fix = fmt.Sprintf("Give the policy's `wildcards:` entry for %s an owner, a purpose and a later expiry, or remove the subscription.", a.Filter)
+		}
+		p.Report(f)
+	}
+	if len(unmeasured) > 0 {
+		p.Unseen("The traffic of %s was not measured in full: audit a running broker, with a -t that covers it.", show.List(unmeasured, 3))
+	}
+}

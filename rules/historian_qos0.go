@@ -1,0 +1,138 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "historian-qos0", Core: true, Rank: 3,
+		Title: "A historian receives at QoS 0",
+		What: "A historian is granted QoS 0, or topics under its filter are published at QoS 0: a message travels at the lower of the two. Sparkplug B data and `$` topics are exempt. " +
+			"It is an error, or a warning if the role is only guessed from the client ID.",
+		Why:      "A broker may drop QoS 0 messages for a slow or offline subscriber, and leaves no trace of the missing samples.",
+		Needs:    "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
+		Fix:      "Subscribe at QoS 1 in the historian's MQTT settings, with a persistent session.",
+		Settings: "`role: historian` under `clients`.",
+		Waiver:   "Give the client another role, or set the rule's severity under `rules:`.",
+		Check:    historianQoS0,
+	})
+}
+
+// isSparkplug reports whether a topic or path lies in the Sparkplug B
+// namespace, whose specification demands QoS 0 for data.
+func isSparkplug(name string) bool { return strings.HasPrefix(name, "spBv1.0/") }
+
+func needsQoS1(sub *audit.Subscription, c *audit.Client) bool {
+	path := topic.Path(sub.Filter)
+	return Role(c.Role) == Historian && !isSparkplug(path) && !topic.IsSystem(path)
+}
+
+// HistorianPaths lists the filters whose publishers' QoS must be sampled. The
+// Snapshot must be annotated.
+func HistorianPaths(s *audit.Snapshot) (paths []string) {
+	for sub, c := range (&Pass{Snapshot: s}).Held() {
+		if needsQoS1(sub, c) {
+			paths = append(paths, topic.Path(sub.Filter))
+		}
+	}
+	return paths
+}
+
+// feed is the topics under one of the historians' filters, by publishers' QoS.
+type feed struct {
+	lossy, unsampled  examples
+	topics, sparkplug int
+}
+
+func historianQoS0(p *Pass) {
+	p.Needs(p.Coverage.Subscriptions)
+	feeds := p.feeds(HistorianPaths(p.Snapshot))
+	var unknownQoS, unmeasured, unsampled examples
+	for sub, c := range p.Held() {
+		if !needsQoS1(sub, c) {
+			if c.ID == "" && len(unknownQoS.first) == 0 {
+				unknownQoS.add(sub.Client)
+			}
+			continue
+		}
+		feed := feeds[topic.Path(sub.Filter)]
+		f := audit.Finding{Severity: audit.Error, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
+		if feed.lossy.count > 0 {
+			f.Evidence = append(f.Evidence, "published at QoS 0: "+feed.lossy.String())
+		}
+		switch {
+		case feed.sparkplug > 0 && feed.topics == 0:
+		case sub.QoS != nil && *sub.QoS == 0:
+			f.Message = fmt.Sprintf("%s is granted QoS 0 on %s, so samples can be lost without a trace", sub.Client, sub.Filter)
+			if feed.lossy.count > 0 {
+				f.Fix = Find("historian-qos0").Fix + " Set QoS 1 in the publishers of the listed topics too."
+			}
+		case feed.lossy.count > 0:
+			f.Message = fmt.Sprintf("%s holds %s at QoS %s, but %s of its %s published at QoS 0", sub.Client, sub.Filter,
+				sub.QoSLabel(), show.Count(feed.lossy.count), show.Plural(feed.topics, "topic")+isAre(feed.lossy.count))
+			f.Fix = "Set QoS 1 in the publishers of these topics: a subscription cannot raise the QoS of a message."
+		case sub.QoS == nil:
+			unknownQoS.add(sub.Client)
+		case sub.Basis != audit.Estimated:
+			unmeasured.add(sub.Filter)
+		case feed.unsampled.count > 0:
+			unsampled.add(feed.unsampled.first[0])
+		}
+		if f.Message == "" {
+			continue
+		}
+		if c.RoleGuessed {
+			f.Severity = audit.Warning
+			f.Message += " (its role is guessed from its ID; set it in the policy)"
+		}
+		p.Report(f)
+	}
+	if unknownQoS.count > 0 {
+		p.Unseen("The role or granted QoS of %s is not known. %s", unknownQoS, p.Broker.Advice.Subscriptions)
+	}
+	if unmeasured.count > 0 {
+		p.Unseen("The publishers under %s were not all heard: audit a running broker, with a -t that covers it.", unmeasured)
+	}
+	if unsampled.count > 0 {
+		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, and without --client-id on MQTT 3.1.1.", unsampled)
+	}
+	if len(feeds) > 0 {
+		p.needsTraffic()
+	}
+}
+
+func (p *Pass) feeds(paths []string) map[string]*feed {
+	feeds := map[string]*feed{}
+	var index topic.Index[*feed]
+	for _, path := range paths {
+		if feeds[path] == nil {
+			feeds[path] = new(feed)
+			index.Add(path, feeds[path])
+		}
+	}
+	if len(feeds) == 0 {
+		return feeds
+	}
+	var matched []*feed
+	for t := range p.AllTopics {
+		matched = index.Match(matched[:0], t.Name)
+		for _, f := range matched {
+			if isSparkplug(t.Name) {
+				f.sparkplug++
+				continue
+			}
+			if f.topics++; t.QoS.Has(0) {
+				f.lossy.add(t.Name)
+			} else if t.QoS == 0 {
+				f.unsampled.add(t.Name)
+			}
+		}
+	}
+	return feeds
+}

@@ -1,0 +1,236 @@
+// Package rules holds the policy, and the rules that judge a Snapshot by it.
+// A check does no I/O and reads no clock.
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+// Rule is a check and its documentation.
+type Rule struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	// Core rules must be fully checked for an all-clear.
+	Core bool `json:"core"`
+	// Rank orders findings of one severity: the most useful has the lowest.
+	Rank int `json:"-"`
+
+	What     string `json:"what"`
+	Why      string `json:"why"`
+	Needs    string `json:"needs"`
+	Fix      string `json:"fix"`
+	Settings string `json:"settings"`
+	Waiver   string `json:"waiver"`
+
+	Check func(*Pass) `json:"-"`
+}
+
+var all []*Rule
+
+func register(r *Rule) {
+	all = append(all, r)
+	slices.SortFunc(all, func(a, b *Rule) int { return cmp.Compare(a.Rank, b.Rank) })
+}
+
+// All returns the rules, the most useful first.
+func All() []*Rule { return slices.Clone(all) }
+
+// Find returns a rule by ID, or nil.
+func Find(id string) *Rule {
+	if i := slices.IndexFunc(all, func(r *Rule) bool { return r.ID == id }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// Pass is one rule's run over a Snapshot.
+type Pass struct {
+	*audit.Snapshot
+	Policy *Policy
+
+	findings []audit.Finding
+	unseen   []string
+	blind    bool
+}
+
+// Report adds a finding.
+func (p *Pass) Report(f audit.Finding) { p.findings = append(p.findings, f) }
+
+// Unseen says, in sentences, what the check could not see and how to see it.
+func (p *Pass) Unseen(format string, args ...any) {
+	p.unseen = append(p.unseen, fmt.Sprintf(format, args...))
+}
+
+// Blind is Unseen for a check that had nothing to go on.
+func (p *Pass) Blind(format string, args ...any) {
+	p.blind = true
+	p.Unseen(format, args...)
+}
+
+// Needs makes the check partial unless a kind of fact is known for every client.
+func (p *Pass) Needs(v audit.Visibility) {
+	if !v.Complete {
+		p.Unseen("%s %s", v.Missing, v.Remedy)
+	}
+}
+
+// Held yields the subscriptions of everyone but the auditor, heaviest first.
+func (p *Pass) Held() iter.Seq2[*audit.Subscription, *audit.Client] {
+	return func(yield func(*audit.Subscription, *audit.Client) bool) {
+		for i := range p.Subscriptions {
+			if sub := &p.Subscriptions[i]; !sub.Self && !yield(sub, p.Client(sub.Client)) {
+				return
+			}
+		}
+	}
+}
+
+// Annotate gives clients their roles and subscriptions their approvals.
+func (p *Policy) Annotate(s *audit.Snapshot) {
+	for i := range s.Clients {
+		c := &s.Clients[i]
+		c.Role, c.RoleGuessed, c.Owner = "", false, ""
+		if e := p.Entry(c.Name()); c.Self {
+			continue
+		} else if e != nil {
+			c.Role, c.Owner = string(e.Role), e.Owner
+		}
+		if c.Role == "" {
+			if c.Role = string(GuessRole(c.ID)); c.Bridge {
+				c.Role = string(Bridge)
+			}
+			c.RoleGuessed = c.Role != "" && !c.Bridge
+		}
+	}
+	approvals := p.approvals(s.End)
+	for i := range s.Subscriptions {
+		sub := &s.Subscriptions[i]
+		if sub.Approval = nil; !sub.Self && topic.HasWildcard(sub.Filter) {
+			sub.Approval = approvals.find(sub.Client, sub.Filter)
+		}
+	}
+}
+
+// Judge runs every rule. The Result takes the Snapshot's lists over.
+func Judge(s *audit.Snapshot, policy *Policy) *audit.Result {
+	policy.Annotate(s)
+	r := &audit.Result{Schema: audit.Schema, Site: policy.Site, Findings: []audit.Finding{}}
+	for _, rule := range all {
+		level, set := policy.Rules[rule.ID]
+		if set && level == audit.Off {
+			r.Checks = append(r.Checks, audit.Check{Rule: rule.ID, Status: audit.NotChecked, Reason: "The policy turns it off."})
+			continue
+		}
+		p := &Pass{Snapshot: s, Policy: policy}
+		rule.Check(p)
+		for _, f := range p.findings {
+			if f.Rule = rule.ID; set {
+				f.Severity = level
+			}
+			f.Fix = cmp.Or(f.Fix, rule.Fix)
+			f.Evidence = append([]string{}, f.Evidence...)
+			r.Findings = append(r.Findings, f)
+		}
+		r.Checks = append(r.Checks, p.check(rule))
+	}
+	groupByClient(r.Findings)
+	r.Snapshot = *s
+	r.AllTopics = nil
+	return r
+}
+
+func (p *Pass) check(rule *Rule) audit.Check {
+	c := audit.Check{Rule: rule.ID, Status: audit.Pass, Reason: strings.Join(p.unseen, " "), Complete: len(p.unseen) == 0, Core: rule.Core}
+	switch {
+	case len(p.findings) > 0:
+		c.Status = audit.Fail
+	case p.blind:
+		c.Status = audit.NotChecked
+	case !c.Complete:
+		c.Status = audit.Partial
+	}
+	return c
+}
+
+// groupByClient puts each client's findings together, so that one fault reads
+// as one problem. Clients go by their worst finding; ties keep the rules' order.
+func groupByClient(findings []audit.Finding) {
+	slices.SortStableFunc(findings, func(a, b audit.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	type placed struct{ group, at int }
+	order, first := make([]placed, len(findings)), map[string]int{}
+	for i, f := range findings {
+		if _, ok := first[f.Client]; !ok || f.Client == "" {
+			first[f.Client] = i
+		}
+		order[i] = placed{first[f.Client], i}
+	}
+	slices.SortFunc(order, func(a, b placed) int { return cmp.Or(a.group-b.group, a.at-b.at) })
+	bySeverity := slices.Clone(findings)
+	for i, o := range order {
+		findings[i] = bySeverity[o.at]
+	}
+}
+
+// heldFor words a subscription's age.
+func (p *Pass) heldFor(sub *audit.Subscription) string {
+	if sub.SinceExact {
+		return show.Duration(p.age(sub))
+	}
+	return "at least " + show.Duration(p.age(sub))
+}
+
+func (p *Pass) age(sub *audit.Subscription) time.Duration { return p.End.Sub(sub.Since) }
+
+// evidence is what is known of a subscription, a line for each fact.
+func (p *Pass) evidence(sub *audit.Subscription) []string {
+	when := "first seen at"
+	if sub.SinceExact {
+		when = "subscribed at"
+	}
+	lines := []string{fmt.Sprintf("%s %s, QoS %s (%s)", when, show.Time(sub.Since), sub.QoSLabel(), strings.Join(sub.Sources, ", "))}
+	if sub.Load != nil && sub.Share != nil {
+		lines = append(lines, fmt.Sprintf("matches %s: %s, peak %s, %s of the measured messages",
+			show.Plural(sub.Load.Topics, "topic"), sub.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
+	}
+	if sub.Presumed {
+		lines = append(lines, "it may have ended since without a trace in the evidence")
+	}
+	if sub.Note != "" {
+		lines = append(lines, sub.Note)
+	}
+	return append(lines, describe(p.Client(sub.Client))...)
+}
+
+// describe is what is known of a client's connection.
+func describe(c *audit.Client) []string {
+	var facts []string
+	if c.Connected != nil {
+		state := c.State()
+		if !c.Since.IsZero() {
+			state += " since " + show.Time(c.Since)
+		}
+		facts = append(facts, state)
+	}
+	if c.Address != "" {
+		facts = append(facts, "from "+c.Address)
+	}
+	if c.User != "" {
+		facts = append(facts, "user "+c.User)
+	}
+	if c.Received != nil {
+		facts = append(facts, show.Plural(*c.Received, "message")+" delivered")
+	}
+	if facts == nil {
+		return nil
+	}
+	return []string{strings.Join(facts, ", ")}
+}

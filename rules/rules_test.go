@@ -1,0 +1,151 @@
+package rules
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/wire"
+	"mqttaudit/rates"
+)
+
+var now = time.Date(2030, 6, 15, 12, 0, 0, 0, time.UTC)
+
+// scene is a fixture: evidence, a policy and what one rule must make of them.
+type scene struct {
+	// Traffic is "TOPIC COUNT QOS" over ten seconds. {N} in a topic stands for N
+	// topics, and a QoS of - for one that was not sampled.
+	Traffic  []string
+	Branches []string
+	// Subs is "CLIENT FILTER QOS AGE"; an age of ? was not seen, and a QoS of ? is unknown.
+	Subs []string
+	// Evidence is laid over the Snapshot, in the result's JSON; Clients over each client.
+	Evidence map[string]any
+	Clients  map[string]map[string]any
+	Hidden   bool // the broker counts more than is known
+	Policy   map[string]any
+
+	Findings []string // "severity client filter"
+	Status   audit.Status
+	Says     string
+}
+
+func overlay(t *testing.T, fields map[string]any, onto any) {
+	data, err := json.Marshal(fields)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, onto))
+}
+
+func (sc *scene) meter() *rates.Meter {
+	meter := rates.NewMeter(1000)
+	for _, line := range sc.Traffic {
+		var pattern, qos string
+		var count, n int
+		_, _ = fmt.Sscanf(line, "%q %d %s", &pattern, &count, &qos)
+		if pattern == "" {
+			_, _ = fmt.Sscan(line, &pattern, &count, &qos)
+		}
+		before, rest, many := strings.Cut(pattern, "{")
+		_, _ = fmt.Sscan(strings.Replace(rest, "}", " ", 1), &n)
+		_, after, _ := strings.Cut(rest, "}")
+		for i := range max(n, 1) * count {
+			name := pattern
+			if many {
+				name = fmt.Sprint(before, i%n, after)
+			}
+			meter.Counter.Add([]wire.Publish{{Topic: []byte(name), QoS: qos[0] & 3 % 3, PayloadLen: 100, Size: 150}}, qos != "-")
+		}
+	}
+	if sc.Traffic != nil {
+		meter.Tick(now, 10*time.Second)
+	}
+	return meter
+}
+
+func (sc *scene) snapshot(t *testing.T) *audit.Snapshot {
+	state := audit.NewState()
+	for _, filter := range sc.Branches {
+		state.Branch(audit.Branch{Filter: filter, Measured: true})
+	}
+	if sc.Branches == nil && sc.Traffic != nil {
+		state.Branch(audit.Branch{Filter: "#", Measured: true})
+	}
+	var l audit.Listing
+	for _, line := range sc.Subs {
+		f := strings.Fields(line)
+		sub := audit.Subscription{Client: f[0], Filter: f[1]}
+		if f[2] != "?" {
+			sub.QoS = new(int(f[2][0] - '0'))
+		}
+		if age := Duration(0); age.Set(f[3]) == nil {
+			sub.Since, sub.SinceExact = now.Add(-time.Duration(age)), true
+		}
+		l.Subscriptions, l.Clients = append(l.Subscriptions, sub), append(l.Clients, audit.Client{ID: f[0], Connected: new(true)})
+	}
+	for name, fields := range sc.Clients {
+		c := audit.Client{ID: name, Connected: new(true)}
+		overlay(t, fields, &c)
+		l.Clients = append(l.Clients, c)
+	}
+	if sc.Hidden {
+		l.Omits = "Some are left out."
+	} else {
+		state.Count(audit.Reading{Stat: audit.StatRefusals})
+	}
+	state.Source("test", audit.Poll).List(now, l)
+	s := state.Snapshot(now.Add(-10*time.Second), now)
+	s.Measure(sc.meter(), 0)
+	overlay(t, sc.Evidence, s)
+	return s
+}
+
+func TestFixtures(t *testing.T) {
+	for _, rule := range All() {
+		t.Run(rule.ID, func(t *testing.T) {
+			for _, s := range rule.Sections() {
+				require.NotEmpty(t, s.Text, s.Name)
+			}
+			archive, err := txtar.ParseFile(filepath.Join("testdata", rule.ID+".txtar"))
+			require.NoError(t, err)
+			var statuses []audit.Status
+			for _, file := range archive.Files {
+				var sc scene
+				require.NoError(t, yaml.UnmarshalWithOptions(file.Data, &sc, yaml.Strict()), file.Name)
+				statuses = append(statuses, sc.Status)
+				t.Run(file.Name, func(t *testing.T) { sc.run(t, rule) })
+			}
+			require.Subset(t, statuses, []audit.Status{audit.Fail, audit.Pass}, "one must fire, and one nearly")
+			require.True(t, slices.Contains(statuses, audit.Partial) || slices.Contains(statuses, audit.NotChecked), "one must lack evidence")
+		})
+	}
+}
+
+func (sc *scene) run(t *testing.T, rule *Rule) {
+	text, err := yaml.Marshal(sc.Policy)
+	require.NoError(t, err)
+	policy, err := ParsePolicy(text)
+	require.NoError(t, err)
+	result := Judge(sc.snapshot(t), policy)
+	var got []string
+	check := result.Checks[slices.IndexFunc(result.Checks, func(c audit.Check) bool { return c.Rule == rule.ID })]
+	said := check.Reason
+	for _, f := range result.Findings {
+		if f.Rule == rule.ID {
+			got = append(got, strings.TrimSpace(fmt.Sprint(f.Severity, " ", f.Client, " ", f.Filter)))
+			said += "\n" + f.Message + "\n" + f.Fix + "\n" + strings.Join(f.Evidence, "\n")
+			require.NotEmpty(t, f.Evidence)
+		}
+	}
+	require.ElementsMatch(t, sc.Findings, got)
+	require.Equal(t, sc.Status, check.Status, check.Reason)
+	require.Contains(t, said, sc.Says)
+}

@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+	"mqttaudit/internal/wire"
+)
+
+func init() {
+	register(&Rule{
+		ID: "suback-rejected", Core: true, Rank: 2,
+		Title: "A subscription was refused",
+		What: "The broker refused a filter, to the auditor or to another client. The refusal is swallowed, and an error, if the client stayed connected and was never granted that filter afterwards. " +
+			"It is a note if the filter was granted later, if the client left longer than `long_lived` ago, or if it is the auditor's own `$SYS/#`; otherwise a warning.",
+		Why:      "Many libraries report success whatever the SUBACK says, so the client waits for ever and the publisher gets the blame.",
+		Needs:    "The auditor's own SUBACK codes are always known. Other clients' need a capture of their connects, or a log or event that records refusals.",
+		Fix:      "Grant the filter in the broker's access rules, or change the filter. Make the client check its SUBACK codes.",
+		Settings: "`limits.long_lived` (24h).",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    subackRejected,
+	})
+}
+
+func subackRejected(p *Pass) {
+	p.Needs(p.Coverage.Refusals)
+	for _, b := range p.Branches {
+		if !b.Measured && b.Code == nil {
+			p.Unseen("There is no SUBACK for %s: %s.", b.Filter, b.Outcome)
+		}
+	}
+	for _, r := range p.Refusals {
+		code := "the evidence gives no code"
+		if r.Code != nil {
+			code = r.Code.String()
+		} else if r.Self {
+			code = "it closed the connection"
+		}
+		f := audit.Finding{Severity: audit.Warning, Client: r.Client, Filter: r.Filter, Fix: p.refusalFix(r)}
+		f.Message = fmt.Sprintf("%s was refused %s (%s)", r.Client, r.Filter, code)
+		f.Evidence = []string{fmt.Sprintf("refused %s (%s)", show.Plural(r.Count, "time"), strings.Join(r.Sources, ", "))}
+		if !r.At.IsZero() {
+			f.Evidence[0] += ", last at " + show.Time(r.At)
+		}
+		c := p.Client(r.Client)
+		if c != nil && !r.Self {
+			f.Evidence = append(f.Evidence, describe(c)...)
+		}
+		switch {
+		case r.Self:
+			f.Message = fmt.Sprintf("the broker refused the auditor %s (%s), so nothing there was seen", r.Filter, code)
+			if topic.IsSystem(r.Filter) && !p.isBranch(r.Filter) { // keeping $SYS private is good practice
+				f.Severity = audit.Info
+			}
+		case r.Granted:
+			f.Severity, f.Message = audit.Info, f.Message+", and granted it later"
+		case (c == nil || !c.Online()) && !r.At.IsZero() && p.End.Sub(r.At) > time.Duration(p.Policy.Limits.LongLived):
+			f.Severity, f.Message = audit.Info, fmt.Sprintf("%s, %s ago, and has left", f.Message, show.Duration(p.End.Sub(r.At)))
+		case r.Stayed:
+			f.Severity, f.Message = audit.Error, f.Message+" and carried on without it: the refusal was swallowed"
+		}
+		p.Report(f)
+	}
+}
+
+func (p *Pass) isBranch(filter string) bool {
+	for _, b := range p.Branches {
+		if b.Filter == filter {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Pass) refusalFix(r audit.Refusal) string {
+	fix := strings.ReplaceAll(p.Broker.Advice.Access, "FILTER", show.Shell(r.Filter))
+	if r.Code != nil {
+		switch *r.Code {
+		case wire.InvalidFilter:
+			fix = "Correct the filter: + and # must each be a whole level, and # the last."
+		case wire.WildcardsUnsupported:
+			fix = "This broker allows no wildcards: subscribe to exact topics, or enable wildcards in its settings."
+		case wire.SharedUnsupported:
+			fix = "This broker has no shared subscriptions: drop the $share prefix, or enable them in its settings."
+		}
+	}
+	if r.Self {
+		return fix + " Or name the branches that this login may read with -t."
+	}
+	return fix + " Make the client check its SUBACK codes."
+}

@@ -1,0 +1,39 @@
+// Package sysreader reads what a broker says about its clients: on $SYS, in its
+// log, in its saved state and through its admin API. Each product has one file,
+// or a few that share its name, and registers itself there.
+package sysreader
+
+import (
+	"cmp"
+
+	"mqttaudit/internal/audit"
+)
+
+// product is one kind of broker. Any reader may be nil.
+type product struct {
+	name string
+	// advice replaces the general advice, where it is set.
+	advice audit.Advice
+	// topics returns a reader that reports whether a message was this product's.
+	topics func(*Sys) func(message) bool
+}
+
+var products []*product
+
+func register(p *product) { products = append(products, p) }
+
+// identify records which product the broker is.
+func (p *product) identify(state *audit.State, version string) {
+	state.Broker(func(b *audit.Broker) {
+		if b.Product != p.name {
+			b.Product, b.Version = p.name, ""
+			b.Advice = audit.Advice{
+				Subscriptions: cmp.Or(p.advice.Subscriptions, b.Advice.Subscriptions),
+				Clients:       cmp.Or(p.advice.Clients, b.Advice.Clients),
+				Refusals:      cmp.Or(p.advice.Refusals, b.Advice.Refusals),
+				Access:        cmp.Or(p.advice.Access, b.Advice.Access),
+			}
+		}
+		b.Version = cmp.Or(version, b.Version)
+	})
+}

@@ -1,0 +1,86 @@
+package sysreader
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/wire"
+)
+
+// Sys reads the topics on which a broker describes itself. One goroutine at a time may use it.
+type Sys struct {
+	// Received reports how many messages the auditor has had, and how many it counted.
+	Received func() (all, counted uint64)
+
+	state   *audit.State
+	source  *audit.Source
+	readers []func(message) bool
+	lostAt  time.Time // when the connection last ended
+}
+
+// message is a PUBLISH on one of those topics.
+type message struct {
+	topic, payload string
+	retained       bool
+	at             time.Time
+}
+
+// NewSys returns a reader that knows every product.
+func NewSys(state *audit.State) *Sys {
+	s := &Sys{state: state, source: state.Source("$SYS", audit.Stream), Received: func() (uint64, uint64) { return 0, 0 }}
+	for _, p := range products {
+		if p.topics != nil {
+			s.readers = append(s.readers, p.topics(s))
+		}
+	}
+	return s
+}
+
+// Listening says that messages flow from now on, or no longer do.
+func (s *Sys) Listening(on bool) {
+	if on {
+		s.source.Follow(time.Now())
+		return
+	}
+	s.lostAt = time.Now()
+	s.source.Interrupted(s.lostAt)
+	s.state.CountsLost()
+}
+
+// Message reads one message. What no product claims is kept as a raw value.
+func (s *Sys) Message(p *wire.Publish) {
+	if len(p.Payload) < int(p.PayloadLen) {
+		return
+	}
+	m := message{string(p.Topic), string(p.Payload), p.Retain, time.Now()}
+	for _, read := range s.readers {
+		if read(m) {
+			return
+		}
+	}
+	s.keep(m)
+}
+
+// keep records a raw value. Clients can write to some of these topics, and JSON
+// may hold anything, so only short plain values are kept.
+func (s *Sys) keep(m message) {
+	if !strings.HasPrefix(m.payload, "{") {
+		s.state.Sys(m.topic, m.payload)
+	}
+}
+
+// count records a message's value as one of the broker's counts.
+func (s *Sys) count(stat audit.Stat, m message) {
+	n, err := strconv.ParseInt(m.payload, 10, 64)
+	if err != nil {
+		return
+	}
+	r := audit.Reading{Stat: stat, Value: n}
+	if !m.retained {
+		r.At = m.at
+		r.Own, r.Counted = s.Received()
+	}
+	s.state.Count(r)
+}
