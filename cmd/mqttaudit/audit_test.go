@@ -23,6 +23,17 @@ wildcards:
   - {client: "historian-*", filter: "site/+/telemetry/#", owner: OT, purpose: Record}
 `
 
+// startPlant connects four culprits, and three innocent clients.
+func startPlant(t *testing.T, m *bt.Mosquitto) {
+	bt.Connect(t, m.Address, "laptop").Subscribe("site/#", 0)
+	bt.Connect(t, m.Address, "a stranger").Subscribe("site/a/state", 0)
+	bt.Connect(t, m.Address, "hmi-1").Subscribe("site/a/telemetry/+", 0)
+	bt.Connect(t, m.Address, "historian-lossy").Subscribe("site/c/telemetry/#", 0)
+	bt.Connect(t, m.Address, "historian-starved").Subscribe("site/b/telemetry/#", 1)
+	bt.Connect(t, m.Address, "historian-good").Subscribe("site/a/telemetry/#", 1)
+	bt.Connect(t, m.Address, "gw-1").Repeat(1, "site/a/telemetry/t", "site/c/telemetry/t").Repeat(0, "site/b/telemetry/t", "site/a/debug")
+}
+
 func TestNamesEachCulpritAndNoInnocent(t *testing.T) {
 	t.Parallel()
 	for _, protocol := range []string{"5", "3.1.1"} {
@@ -31,13 +42,7 @@ func TestNamesEachCulpritAndNoInnocent(t *testing.T) {
 			m := bt.StartMosquitto(t, bt.LogTopics, bt.DynamicSecurity(t, "site/#", "$SYS/#"))
 			p := startAudit(t, m.Address, "--protocol", protocol, "--for", "5s", "-t", "secret/#", "-t", "site/#", "--policy", bt.WriteFile(t, "p.yaml", plantPolicy))
 			m.AwaitLog(t, " 0 site/#", 1)
-			bt.Connect(t, m.Address, "laptop").Subscribe("site/#", 0)
-			bt.Connect(t, m.Address, "a stranger").Subscribe("site/a/state", 0)
-			bt.Connect(t, m.Address, "hmi-1").Subscribe("site/a/telemetry/+", 0)
-			bt.Connect(t, m.Address, "historian-lossy").Subscribe("site/c/telemetry/#", 0)
-			bt.Connect(t, m.Address, "historian-starved").Subscribe("site/b/telemetry/#", 1)
-			bt.Connect(t, m.Address, "historian-good").Subscribe("site/a/telemetry/#", 1)
-			bt.Connect(t, m.Address, "gw-1").Repeat(1, "site/a/telemetry/t", "site/c/telemetry/t").Repeat(0, "site/b/telemetry/t", "site/a/debug")
+			startPlant(t, m)
 
 			o := p.outcome()
 			require.ElementsMatch(t, []string{

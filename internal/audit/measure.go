@@ -75,4 +75,10 @@ func (s *Snapshot) estimateClients() {
 			c.Basis = AtLeast
 		}
 	}
+	for i := range s.Clients {
+		c := &s.Clients[i]
+		if _, holds := partial[c]; !holds && c.Rate == nil && s.Coverage.Subscriptions.Complete {
+			c.Draw = Draw{new(0.0), Estimated}
+		}
+	}
 }

@@ -1,0 +1,566 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// MQTT control packet types.
+const (
+	connect = iota + 1
+	connack
+	publish
+	puback
+	pubrec
+	pubrel
+	pubcomp
+	subscribe
+	suback
+	unsubscribe
+	unsuback
+	pingreq
+	pingresp
+	disconnect
+)
+
+// The MQTT 5 properties that firehose uses.
+const (
+	propSubscriptionID = 0x0B
+	propAssignedID     = 0x12
+	propReceiveMaximum = 0x21
+	propMaxPacketSize  = 0x27
+)
+
+const (
+	maxPacketID = 65535
+	maxPayload  = 1<<28 - 1 - 128 // MQTT's limit, less room for the topic and properties
+	maxInbound  = 1 << 20         // largest packet accepted from a client
+	batchBytes  = 256 << 10       // PUBLISH bytes per write, unless one packet is larger
+
+	// Topics are this 60-character name with its three numbers varied, so 2,400
+	// topics are 40 packs of 60 sensors, and each further 2,400 add a unit.
+	topicShape = "site/a/line/pack01/telemetry/unit00000/temperature_sensor_00"
+	sensors    = 60
+	packs      = 40
+	maxTopics  = sensors * packs * 100_000
+)
+
+var errMalformed = errors.New("malformed packet from the client")
+
+// broker answers every connection and streams to one of them.
+type broker struct {
+	cfg       config
+	stream    atomic.Pointer[session] // the first session to subscribe outside $SYS
+	delivered chan struct{}           // closed when its packets are all written and acknowledged
+	closed    chan struct{}           // closed when its connection has ended
+}
+
+func newBroker(cfg config) *broker {
+	return &broker{cfg: cfg, delivered: make(chan struct{}), closed: make(chan struct{})}
+}
+
+func (b *broker) complete() bool {
+	select {
+	case <-b.delivered:
+		return true
+	default:
+		return false
+	}
+}
+
+func (b *broker) serve(ln net.Listener) {
+	for {
+		conn, err := ln.Accept()
+		if err != nil {
+			return
+		}
+		s := &session{b: b, conn: conn, window: b.cfg.inflight, filters: map[string]bool{}}
+		s.wake.L = &s.mu
+		go s.run()
+	}
+}
+
+// session is one connection. Its reader only queues replies and its writer
+// sends them, so a client that is slow to read can still be heard.
+type session struct {
+	b    *broker
+	conn net.Conn
+
+	mu        sync.Mutex // guards the rest
+	wake      sync.Cond  // tells the writer that there may be work
+	connected bool
+	v5        bool
+	window    int             // most unacknowledged packets
+	maxPacket int             // the client's Maximum Packet Size; 0 if none
+	filters   map[string]bool // each subscription, and whether it is outside $SYS
+	flowing   bool            // this session has the stream and a subscription to send it on
+	replies   []byte          // control packets waiting for the writer
+	ended     bool            // the reader has stopped
+	err       error           // why, unless the client simply left
+
+	qos                 byte
+	batch               batch
+	start               time.Time
+	issued, sent, acked int                   // packets handed to the writer, written, and completed
+	expect              [maxPacketID + 1]byte // the packet type awaited for each identifier; 0 if free
+}
+
+func (s *session) run() {
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		s.writeLoop()
+	}()
+	err := s.readLoop()
+	if netErr := net.Error(nil); errors.Is(err, io.EOF) || errors.As(err, &netErr) {
+		err = nil
+	} else {
+		fmt.Fprintln(os.Stderr, "firehose:", err)
+	}
+
+	s.mu.Lock()
+	s.ended, s.err = true, err
+	s.mu.Unlock()
+	s.wake.Signal()
+	s.conn.SetWriteDeadline(time.Now().Add(100 * time.Millisecond)) // time enough for a refusal
+	<-written
+	s.conn.Close()
+	if s.b.stream.Load() == s {
+		close(s.b.closed)
+	}
+}
+
+// wakingReader wakes the writer before each read from the socket: once for a
+// whole run of acknowledgements, rather than once for each.
+type wakingReader struct{ s *session }
+
+func (r wakingReader) Read(p []byte) (int, error) {
+	r.s.wake.Signal()
+	return r.s.conn.Read(p)
+}
+
+func (s *session) readLoop() error {
+	r := bufio.NewReaderSize(wakingReader{s}, 64<<10)
+	var body []byte
+	for {
+		first, err := r.ReadByte()
+		if err != nil {
+			return err
+		}
+		n, err := binary.ReadUvarint(r) // the same encoding as MQTT's Variable Byte Integer
+		if err != nil {
+			return err
+		}
+		if n > maxInbound {
+			return fmt.Errorf("a packet of %d bytes from the client is too large", n)
+		}
+		body = slices.Grow(body[:0], int(n))[:n]
+		if _, err := io.ReadFull(r, body); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		err = s.handle(first, &parser{b: body})
+		s.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// handle acts on one packet from the client. It returns io.EOF for DISCONNECT.
+func (s *session) handle(first byte, p *parser) error {
+	kind := first >> 4
+	if s.connected == (kind == connect) {
+		return errors.New("CONNECT must be the client's first packet, and only that")
+	}
+	switch kind {
+	case connect:
+		return s.onConnect(p)
+	case subscribe:
+		return s.onSubscribe(p)
+	case unsubscribe:
+		s.onUnsubscribe(p)
+	case puback, pubrec, pubcomp:
+		return s.onAck(kind, p)
+	case publish: // acknowledged and dropped
+		p.str()
+		switch first >> 1 & 3 {
+		case 1:
+			s.reply(puback<<4, p.take(2))
+		case 2:
+			s.reply(pubrec<<4, p.take(2))
+		}
+	case pubrel:
+		s.reply(pubcomp<<4, p.take(2))
+	case pingreq:
+		s.reply(pingresp<<4, nil)
+	case disconnect:
+		return io.EOF
+	default:
+		return fmt.Errorf("unexpected packet type %d from the client", kind)
+	}
+	return p.err
+}
+
+func (s *session) reply(first byte, body []byte) {
+	s.replies = appendPacket(s.replies, first, body)
+}
+
+func (s *session) onConnect(p *parser) error {
+	name, level := p.str(), p.num(1)
+	if name != "MQTT" || level != 4 && level != 5 {
+		s.reply(connack<<4, []byte{0, 1}) // unacceptable protocol version
+		return fmt.Errorf("unsupported protocol %q, level %d", name, level)
+	}
+	s.connected, s.v5 = true, level == 5
+	p.take(3) // flags and keep-alive: credentials, wills and sessions are ignored
+	props := p.properties(s.v5)
+	clientID := p.str()
+	if p.err != nil {
+		return p.err
+	}
+	if n := props[propReceiveMaximum]; n > 0 {
+		s.window = min(s.window, n)
+	}
+	s.maxPacket = props[propMaxPacketSize]
+
+	var ackProps []byte
+	if clientID == "" {
+		ackProps = appendString([]byte{propAssignedID}, "firehose-"+s.conn.RemoteAddr().String())
+	}
+	s.reply(connack<<4, s.appendProperties([]byte{0, 0}, ackProps))
+	return nil
+}
+
+func (s *session) onSubscribe(p *parser) error {
+	ack := s.appendProperties(bytes.Clone(p.take(2)), nil)
+	subID := p.properties(s.v5)[propSubscriptionID]
+	for more := true; more; more = len(p.b) > 0 {
+		filter := p.str()
+		qos := byte(min(p.num(1)&3, s.b.cfg.qos))
+		if p.err != nil {
+			return p.err
+		}
+		ack = append(ack, qos)
+		s.filters[filter] = filter != "$SYS" && !strings.HasPrefix(filter, "$SYS/")
+		if s.filters[filter] && s.b.stream.CompareAndSwap(nil, s) {
+			s.qos = qos
+			s.batch = s.newBatch(subID)
+			s.start = time.Now()
+			if s.maxPacket > 0 && s.batch.size > s.maxPacket {
+				return fmt.Errorf("packets of %d bytes exceed the client's Maximum Packet Size", s.batch.size)
+			}
+		}
+	}
+	s.reply(suback<<4, ack)
+	s.updateFlow()
+	return nil
+}
+
+func (s *session) onUnsubscribe(p *parser) {
+	ack := s.appendProperties(bytes.Clone(p.take(2)), nil)
+	p.properties(s.v5)
+	for more := true; more; more = len(p.b) > 0 {
+		filter := p.str()
+		reason := byte(0)
+		if _, ok := s.filters[filter]; !ok {
+			reason = 0x11 // no subscription existed
+		}
+		if s.v5 {
+			ack = append(ack, reason)
+		}
+		delete(s.filters, filter)
+	}
+	s.reply(unsuback<<4, ack)
+	s.updateFlow()
+}
+
+// updateFlow pauses the stream while the client has no subscription for it.
+func (s *session) updateFlow() {
+	s.flowing = false
+	for _, data := range s.filters {
+		s.flowing = s.flowing || data && s.b.stream.Load() == s
+	}
+}
+
+func (s *session) onAck(kind byte, p *parser) error {
+	rawID := p.take(2)
+	id := binary.BigEndian.Uint16(rawID)
+	if p.err != nil || s.expect[id] != kind {
+		return fmt.Errorf("unexpected acknowledgement (type %d) of packet %d", kind, id)
+	}
+	if refused := len(p.b) > 0 && p.b[0] >= 0x80; kind == pubrec && !refused {
+		s.expect[id] = pubcomp
+		s.reply(pubrel<<4|2, rawID)
+		return nil
+	}
+	s.expect[id] = 0
+	s.acked++
+	s.noteProgress()
+	return nil
+}
+
+func (s *session) finished() bool {
+	return s.sent == s.b.cfg.n && (s.qos == 0 || s.acked == s.sent)
+}
+
+func (s *session) noteProgress() {
+	if s.finished() && !s.b.complete() {
+		close(s.b.delivered)
+	}
+}
+
+// writeLoop sends queued replies, and the stream in batches between them.
+func (s *session) writeLoop() {
+	pace := time.AfterFunc(time.Hour, func() {
+		s.mu.Lock() // or the signal could come before the Wait it is meant for
+		defer s.mu.Unlock()
+		s.wake.Signal()
+	})
+	defer pace.Stop()
+	var replies []byte
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		from := s.issued
+		count := s.reserve(pace)
+		if count == 0 && len(s.replies) == 0 {
+			if s.ended {
+				return
+			}
+			s.wake.Wait()
+			continue
+		}
+		replies, s.replies = s.replies, replies[:0]
+
+		s.mu.Unlock()
+		out := net.Buffers{replies}
+		if count > 0 {
+			out = append(out, s.batch.fill(from, count))
+		}
+		_, err := out.WriteTo(s.conn)
+		s.mu.Lock()
+
+		if err != nil {
+			return // the reader meets the same failure
+		}
+		s.sent += count
+		s.noteProgress()
+	}
+}
+
+// reserve claims as many packets as -n, -rate and the in-flight window allow
+// now. If the rate allows none, it sets pace to fire when the next is due.
+func (s *session) reserve(pace *time.Timer) int {
+	cfg := &s.b.cfg
+	if !s.flowing || s.ended {
+		return 0
+	}
+	count := min(cfg.n-s.issued, s.batch.capacity)
+	if cfg.rate > 0 && count > 0 {
+		late := time.Since(s.start).Seconds() - float64(s.issued)/cfg.rate
+		if late < 0 {
+			pace.Reset(time.Duration(-late * float64(time.Second)))
+			return 0
+		}
+		count = int(min(float64(count), late*cfg.rate+1))
+	}
+	if s.qos > 0 {
+		count = min(count, s.window-(s.issued-s.acked))
+		for i := 0; i < count; i++ {
+			id := packetID(s.issued + i)
+			if s.expect[id] != 0 { // acknowledged out of order, and this one not yet
+				count = i
+				break
+			}
+			s.expect[id] = [...]byte{1: puback, 2: pubrec}[s.qos]
+		}
+	}
+	s.issued += count
+	return count
+}
+
+func packetID(seq int) uint16 { return uint16(seq%maxPacketID + 1) }
+
+// batch is a run of PUBLISH packets, encoded once. Only topic digits and packet
+// identifiers are rewritten before a write, so memory is the same for any
+// number of topics.
+type batch struct {
+	buf            []byte
+	size, capacity int // bytes per packet, and packets in buf
+	topicAt        int // offset of the topic name in a packet
+	hasID          bool
+
+	// Each pass visits every topic once, with a new stride, so that a client
+	// gains nothing from storing topics in the order it first saw them.
+	topics, topic, stride int
+	rng                   *rand.Rand
+}
+
+func (s *session) newBatch(subID int) batch {
+	body := appendString(nil, topicShape)
+	if s.qos > 0 {
+		body = append(body, 0, 0)
+	}
+	var props []byte
+	if subID > 0 {
+		props = binary.AppendUvarint([]byte{propSubscriptionID}, uint64(subID))
+	}
+	body = append(s.appendProperties(body, props), jsonPayload(s.b.cfg.payload)...)
+	packet := appendPacket(nil, publish<<4|s.qos<<1, body)
+	capacity := max(1, batchBytes/len(packet))
+	return batch{
+		buf:      bytes.Repeat(packet, capacity),
+		size:     len(packet),
+		capacity: capacity,
+		topicAt:  len(packet) - len(body) + 2,
+		hasID:    s.qos > 0,
+		topics:   s.b.cfg.topics,
+		rng:      rand.New(rand.NewSource(1)), // the same order on every run
+	}
+}
+
+// fill returns packets number from to from+count-1. Calls must be in sequence.
+func (b *batch) fill(from, count int) []byte {
+	for i := 0; i < count; i++ {
+		if (from+i)%b.topics == 0 {
+			for ok := false; !ok; ok = gcd(b.stride, b.topics) == 1 {
+				b.stride = 1 + b.rng.Intn(b.topics)
+			}
+		}
+		name := b.buf[i*b.size+b.topicAt:]
+		putDigits(name[16:18], b.topic/sensors%packs+1)
+		putDigits(name[33:38], b.topic/sensors/packs)
+		putDigits(name[58:60], b.topic%sensors)
+		if b.hasID {
+			binary.BigEndian.PutUint16(name[len(topicShape):], packetID(from+i))
+		}
+		b.topic = (b.topic + b.stride) % b.topics
+	}
+	return b.buf[:count*b.size]
+}
+
+func putDigits(dst []byte, n int) {
+	for i := len(dst) - 1; i >= 0; i, n = i-1, n/10 {
+		dst[i] = '0' + byte(n%10)
+	}
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// jsonPayload returns exactly size bytes of JSON: an object if one fits, or
+// else a number.
+func jsonPayload(size int) string {
+	const head, tail = `{"ts":1700000000000,"value":21.5,"unit":"C","quality":"good","note":"`, `"}`
+	if pad := size - len(head) - len(tail); pad >= 0 {
+		return head + strings.Repeat("x", pad) + tail
+	}
+	return strings.Repeat("1", size)
+}
+
+func appendPacket(dst []byte, first byte, body []byte) []byte {
+	return append(binary.AppendUvarint(append(dst, first), uint64(len(body))), body...)
+}
+
+func appendString(dst []byte, s string) []byte {
+	return append(binary.BigEndian.AppendUint16(dst, uint16(len(s))), s...)
+}
+
+// appendProperties appends a property section, which only MQTT 5 has.
+func (s *session) appendProperties(dst, props []byte) []byte {
+	if !s.v5 {
+		return dst
+	}
+	return append(binary.AppendUvarint(dst, uint64(len(props))), props...)
+}
+
+// parser reads the fields of a packet. Past the end it sets err and yields zeros.
+type parser struct {
+	b   []byte
+	err error
+}
+
+func (p *parser) fail() { p.b, p.err = nil, errMalformed }
+
+func (p *parser) take(n int) []byte {
+	if n > len(p.b) {
+		p.fail()
+		return make([]byte, min(n, 4))
+	}
+	field := p.b[:n]
+	p.b = p.b[n:]
+	return field
+}
+
+// num reads a big-endian integer of size bytes.
+func (p *parser) num(size int) (n int) {
+	for _, c := range p.take(size) {
+		n = n<<8 | int(c)
+	}
+	return n
+}
+
+func (p *parser) str() string { return string(p.take(p.num(2))) }
+
+func (p *parser) varint() int {
+	v, n := binary.Uvarint(p.b)
+	if n <= 0 || n > 4 {
+		p.fail()
+		return 0
+	}
+	p.b = p.b[n:]
+	return int(v)
+}
+
+// properties reads the property section of a CONNECT, SUBSCRIBE or UNSUBSCRIBE
+// and returns the numeric properties by identifier.
+func (p *parser) properties(v5 bool) map[int]int {
+	if !v5 {
+		return nil
+	}
+	props := map[int]int{}
+	q := parser{b: p.take(p.varint())}
+	for len(q.b) > 0 {
+		switch id := q.varint(); id {
+		case 0x17, 0x19: // request problem and response information
+			props[id] = q.num(1)
+		case propReceiveMaximum, 0x22: // and topic alias maximum
+			props[id] = q.num(2)
+		case propMaxPacketSize, 0x11: // and session expiry interval
+			props[id] = q.num(4)
+		case propSubscriptionID:
+			props[id] = q.varint()
+		case 0x15, 0x16: // authentication method and data
+			q.str()
+		case 0x26: // user property
+			q.str()
+			q.str()
+		default:
+			q.fail()
+		}
+	}
+	if q.err != nil {
+		p.fail()
+	}
+	return props
+}
