@@ -5,6 +5,7 @@ package sysreader
 
 import (
 	"cmp"
+	"time"
 
 	"mqttaudit/internal/audit"
 )
@@ -16,6 +17,17 @@ type product struct {
 	advice audit.Advice
 	// topics returns a reader that reports whether a message was this product's.
 	topics func(*Sys) func(message) bool
+	// log returns a reader that reports whether a line is in this product's
+	// format. The first product to claim a line gets the rest of the file.
+	log func(*audit.State, *audit.Source) func(logLine) bool
+}
+
+// logLine is a line of a broker's log, without a journal's or container's prefix.
+type logLine struct {
+	text string // points into a buffer: clone what is kept. audit.Source clones names itself.
+	// time gives the time to record for the line, from the line's own timestamp
+	// or the zero time. It reports false for a line that is to be left out.
+	time func(own time.Time) (time.Time, bool)
 }
 
 var products []*product
