@@ -17,9 +17,13 @@ type product struct {
 	advice audit.Advice
 	// topics returns a reader that reports whether a message was this product's.
 	topics func(*Sys) func(message) bool
+	// filters replaces $SYS/# for a host that is this product's, and is nil for others.
+	filters func(host string) []string
 	// log returns a reader that reports whether a line is in this product's
 	// format. The first product to claim a line gets the rest of the file.
 	log func(*audit.State, *audit.Source) func(logLine) bool
+	// api describes its admin API.
+	api *adminAPI
 }
 
 // logLine is a line of a broker's log, without a journal's or container's prefix.

@@ -1,6 +1,7 @@
 package sysreader
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,18 @@ type message struct {
 	topic, payload string
 	retained       bool
 	at             time.Time
+}
+
+// SysFilters returns the filters on which the broker at a host describes itself.
+func SysFilters(host string) []string {
+	for _, p := range products {
+		if p.filters != nil {
+			if filters := p.filters(host); filters != nil {
+				return filters
+			}
+		}
+	}
+	return []string{"$SYS/#"}
 }
 
 // NewSys returns a reader that knows every product.
@@ -83,4 +96,37 @@ func (s *Sys) count(stat audit.Stat, m message) {
 		r.Own, r.Counted = s.Received()
 	}
 	s.state.Count(r)
+}
+
+// event decodes a JSON event. A retained one is of unknown age, and is no event.
+func (m message) event(into any) bool {
+	return !m.retained && json.Unmarshal([]byte(m.payload), into) == nil
+}
+
+// maxRemembered caps what a reader keeps for itself about clients or nodes.
+const maxRemembered = 100_000
+
+// refusalCounters returns a function that adds up several nodes' counts of
+// refused subscribes. It reports no zero, because a node may be yet to speak.
+func (s *Sys) refusalCounters() func(message) {
+	latest, sum := map[string]int64{}, int64(0)
+	return func(m message) {
+		n, err := strconv.ParseInt(m.payload, 10, 64)
+		old, known := latest[m.topic]
+		if err != nil || n < 0 || !known && len(latest) >= maxRemembered {
+			return
+		}
+		latest[m.topic], sum = n, sum+n-old
+		if sum > 0 {
+			s.state.Count(audit.Reading{Stat: audit.StatRefusals, Value: sum})
+		}
+	}
+}
+
+// arrived records a connect whose Clean flag is not known, so that no session
+// is taken to be either new or resumed.
+func (s *Sys) arrived(at time.Time, id, address string) {
+	s.source.Sees(audit.SeesConnects)
+	s.source.Seen(at, id)
+	s.source.Describe(at, id, func(c *audit.Client) { c.Since, c.Address, c.Persistent = at, address, nil })
 }

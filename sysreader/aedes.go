@@ -1,0 +1,122 @@
+package sysreader
+
+import (
+	"strings"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/wire"
+)
+
+const aedesPast = "Aedes announces only what happens during the audit, and has no listing. Listen until the clients have reconnected, or capture its port with --sniff IFACE or --pcap FILE."
+
+var aedes = &product{
+	name: "aedes",
+	advice: audit.Advice{
+		Subscriptions: aedesPast,
+		Clients:       aedesPast,
+		Refusals:      "Aedes announces a refusal as it happens, unless it closes the connection. For the rest, capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Access:        "Make the application's `authorizeSubscribe` handler pass FILTER for this login.",
+	},
+}
+
+func init() {
+	aedes.topics = aedesTopics
+	register(aedes)
+}
+
+// aedesEvents reads $SYS/BROKER/new/ and $SYS/BROKER/disconnect/. No event says
+// whether a session is persistent, but a clean one gives up its filters as it
+// ends, so a client that leaves with filters has kept its session.
+type aedesEvents struct {
+	*Sys
+	held map[string]map[string]*int // QoS by client and filter
+	size int
+}
+
+func aedesTopics(s *Sys) func(message) bool {
+	return (&aedesEvents{Sys: s, held: map[string]map[string]*int{}}).read
+}
+
+func (s *aedesEvents) read(m message) bool {
+	rest, ok := strings.CutPrefix(m.topic, "$SYS/")
+	if !ok || m.retained || m.payload == "" {
+		return false
+	}
+	switch _, name, _ := strings.Cut(rest, "/"); name {
+	case "new/clients":
+		s.arrived(m.at, m.payload, "")
+		// Its stored filters are back, unless it asked for a clean session this time.
+		for filter, qos := range s.held[m.payload] {
+			s.source.Subscribed(m.at, audit.Subscription{Client: m.payload, Filter: filter, QoS: qos, Presumed: true})
+		}
+	case "disconnect/clients":
+		if len(s.held[m.payload]) > 0 {
+			s.source.Describe(m.at, m.payload, func(c *audit.Client) { c.Persistent = new(true) })
+		}
+		s.source.Disconnected(m.at, m.payload)
+	case "new/subscribes":
+		s.subscribes(m)
+	case "new/unsubscribes":
+		s.unsubscribes(m)
+	default:
+		return false
+	}
+	aedes.identify(s.state, "")
+	return true
+}
+
+func (s *aedesEvents) subscribes(m message) {
+	var e struct {
+		ClientID string
+		Subs     []struct {
+			Topic string
+			QoS   *int
+		}
+	}
+	if !m.event(&e) || e.ClientID == "" {
+		return
+	}
+	for _, sub := range e.Subs {
+		switch {
+		case sub.Topic == "":
+		case sub.QoS != nil && *sub.QoS == int(wire.Unspecified):
+			s.source.Seen(m.at, e.ClientID)
+			s.source.Refused(m.at, e.ClientID, sub.Topic, new(wire.Unspecified))
+		default:
+			s.source.Subscribed(m.at, audit.Subscription{Client: e.ClientID, Filter: sub.Topic, QoS: grantedQoS(sub.QoS)})
+			s.hold(e.ClientID, sub.Topic, grantedQoS(sub.QoS))
+		}
+	}
+}
+
+func (s *aedesEvents) hold(client, filter string, qos *int) {
+	if _, ok := s.held[client][filter]; !ok {
+		if s.size == maxRemembered {
+			return
+		}
+		s.size++
+	}
+	if s.held[client] == nil {
+		s.held[client] = map[string]*int{}
+	}
+	s.held[client][filter] = qos
+}
+
+func (s *aedesEvents) unsubscribes(m message) {
+	var e struct {
+		ClientID string
+		Subs     []string
+	}
+	if !m.event(&e) || e.ClientID == "" {
+		return
+	}
+	held := s.held[e.ClientID]
+	s.size -= len(held)
+	for _, filter := range e.Subs {
+		s.source.Unsubscribed(m.at, e.ClientID, filter)
+		delete(held, filter)
+	}
+	if s.size += len(held); len(held) == 0 {
+		delete(s.held, e.ClientID)
+	}
+}

@@ -1,0 +1,252 @@
+package sysreader
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+type natsVarz struct {
+	ID      string `json:"server_id"`
+	Version string
+	Routes  int
+	Gateway struct{ Name string }
+}
+
+type natsConnection struct {
+	ID    string `json:"mqtt_client"`
+	IP    string
+	Port  int
+	Start time.Time
+	User  string `json:"authorized_user"`
+	Subs  []struct {
+		Subject, SID string
+		Msgs         uint64
+	} `json:"subscriptions_list_detail"`
+}
+
+// natsConsumer holds the messages for one QoS 1 or 2 filter. Its name starts with the session's hash.
+type natsConsumer struct {
+	Name    string
+	Created time.Time
+	Config  struct {
+		Filter  string `json:"filter_subject"`
+		Deliver string `json:"deliver_subject"`
+	}
+	Pending    int64 `json:"num_pending"`
+	AckPending int64 `json:"num_ack_pending"`
+	Bound      bool  `json:"push_bound"`
+}
+
+type natsAccount struct {
+	Streams []struct {
+		Name      string
+		State     struct{ Messages int }
+		Consumers []natsConsumer `json:"consumer_detail"`
+	} `json:"stream_detail"`
+}
+
+func natsRecognise(ctx context.Context, c *apiClient) (string, error) {
+	varz, err := natsGetVarz(ctx, c)
+	return varz.Version, err
+}
+
+func natsGetVarz(ctx context.Context, c *apiClient) (varz natsVarz, err error) {
+	if err = c.get(ctx, "/varz", &varz); err == nil && varz.ID == "" {
+		err = errNotAPI
+	}
+	return varz, err
+}
+
+// natsNext is the path of the next page, if the rows so far fall short of the total.
+func natsNext(path string, before, now, total int) string {
+	if now == 0 || before+now >= total {
+		return ""
+	}
+	return fmt.Sprintf("%s&offset=%d", path, before+now)
+}
+
+// natsConnections returns those that speak MQTT.
+func natsConnections(ctx context.Context, c *apiClient, path string) ([]natsConnection, error) {
+	rows, err := getPages(ctx, c, path, func(p *struct {
+		Total       int
+		Connections []natsConnection
+	}, _, rows int) ([]natsConnection, string) {
+		return p.Connections, natsNext(path, rows, len(p.Connections), p.Total)
+	})
+	return slices.DeleteFunc(rows, func(row natsConnection) bool { return row.ID == "" }), err
+}
+
+// natsStore returns the consumers by session hash, and how many sessions are stored.
+func natsStore(ctx context.Context, c *apiClient) (consumers map[string][]natsConsumer, stored int, err error) {
+	const path = "/jsz?accounts=true&consumers=true&config=true"
+	accounts, err := getPages(ctx, c, path, func(p *struct {
+		Total   int           `json:"accounts"`
+		Details []natsAccount `json:"account_details"`
+	}, _, rows int) ([]natsAccount, string) {
+		return p.Details, natsNext(path, rows, len(p.Details), p.Total)
+	})
+	consumers = map[string][]natsConsumer{}
+	for _, account := range accounts {
+		for _, stream := range account.Streams {
+			if stream.Name == "$MQTT_sess" {
+				stored += stream.State.Messages
+			}
+			for _, consumer := range stream.Consumers {
+				subject, ok := strings.CutPrefix(consumer.Config.Filter, "$MQTT.msgs.")
+				if hash, _, named := strings.Cut(consumer.Name, "_"); ok && named && stream.Name == "$MQTT_msgs" {
+					consumer.Config.Filter = subject
+					consumers[hash] = append(consumers[hash], consumer)
+				}
+			}
+		}
+	}
+	return consumers, stored, err
+}
+
+// natsLister joins the connections with what JetStream stores for sessions.
+type natsLister struct {
+	state *audit.State
+	// names has the last listing's stored sessions by hash; an ID is empty if it was sought in vain.
+	names map[string]string
+}
+
+func (n *natsLister) list(ctx context.Context, c *apiClient) (*apiListing, error) {
+	varz, err := natsGetVarz(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	connections, err := natsConnections(ctx, c, "/connz?subs=detail&auth=true")
+	if err != nil {
+		return nil, err
+	}
+	consumers, stored, err := natsStore(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	l := &apiListing{}
+	for _, row := range connections {
+		natsOnline(l, row, consumers[natsHash(row.ID)])
+	}
+	for _, row := range connections {
+		delete(consumers, natsHash(row.ID))
+	}
+	offline := max(len(consumers), stored-len(connections))
+	if varz.Routes > 0 || varz.Gateway.Name != "" {
+		l.blind("This server is one of a cluster, and lists only its own connections; audit the others too.")
+	} else if offline > 0 {
+		l.blind("NATS does not show the QoS 0 filters of offline sessions (%s here), nor a session that has no others. They receive nothing until the client connects.", show.Count(offline))
+	}
+	n.name(ctx, c, consumers)
+	for hash, held := range consumers {
+		natsAbsent(l, hash, n.names[hash], held)
+	}
+	return l, nil
+}
+
+// name looks for the IDs behind hashes among the clients that any source knows
+// and, once for each hash, among the server's recently closed connections.
+func (n *natsLister) name(ctx context.Context, c *apiClient, consumers map[string][]natsConsumer) {
+	names := map[string]string{}
+	var unnamed, unsought bool
+	for hash := range consumers {
+		id, sought := n.names[hash]
+		names[hash], unnamed, unsought = id, unnamed || id == "", unsought || !sought
+	}
+	try := func(id string) {
+		if hash := natsHash(id); consumers[hash] != nil {
+			names[hash] = id
+		}
+	}
+	if unnamed {
+		for _, client := range n.state.Snapshot(time.Now(), time.Now()).Clients {
+			try(client.ID)
+		}
+	}
+	if unsought {
+		closed, _ := natsConnections(ctx, c, "/connz?state=closed") // without it, a session keeps its hash
+		for _, row := range closed {
+			try(row.ID)
+		}
+	}
+	n.names = names
+}
+
+const natsQoSNote = "NATS does not say whether this is QoS 1 or 2."
+
+func (c *natsConsumer) subscription(client string) audit.Subscription {
+	return audit.Subscription{Client: client, Filter: natsFilter(c.Config.Filter), QoS: new(1), Since: c.Created, SinceExact: !c.Created.IsZero(), Note: natsQoSNote}
+}
+
+func natsQueued(consumers []natsConsumer) *int64 {
+	if len(consumers) == 0 {
+		return nil
+	}
+	var n int64
+	for _, c := range consumers {
+		n += c.Pending + c.AckPending
+	}
+	return &n
+}
+
+func natsOnline(l *apiListing, row natsConnection, consumers []natsConsumer) {
+	byFilter, delivers := map[string]*natsConsumer{}, map[string]bool{}
+	for i, c := range consumers {
+		byFilter[c.Config.Filter], delivers[c.Config.Deliver] = &consumers[i], true
+	}
+	// A filter with no consumer is QoS 0, unless there are deliveries whose consumer is out of sight.
+	plain, received := new(0), new(uint64)
+	for _, sub := range row.Subs {
+		switch first, _, _ := strings.Cut(sub.Subject, "."); {
+		case strings.HasPrefix(sub.Subject, "$MQTT.sub.") && !delivers[sub.Subject]:
+			plain = nil
+		case first == ">" || first == "*": // its count includes internal messages that are never delivered
+			received = nil
+		case received != nil && !natsInternal(sub.Subject):
+			*received += sub.Msgs
+		}
+	}
+	for _, sub := range row.Subs {
+		switch c := byFilter[sub.Subject]; {
+		case sub.Subject == "" || natsInternal(sub.Subject) || strings.HasSuffix(sub.SID, natsParent):
+		case c != nil:
+			l.Subscriptions = append(l.Subscriptions, c.subscription(row.ID))
+		default:
+			l.Subscriptions = append(l.Subscriptions, audit.Subscription{Client: row.ID, Filter: natsFilter(sub.Subject), QoS: plain})
+		}
+	}
+	l.Clients = append(l.Clients, audit.Client{
+		ID: row.ID, Address: peerAddress(row.IP, row.Port), User: row.User, Protocol: "3.1.1",
+		Connected: new(true), Since: row.Start, Received: received, Queued: natsQueued(consumers),
+	})
+}
+
+// natsAbsent adds a session that has no connection to this server.
+func natsAbsent(l *apiListing, hash, id string, consumers []natsConsumer) {
+	c := audit.Client{ID: id, Queued: natsQueued(consumers)}
+	if id == "" {
+		c.Address = "session " + hash
+	}
+	// A bound consumer's client is on another server, or has only just connected.
+	if !slices.ContainsFunc(consumers, func(c natsConsumer) bool { return c.Bound }) {
+		c.Connected, c.Persistent = new(false), new(true)
+	}
+	l.Clients = append(l.Clients, c)
+	parents := map[string]int{} // a/# has a second consumer, for a
+	for _, consumer := range consumers {
+		if parent, ok := strings.CutSuffix(consumer.Config.Filter, ".>"); ok {
+			parents[parent]++
+		}
+	}
+	for _, consumer := range consumers {
+		if parents[consumer.Config.Filter]--; parents[consumer.Config.Filter] < 0 && consumer.Config.Filter != "" {
+			l.Subscriptions = append(l.Subscriptions, consumer.subscription(cmp.Or(id, c.Address)))
+		}
+	}
+}
