@@ -25,20 +25,25 @@ type Policy struct {
 
 // Settings is the policy's values for the connection and evidence flags.
 type Settings struct {
-	Broker       string `yaml:"broker"`
-	Branches     List   `yaml:"branches"`
-	Protocol     string `yaml:"protocol"`
-	Username     string `yaml:"username"`
-	PasswordFile string `yaml:"password_file"`
-	CAFile       string `yaml:"cafile"`
-	Cert         string `yaml:"cert"`
-	Key          string `yaml:"key"`
-	ALPN         List   `yaml:"alpn"`
-	Insecure     bool   `yaml:"insecure"`
-	Header       List   `yaml:"header"`
-	ClientID     string `yaml:"client_id"`
-	History      string `yaml:"history"`
-	MaxTopics    int    `yaml:"max_topics"`
+	Broker          string `yaml:"broker"`
+	Branches        List   `yaml:"branches"`
+	Protocol        string `yaml:"protocol"`
+	Username        string `yaml:"username"`
+	PasswordFile    string `yaml:"password_file"`
+	CAFile          string `yaml:"cafile"`
+	Cert            string `yaml:"cert"`
+	Key             string `yaml:"key"`
+	ALPN            List   `yaml:"alpn"`
+	Insecure        bool   `yaml:"insecure"`
+	Header          List   `yaml:"header"`
+	ClientID        string `yaml:"client_id"`
+	Log             List   `yaml:"log"`
+	Snapshot        List   `yaml:"snapshot"`
+	API             string `yaml:"api"`
+	APIUsername     string `yaml:"api_username"`
+	APIPasswordFile string `yaml:"api_password_file"`
+	History         string `yaml:"history"`
+	MaxTopics       int    `yaml:"max_topics"`
 }
 
 // ClientEntry names the clients that belong on the broker.

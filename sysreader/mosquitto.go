@@ -11,7 +11,7 @@ import (
 const (
 	mosquittoPast = "For subscriptions made before the audit, pass the broker's log with --log FILE (it needs `log_type subscribe`), " +
 		"its mosquitto.db or a SIGUSR2 tree with --snapshot FILE, or a capture with --sniff IFACE or --pcap FILE."
-	mosquittoLogLines = "Subscribe logging is off. To see subscriptions as they are made, add these lines to mosquitto.conf and reload it with SIGHUP: " +
+	mosquittoLogLines = "Subscribe logging to $SYS is off. To see subscriptions as they are made, add these lines to mosquitto.conf and reload it with SIGHUP: " +
 		"`log_dest topic`, `log_type error`, `log_type warning`, `log_type notice`, `log_type information`, `log_type subscribe`, `log_type unsubscribe`. "
 )
 
@@ -26,7 +26,7 @@ var mosquitto = &product{
 }
 
 func init() {
-	mosquitto.topics = mosquittoTopics
+	mosquitto.topics, mosquitto.log = mosquittoTopics, mosquittoFile
 	register(mosquitto)
 }
 

@@ -8,6 +8,7 @@ import (
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/internal/wire"
 )
 
 // mosquittoCutAt is the length at which Mosquitto cuts a line, timestamp included.
@@ -39,7 +40,8 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 		if line, ok := strings.CutPrefix(rest, "bridge connected from "); ok {
 			return l.connect(at, line, true)
 		}
-		return strings.HasPrefix(rest, "connection from ")
+		line, ok := strings.CutPrefix(rest, "connection from ")
+		return ok && strings.Contains(line, " on port ")
 	case "Client":
 		return l.disconnect(at, rest)
 	case "Bad":
@@ -60,8 +62,11 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 		line, ok := strings.CutPrefix(rest, "version ")
 		if version, event, _ := strings.Cut(line, " "); ok {
 			mosquitto.identify(l.state, strings.Clone(version))
-			if event == "starting" {
+			switch {
+			case strings.HasSuffix(event, "starting"):
 				l.source.Restarted(at)
+			case event == "terminating":
+				l.source.Stopped(at)
 			}
 		}
 		return ok
@@ -133,15 +138,16 @@ func (l *mosquittoLog) disconnect(at time.Time, text string) bool {
 		return false
 	}
 	id, reason := text[:i], text[i:]
-	// A failed login may give the ID of a client that stays connected.
-	if strings.HasSuffix(reason, "not authorised.") || strings.HasSuffix(reason, "session taken over.") {
-		return true
-	}
 	var address string
 	if i := strings.LastIndex(id, " ["); i > 0 && strings.HasSuffix(id, "]") && strings.Contains(id[i:], ":") && !l.source.Knows(id) {
 		id, address = id[:i], id[i+2:len(id)-1]
 	}
-	l.left(at, id, address)
+	switch {
+	case strings.HasSuffix(reason, "not authorised."): // it may give the ID of a client that stays connected
+		l.source.Denied(audit.Denial{Client: id, Code: wire.NotAuthorized})
+	case !strings.HasSuffix(reason, "session taken over."): // also said of an offline session
+		l.left(at, id, address)
+	}
 	return true
 }
 

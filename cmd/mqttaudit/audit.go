@@ -21,9 +21,11 @@ func auditCommand() *cobra.Command {
 		Use:   "audit [URL]",
 		Short: "Listen for a time, print the result and exit",
 		Long: `Listen to a broker, judge it by the policy and print the result. Ctrl-C gives the
-result so far. URL is mqtt://, mqtts://, ws://, wss:// or host[:port].`,
+result so far. URL is mqtt://, mqtts://, ws://, wss:// or host[:port].
+With only files as evidence, it needs no broker and returns at once.`,
 		Example: `  mqttaudit audit broker.example -t 'site/#'
-  mqttaudit audit mqtts://broker -u auditor --cafile ca.pem --for 5m --format json`,
+  mqttaudit audit mqtts://broker -u auditor --cafile ca.pem --for 5m --format json
+  mqttaudit audit --log /var/log/mosquitto/mosquitto.log --snapshot mosquitto.db`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	period := addFor(cmd, time.Minute, "how long to listen")
@@ -58,7 +60,9 @@ func listen(ctx context.Context, config run.Config, period time.Duration) (*audi
 	if err := r.Start(ctx); err != nil {
 		return nil, err
 	}
-	wait(ctx, r, period)
+	if config.Live {
+		wait(ctx, r, period)
+	}
 	return r.Finish(), nil
 }
 

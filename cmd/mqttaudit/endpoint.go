@@ -10,11 +10,32 @@ import (
 	"os"
 	"strings"
 
+	"mqttaudit/internal/run"
 	"mqttaudit/probe"
 	"mqttaudit/rules"
+	"mqttaudit/sysreader"
 )
 
-const passwordVariable = "MQTTAUDIT_PASSWORD"
+const (
+	passwordVariable    = "MQTTAUDIT_PASSWORD"
+	apiUsernameVariable = "MQTTAUDIT_API_USERNAME"
+	apiPasswordVariable = "MQTTAUDIT_API_PASSWORD"
+)
+
+// evidence turns settings into the sources beside the probe.
+func evidence(s rules.Settings) (e run.Evidence, err error) {
+	e = run.Evidence{Logs: s.Log, Snapshots: s.Snapshot}
+	if s.API == "" {
+		return e, nil
+	}
+	e.API = &sysreader.APIOptions{URL: s.API, Username: cmp.Or(s.APIUsername, os.Getenv(apiUsernameVariable))}
+	if e.API.Password, err = secret(s.APIPasswordFile, os.Getenv(apiPasswordVariable)); err != nil {
+		return e, err
+	}
+	s.ALPN = nil // that is for MQTT
+	e.API.TLS, err = tlsConfig(s)
+	return e, err
+}
 
 // endpoint turns settings into a way to connect. A password file wins over the
 // password from the environment, and that over one in the URL.
@@ -39,7 +60,7 @@ func endpoint(s rules.Settings, password string) (*probe.Endpoint, error) {
 		}
 		e.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
-	if !e.Secure() && s.Cert+s.CAFile != "" {
+	if !e.Secure() && s.Cert+s.CAFile != "" && s.API == "" {
 		return nil, fmt.Errorf("certificates were given, but %s is not encrypted: use mqtts:// or wss://", e)
 	}
 	e.TLS, err = tlsConfig(s)

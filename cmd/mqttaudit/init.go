@@ -78,6 +78,8 @@ func (t *target) starterSettings(c run.Config) []report.Setting {
 	add("protocol", t.Protocol)
 	add("client_id", t.ClientID)
 	add("alpn", t.ALPN...)
+	addFiles("log", t.Log...)
+	addFiles("snapshot", t.Snapshot...)
 	addFiles("password_file", t.PasswordFile)
 	addFiles("cafile", t.CAFile)
 	addFiles("cert", t.Cert)

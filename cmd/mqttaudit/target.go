@@ -24,6 +24,7 @@ const defaultPolicy = "mqttaudit.yaml"
 // target is the flags that say what to audit. Each falls back on the policy's key.
 type target struct {
 	rules.Settings
+	noBroker   bool
 	policyFile string
 	policy     *rules.Policy
 }
@@ -37,6 +38,12 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f.SortFlags = false
 	f.StringArrayVarP((*[]string)(&t.Branches), "topic", "t", nil, "`branch` to measure, repeatable (default #)")
 	t.addPolicyFlag(cmd)
+	f.StringArrayVar((*[]string)(&t.Log), "log", nil, "the broker's log `file`, to replay and follow; repeatable, - for standard input")
+	f.StringArrayVar((*[]string)(&t.Snapshot), "snapshot", nil, "Mosquitto's mosquitto.db, SQLite store or SIGUSR2 tree in a `file`; repeatable")
+	f.StringVar(&t.API, "api", "", "`URL` of the broker's admin API")
+	f.StringVar(&t.APIUsername, "api-username", "", "its user `name` or key (or MQTTAUDIT_API_USERNAME)")
+	f.StringVar(&t.APIPasswordFile, "api-password-file", "", "`file` with its password, secret or token (or MQTTAUDIT_API_PASSWORD)")
+	f.BoolVar(&t.noBroker, "no-broker", false, "judge the evidence alone, though the policy names a broker")
 	f.StringVarP(&t.Username, "username", "u", "", "login `name`; the password comes from MQTTAUDIT_PASSWORD or --password-file")
 	f.StringVar(&t.PasswordFile, "password-file", "", "`file` that holds the password")
 	f.StringVar(&t.Protocol, "protocol", "", "MQTT `version`: auto, 5 or 3.1.1 (default auto)")
@@ -84,13 +91,24 @@ func (t *target) beside(path string) string {
 	return filepath.Join(filepath.Dir(t.policyPath()), path)
 }
 
+func (t *target) allBeside(paths []string) (out rules.List) {
+	for _, path := range paths {
+		out = append(out, t.beside(path))
+	}
+	return out
+}
+
 // inherit fills in what no flag gave.
 func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
 	if t.Broker != "" && p.Broker != "" && !sameHost(t.Broker, p.Broker) {
-		if p.Username+p.PasswordFile != "" || len(p.Header) > 0 {
-			notice("the policy is for another host, so its login is not used")
+		notice("the policy's broker is another host, so its login and evidence are not used")
+		p = rules.Settings{Branches: p.Branches, History: p.History, MaxTopics: p.MaxTopics}
+	}
+	if t.API == "" {
+		t.API, t.APIUsername = p.API, cmp.Or(t.APIUsername, p.APIUsername)
+		if os.Getenv(apiPasswordVariable) == "" {
+			t.APIPasswordFile = cmp.Or(t.APIPasswordFile, t.beside(p.APIPasswordFile))
 		}
-		p = rules.Settings{Branches: p.Branches, CAFile: p.CAFile, History: p.History, MaxTopics: p.MaxTopics}
 	}
 	t.Broker, t.Protocol, t.ClientID = cmp.Or(t.Broker, p.Broker), cmp.Or(t.Protocol, p.Protocol), cmp.Or(t.ClientID, p.ClientID)
 	t.Username, t.MaxTopics = cmp.Or(t.Username, p.Username), cmp.Or(t.MaxTopics, p.MaxTopics)
@@ -99,7 +117,7 @@ func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
 	}
 	t.CAFile, t.Cert, t.Key = cmp.Or(t.CAFile, t.beside(p.CAFile)), cmp.Or(t.Cert, t.beside(p.Cert)), cmp.Or(t.Key, t.beside(p.Key))
 	t.History = cmp.Or(t.History, t.beside(p.History))
-	for own, inherited := range map[*rules.List]rules.List{&t.Branches: p.Branches, &t.ALPN: p.ALPN, &t.Header: p.Header} {
+	for own, inherited := range map[*rules.List]rules.List{&t.Branches: p.Branches, &t.ALPN: p.ALPN, &t.Header: p.Header, &t.Log: t.allBeside(p.Log), &t.Snapshot: t.allBeside(p.Snapshot)} {
 		if *own == nil {
 			*own = inherited
 		}
@@ -128,17 +146,23 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (c run.Config, err e
 		t.Broker = args[0]
 	}
 	t.inherit(cmd, t.policy.Settings)
-	c = run.Config{Policy: t.policy, MaxTopics: t.MaxTopics, Version: buildVersion(), Top: defaultTop}
+	c = run.Config{Policy: t.policy, MaxTopics: t.MaxTopics, Version: buildVersion(), Top: defaultTop, Notice: notice}
 	if t.MaxTopics < 0 || t.MaxTopics > rates.MaxTopicsLimit {
 		return c, fmt.Errorf("--max-topics must be 1 to %d", rates.MaxTopicsLimit)
 	}
 	if c.Branches, err = paths(t.Branches); err != nil {
 		return c, err
 	}
-	if t.Broker == "" {
-		return c, fmt.Errorf("name a broker, as in `%s mqtt://host`, or set `broker:` in the policy", cmd.CommandPath())
+	if c.Evidence, err = evidence(t.Settings); err != nil {
+		return c, err
 	}
-	c.Endpoint, err = endpoint(t.Settings, os.Getenv(passwordVariable))
+	switch {
+	case t.Broker != "" && !t.noBroker:
+		c.Endpoint, err = endpoint(t.Settings, os.Getenv(passwordVariable))
+	case !c.Any():
+		err = fmt.Errorf("name a broker, as in `%s mqtt://host`, or evidence such as --log FILE", cmd.CommandPath())
+	}
+	c.Live = c.Endpoint != nil || c.API != nil && cmd.Flags().Changed("for")
 	return c, err
 }
 

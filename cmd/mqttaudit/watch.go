@@ -37,6 +37,7 @@ func watchCommand() *cobra.Command {
 }
 
 func watch(ctx context.Context, config run.Config) error {
+	config.Live, config.Notice = true, func(string, ...any) {} // the screen shows the gaps
 	r := run.New(config)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -179,6 +179,10 @@ func (s *Snapshot) cover(m *merger, c *counts) {
 	} else if !counted && (!m.allRefusalsSeen || cov.Clients.Missing != "") {
 		cov.Refusals.Missing = "Other clients' refusals are not all in sight."
 	}
+	if len(m.sources) > 0 && s.Broker.Protocol == "" && !listed {
+		const confirm = "Add the broker's URL, so that its own counts can confirm the files. "
+		advice.Subscriptions, advice.Clients = confirm+advice.Subscriptions, confirm+advice.Clients
+	}
 	cov.Subscriptions.settle(advice.Subscriptions)
 	cov.Clients.settle(advice.Clients)
 	cov.Refusals.settle(advice.Refusals)

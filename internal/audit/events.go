@@ -117,6 +117,7 @@ func (s *Source) Expired(at time.Time, name string) {
 func (s *Source) Restarted(at time.Time) {
 	s.lock(at)
 	defer s.mu.Unlock()
+	s.stopped = false
 	for _, ses := range s.sessions {
 		if ses.Online() && !at.IsZero() && ses.at.After(at) { // the restart was noticed late
 			continue
@@ -201,6 +202,22 @@ func (s *Source) Refused(at time.Time, name, filter string, code *wire.Code) {
 	if ses := s.sessions[name]; ses != nil && ses.Online() && len(ses.refused) < 100 {
 		ses.refused = append(ses.refused, r)
 	}
+}
+
+// Denied states that a login or a publish was refused.
+func (s *Source) Denied(d Denial) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept := s.denials[d]
+	if kept == nil {
+		if len(s.denials) == maxRefusals {
+			return
+		}
+		d.Client, d.Topic = strings.Clone(d.Client), strings.Clone(d.Topic)
+		kept = new(d)
+		s.denials[d] = kept
+	}
+	kept.Count++
 }
 
 // CarriedOn states that a client went on with its work, as by pinging.

@@ -162,7 +162,7 @@ func (c *Client) fill(v view, through time.Time) {
 	if c.Connected == nil {
 		c.Connected = v.Connected
 	}
-	if c.Since.IsZero() && v.Connected != nil && *v.Connected == *c.Connected {
+	if v.Connected != nil && *v.Connected == *c.Connected && (c.Since.IsZero() || v.Since.Before(c.Since) && c.Since.Sub(v.Since) < clockSlack) {
 		c.Since = v.Since
 	}
 	if c.Received == nil && v.Received != nil {
@@ -234,44 +234,4 @@ func (s *Subscription) fill(v view, h *held, through time.Time) {
 	s.QoS, s.Options, s.Note = cmp.Or(s.QoS, h.QoS), cmp.Or(s.Options, h.Options), cmp.Or(s.Note, h.Note)
 	s.Inferred, s.Presumed, s.stale = s.Inferred && h.Inferred, s.Presumed && h.Presumed, s.stale && h.stale
 	s.Sources = append(s.Sources, v.src.name)
-}
-
-// refusalsSeen reports whether a source has watched a connection from its start.
-func (m *merger) refusalsSeen(c *Client) bool {
-	return !c.Since.IsZero() && slices.ContainsFunc(m.sources, func(s *Source) bool {
-		return s.sight&SeesRefusals != 0 && !s.from.IsZero() && !s.from.After(c.Since) && m.now.Sub(m.through(s)) < copySlack
-	})
-}
-
-func (m *merger) mergeRefusals() {
-	at := map[key]int{}
-	for _, src := range m.sources {
-		for k, r := range src.refusals {
-			if _, ok := at[k]; !ok {
-				at[k], m.refusals = len(m.refusals), append(m.refusals, Refusal{Client: r.Client, Filter: r.Filter, Granted: true})
-			}
-			into := &m.refusals[at[k]]
-			if r.At.After(into.At) {
-				into.At = r.At
-			}
-			into.Code, into.Count = cmp.Or(into.Code, r.Code), max(into.Count, r.Count)
-			into.Stayed, into.Granted = into.Stayed || r.Stayed, into.Granted && r.Granted
-			into.Self = into.Self || src.kind == Probe
-			into.Sources = append(into.Sources, src.name)
-		}
-	}
-	for _, sub := range m.subs {
-		if i, ok := at[key{sub.Client, sub.Filter}]; ok && !sub.Presumed && !sub.Inferred {
-			m.refusals[i].Granted = true
-		}
-	}
-	for i := range m.refusals {
-		r := &m.refusals[i]
-		if c, ok := findClient(m.clients, r.Client); ok && m.clients[c].Online() && m.clients[c].Since.Sub(r.At) < clockSlack {
-			r.Stayed = true
-		}
-	}
-	slices.SortFunc(m.refusals, func(a, b Refusal) int {
-		return cmp.Or(strings.Compare(a.Client, b.Client), strings.Compare(a.Filter, b.Filter))
-	})
 }

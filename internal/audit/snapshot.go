@@ -22,6 +22,7 @@ type Snapshot struct {
 	Subscriptions []Subscription `json:"subscriptions"`
 	Clients       []Client       `json:"clients"` // by name
 	Refusals      []Refusal      `json:"refusals"`
+	Denials       []Denial       `json:"denials"`
 	Topics        []rates.Topic  `json:"topics"` // the busiest
 
 	// AllTopics yields every measured topic. Only rules may use it: it reads
@@ -200,6 +201,15 @@ type Refusal struct {
 	Sources []string `json:"sources"`
 }
 
+// Denial is a login or a publish that the broker refused, once or more.
+type Denial struct {
+	Client string `json:"client"` // or its address, if the broker did not say
+	// Topic is what it published to; empty for a login.
+	Topic string    `json:"topic,omitempty"`
+	Code  wire.Code `json:"code"`
+	Count int       `json:"count"`
+}
+
 // Client finds a client by name, or returns nil.
 func (s *Snapshot) Client(name string) *Client {
 	i, ok := findClient(s.Clients, name)
@@ -207,4 +217,9 @@ func (s *Snapshot) Client(name string) *Client {
 		return nil
 	}
 	return &s.Clients[i]
+}
+
+// OptionsOf unpacks the options byte of an MQTT 5 SUBSCRIBE.
+func OptionsOf(bits byte) *Options {
+	return &Options{NoLocal: bits&4 != 0, RetainAsPublished: bits&8 != 0, RetainHandling: new(int(bits >> 4 & 3))}
 }

@@ -39,7 +39,7 @@ const (
 	maxRefusals      = 10_000
 	// keepEnded is how many ended sessions and subscriptions a source remembers,
 	// to overrule older evidence and to carry ages across a reconnect.
-	keepEnded = 20_000
+	keepEnded = 10_000
 )
 
 // Source is one source's own account of the broker. Each is kept apart, so that
@@ -53,11 +53,13 @@ type Source struct {
 	mu            sync.Mutex
 	sight         Sight
 	from, through time.Time // the period that it covers without a break
-	following     bool      // through is the present
+	stopped       bool
+	following     bool // through is the present
 	sessions      map[string]*session
 	subs          int // in all sessions, ended ones too
 	ends          int // since the last sweep
 	refusals      map[key]*Refusal
+	denials       map[Denial]*Denial
 	listing       listingState
 	changes       uint64
 }
@@ -117,10 +119,24 @@ func (s *Source) Sees(sight Sight) {
 	s.sight |= sight
 }
 
-// Covers extends the period that the source covers to this time.
-func (s *Source) Covers(at time.Time) {
+// Quiet states that nothing more happened up to this time. It has no effect
+// once the broker has stopped.
+func (s *Source) Quiet(at time.Time) {
+	s.mu.Lock()
+	stopped := s.stopped
+	s.mu.Unlock()
+	if !stopped {
+		s.lock(at)
+		defer s.mu.Unlock()
+	}
+}
+
+// Stopped states that the broker shut down. What it held then stays on record,
+// as that is what a log that ends there is read for.
+func (s *Source) Stopped(at time.Time) {
 	s.lock(at)
 	defer s.mu.Unlock()
+	s.stopped = !at.IsZero()
 }
 
 // Follow declares that from now on the source reports events as they happen.

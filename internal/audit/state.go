@@ -42,7 +42,7 @@ func NewState() *State {
 func (st *State) Source(name string, kind Kind) *Source {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	s := &Source{name: name, kind: kind, state: st, sessions: map[string]*session{}, refusals: map[key]*Refusal{}}
+	s := &Source{name: name, kind: kind, state: st, sessions: map[string]*session{}, refusals: map[key]*Refusal{}, denials: map[Denial]*Denial{}}
 	st.sources = append(st.sources, s)
 	return s
 }
@@ -134,6 +134,7 @@ func (st *State) Snapshot(start, now time.Time) *Snapshot {
 	m.dropDisproved(&counts)
 	snap.Broker.Counters = counts.values
 	snap.Clients, snap.Subscriptions, snap.Refusals = m.clients, m.subs, m.refusals
+	snap.Denials = m.denials()
 	snap.cover(&m, &counts)
 	return snap
 }

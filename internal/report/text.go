@@ -28,6 +28,7 @@ func auditText(p *Printer, r *audit.Result) {
 	p.Para(Plain, "", "%s", traffic(r))
 	findingsText(p, r)
 	subscriptionsText(p, r)
+	denialsText(p, r)
 	topicsText(p, r)
 	checksText(p, r)
 
@@ -123,6 +124,17 @@ func subscriptionsText(p *Printer, r *audit.Result) {
 		legend = show.Count(total-len(rows)) + " more in --format json; " + legend
 	}
 	p.Para(Faint, "  ", "%s", legend)
+}
+
+func denialsText(p *Printer, r *audit.Result) {
+	var rows [][]string
+	for _, d := range r.Denials[:min(len(r.Denials), textSubscriptions)] {
+		rows = append(rows, []string{show.Count(d.Count), d.Client, cmp.Or(d.Topic, "(login)"), d.Code.String()})
+	}
+	if rows != nil {
+		p.Heading("Refused publishes and logins")
+		p.Table([]string{">times", "client", "topic", "code"}, rows)
+	}
 }
 
 func topicsText(p *Printer, r *audit.Result) {

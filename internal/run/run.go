@@ -20,41 +20,72 @@ import (
 
 // Config says what to audit.
 type Config struct {
-	Endpoint  *probe.Endpoint
-	Branches  []string // valid paths
+	Endpoint *probe.Endpoint // nil for no probe
+	Branches []string        // valid paths
+	Evidence
+	// Live follows the evidence in the present. Otherwise it is read once, and
+	// judged on its own clock.
+	Live      bool
 	Policy    *rules.Policy
 	Top       int // topics to list; 0 is all
 	MaxTopics int
 	Version   string
+	// Notice tells the user of a problem that the audit survives.
+	Notice func(format string, args ...any)
 	// State, if set, already has sources of its own.
 	State *audit.State
+}
+
+// Target names what is audited.
+func (c Config) Target() string {
+	if c.Endpoint == nil {
+		return "the evidence"
+	}
+	return c.Endpoint.String()
 }
 
 // Run is an audit in progress.
 type Run struct {
 	Meter *rates.Meter
 
-	config Config
-	state  *audit.State
-	policy atomic.Pointer[rules.Policy]
-	probe  *probe.Probe
-	start  time.Time
-	stop   context.CancelFunc
-	wg     sync.WaitGroup
+	config  Config
+	state   *audit.State
+	policy  atomic.Pointer[rules.Policy]
+	probe   *probe.Probe // nil without an endpoint
+	start   time.Time
+	stop    context.CancelFunc
+	wg      sync.WaitGroup
+	closers []func()
 }
-
-// Target names what is audited.
-func (c Config) Target() string { return c.Endpoint.String() }
 
 // New returns an audit that has not started.
 func New(c Config) *Run {
-	r := &Run{config: c, state: cmp.Or(c.State, audit.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), start: time.Now()}
+	r := &Run{config: c, state: cmp.Or(c.State, audit.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), stop: func() {}}
 	r.policy.Store(c.Policy)
 	return r
 }
 
-// Start connects, and measures until Finish or Close.
+// Start reads the evidence, connects, and measures until Finish or Close.
 func (r *Run) Start(ctx context.Context) error {
+	followers, err := r.gather(ctx)
+	if r.start = time.Now(); err == nil && r.config.Endpoint != nil {
+		err = r.connect(ctx)
+		followers = append(followers, r.followSubscriptions, func(ctx context.Context) { every(ctx, time.Second, 0, r.tick) })
+	}
+	if err != nil {
+		r.Close()
+		return err
+	}
+	if r.config.Live {
+		ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+		for _, follow := range followers {
+			r.wg.Go(func() { follow(ctx) })
+		}
+	}
+	return nil
+}
+
+func (r *Run) connect(ctx context.Context) error {
 	c := r.config
 	if id := c.Endpoint.ClientID; id != "" {
 		if err := r.checkClientID(id); err != nil {
@@ -62,17 +93,15 @@ func (r *Run) Start(ctx context.Context) error {
 		}
 	}
 	sys := sysreader.NewSys(r.state)
-	r.probe = probe.New(probe.Options{
+	p := probe.New(probe.Options{
 		Endpoint: *c.Endpoint, Branches: c.Branches, State: r.state, Counter: &r.Meter.Counter,
-		Sys: sys, SysFilters: []string{"$SYS/#"},
+		Sys: sys, SysFilters: sysreader.SysFilters(c.Endpoint.URL.Hostname()),
 	})
-	sys.Received = r.probe.Received
-	if err := r.probe.Start(ctx); err != nil {
+	sys.Received = p.Received
+	if err := p.Start(ctx); err != nil {
 		return err
 	}
-	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
-	r.wg.Go(func() { every(ctx, time.Second, 0, r.tick) })
-	r.wg.Go(func() { r.followSubscriptions(ctx) })
+	r.probe, r.closers = p, append(r.closers, p.Close)
 	return nil
 }
 
@@ -82,7 +111,7 @@ func (r *Run) checkClientID(id string) error {
 	if e := r.config.Policy.Entry(id); e != nil && !strings.HasPrefix(id, probe.IDPrefix) {
 		return fmt.Errorf("--client-id %s matches %q in the policy, and would throw that client off the broker; use an ID of the auditor's own", id, e.ID)
 	}
-	if c := r.state.Snapshot(r.start, time.Now()).Client(id); c != nil && !c.Gone {
+	if c := r.snapshot().Client(id); c != nil && !c.Gone {
 		return fmt.Errorf("--client-id %s has a session on the broker (%s), which connecting would erase; use an ID of the auditor's own", id, strings.Join(c.Sources, ", "))
 	}
 	return nil
@@ -128,7 +157,7 @@ func (r *Run) followSubscriptions(ctx context.Context) {
 	follow := func() {
 		if n := r.state.Changes(); n != changes || policy != r.policy.Load() {
 			changes, policy = n, r.policy.Load()
-			snap := r.state.Snapshot(r.start, time.Now())
+			snap := r.snapshot()
 			policy.Annotate(snap)
 			r.probe.Sample(rules.HistorianPaths(snap))
 			r.Meter.Follow(snap.Paths())
@@ -138,10 +167,16 @@ func (r *Run) followSubscriptions(ctx context.Context) {
 	every(ctx, time.Second/2, 10, follow)
 }
 
-// Result judges what is known now.
-func (r *Run) Result() *audit.Result {
-	return r.judge(r.state.Snapshot(r.start, time.Now()))
+func (r *Run) snapshot() *audit.Snapshot {
+	if r.config.Live {
+		return r.state.Snapshot(r.start, time.Now())
+	}
+	from, through := r.state.Period()
+	return r.state.Snapshot(cmp.Or(from, r.start), cmp.Or(through, r.start))
 }
+
+// Result judges what is known now.
+func (r *Run) Result() *audit.Result { return r.judge(r.snapshot()) }
 
 func (r *Run) judge(snap *audit.Snapshot) *audit.Result {
 	snap.Measure(r.Meter, r.config.Top)
@@ -163,12 +198,16 @@ func (r *Run) Interrupted(detail string) {
 
 // Finish disconnects, and returns the last result.
 func (r *Run) Finish() *audit.Result {
-	r.probe.Settle(context.Background())
+	if r.probe != nil {
+		r.probe.Settle(context.Background())
+	}
 	r.stop()
 	r.wg.Wait()
-	r.tick()
-	snap := r.state.Snapshot(r.start, time.Now())
-	r.probe.Close()
+	if r.probe != nil {
+		r.tick()
+	}
+	snap := r.snapshot()
+	r.Close()
 	return r.judge(snap)
 }
 
@@ -176,5 +215,7 @@ func (r *Run) Finish() *audit.Result {
 func (r *Run) Close() {
 	r.stop()
 	r.wg.Wait()
-	r.probe.Close()
+	for _, f := range r.closers {
+		f()
+	}
 }

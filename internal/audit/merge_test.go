@@ -1,0 +1,89 @@
+package audit
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func second(n int) time.Time { return time.Unix(1e9+int64(n), 0) }
+
+func filters(st *State, now int) (out []string) {
+	for _, sub := range st.Snapshot(second(0), second(now)).Subscriptions {
+		out = append(out, sub.Client+" "+sub.Filter)
+	}
+	return out
+}
+
+var laptop = Listing{Subscriptions: []Subscription{{Client: "laptop", Filter: "#"}}}
+
+func TestOneMissedPollEndsNothing(t *testing.T) {
+	st := NewState()
+	api := st.Source("api", Poll)
+	api.List(second(0), laptop)
+	api.List(second(5), Listing{})
+	api.List(second(10), laptop)
+	require.Equal(t, second(0), st.Snapshot(second(0), second(10)).Subscriptions[0].Since)
+	api.List(second(15), Listing{})
+	require.Equal(t, []string{"laptop #"}, filters(st, 15))
+	api.List(second(20), Listing{Omits: "It was cut short."})
+	require.Equal(t, []string{"laptop #"}, filters(st, 20))
+	api.List(second(25), Listing{})
+	require.Empty(t, filters(st, 25))
+}
+
+func TestListingsOutliveALogThatMissedTheEnd(t *testing.T) {
+	st := NewState()
+	st.Source("log", Stream).Subscribed(second(0), laptop.Subscriptions[0])
+	api := st.Source("api", Poll)
+	api.List(second(100), Listing{})
+	require.Len(t, filters(st, 100), 1)
+	api.List(second(105), Listing{})
+	require.Empty(t, filters(st, 105))
+}
+
+func TestLiveEndOutweighsAFile(t *testing.T) {
+	for persistent, want := range map[*bool]int{nil: 0, yes: 1} {
+		st := NewState()
+		st.Source("file", File).List(second(0), Listing{Clients: []Client{{ID: "laptop", Persistent: persistent}}, Subscriptions: laptop.Subscriptions})
+		live := st.Source("$SYS", Stream)
+		live.Follow(second(1))
+		live.Disconnected(second(2), "laptop")
+		require.Len(t, filters(st, 3), want)
+		live.Connected(second(4), Client{ID: "laptop"}, true)
+		require.Empty(t, filters(st, 5), "a clean connect ends the stored session")
+	}
+}
+
+func TestCoverageComparesLikeWithLike(t *testing.T) {
+	st := NewState()
+	live := st.Source("$SYS", Stream)
+	live.Follow(second(0))
+	live.Subscribed(second(1), Subscription{Client: "a", Filter: "ends/later"})
+	st.Count(Reading{Stat: StatSubscriptions, Value: 2, At: second(2)})
+	st.Count(Reading{Stat: StatShared, At: second(2)})
+	st.CountsCurrent(second(2))
+	live.Unsubscribed(second(3), "a", "ends/later")
+	live.Subscribed(second(3), Subscription{Client: "a", Filter: "new/1"})
+	live.Subscribed(second(3), Subscription{Client: "a", Filter: "new/2"})
+	require.Equal(t, new(1), st.Snapshot(second(0), second(4)).Coverage.UnseenSubscriptions)
+
+	live.Interrupted(second(5))
+	st.CountsCurrent(second(9))
+	require.Equal(t, new(2), st.Snapshot(second(0), second(9)).Coverage.UnseenSubscriptions, "what may have changed is no longer known")
+}
+
+func TestMemoryFollowsLiveClients(t *testing.T) {
+	log := NewState().Source("log", Stream)
+	for i := range 10 * keepEnded {
+		id := fmt.Sprint("auto-", i)
+		log.Connected(second(i), Client{ID: id}, i%2 == 0)
+		log.Subscribed(second(i), Subscription{Client: id, Filter: "a"})
+		log.Disconnected(second(i), id)
+		log.Unsubscribed(second(i), "service", id)
+	}
+	require.Less(t, len(log.sessions), 3*keepEnded)
+	require.Less(t, log.subs, 4*keepEnded)
+}

@@ -1,0 +1,71 @@
+// Package input opens a file of evidence, which may be gzipped or standard input.
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+const bufferSize = 256 << 10
+
+// File reads the evidence, uncompressed.
+type File struct {
+	*bufio.Reader
+	OS *os.File
+	// Stream is set for a pipe, which may stay open; Compressed for gzip.
+	Stream, Compressed bool
+	// Modified is when the file was last written, or now for a stream.
+	Modified time.Time
+}
+
+// Name is what results call a path.
+func Name(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return filepath.Base(path)
+}
+
+// Open opens a path, or standard input for "-". It reads nothing until Begin.
+func Open(path string) (*File, error) {
+	f := &File{OS: os.Stdin, Modified: time.Now()}
+	if path != "-" {
+		var err error
+		if f.OS, err = os.Open(path); err != nil {
+			return nil, err
+		}
+	}
+	info, err := f.OS.Stat()
+	if err == nil && info.IsDir() {
+		err = fmt.Errorf("%s is a folder; name a file in it", path)
+	}
+	if err != nil {
+		_ = f.OS.Close()
+		return nil, err
+	}
+	if f.Stream = !info.Mode().IsRegular(); !f.Stream && info.ModTime().Before(f.Modified) {
+		f.Modified = info.ModTime()
+	}
+	return f, nil
+}
+
+// Begin prepares to read. On a stream it waits for the first bytes.
+func (f *File) Begin() error {
+	f.Reader = bufio.NewReaderSize(f.OS, bufferSize)
+	if magic, _ := f.Peek(2); !bytes.Equal(magic, []byte{0x1F, 0x8B}) {
+		return nil
+	}
+	unzipped, err := gzip.NewReader(f.Reader)
+	if err == nil {
+		f.Reader, f.Compressed = bufio.NewReaderSize(unzipped, bufferSize), true
+	}
+	return err
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.OS.Close() }

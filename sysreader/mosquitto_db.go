@@ -1,0 +1,143 @@
+package sysreader
+
+import (
+	"bufio"
+	"database/sql"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/input"
+	"mqttaudit/internal/sqlite"
+	"mqttaudit/internal/wire"
+)
+
+const (
+	mosquittoDBMagic   = "\x00\xB5\x00mosquitto db"
+	mosquittoDBVersion = 6
+
+	chunkSubscription = 5
+	chunkClient       = 6
+	maxSessionChunk   = 3 << 16 // its fixed part and two strings
+)
+
+// readMosquittoDB reads the clients and subscriptions, and passes over the
+// messages. User names are left out: up to 2.0.15 they are the wrong client's,
+// and may run on into the broker's memory.
+func readMosquittoDB(r *bufio.Reader) (l audit.Listing, err error) {
+	l.Omits = "mosquitto.db leaves out sessions that connected with the Clean flag, every $share subscription, and changes since it was saved"
+	header := make([]byte, len(mosquittoDBMagic)+8)
+	if _, err := io.ReadFull(r, header); err != nil {
+		return l, errors.New("it ends inside its header")
+	}
+	if version := binary.BigEndian.Uint32(header[len(header)-4:]); version != mosquittoDBVersion {
+		return l, fmt.Errorf("it is version %d of mosquitto.db, and only version %d (Mosquitto 2.x) can be read", version, mosquittoDBVersion)
+	}
+	var body []byte
+	for {
+		if _, err := io.ReadFull(r, header[:8]); errors.Is(err, io.EOF) {
+			return l, nil
+		} else if err != nil {
+			return l, err
+		}
+		kind, size := binary.BigEndian.Uint32(header), int64(binary.BigEndian.Uint32(header[4:]))
+		if kind != chunkClient && kind != chunkSubscription {
+			_, err = io.CopyN(io.Discard, r, size)
+		} else if size > maxSessionChunk {
+			err = io.ErrUnexpectedEOF
+		} else {
+			body = slices.Grow(body[:0], int(size))[:size]
+			if _, err = io.ReadFull(r, body); err == nil {
+				err = addChunk(&l, kind, &wire.Fields{Rest: body})
+			}
+		}
+		if err != nil {
+			return l, io.ErrUnexpectedEOF
+		}
+	}
+}
+
+func addChunk(l *audit.Listing, kind uint32, f *wire.Fields) error {
+	if kind == chunkClient {
+		expiresAt := max(f.Uint(4), f.Uint(4)) // in the broker's byte order, and zero while connected
+		interval := f.Uint(4)
+		f.Take(2)
+		idLen := f.Uint(2)
+		f.Take(8)
+		if id := string(f.Take(int(idLen))); !f.Bad {
+			l.Clients = append(l.Clients, storedClient(id, interval != 0, expiresAt != 0))
+			return nil
+		}
+		return wire.ErrMalformed
+	}
+	f.Take(4)
+	idLen, filterLen, qos, bits := f.Uint(2), f.Uint(2), f.Uint(1), byte(f.Uint(1))
+	f.Take(2)
+	sub := audit.Subscription{Client: string(f.Take(int(idLen))), Filter: string(f.Take(int(filterLen))), Options: audit.OptionsOf(bits)}
+	if f.Bad || qos > 2 {
+		return wire.ErrMalformed
+	}
+	if sub.QoS = qosLevels[qos]; *sub.Options.RetainHandling == 0 {
+		sub.Options.RetainHandling = nil // 2.0 does not save it
+	}
+	l.Subscriptions = append(l.Subscriptions, sub)
+	return nil
+}
+
+// storedClient is offline for certain only if its expiry has begun to run.
+func storedClient(id string, persistent, expiring bool) audit.Client {
+	c := audit.Client{ID: id, Persistent: &persistent}
+	if expiring {
+		c.Connected = isFalse
+	}
+	return c
+}
+
+// readMosquittoSQLite reads the store of 2.1's persist-sqlite plugin.
+func readMosquittoSQLite(path string, f *input.File) (l audit.Listing, err error) {
+	l.Omits = "the SQLite store leaves out sessions that end with their connection"
+	if f.Stream || f.Compressed || path == "-" {
+		return l, errors.New("an SQLite store must be a plain file")
+	}
+	// With no write-ahead log, SQLite would make one beside the broker's file.
+	wal, err := os.Stat(path + "-wal")
+	options := "mode=ro&immutable=1"
+	if err == nil {
+		options = "mode=ro"
+		if wal.ModTime().After(f.Modified) {
+			f.Modified = wal.ModTime()
+		}
+	}
+	db, err := sqlite.Open(path, options)
+	if err != nil {
+		return l, err
+	}
+	defer db.Close()
+	err = sqlite.Each(db, `SELECT client_id, coalesce(username, ''), session_expiry_time FROM clients`, func(rows *sql.Rows) error {
+		var id, user string
+		var expiresAt sql.NullInt64
+		err := rows.Scan(&id, &user, &expiresAt)
+		c := storedClient(id, true, expiresAt.Int64 != 0)
+		c.User = user
+		l.Clients = append(l.Clients, c)
+		return err
+	})
+	if err == nil {
+		err = sqlite.Each(db, `SELECT client_id, topic, subscription_options FROM subscriptions`, func(rows *sql.Rows) error {
+			var sub audit.Subscription
+			var bits byte
+			err := rows.Scan(&sub.Client, &sub.Filter, &bits)
+			sub.QoS, sub.Options = new(int(bits&3)), audit.OptionsOf(bits)
+			l.Subscriptions = append(l.Subscriptions, sub)
+			return err
+		})
+	}
+	if err != nil {
+		return l, fmt.Errorf("it cannot be read as Mosquitto's SQLite store: %w", err)
+	}
+	return l, nil
+}
