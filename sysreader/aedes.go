@@ -25,16 +25,17 @@ func init() {
 }
 
 // aedesEvents reads $SYS/BROKER/new/ and $SYS/BROKER/disconnect/. No event says
-// whether a session is persistent, but a clean one gives up its filters as it
-// ends, so a client that leaves with filters has kept its session.
+// whether a session is persistent, but a clean one gives up its filters just
+// after its disconnect, so a client that has left with filters has kept its session.
 type aedesEvents struct {
 	*Sys
 	held map[string]map[string]*int // QoS by client and filter
+	left map[string]bool            // clients that have disconnected
 	size int
 }
 
 func aedesTopics(s *Sys) func(message) bool {
-	return (&aedesEvents{Sys: s, held: map[string]map[string]*int{}}).read
+	return (&aedesEvents{Sys: s, held: map[string]map[string]*int{}, left: map[string]bool{}}).read
 }
 
 func (s *aedesEvents) read(m message) bool {
@@ -45,11 +46,16 @@ func (s *aedesEvents) read(m message) bool {
 	switch _, name, _ := strings.Cut(rest, "/"); name {
 	case "new/clients":
 		s.arrived(m.at, m.payload, "")
+		delete(s.left, m.payload)
 		// Its stored filters are back, unless it asked for a clean session this time.
 		for filter, qos := range s.held[m.payload] {
 			s.source.Subscribed(m.at, audit.Subscription{Client: m.payload, Filter: filter, QoS: qos, Presumed: true})
 		}
 	case "disconnect/clients":
+		if len(s.left) == maxRemembered { // it is needed only for a moment
+			clear(s.left)
+		}
+		s.left[m.payload] = true
 		if len(s.held[m.payload]) > 0 {
 			s.source.Describe(m.at, m.payload, func(c *audit.Client) { c.Persistent = new(true) })
 		}
@@ -112,6 +118,12 @@ func (s *aedesEvents) unsubscribes(m message) {
 	}
 	held := s.held[e.ClientID]
 	s.size -= len(held)
+	if s.left[e.ClientID] {
+		s.source.Expired(m.at, e.ClientID)
+		delete(s.left, e.ClientID)
+		delete(s.held, e.ClientID)
+		return
+	}
 	for _, filter := range e.Subs {
 		s.source.Unsubscribed(m.at, e.ClientID, filter)
 		delete(held, filter)

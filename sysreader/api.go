@@ -22,6 +22,8 @@ const (
 	pollRestRatio = 9
 	// pollTimeout allows for an API that takes a request per client.
 	pollTimeout = 5 * time.Minute
+	// lastPollTimeout is how long the end of an audit waits for a poll.
+	lastPollTimeout = 10 * time.Second
 	// settleTime is the wait before a doubtful listing is taken again.
 	settleTime = 300 * time.Millisecond
 )
@@ -99,16 +101,27 @@ func (a *API) Poll(ctx context.Context) error {
 	return err
 }
 
-// Follow polls until the context ends, often at first and then less so.
+// Follow polls until the context ends, often at first and then less so. If it
+// ends before any poll, one is still made: a listing from before the probe
+// connected cannot show that the API is the probe's broker's.
 func (a *API) Follow(ctx context.Context) {
+	a.mu.Lock()
+	unconfirmed := a.product != nil
+	a.mu.Unlock()
 	for interval := firstPollInterval; ; interval = min(2*interval, lastPollInterval) {
 		a.mu.Lock()
 		rest := max(interval, pollRestRatio*a.took)
 		a.mu.Unlock()
-		if !pauseFor(ctx, rest) {
-			return
+		// A failure is recorded as a gap.
+		if !pauseFor(ctx, rest) || errors.Is(a.Poll(ctx), context.Canceled) {
+			break
 		}
-		_ = a.Poll(ctx) // it is recorded as a gap
+		unconfirmed = false
+	}
+	if unconfirmed {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastPollTimeout)
+		defer cancel()
+		_ = a.Poll(ctx)
 	}
 }
 

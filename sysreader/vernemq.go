@@ -82,7 +82,8 @@ type verneRow struct {
 	Port      int           `json:"peer_port"`
 	Level     int           `json:"protocol"`
 	StartedAt loose[int64]  `json:"session_started_at"`
-	Queued    *int64        `json:"queue_size"`
+	Stored    *int64        `json:"offline_messages"`
+	Waiting   int64         `json:"online_messages"`
 	Topic     string        `json:"topic"`
 	QoS       loose[*int]   `json:"qos"`
 	RAP       *bool         `json:"rap"`
@@ -106,7 +107,8 @@ func verneList(ctx context.Context, c *apiClient) (*apiListing, error) {
 	if err != nil {
 		return nil, err
 	}
-	clients, err := verneRows(ctx, c, verneLimit, "client_id", "is_plugin", "is_online", "clean_session", "user", "peer_host", "peer_port", "protocol", "session_started_at", "queue_size")
+	clients, err := verneRows(ctx, c, verneLimit,
+		"client_id", "is_plugin", "is_online", "clean_session", "user", "peer_host", "peer_port", "protocol", "session_started_at", "offline_messages", "online_messages")
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +123,10 @@ func verneList(ctx context.Context, c *apiClient) (*apiListing, error) {
 		}
 		client := audit.Client{
 			ID: row.ID, Address: peerAddress(row.Host, row.Port), User: row.User.value, Protocol: protocolOfLevel(row.Level), Bridge: row.Level > 0x80,
-			Connected: row.Online, Since: fromMillis(row.StartedAt.value), Queued: row.Queued,
+			Connected: row.Online, Since: fromMillis(row.StartedAt.value),
+		}
+		if row.Stored != nil {
+			client.Queued = new(*row.Stored + row.Waiting)
 		}
 		if clean := row.Clean.value; clean != nil {
 			client.Persistent = new(!*clean)
