@@ -78,7 +78,8 @@ type Counter struct {
 	seed      maphash.Seed
 	nameEnd   int
 	maxTopics int
-	overflow  Sum  // messages on topics past the limit, since the last tick
+	overflow  Sum // messages on topics past the limit, since the last tick
+	unnamed   Sum
 	dirty     bool // something was counted since the last tick
 	touched   uint64
 }
@@ -109,6 +110,13 @@ func (c *Counter) Add(batch []wire.Publish, published bool) {
 			e.qos |= 1 << p.QoS
 		}
 	}
+}
+
+// AddUnnamed counts a message whose topic is not known.
+func (c *Counter) AddUnnamed(p *wire.Publish) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unnamed.add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
 }
 
 // NoteQoS records the publishers' QoS without counting the messages.

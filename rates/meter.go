@@ -65,17 +65,18 @@ func (m *Meter) Tick(now time.Time, observed time.Duration) {
 	c, known := &m.Counter, m.dir.count
 	c.mu.Lock()
 	m.dir = c.directory
-	dirty, overflow := c.dirty, c.overflow
-	c.dirty, c.overflow = false, Sum{}
+	dirty, topicless := c.dirty, c.unnamed
+	topicless.add(c.overflow)
+	m.overflow.add(c.overflow)
+	c.dirty, c.overflow, c.unnamed = false, Sum{}, Sum{}
 	c.mu.Unlock()
 
 	for len(m.records) < len(m.dir.entries) {
 		m.records = append(m.records, new([chunkSize]record))
 	}
 	m.classify(&m.filters.index, known)
-	latest := slice{end: now, seconds: max(observed.Seconds(), 0), total: cell{uint32(overflow.Messages), float32(overflow.PayloadBytes)}}
-	m.overflow.add(overflow)
-	m.total.add(overflow)
+	latest := slice{end: now, seconds: max(observed.Seconds(), 0), total: cell{uint32(topicless.Messages), float32(topicless.PayloadBytes)}}
+	m.total.add(topicless)
 	for chunk := 0; dirty && chunk < len(m.records); chunk++ {
 		m.collect(chunk, &latest)
 	}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"mqttaudit/internal/audit"
@@ -14,7 +15,8 @@ func init() {
 		ID: "broad-filter", Core: true, Rank: 1,
 		Title: "A broad filter has no valid approval",
 		What: "A filter is broad if it ends in `#` and has at most one literal level, or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
-			"It is an error once held for `long_lived`, a warning if it predates the evidence so that its age is unknown, and a note while it is known to be younger.",
+			"It is an error once held for `long_lived`, a warning if it predates the evidence so that its age is unknown, and a note while it is known to be younger. " +
+			"In a capture, so is a TLS connection of unknown filters that receives 70% or more of the bytes that the site publishes.",
 		Why:      "A filter left over from commissioning draws a copy of everything for months, and nobody remembers agreeing to it.",
 		Needs:    "Every subscription. The share of traffic needs a probe or a capture.",
 		Fix:      "Disconnect the client, or narrow its filter to the branches that it uses. If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose.",
@@ -45,7 +47,7 @@ func broadFilter(p *Pass) {
 			continue
 		}
 		if !p.Policy.Broad(sub) {
-			if sub.Basis != audit.Estimated && topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)) {
+			if !sub.Exhaustive() && topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)) {
 				unmeasured = append(unmeasured, sub.Filter)
 			}
 			continue
@@ -59,6 +61,12 @@ func broadFilter(p *Pass) {
 			f.Severity = audit.Warning
 			f.Message = fmt.Sprintf("%s holds %s, made before the evidence begins", sub.Client, sub.Filter)
 		}
+		if sub.Inferred {
+			f.Message = fmt.Sprintf("%s receives %s (inferred, %s confidence)", sub.Client, sub.Filter, sub.Confidence)
+			if client.Online() && !client.Since.IsZero() {
+				f.Message += ", has been connected for " + show.Duration(p.End.Sub(client.Since))
+			}
+		}
 		if client.Offline() && !client.Gone {
 			f.Message += ", in an offline session"
 		} else if sub.Rate != nil {
@@ -70,7 +78,31 @@ func broadFilter(p *Pass) {
 		}
 		p.Report(f)
 	}
+	broadEncrypted(p)
 	if len(unmeasured) > 0 {
 		p.Unseen("The traffic of %s was not measured in full: audit a running broker, with a -t that covers it.", show.List(unmeasured, 3))
+	}
+}
+
+// wholeSite is the share of the site's bytes at which a connection seems to get
+// everything. It is well under 1, as acknowledgements add to what clients send.
+const wholeSite = 0.7
+
+// broadEncrypted reports TLS connections by their size, unless their filters are known or approved.
+func broadEncrypted(p *Pass) {
+	for i := range p.Clients {
+		c := &p.Clients[i]
+		if c.Self || !c.Online() || c.Wire == nil || c.Wire.ShareOfSite == nil || *c.Wire.ShareOfSite < wholeSite {
+			continue
+		}
+		if slices.ContainsFunc(p.Subscriptions, func(s audit.Subscription) bool { return s.Client == c.Name() }) ||
+			slices.ContainsFunc(p.Policy.Wildcards, func(w WildcardEntry) bool { return MatchID(w.Client, c.Name()) && w.approval(p.End).Fault == "" }) {
+			continue
+		}
+		p.Report(audit.Finding{
+			Severity: audit.Warning, Client: c.Name(), Evidence: append(describe(c), "its filters are hidden by TLS"),
+			Message: fmt.Sprintf("%s received %s over TLS, %s of what the whole site published, so it probably holds a broad filter",
+				c.Name(), show.Bytes(float64(c.Wire.ReceivedBytes)), show.Percent(*c.Wire.ShareOfSite)),
+		})
 	}
 }

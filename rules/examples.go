@@ -37,7 +37,7 @@ func isAre(n int) string {
 // needsTraffic makes the check partial if the broker kept messages from the auditor.
 func (p *Pass) needsTraffic() {
 	for _, g := range p.Coverage.Gaps {
-		if g.Source == "probe" && (g.Kind == audit.GapWithheld || g.Kind == audit.GapDisconnected) {
+		if (g.Source == "probe" || p.Broker.Protocol == "" && strings.HasPrefix(g.Source, "capture")) && g.Kind != audit.GapPartial {
 			p.Unseen("Some traffic was missed (%s).", g)
 		}
 	}

@@ -79,7 +79,7 @@ func historianQoS0(p *Pass) {
 			f.Fix = "Set QoS 1 in the publishers of these topics: a subscription cannot raise the QoS of a message."
 		case sub.QoS == nil:
 			unknownQoS.add(sub.Client)
-		case sub.Basis != audit.Estimated:
+		case !sub.Exhaustive():
 			unmeasured.add(sub.Filter)
 		case feed.unsampled.count > 0:
 			unsampled.add(feed.unsampled.first[0])

@@ -39,6 +39,9 @@ type Settings struct {
 	ClientID        string `yaml:"client_id"`
 	Log             List   `yaml:"log"`
 	Snapshot        List   `yaml:"snapshot"`
+	Pcap            List   `yaml:"pcap"`
+	Sniff           string `yaml:"sniff"`
+	Port            List   `yaml:"port"`
 	API             string `yaml:"api"`
 	APIUsername     string `yaml:"api_username"`
 	APIPasswordFile string `yaml:"api_password_file"`

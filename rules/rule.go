@@ -115,7 +115,7 @@ func (p *Policy) Annotate(s *audit.Snapshot) {
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		if sub.Approval = nil; !sub.Self && topic.HasWildcard(sub.Filter) {
-			sub.Approval = approvals.find(sub.Client, sub.Filter)
+			sub.Approval = approvals.find(sub.Client, cmp.Or(sub.Narrowest, sub.Filter))
 		}
 	}
 }

@@ -2,6 +2,8 @@ package sysreader
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +26,7 @@ type mosquittoLog struct {
 
 	subscribes bool // subscribe logging is known to be on
 	ambiguous  int
+	ports      []uint16
 }
 
 func newMosquittoLog(state *audit.State, source *audit.Source) *mosquittoLog {
@@ -41,7 +44,11 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 			return l.connect(at, line, true)
 		}
 		line, ok := strings.CutPrefix(rest, "connection from ")
-		return ok && strings.Contains(line, " on port ")
+		_, port, named := strings.Cut(line, " on port ")
+		if ok && named {
+			l.listener(strings.TrimSuffix(port, "."))
+		}
+		return ok && named
 	case "Client":
 		return l.disconnect(at, rest)
 	case "Bad":
@@ -72,6 +79,14 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 		return ok
 	}
 	return false
+}
+
+// listener notes a port, so that a capture knows where to look.
+func (l *mosquittoLog) listener(text string) {
+	if port, err := strconv.ParseUint(text, 10, 16); err == nil && port > 0 && len(l.ports) < 16 && !slices.Contains(l.ports, uint16(port)) {
+		l.ports = append(slices.Clip(l.ports), uint16(port))
+		l.state.Broker(func(b *audit.Broker) { b.Ports = l.ports })
+	}
 }
 
 func withID(text, before, after string, use func(id string)) bool {

@@ -56,6 +56,7 @@ func addFor(cmd *cobra.Command, standard time.Duration, usage string) *time.Dura
 
 // listen runs an audit for a time, or until it is interrupted.
 func listen(ctx context.Context, config run.Config, period time.Duration) (*audit.Result, error) {
+	config.StreamFor = period
 	r := run.New(config)
 	if err := r.Start(ctx); err != nil {
 		return nil, err

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"mqttaudit/internal/run"
@@ -22,9 +24,24 @@ const (
 	apiPasswordVariable = "MQTTAUDIT_API_PASSWORD"
 )
 
+const maxPorts = 32
+
 // evidence turns settings into the sources beside the probe.
 func evidence(s rules.Settings) (e run.Evidence, err error) {
-	e = run.Evidence{Logs: s.Log, Snapshots: s.Snapshot}
+	e = run.Evidence{Logs: s.Log, Snapshots: s.Snapshot, Pcaps: s.Pcap, Sniff: s.Sniff}
+	for _, text := range s.Port {
+		port, err := strconv.ParseUint(text, 10, 16)
+		if e.Ports = append(e.Ports, uint16(port)); err != nil || port == 0 || len(e.Ports) > maxPorts {
+			return e, fmt.Errorf("--port %s: give up to %d ports, each 1 to 65535", text, maxPorts)
+		}
+	}
+	files := slices.Concat(s.Log, s.Snapshot, s.Pcap)
+	if i := slices.Index(files, "-"); i >= 0 && slices.Contains(files[i+1:], "-") {
+		return e, errors.New("only one source can be standard input")
+	}
+	if s.Sniff != "" && s.Pcap != nil {
+		return e, errors.New("give --sniff or --pcap, not both")
+	}
 	if s.API == "" {
 		return e, nil
 	}

@@ -27,7 +27,7 @@ func TestNamesAFilterFromBeforeTheAudit(t *testing.T) {
 	bt.Until(t, "the tree", func() bool {
 		m.Signal(syscall.SIGUSR2)
 		tree, _ := os.ReadFile(m.Stdout)
-		return len(tree) > 0
+		return strings.Contains(string(tree), "laptop")
 	})
 
 	for name, c := range map[string]struct {

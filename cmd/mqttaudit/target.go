@@ -43,6 +43,9 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f.StringVar(&t.API, "api", "", "`URL` of the broker's admin API")
 	f.StringVar(&t.APIUsername, "api-username", "", "its user `name` or key (or MQTTAUDIT_API_USERNAME)")
 	f.StringVar(&t.APIPasswordFile, "api-password-file", "", "`file` with its password, secret or token (or MQTTAUDIT_API_PASSWORD)")
+	f.StringArrayVar((*[]string)(&t.Pcap), "pcap", nil, "pcap or pcapng `file` of the broker's port; repeatable in order, - for a stream")
+	f.StringVar(&t.Sniff, "sniff", "", "capture on a network `interface`, or any (Linux)")
+	f.StringSliceVar((*[]string)(&t.Port), "port", nil, "the broker's `port` in a capture; by default that of the URL or log, or any in a file")
 	f.BoolVar(&t.noBroker, "no-broker", false, "judge the evidence alone, though the policy names a broker")
 	f.StringVarP(&t.Username, "username", "u", "", "login `name`; the password comes from MQTTAUDIT_PASSWORD or --password-file")
 	f.StringVar(&t.PasswordFile, "password-file", "", "`file` that holds the password")
@@ -104,6 +107,9 @@ func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
 		notice("the policy's broker is another host, so its login and evidence are not used")
 		p = rules.Settings{Branches: p.Branches, History: p.History, MaxTopics: p.MaxTopics}
 	}
+	if t.Sniff == "" && t.Pcap == nil {
+		t.Sniff, t.Pcap = p.Sniff, t.allBeside(p.Pcap)
+	}
 	if t.API == "" {
 		t.API, t.APIUsername = p.API, cmp.Or(t.APIUsername, p.APIUsername)
 		if os.Getenv(apiPasswordVariable) == "" {
@@ -117,7 +123,8 @@ func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
 	}
 	t.CAFile, t.Cert, t.Key = cmp.Or(t.CAFile, t.beside(p.CAFile)), cmp.Or(t.Cert, t.beside(p.Cert)), cmp.Or(t.Key, t.beside(p.Key))
 	t.History = cmp.Or(t.History, t.beside(p.History))
-	for own, inherited := range map[*rules.List]rules.List{&t.Branches: p.Branches, &t.ALPN: p.ALPN, &t.Header: p.Header, &t.Log: t.allBeside(p.Log), &t.Snapshot: t.allBeside(p.Snapshot)} {
+	for own, inherited := range map[*rules.List]rules.List{&t.Branches: p.Branches, &t.ALPN: p.ALPN, &t.Header: p.Header, &t.Port: p.Port,
+		&t.Log: t.allBeside(p.Log), &t.Snapshot: t.allBeside(p.Snapshot)} {
 		if *own == nil {
 			*own = inherited
 		}
@@ -162,7 +169,7 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (c run.Config, err e
 	case !c.Any():
 		err = fmt.Errorf("name a broker, as in `%s mqtt://host`, or evidence such as --log FILE", cmd.CommandPath())
 	}
-	c.Live = c.Endpoint != nil || c.API != nil && cmd.Flags().Changed("for")
+	c.Live = c.Endpoint != nil || c.Sniff != "" || c.API != nil && cmd.Flags().Changed("for")
 	return c, err
 }
 

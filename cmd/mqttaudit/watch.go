@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,9 @@ func watchCommand() *cobra.Command {
 }
 
 func watch(ctx context.Context, config run.Config) error {
-	config.Live, config.Notice = true, func(string, ...any) {} // the screen shows the gaps
+	config.Notice = func(string, ...any) {} // the screen shows the gaps
+	// A capture file is judged on its own clock.
+	config.Live = config.Live || config.Pcaps == nil || slices.Contains(config.Pcaps, "-")
 	r := run.New(config)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

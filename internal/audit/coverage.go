@@ -183,6 +183,9 @@ func (s *Snapshot) cover(m *merger, c *counts) {
 		const confirm = "Add the broker's URL, so that its own counts can confirm the files. "
 		advice.Subscriptions, advice.Clients = confirm+advice.Subscriptions, confirm+advice.Clients
 	}
+	if i := slices.IndexFunc(cov.Gaps, func(g Gap) bool { return g.Kind == GapUnreadable }); i >= 0 && cov.Refusals.Missing == "" {
+		cov.Refusals.Missing = "Part of the evidence could not be read (" + cov.Gaps[i].String() + ")."
+	}
 	cov.Subscriptions.settle(advice.Subscriptions)
 	cov.Clients.settle(advice.Clients)
 	cov.Refusals.settle(advice.Refusals)

@@ -40,7 +40,7 @@ func (s *Source) Connected(at time.Time, c Client, clean bool) {
 		c.ID = ses.ID
 	}
 	c.Address, c.User = strings.Clone(c.Address), strings.Clone(c.User)
-	c.Connected, c.Since, c.Received = yes, at, ses.Received
+	c.Connected, c.Since, c.Received, c.Wire = yes, at, ses.Received, ses.Wire
 	ses.Client, ses.at, ses.connectedAt, ses.clean = c, at, at, clean
 }
 
@@ -173,6 +173,23 @@ func (s *Source) Subscribed(at time.Time, sub Subscription) {
 	}
 	sub.Client, sub.Filter = "", h.Filter
 	*h = held{Subscription: sub, at: at}
+}
+
+// Infer replaces the filters that are inferred for a client, which it has held since at least this time.
+func (s *Source) Infer(since time.Time, name string, subs []Subscription) {
+	s.lock(since)
+	defer s.mu.Unlock()
+	ses := s.session(name)
+	for filter, h := range ses.subs {
+		if h.Inferred {
+			delete(ses.subs, filter)
+			s.subs--
+		}
+	}
+	for _, sub := range subs {
+		sub.Since = since
+		*s.hold(ses, sub.Filter) = held{Subscription: sub, at: s.through}
+	}
 }
 
 // Unsubscribed states that a client gave up a filter.

@@ -33,10 +33,16 @@ func (s *Snapshot) Measure(meter *rates.Meter, top int) {
 	loads := meter.Loads(paths)
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
-		if sub.Basis = s.Reach(measured, paths[i]); sub.Basis == Unknown {
+		reach := s.Reach(measured, paths[i])
+		if sub.Basis != Measured {
+			sub.Draw = Draw{Basis: reach}
+		}
+		if reach == Unknown {
 			continue
 		}
-		sub.Load, sub.Rate = &loads[i], new(loads[i].Rate/float64(max(members[sub.Filter], 1)))
+		if sub.Load = &loads[i]; sub.Basis != Measured {
+			sub.Rate = new(loads[i].Rate / float64(max(members[sub.Filter], 1)))
+		}
 		if s.Totals.Messages > 0 {
 			sub.Share = new(float64(loads[i].Messages) / float64(s.Totals.Messages))
 		}
@@ -67,7 +73,7 @@ func (s *Snapshot) estimateClients() {
 		if c.Basis == Measured {
 			continue
 		}
-		partial[c] = partial[c] || sub.Basis != Estimated
+		partial[c] = partial[c] || !sub.Exhaustive()
 		if sub.Rate != nil {
 			c.Draw = Draw{new(c.Value() + *sub.Rate), Estimated}
 		}

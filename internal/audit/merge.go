@@ -41,31 +41,52 @@ type merger struct {
 	merged
 	sources   []*Source
 	now       time.Time
-	countedAt time.Time // when the broker's counts were taken; zero if never
+	names     map[string]string // the IDs of clients that a capture knows by address
+	countedAt time.Time         // when the broker's counts were taken; zero if never
 }
 
 // run needs every source locked.
 func (m *merger) run() {
 	m.allSubscribesSeen, m.allRefusalsSeen = true, true
 	m.clients, m.subs, m.refusals = []Client{}, []Subscription{}, []Refusal{}
-	var views []view
-	for i, src := range m.sources {
-		for name := range src.sessions {
-			if slices.ContainsFunc(m.sources[:i], func(s *Source) bool { return s.sessions[name] != nil }) {
-				continue
-			}
-			views = views[:0]
-			for _, s := range m.sources[i:] {
-				if ses := s.sessions[name]; ses != nil {
-					views = append(views, view{s, ses})
-				}
-			}
-			m.client(name, views)
+	m.nameAddresses()
+	byName := map[string][]view{}
+	for _, src := range m.sources {
+		for name, ses := range src.sessions {
+			name = m.name(name)
+			byName[name] = append(byName[name], view{src, ses})
 		}
+	}
+	for name, views := range byName {
+		m.client(name, views)
 	}
 	slices.SortFunc(m.clients, func(a, b Client) int { return strings.Compare(a.Name(), b.Name()) })
 	m.mergeRefusals()
 }
+
+// nameAddresses joins each connection that is known only by its address to the
+// client that last had that address.
+func (m *merger) nameAddresses() {
+	owners := map[string]*session{}
+	for _, src := range m.sources {
+		for _, ses := range src.sessions {
+			if ses.ID == "" {
+				owners[ses.Address] = nil
+			}
+		}
+	}
+	m.names = map[string]string{}
+	for i := 0; i < len(m.sources) && len(owners) > 0; i++ {
+		for _, ses := range m.sources[i].sessions {
+			address := CanonicalAddress(ses.Address)
+			if last, wanted := owners[address]; wanted && ses.ID != "" && (last == nil || ses.at.After(last.at)) {
+				owners[address], m.names[address] = ses, ses.ID
+			}
+		}
+	}
+}
+
+func (m *merger) name(idOrAddress string) string { return cmp.Or(m.names[idOrAddress], idOrAddress) }
 
 func findClient(clients []Client, name string) (int, bool) {
 	return slices.BinarySearchFunc(clients, name, func(c Client, name string) int { return strings.Compare(c.Name(), name) })
@@ -138,7 +159,7 @@ func (m *merger) client(name string, views []view) {
 	m.clients = append(m.clients, c)
 	if !c.Self && !c.Gone {
 		m.allSubscribesSeen = m.allSubscribesSeen && whole
-		m.allRefusalsSeen = m.allRefusalsSeen && (c.Offline() || m.refusalsSeen(&c))
+		m.allRefusalsSeen = m.allRefusalsSeen && (c.Offline() || m.refusalsSeen(&c, views))
 	}
 }
 
@@ -173,7 +194,7 @@ func (c *Client) fill(v view, through time.Time) {
 	}
 	c.ID, c.Address = cmp.Or(c.ID, v.ID), cmp.Or(c.Address, v.Address)
 	c.User, c.Protocol = cmp.Or(c.User, v.User), cmp.Or(c.Protocol, v.Protocol)
-	c.Persistent = cmp.Or(c.Persistent, v.Persistent)
+	c.Persistent, c.Wire = cmp.Or(c.Persistent, v.Persistent), cmp.Or(c.Wire, v.Wire)
 	c.Queued, c.Dropped = cmp.Or(c.Queued, v.Queued), cmp.Or(c.Dropped, v.Dropped)
 	c.Bridge, c.Dropping = c.Bridge || v.Bridge, c.Dropping || v.Dropping
 	c.Takeovers = max(c.Takeovers, v.Takeovers)
@@ -232,6 +253,9 @@ func (s *Subscription) fill(v view, h *held, through time.Time) {
 		s.Since, s.SinceExact = since, h.SinceExact
 	}
 	s.QoS, s.Options, s.Note = cmp.Or(s.QoS, h.QoS), cmp.Or(s.Options, h.Options), cmp.Or(s.Note, h.Note)
+	if h.Inferred {
+		s.Draw, s.Confidence, s.Narrowest = h.Draw, h.Confidence, h.Narrowest
+	}
 	s.Inferred, s.Presumed, s.stale = s.Inferred && h.Inferred, s.Presumed && h.Presumed, s.stale && h.stale
 	s.Sources = append(s.Sources, v.src.name)
 }

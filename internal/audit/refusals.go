@@ -8,9 +8,15 @@ import (
 )
 
 // refusalsSeen reports whether a source has watched a connection from its start.
-func (m *merger) refusalsSeen(c *Client) bool {
-	return !c.Since.IsZero() && slices.ContainsFunc(m.sources, func(s *Source) bool {
-		return s.sight&SeesRefusals != 0 && !s.from.IsZero() && !s.from.After(c.Since) && m.now.Sub(m.through(s)) < copySlack
+func (m *merger) refusalsSeen(c *Client, views []view) bool {
+	return slices.ContainsFunc(m.sources, func(s *Source) bool {
+		if s.sight&SeesRefusals == 0 || m.now.Sub(m.through(s)) >= copySlack {
+			return false
+		}
+		if s.sight&SeesConnects != 0 {
+			return slices.ContainsFunc(views, func(v view) bool { return v.src == s && v.Online() && !v.connectedAt.IsZero() })
+		}
+		return !c.Since.IsZero() && !s.from.IsZero() && !s.from.After(c.Since)
 	})
 }
 
@@ -18,8 +24,9 @@ func (m *merger) mergeRefusals() {
 	at := map[key]int{}
 	for _, src := range m.sources {
 		for k, r := range src.refusals {
+			k.client = m.name(k.client)
 			if _, ok := at[k]; !ok {
-				at[k], m.refusals = len(m.refusals), append(m.refusals, Refusal{Client: r.Client, Filter: r.Filter, Granted: true})
+				at[k], m.refusals = len(m.refusals), append(m.refusals, Refusal{Client: k.client, Filter: r.Filter, Granted: true})
 			}
 			into := &m.refusals[at[k]]
 			if r.At.After(into.At) {
@@ -52,8 +59,8 @@ func (m *merger) denials() []Denial {
 	most := map[key]Denial{}
 	for _, src := range m.sources {
 		for _, d := range src.denials {
-			if k := (key{d.Client, d.Topic}); d.Count > most[k].Count {
-				most[k] = *d
+			if k := (key{m.name(d.Client), d.Topic}); d.Count > most[k].Count {
+				most[k] = Denial{k.client, d.Topic, d.Code, d.Count}
 			}
 		}
 	}

@@ -37,6 +37,8 @@ type Broker struct {
 	Version  string `json:"version"`
 	Protocol string `json:"protocol"` // of the probe: "5" or "3.1.1"
 	Login    string `json:"login,omitempty"`
+	// Ports is the listeners that its log names.
+	Ports []uint16 `json:"-"`
 	// Offline says why the probe is not connected just now.
 	Offline      string        `json:"offline,omitempty"`
 	Capabilities *Capabilities `json:"capabilities"` // MQTT 5 only
@@ -126,6 +128,7 @@ type Client struct {
 	Dropped   *int64 `json:"dropped"`
 	Dropping  bool   `json:"dropping,omitempty"` // the broker said that it drops for this client
 	Takeovers int    `json:"takeovers,omitempty"`
+	Wire      *Wire  `json:"wire,omitempty"`
 	// Sources names the evidence for it.
 	Sources []string `json:"sources"`
 }
@@ -149,10 +152,14 @@ type Subscription struct {
 	SinceExact bool      `json:"since_exact"`
 	Draw
 	// Load is the measured traffic that the filter matches, and Share its part of all.
-	Load     *rates.Load `json:"load"`
-	Share    *float64    `json:"share"`
-	Inferred bool        `json:"inferred"`
-	Self     bool        `json:"self"`
+	Load  *rates.Load `json:"load"`
+	Share *float64    `json:"share"`
+	// An Inferred filter explains what the client was sent, with low, medium or
+	// high Confidence. Narrowest is the least filter that would.
+	Inferred   bool   `json:"inferred"`
+	Confidence string `json:"confidence,omitempty"`
+	Narrowest  string `json:"narrowest,omitempty"`
+	Self       bool   `json:"self"`
 	// Presumed marks one that may have ended without a trace.
 	Presumed bool     `json:"presumed,omitempty"`
 	Options  *Options `json:"options"`

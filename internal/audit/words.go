@@ -26,6 +26,9 @@ func (d Draw) Value() float64 {
 	return *d.Rate
 }
 
+// Exhaustive reports whether the rate takes in all the traffic.
+func (d Draw) Exhaustive() bool { return d.Basis == Measured || d.Basis == Estimated }
+
 // Short is the rate for a table: ~ marks an estimate and ≥ a lower bound.
 func (d Draw) Short() string {
 	if d.Rate == nil {

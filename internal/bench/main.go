@@ -52,7 +52,7 @@ func run(pattern *regexp.Regexp) error {
 		return err
 	}
 	fmt.Println("| Work | Result |\n|---|---|")
-	for _, r := range firehoseRows() {
+	for _, r := range slices.Concat(firehoseRows(), captureRows()) {
 		if !pattern.MatchString(r.name) {
 			continue
 		}

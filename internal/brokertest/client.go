@@ -1,6 +1,7 @@
 package brokertest
 
 import (
+	"crypto/tls"
 	"encoding/binary"
 	"net"
 	"slices"
@@ -19,6 +20,7 @@ type Login struct {
 	V311               bool
 	Persistent         bool
 	ReceiveMaximum     uint16
+	TLS                *tls.Config
 	// Stalled makes the client never acknowledge a message.
 	Stalled bool
 }
@@ -50,6 +52,9 @@ func ConnectAs(t testing.TB, address string, l Login) *Client {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
 	require.NoError(t, err)
+	if l.TLS != nil {
+		conn = tls.Client(conn, l.TLS)
+	}
 	c := &Client{t: t, login: l, conn: conn, replies: make(chan []byte, 16), done: make(chan struct{}), received: map[string]int{}}
 	t.Cleanup(func() { _ = conn.Close() })
 	go c.read()

@@ -28,6 +28,7 @@ func auditText(p *Printer, r *audit.Result) {
 	p.Para(Plain, "", "%s", traffic(r))
 	findingsText(p, r)
 	subscriptionsText(p, r)
+	connectionsText(p, r)
 	denialsText(p, r)
 	topicsText(p, r)
 	checksText(p, r)
@@ -124,6 +125,29 @@ func subscriptionsText(p *Printer, r *audit.Result) {
 		legend = show.Count(total-len(rows)) + " more in --format json; " + legend
 	}
 	p.Para(Faint, "  ", "%s", legend)
+}
+
+// connectionsText ranks the clients of a capture by the bytes that they were sent.
+func connectionsText(p *Printer, r *audit.Result) {
+	clients := slices.DeleteFunc(slices.Clone(r.Clients), func(c audit.Client) bool { return c.Wire == nil || c.Self })
+	slices.SortStableFunc(clients, func(a, b audit.Client) int {
+		return cmp.Or(cmp.Compare(b.Wire.ReceivedBytes, a.Wire.ReceivedBytes), cmp.Compare(b.Wire.PublishedBytes, a.Wire.PublishedBytes))
+	})
+	var rows [][]string
+	for _, c := range clients[:min(len(clients), textSubscriptions)] {
+		received, lag := "TLS", ""
+		if c.Received != nil {
+			received = show.Count(*c.Received)
+		}
+		if c.Wire.MaxUnacked > 0 {
+			lag = show.Number(c.Wire.AckLag*1000) + " ms"
+		}
+		rows = append(rows, []string{c.Name(), c.State(), received, show.Bytes(float64(c.Wire.ReceivedBytes)), lag, c.Wire.Branches()})
+	}
+	if rows != nil {
+		p.Heading("Clients on the wire")
+		p.Table([]string{"client", "state", ">received", ">bytes", ">ack lag", "publishes"}, rows)
+	}
 }
 
 func denialsText(p *Printer, r *audit.Result) {

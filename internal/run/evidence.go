@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"time"
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/input"
@@ -13,10 +14,17 @@ import (
 type Evidence struct {
 	Logs, Snapshots []string
 	API             *sysreader.APIOptions
+	Pcaps           []string
+	Sniff           string   // an interface
+	Ports           []uint16 // if set, the only ones in a capture that count
+	// StreamFor is how long a capture stream is read, unless it is Live.
+	StreamFor time.Duration
 }
 
 // Any reports whether there is a source.
-func (e Evidence) Any() bool { return len(e.Logs)+len(e.Snapshots) > 0 || e.API != nil }
+func (e Evidence) Any() bool {
+	return len(e.Logs)+len(e.Snapshots)+len(e.Pcaps) > 0 || e.Sniff != "" || e.API != nil
+}
 
 // gather reads each source up to the present, and returns the work that keeps
 // them up to date. A source that fails becomes a gap, unless it is all there is.
@@ -46,14 +54,25 @@ func (r *Run) gather(ctx context.Context) (followers []func(context.Context), er
 	for _, path := range c.Snapshots {
 		unopened("snapshot "+input.Name(path), sysreader.ReadSnapshot(r.state, path))
 	}
+	var until time.Time
+	if len(c.Pcaps) > 0 {
+		follow, end, err := r.readCaptures(ctx)
+		unopened(captureName(c.Pcaps), err)
+		followers, until = append(followers, follow...), end
+	}
 	if len(c.Logs) > 0 {
 		if log, err := sysreader.OpenLog(r.state, c.Logs); err != nil {
 			unopened("log", err)
 		} else {
 			r.closers = append(r.closers, log.Close)
+			log.Until = until
 			note(log.Replay(ctx, c.Live))
 			followers = append(followers, log.Follow)
 		}
+	}
+	if c.Sniff != "" { // after the log, which names the ports
+		err := r.sniff(ctx)
+		unopened("capture on "+c.Sniff, err)
 	}
 
 	if !working {

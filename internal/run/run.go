@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/audit"
+	"mqttaudit/internal/capture"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
@@ -51,16 +52,17 @@ type Run struct {
 	config  Config
 	state   *audit.State
 	policy  atomic.Pointer[rules.Policy]
-	probe   *probe.Probe // nil without an endpoint
+	probe   *probe.Probe     // nil without an endpoint
+	capture *capture.Capture // nil without one
 	start   time.Time
-	stop    context.CancelFunc
+	stops   []context.CancelFunc
 	wg      sync.WaitGroup
 	closers []func()
 }
 
 // New returns an audit that has not started.
 func New(c Config) *Run {
-	r := &Run{config: c, state: cmp.Or(c.State, audit.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), stop: func() {}}
+	r := &Run{config: c, state: cmp.Or(c.State, audit.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), start: time.Now()}
 	r.policy.Store(c.Policy)
 	return r
 }
@@ -68,7 +70,10 @@ func New(c Config) *Run {
 // Start reads the evidence, connects, and measures until Finish or Close.
 func (r *Run) Start(ctx context.Context) error {
 	followers, err := r.gather(ctx)
-	if r.start = time.Now(); err == nil && r.config.Endpoint != nil {
+	if err == nil && r.capture != nil {
+		r.capture.Report(r.snapshot())
+	}
+	if err == nil && r.config.Endpoint != nil {
 		err = r.connect(ctx)
 		followers = append(followers, r.followSubscriptions, func(ctx context.Context) { every(ctx, time.Second, 0, r.tick) })
 	}
@@ -76,13 +81,24 @@ func (r *Run) Start(ctx context.Context) error {
 		r.Close()
 		return err
 	}
-	if r.config.Live {
-		ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
-		for _, follow := range followers {
-			r.wg.Go(func() { follow(ctx) })
-		}
+	for i := 0; r.config.Live && i < len(followers); i++ {
+		r.spawn(ctx, followers[i])
 	}
 	return nil
+}
+
+// spawn runs work until the audit stops. That is not when ctx ends: Ctrl-C still wants a result.
+func (r *Run) spawn(ctx context.Context, work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	r.stops = append(r.stops, stop)
+	r.wg.Go(func() { work(ctx) })
+}
+
+func (r *Run) stop() {
+	for _, stop := range r.stops {
+		stop()
+	}
+	r.wg.Wait()
 }
 
 func (r *Run) connect(ctx context.Context) error {
@@ -202,9 +218,13 @@ func (r *Run) Finish() *audit.Result {
 		r.probe.Settle(context.Background())
 	}
 	r.stop()
-	r.wg.Wait()
 	if r.probe != nil {
 		r.tick()
+	}
+	if r.capture != nil && r.config.Live {
+		r.capture.Idle()
+		r.capture.Finish()
+		r.capture.Report(r.snapshot())
 	}
 	snap := r.snapshot()
 	r.Close()
@@ -214,7 +234,6 @@ func (r *Run) Finish() *audit.Result {
 // Close disconnects without a result.
 func (r *Run) Close() {
 	r.stop()
-	r.wg.Wait()
 	for _, f := range r.closers {
 		f()
 	}

@@ -1,0 +1,35 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// usage is what a whole run of a program took.
+type usage struct {
+	wall, cpu time.Duration
+	mib       float64
+}
+
+func measure(cmd *exec.Cmd) (usage, error) {
+	began := time.Now()
+	if err := cmd.Start(); err != nil {
+		return usage{}, err
+	}
+	return finish(cmd, began)
+}
+
+// finish waits for a program. Exit codes 1 and 3 are verdicts, not failures.
+func finish(cmd *exec.Cmd, began time.Time) (usage, error) {
+	err := cmd.Wait()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 && exit.ExitCode() != 3) {
+		return usage{}, fmt.Errorf("%s: %w", cmd.Path, err)
+	}
+	state := cmd.ProcessState
+	return usage{time.Since(began), state.UserTime() + state.SystemTime(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, nil
+}

@@ -1,0 +1,109 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/pcapgo"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/input"
+)
+
+// maxFrame is above the largest frame that segment offload makes.
+const maxFrame = 1 << 20
+
+// ErrNoCapture is a file that is neither pcap nor pcapng.
+var ErrNoCapture = errors.New("it is not a pcap or pcapng capture; make one with `tcpdump -i any -w FILE port 1883`")
+
+// Read analyses a file or stream to its end. One that breaks off gives what came before, and a gap.
+func (c *Capture) Read(ctx context.Context, f *input.File) error {
+	if err := f.Begin(); err != nil {
+		return err
+	}
+	next, err := open(f)
+	if err != nil {
+		return ErrNoCapture
+	}
+	decoders := map[layers.LinkType]*decoder{}
+	for n := 0; err == nil; n++ {
+		if n%1024 == 0 && ctx.Err() != nil {
+			c.source.Gap(audit.GapFailed, "it was not read to its end")
+			return nil //nolint:nilerr // the result so far is wanted
+		}
+		var fr frame
+		if fr, err = next(); err != nil {
+			break
+		}
+		if decoders[fr.link] == nil {
+			decoders[fr.link] = newDecoder(fr.link)
+		}
+		c.frame(decoders[fr.link], fr.data, fr.info.Timestamp, f.Stream)
+	}
+	if !errors.Is(err, io.EOF) {
+		c.source.Gap(audit.GapFailed, fmt.Sprintf("it is cut short or damaged (%v); this is the result up to there", err))
+	}
+	return nil
+}
+
+type frame struct {
+	data []byte
+	info gopacket.CaptureInfo
+	link layers.LinkType
+}
+
+func open(f *input.File) (next func() (frame, error), err error) {
+	defer survive(&err)
+	if magic, _ := f.Peek(4); string(magic) == "\x0A\x0D\x0D\x0A" {
+		r, err := pcapgo.NewNgReader(f.Reader, pcapgo.NgReaderOptions{WantMixedLinkType: true})
+		return func() (fr frame, err error) {
+			defer survive(&err)
+			if fr.data, fr.info, err = r.ZeroCopyReadPacketData(); err == nil {
+				fr.link, _ = fr.info.AncillaryData[0].(layers.LinkType)
+			}
+			return fr, err
+		}, err
+	}
+	r, err := pcapgo.NewReader(f.Reader)
+	if err != nil {
+		return nil, err
+	}
+	r.SetSnaplen(maxFrame)
+	return func() (fr frame, err error) {
+		fr.data, fr.info, err = r.ZeroCopyReadPacketData()
+		if fr.link = r.LinkType(); errors.Is(err, io.EOF) && fr.info.CaptureLength > 0 {
+			err = io.ErrUnexpectedEOF
+		}
+		return fr, err
+	}, nil
+}
+
+// survive turns a panic of the pcapng reader, which trusts the file, into an error.
+func survive(err *error) {
+	if recover() != nil {
+		*err = errors.New("a block is malformed")
+	}
+}
+
+// frame analyses one frame.
+func (c *Capture) frame(d *decoder, data []byte, at time.Time, live bool) {
+	s, ok := d.decode(data)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.done {
+		return
+	}
+	if c.advance(at); live {
+		c.arrived = time.Now()
+	}
+	if ok {
+		c.segment(s)
+	} else if d.parser == nil {
+		c.lost.otherLinks++
+	}
+}

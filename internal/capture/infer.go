@@ -1,0 +1,175 @@
+package capture
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+const (
+	// A client that gets less than this share of its topics' messages is taken for a group member.
+	fractionBelow = 0.8
+	// fewDeliveries is too few to measure a share by.
+	fewDeliveries = 8
+	// deliveryTime is how long before the end a message must be published for its absence to count.
+	deliveryTime = 500 * time.Millisecond
+)
+
+// reader is a connection whose filters are not all known.
+type reader struct {
+	*conn
+	known []string // the paths that are
+
+	got      map[int32]delivery // what those do not explain
+	messages int
+	span     string // the narrowest path over it, leaving out $ topics
+}
+
+// infer states the fewest filters that explain what each connection was sent.
+func (c *Capture) infer(readers []*reader) {
+	if len(readers) == 0 {
+		return
+	}
+	names := make([]string, len(c.topics.topics))
+	for id := range names {
+		names[id] = c.topics.topics[id].name
+	}
+	tree := topic.NewTree(names)
+	for _, r := range readers {
+		r.unexplained(names)
+	}
+	for _, r := range readers {
+		var subs []audit.Subscription
+		if len(r.got) > 0 {
+			subs = r.infer(tree, readers)
+		}
+		c.source.Infer(r.since, r.name, subs)
+	}
+}
+
+func (r *reader) unexplained(names []string) {
+	var index topic.Index[bool]
+	for _, path := range r.known {
+		index.Add(path, true)
+	}
+	r.got = map[int32]delivery{}
+	for id, d := range r.delivered {
+		name := names[id]
+		if len(index.Match(nil, name)) > 0 {
+			continue
+		}
+		r.got[id], r.messages = d, r.messages+int(d.messages)
+		if r.span == "" && !topic.IsSystem(name) {
+			r.span = name
+		} else if !topic.IsSystem(name) && !topic.Match(r.span, name) {
+			r.span = topic.Join(r.span, name)
+		}
+	}
+}
+
+// share is the part of some topics' messages that the reader received, or 1 if too few were seen.
+func (r *reader) share(ids []int32) float64 {
+	var got, sent int
+	for _, id := range ids {
+		if t := &r.topics.topics[id]; t.messages > 0 && !t.first.Before(r.since) {
+			got, sent = got+int(r.got[id].messages), sent+t.messages
+		}
+	}
+	if sent-got < fewDeliveries/2 || sent < fewDeliveries {
+		return 1
+	}
+	return float64(got) / float64(sent)
+}
+
+func (r *reader) infer(tree *topic.Tree, readers []*reader) (subs []audit.Subscription) {
+	got := slices.Sorted(maps.Keys(r.got))
+	share := r.share(got)
+	found := tree.Explain(got, r.missed(share))
+	// Turn-taking can give a member all of some topics and none of the others.
+	if group := r.group(tree, readers); group != nil && (share < fractionBelow || len(found) > 1) {
+		found = tree.Explain(group, r.missed(1))
+	}
+	for _, e := range found {
+		subs = append(subs, r.subscription(e))
+	}
+	return subs
+}
+
+// missed returns whether the reader would have been sent a topic had it held a filter for it.
+func (r *reader) missed(share float64) func(int32) bool {
+	until := r.now.Add(-min(deliveryTime, r.now.Sub(r.since)/10))
+	needed := 0 // messages, for chance not to explain that a group member had none
+	if share < fractionBelow {
+		needed = int(math.Log(0.001) / math.Log(1-share))
+	}
+	return func(id int32) bool {
+		t := &r.topics.topics[id]
+		_, sent := r.delivered[id]
+		return !sent && !t.refused && t.by != r.conn && t.messages >= needed && !t.first.After(until) && !t.last.Before(r.since)
+	}
+}
+
+// group returns the topics of a share group: connections that each get a like
+// part of one branch, and together all of it.
+func (r *reader) group(tree *topic.Tree, readers []*reader) []int32 {
+	if r.messages < fewDeliveries || !topic.HasWildcard(r.span) {
+		return nil
+	}
+	union, members, total := map[int32]bool{}, 0, 0
+	for _, other := range readers {
+		if math.Abs(float64(other.messages-r.messages)) <= 2+0.2*float64(r.messages) && other.span != "" && topic.Overlap(other.span, r.span) {
+			members, total = members+1, total+other.messages
+			for id := range other.got {
+				union[id] = true
+			}
+		}
+	}
+	sent := 0
+	for id := range union {
+		sent += r.topics.topics[id].messages
+	}
+	if members < 2 || math.Abs(float64(total-sent)) > 0.1*float64(sent) {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(union))
+}
+
+func (r *reader) subscription(e topic.Explanation) audit.Subscription {
+	sub := audit.Subscription{Filter: e.Path, Narrowest: e.Narrowest, Inferred: true}
+	messages := 0
+	for _, id := range e.Topics {
+		d, ok := r.got[id]
+		messages += int(d.messages)
+		// A delivery shows the granted QoS if the broker lowered it, and a lower bound otherwise.
+		if lowest, _ := r.topics.topics[id].qos.Lowest(); ok && (d.qos > 0 || lowest > 0) && (sub.QoS == nil || int(d.qos) > *sub.QoS) {
+			sub.QoS = new(int(d.qos))
+		}
+	}
+	if seconds := r.now.Sub(r.since).Seconds(); seconds > 0 {
+		sub.Draw = audit.Draw{Rate: new(float64(messages) / seconds), Basis: audit.Measured}
+	}
+	switch n := len(e.Topics); {
+	case n >= 10 && messages >= 50:
+		sub.Confidence = "high"
+	case n >= 3 || n == 1 && messages >= 3:
+		sub.Confidence = "medium"
+	default:
+		sub.Confidence = "low"
+	}
+	var note strings.Builder
+	fmt.Fprintf(&note, "Inferred with %s confidence from %s on %s; the real filter may be wider.",
+		sub.Confidence, show.Plural(messages, "delivered message"), show.Plural(len(e.Topics), "topic"))
+	if share := r.share(e.Topics); share < fractionBelow {
+		sub.Filter = "$share/?/" + e.Path
+		fmt.Fprintf(&note, " It gets %s of them, like one member of a share group, unless the broker drops the rest.", show.Percent(share))
+	}
+	sub.Note = note.String()
+	return sub
+}

@@ -1,0 +1,117 @@
+package capture
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+	"unsafe"
+
+	"github.com/gopacket/gopacket/layers"
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+
+	"mqttaudit/internal/audit"
+)
+
+// socketBuffer rides out a burst; the default loses packets after a few large segments.
+const socketBuffer = 32 << 20
+
+// Sniff opens an interface, or all of them for "any", and returns the work of
+// reading it until a context ends. It is passive and not promiscuous, and the
+// kernel passes on only the given ports.
+func (c *Capture) Sniff(name string, ports []uint16) (func(context.Context), error) {
+	index := 0
+	if name != "any" {
+		iface, err := net.InterfaceByName(name)
+		if err != nil {
+			return nil, fmt.Errorf("there is no network interface %q; `ip link` lists them, and `any` takes all", name)
+		}
+		index = iface.Index
+	}
+	// Protocol 0 receives nothing until the filter is on. SOCK_DGRAM strips any link's header.
+	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if errors.Is(err, os.ErrPermission) {
+		return nil, errors.New("--sniff needs the right to capture: use sudo, run `setcap cap_net_raw+ep` on mqttaudit, or pipe `sudo tcpdump -U -w - port 1883` into --pcap -")
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot capture: %w", err)
+	}
+	socket := os.NewFile(uintptr(fd), name)
+	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, socketBuffer) != nil {
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, socketBuffer)
+	}
+	program, err := bpf.Assemble(portFilter(ports))
+	if err == nil {
+		err = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER,
+			&unix.SockFprog{Len: uint16(len(program)), Filter: (*unix.SockFilter)(unsafe.Pointer(&program[0]))})
+	}
+	if err == nil {
+		all := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
+		err = unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: all, Ifindex: index})
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, fmt.Errorf("cannot capture on %s: %w", name, err)
+	}
+	d := newDecoder(layers.LinkTypeRaw)
+	c.frame(d, nil, time.Now(), true)
+	c.source.Follow(time.Now())
+	return func(ctx context.Context) { c.readSocket(ctx, socket, fd, d) }, nil
+}
+
+func (c *Capture) readSocket(ctx context.Context, socket *os.File, fd int, d *decoder) {
+	defer socket.Close()
+	context.AfterFunc(ctx, func() { _ = socket.SetReadDeadline(time.Now()) })
+	buf := make([]byte, maxFrame)
+	for counted := time.Now(); ; {
+		n, err := socket.Read(buf)
+		now := time.Now()
+		if err != nil || now.Sub(counted) > time.Second {
+			if stats, err := unix.GetsockoptTpacketStats(fd, unix.SOL_PACKET, unix.PACKET_STATISTICS); err == nil {
+				c.mu.Lock()
+				c.lost.dropped += int(stats.Drops)
+				c.mu.Unlock()
+			}
+			counted = now
+		}
+		if err != nil {
+			if ctx.Err() == nil {
+				c.source.Gap(audit.GapFailed, err.Error())
+				c.source.Interrupted(now)
+			}
+			return
+		}
+		c.frame(d, buf[:n], now, true)
+	}
+}
+
+// portFilter accepts TCP over IPv4 or IPv6 on the ports. Loopback shows each
+// packet twice, so it drops the outgoing copy there.
+func portFilter(ports []uint16) []bpf.Instruction {
+	reject := bpf.RetConstant{}
+	unless := func(cond bpf.JumpTest, value uint32) bpf.Instruction {
+		return bpf.JumpIf{Cond: cond, Val: value, SkipTrue: 1}
+	}
+	program := []bpf.Instruction{
+		bpf.LoadExtension{Num: bpf.ExtLinkLayerType},
+		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: unix.ARPHRD_LOOPBACK, SkipTrue: 3},
+		bpf.LoadExtension{Num: bpf.ExtType}, unless(bpf.JumpNotEqual, unix.PACKET_OUTGOING), reject,
+
+		bpf.LoadExtension{Num: bpf.ExtProto},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.ETH_P_IP, SkipTrue: 5},
+		unless(bpf.JumpEqual, unix.ETH_P_IPV6), reject,
+		bpf.LoadConstant{Dst: bpf.RegX, Val: 40}, bpf.LoadAbsolute{Off: 6, Size: 1}, bpf.Jump{Skip: 2},
+		bpf.LoadMemShift{Off: 0}, bpf.LoadAbsolute{Off: 9, Size: 1},
+		unless(bpf.JumpEqual, unix.IPPROTO_TCP), reject,
+	}
+	for _, offset := range []uint32{0, 2} { // the source port, then the destination
+		program = append(program, bpf.LoadIndirect{Off: offset, Size: 2})
+		for _, port := range ports {
+			program = append(program, unless(bpf.JumpNotEqual, uint32(port)), bpf.RetConstant{Val: maxFrame})
+		}
+	}
+	return append(program, reject)
+}

@@ -1,0 +1,218 @@
+package capture
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/topic"
+	"mqttaudit/internal/wire"
+	"mqttaudit/rates"
+)
+
+const (
+	// Inference keeps this many topics, and pairs of a connection and a topic.
+	maxTopics, maxTopicBytes, maxPairs = 500_000, 64 << 20, 4_000_000
+	maxAliases                         = 1024
+	maxInFlight                        = 4096
+	maxPublishedBranches               = 8
+	// burstTime is how soon after a SUBSCRIBE a retained message belongs to its snapshot.
+	burstTime = 2 * time.Second
+)
+
+// topicTable is what was published, to compare deliveries with.
+type topicTable struct {
+	ids          map[string]int32
+	topics       []published
+	bytes, pairs int
+	full         bool
+}
+
+type published struct {
+	name        string
+	messages    int
+	first, last time.Time // of a publish, or of a delivery to anyone
+	qos         rates.QoSSet
+	by          *conn // the last publisher
+	refused     bool
+}
+
+// delivery is what one connection received on one topic.
+type delivery struct {
+	messages int32
+	qos      byte // the highest
+}
+
+// note returns a topic's index, or -1 if there is no room for it.
+func (t *topicTable) note(name []byte, at time.Time) int32 {
+	id, ok := t.ids[string(name)]
+	if !ok {
+		if len(t.topics) == maxTopics || t.bytes > maxTopicBytes {
+			t.full = true
+			return -1
+		}
+		id, t.bytes = int32(len(t.topics)), t.bytes+len(name)
+		t.topics = append(t.topics, published{name: string(name), first: at})
+		t.ids[t.topics[id].name] = id
+	}
+	t.topics[id].last = at
+	return id
+}
+
+// Publishes implements wire.Handler.
+func (h *half) Publishes(batch []wire.Publish) {
+	cn := h.conn
+	if cn.left || !h.synced {
+		return
+	}
+	cn.establish(cn.at)
+	kept := batch[:0]
+	for _, p := range batch {
+		if !isTopicName(p.Topic) || len(p.Topic) == 0 && p.Alias == 0 {
+			h.synced = false
+			break
+		}
+		if p.Alias != 0 {
+			h.resolve(&p)
+		}
+		if !p.Dup {
+			kept = append(kept, p)
+		}
+	}
+	if h == cn.up() {
+		cn.publish(kept)
+	} else {
+		cn.deliver(kept)
+	}
+}
+
+// resolve leaves the topic empty if its alias was set before the capture.
+func (h *half) resolve(p *wire.Publish) {
+	switch {
+	case len(p.Topic) == 0:
+		if p.Topic = h.aliases[p.Alias]; p.Topic == nil {
+			h.lost.aliases++
+		}
+	case h.aliases == nil:
+		h.aliases = map[uint16][]byte{p.Alias: bytes.Clone(p.Topic)}
+	case len(h.aliases) < maxAliases || h.aliases[p.Alias] != nil:
+		h.aliases[p.Alias] = bytes.Clone(p.Topic)
+	}
+}
+
+func (cn *conn) publish(batch []wire.Publish) {
+	counted := batch[:0]
+	for _, p := range batch {
+		cn.wire.Published++
+		cn.wire.PublishedBytes += uint64(p.Size)
+		if len(p.Topic) == 0 {
+			if !cn.Probing && slices.Contains(cn.Branches, "#") {
+				cn.Meter.Counter.AddUnnamed(&p)
+			}
+			continue
+		}
+		name := unsafe.String(&p.Topic[0], len(p.Topic))
+		cn.notePublisher(name, p.QoS)
+		if id := cn.topics.note(p.Topic, cn.at); id >= 0 {
+			t := &cn.topics.topics[id]
+			t.messages, t.qos, t.by = t.messages+1, t.qos|1<<p.QoS, cn
+			if p.QoS > 0 && cn.up().scanner.V5 { // only MQTT 5 can refuse it
+				if cn.inFlight == nil || len(cn.inFlight) >= maxInFlight {
+					cn.inFlight = map[uint16]int32{}
+				}
+				cn.inFlight[p.ID] = id
+			}
+		}
+		if !cn.Probing && topic.MatchAny(cn.Branches, name) && !strings.HasPrefix(name, "$SYS/") {
+			counted = append(counted, p)
+		}
+	}
+	cn.Meter.Counter.Add(counted, true)
+}
+
+// notePublisher keeps, for each first level and QoS, the narrowest filter over what the client publishes.
+func (cn *conn) notePublisher(name string, qos byte) {
+	root, _, _ := strings.Cut(name, "/")
+	for i := range cn.wire.Publishes {
+		b := &cn.wire.Publishes[i]
+		if first, _, _ := strings.Cut(b.Branch, "/"); b.QoS == int(qos) && first == root {
+			if b.Messages++; !topic.Match(b.Branch, name) {
+				b.Branch = strings.Clone(topic.Join(b.Branch, name))
+			}
+			return
+		}
+	}
+	if len(cn.wire.Publishes) < maxPublishedBranches {
+		cn.wire.Publishes = append(cn.wire.Publishes, audit.Published{Branch: strings.Clone(name), QoS: int(qos), Messages: 1})
+	}
+}
+
+func (cn *conn) deliver(batch []wire.Publish) {
+	cn.source.Delivered(cn.at, cn.name, uint64(len(batch)))
+	for _, p := range batch {
+		cn.wire.ReceivedBytes += uint64(p.Size)
+		if p.QoS > 0 {
+			if cn.unacked == nil {
+				cn.unacked = map[uint16]time.Time{}
+			}
+			cn.unacked[p.ID] = cn.at
+			cn.wire.MaxUnacked = max(cn.wire.MaxUnacked, len(cn.unacked))
+		}
+		if p.Retain && !cn.subscribedAt.IsZero() && (!cn.keepsRetain || cn.at.Sub(cn.subscribedAt) < burstTime) {
+			cn.noteRetained(p)
+			continue
+		}
+		if len(p.Topic) == 0 {
+			continue
+		}
+		id := cn.topics.note(p.Topic, cn.at)
+		if id < 0 || cn.delivered == nil {
+			continue
+		}
+		d, known := cn.delivered[id]
+		if !known && cn.topics.pairs >= maxPairs {
+			cn.topics.full = true
+			continue
+		} else if !known {
+			cn.topics.pairs++
+		}
+		cn.delivered[id] = delivery{d.messages + 1, max(d.qos, p.QoS)}
+	}
+}
+
+func (cn *conn) noteRetained(p wire.Publish) {
+	if !cn.hadSnapshot {
+		cn.hadSnapshot = true
+		cn.wire.Snapshots++
+	}
+	cn.wire.RetainedMessages++
+	cn.wire.RetainedBytes += uint64(p.PayloadLen)
+}
+
+// acknowledged takes a PUBACK or PUBREC.
+func (cn *conn) acknowledged(by *half, id uint16, code wire.Code) {
+	if by == cn.up() {
+		if sent, ok := cn.unacked[id]; ok {
+			cn.wire.AckLag = max(cn.wire.AckLag, cn.at.Sub(sent).Seconds())
+			delete(cn.unacked, id)
+		}
+		return
+	}
+	if index, ok := cn.inFlight[id]; ok && code >= 0x80 {
+		t := &cn.topics.topics[index]
+		t.refused = true
+		cn.source.Denied(audit.Denial{Client: cn.name, Topic: t.name, Code: code})
+	}
+	delete(cn.inFlight, id)
+}
+
+// forget drops the deliveries that a filter explained, once it has been given up.
+func (cn *conn) forget(path string) {
+	cn.topics.pairs -= len(cn.delivered)
+	maps.DeleteFunc(cn.delivered, func(id int32, _ delivery) bool { return topic.Match(path, cn.topics.topics[id].name) })
+	cn.topics.pairs += len(cn.delivered)
+}
