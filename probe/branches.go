@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"unsafe"
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/topic"
@@ -37,7 +36,7 @@ func (l *lane) publishes(batch []wire.Publish) {
 	live := 0
 	for i := range batch {
 		m := &batch[i]
-		name := unsafe.String(unsafe.SliceData(m.Topic), len(m.Topic))
+		name := m.Name()
 		switch {
 		case isBrokers(m.Topic):
 			if p.single {
@@ -54,17 +53,14 @@ func (l *lane) publishes(batch []wire.Publish) {
 	}
 	p.Counter.Add(batch[:live], rules.qos1)
 	p.counted.Add(uint64(live))
+	p.offer(batch[:live])
 }
 
 func (p *Probe) openLane(ctx context.Context, link *link) (*lane, error) {
 	l := &lane{probe: p}
 	l.rules.Store(&laneRules{})
-	r := Receiver{Publishes: l.publishes}
-	if p.single {
-		r.WantPayload = isBrokers
-	}
 	var err error
-	l.conn, err = link.open(ctx, r)
+	l.conn, err = link.open(ctx, Receiver{l.publishes, p.wantPayload})
 	return l, err
 }
 

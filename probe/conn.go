@@ -171,6 +171,11 @@ func (c *Conn) Subscribe(ctx context.Context, r Request) (wire.Code, error) {
 	return 0, ErrClosed
 }
 
+// Unsubscribe gives a filter up, and waits until the broker has.
+func (c *Conn) Unsubscribe(ctx context.Context, path string) {
+	_, _ = c.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{path}})
+}
+
 // Ping reports whether the broker still answers. By then, everything that it
 // sent before has been received.
 func (c *Conn) Ping(ctx context.Context) bool {

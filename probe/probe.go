@@ -45,6 +45,7 @@ type Probe struct {
 	sampler   sampler
 
 	received, counted atomic.Uint64
+	peek              atomic.Pointer[peek]
 
 	mu       sync.Mutex
 	given    map[string]audit.Branch // filters not to ask for again
@@ -133,9 +134,15 @@ func (p *Probe) measuredPaths() []string {
 	return p.measured
 }
 
+// Own marks a client ID as this process's, before any log names it.
+func (p *Probe) Own(id string) { p.self.Expired(time.Now(), id) }
+
+// Single reports whether the broker or the settings allow only one connection.
+func (p *Probe) Single() bool { return p.single }
+
 // open connects, and records the connection as the auditor's own.
 func (p *Probe) open(ctx context.Context, id string, r Receiver) (*Conn, error) {
-	p.self.Expired(time.Now(), id) // names the ID as ours before any log does
+	p.Own(id)
 	publishes := r.Publishes
 	r.Publishes = func(batch []wire.Publish) {
 		p.received.Add(uint64(len(batch)))

@@ -109,7 +109,7 @@ func (t *tap) Control(first byte, body []byte) error {
 			t.goodbye.Store(uint32(body[0]))
 		}
 		return errors.New("the broker closed the connection")
-	case len(body) < 2 || kind != wire.Connack && kind != wire.Suback:
+	case len(body) < 2 || kind != wire.Connack && kind != wire.Suback && kind != wire.Unsuback:
 		return wire.ErrMalformed
 	case kind == wire.Connack:
 		// A broker that lacks MQTT 5 refuses it in 3.1.1's words.
@@ -117,6 +117,8 @@ func (t *tap) Control(first byte, body []byte) error {
 		if len(body) == 2 || body[1] == 1 {
 			parts = [][]byte{{body[0], byte(wire.ConnackCode(body[1]))}, noProperties}
 		}
+	case !v5 && kind == wire.Unsuback:
+		parts = [][]byte{body, noProperties, {0}}
 	case !v5:
 		parts = [][]byte{body[:2], noProperties, body[2:]}
 	}
@@ -142,13 +144,13 @@ func (t *tap) Unlock() {
 	t.send(packet)
 }
 
-// send ends the connection if it fails, which the reader then reports.
+// send ends the connection if it fails, once the reader has had time to learn the cause.
 func (t *tap) send(packets []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_ = t.raw.SetWriteDeadline(time.Now().Add(deadAfter))
 	if _, err := t.Conn.Write(packets); err != nil {
-		_ = t.Close()
+		_ = t.raw.SetReadDeadline(time.Now().Add(time.Second))
 	}
 }
 
@@ -171,6 +173,8 @@ func downgrade(packet []byte) []byte {
 	case wire.Subscribe:
 		head = f.Take(2)
 		packet[len(packet)-1] &= 3 // of the one filter's options, only QoS exists
+	case wire.Unsubscribe:
+		head = f.Take(2)
 	default:
 		return []byte{packet[0], 0}
 	}

@@ -98,7 +98,7 @@ func (c *Counter) Add(batch []wire.Publish, published bool) {
 	}
 	for i := range batch {
 		p := &batch[i]
-		e := c.find(p.Topic, hashes[i])
+		e := c.find(p.Name(), hashes[i])
 		if e == nil {
 			c.overflow.add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
 			continue
@@ -126,7 +126,7 @@ func (c *Counter) NoteQoS(batch []wire.Publish) {
 	c.dirty = true
 	for i := range batch {
 		p := &batch[i]
-		if e := c.find(p.Topic, uint32(maphash.Bytes(c.seed, p.Topic))); e != nil {
+		if e := c.find(p.Name(), uint32(maphash.Bytes(c.seed, p.Topic))); e != nil {
 			e.qos |= 1 << p.QoS
 		}
 	}
@@ -159,22 +159,31 @@ func (c *Counter) prefetch(hashes []uint32) {
 }
 
 // find returns a topic's entry, or nil if it is new and there is no room.
-func (c *Counter) find(name []byte, hash uint32) *entry {
+func (c *Counter) find(name string, hash uint32) *entry {
+	e, free := c.lookup(name, hash)
+	if e == nil {
+		e = c.insert(name, hash, free)
+	}
+	return e
+}
+
+// lookup returns a topic's entry, or else the slot where it belongs.
+func (c *Counter) lookup(name string, hash uint32) (e *entry, free uint32) {
 	mask := uint32(len(c.slots) - 1)
 	for at := hash & mask; ; at = (at + 1) & mask {
 		slot := c.slots[at]
 		if slot == 0 {
-			return c.insert(name, hash, at)
+			return nil, at
 		}
 		if uint32(slot>>32) == hash {
-			if e := c.entry(int(uint32(slot)) - 1); c.nameOf(e) == string(name) {
-				return e
+			if e := c.entry(int(uint32(slot)) - 1); c.nameOf(e) == name {
+				return e, at
 			}
 		}
 	}
 }
 
-func (c *Counter) insert(name []byte, hash, at uint32) *entry {
+func (c *Counter) insert(name string, hash, at uint32) *entry {
 	if c.count == c.maxTopics || c.nameEnd >= c.maxTopics*nameBudget {
 		return nil
 	}
@@ -210,6 +219,14 @@ func (c *Counter) grow() {
 		}
 		c.slots[at] = slot
 	}
+}
+
+// Has reports whether a topic has been counted.
+func (c *Counter) Has(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, _ := c.lookup(name, uint32(maphash.String(c.seed, name)))
+	return e != nil
 }
 
 // Topics is the number of topics so far.

@@ -49,6 +49,6 @@ func unknownClient(p *Pass) {
 		p.Report(f)
 	}
 	if len(nameless) > 0 {
-		p.Unseen("Only the address is known of %s. %s", show.List(nameless, 3), p.Broker.Advice.Clients)
+		p.Unseen("No client ID is known for %s. %s", show.List(nameless, 3), p.Broker.Advice.Clients)
 	}
 }

@@ -10,7 +10,8 @@ import (
 const aedesPast = "Aedes announces only what happens during the audit, and has no listing. Listen until the clients have reconnected, or capture its port with --sniff IFACE or --pcap FILE."
 
 var aedes = &product{
-	name: "aedes",
+	name:         "aedes",
+	ignoresShare: true,
 	advice: audit.Advice{
 		Subscriptions: aedesPast,
 		Clients:       aedesPast,

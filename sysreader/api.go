@@ -67,7 +67,6 @@ type API struct {
 	took    time.Duration // by the last poll
 	polled  bool
 	partial bool // the last listing omitted something
-	counted bool // the state has a count of refusals from here
 }
 
 // NewAPI makes no request, and fails only for a bad URL.
@@ -155,7 +154,7 @@ func (a *API) poll(ctx context.Context) error {
 		return err
 	}
 	a.partial = l.Omits != ""
-	l.record(a.source)
+	a.source.List(l.at, l.Listing)
 	a.countRefusals(l.refusals)
 	return nil
 }
@@ -178,10 +177,9 @@ func (a *API) take(ctx context.Context) (*apiListing, error) {
 func (a *API) countRefusals(n *int64) {
 	if n != nil {
 		a.state.Count(audit.Reading{Stat: audit.StatRefusals, Value: *n})
-	} else if a.counted {
-		a.state.CountsLost()
+	} else {
+		a.state.CountLost(audit.StatRefusals)
 	}
-	a.counted = n != nil
 }
 
 // recognise asks each product's own question, starting with those whose root the URL names.

@@ -16,8 +16,6 @@ type apiListing struct {
 	at time.Time // when its first request was made
 	// refusals is the broker's count of refused subscribes; nil if it is not known.
 	refusals *int64
-	// short is set if rows are missing that another poll might have.
-	short bool
 }
 
 // blind notes, as a sentence, something that this API never shows this login.
@@ -28,17 +26,7 @@ func (l *apiListing) blind(format string, args ...any) {
 // cut notes, as a sentence, that rows are missing which other polls may have had.
 func (l *apiListing) cut(format string, args ...any) {
 	l.blind(format, args...)
-	l.short = true
-}
-
-func (l *apiListing) record(source *audit.Source) {
-	if l.Omits == "" || l.short {
-		source.List(l.at, l.Listing)
-		return
-	}
-	// A fixed blind spot must not keep alive what was in sight and has ended.
-	source.List(l.at, audit.Listing{Clients: l.Clients, Subscriptions: l.Subscriptions})
-	source.List(l.at, audit.Listing{Omits: l.Omits})
+	l.Short = true
 }
 
 // lacksAuditor reports whether one of the auditor's connections was subscribed

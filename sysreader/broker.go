@@ -5,6 +5,7 @@ package sysreader
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"mqttaudit/internal/audit"
@@ -15,6 +16,8 @@ type product struct {
 	name string
 	// advice replaces the general advice, where it is set.
 	advice audit.Advice
+	// ignoresShare marks one that grants $share/… and delivers nothing.
+	ignoresShare bool
 	// topics returns a reader that reports whether a message was this product's.
 	topics func(*Sys) func(message) bool
 	// filters replaces $SYS/# for a host that is this product's, and is nil for others.
@@ -37,6 +40,11 @@ type logLine struct {
 var products []*product
 
 func register(p *product) { products = append(products, p) }
+
+// IgnoresShare reports whether a product grants a shared subscription and delivers nothing.
+func IgnoresShare(name string) bool {
+	return slices.ContainsFunc(products, func(p *product) bool { return p.name == name && p.ignoresShare })
+}
 
 // identify records which product the broker is.
 func (p *product) identify(state *audit.State, version string) {

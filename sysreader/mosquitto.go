@@ -39,6 +39,7 @@ var mosquittoStats = map[string]audit.Stat{
 	"publish/messages/sent":      audit.StatSent,
 	"publish/messages/dropped":   audit.StatDropped,
 	"retained messages/count":    audit.StatRetained,
+	"load/publish/received/1min": audit.StatReceivedLastMinute,
 	"store/messages/count":       audit.StatStored,
 }
 
@@ -103,6 +104,7 @@ func (s *mosquittoSys) uptime(m message) {
 	if err != nil {
 		return
 	}
+	s.state.Count(audit.Reading{Stat: audit.StatUptime, Value: int64(seconds)})
 	// A retained uptime is up to a tick old, which makes the start seem later.
 	started := m.at.Add(-time.Duration(seconds) * time.Second)
 	if !m.retained {

@@ -83,7 +83,7 @@ func TestSysTree(t *testing.T) {
 		}
 		b := snapshot(state).Broker
 		require.Equal(t, "testdata/"+b.Version+"/", dir)
-		require.Len(t, b.Counters, len(mosquittoStats))
+		require.Len(t, b.Counters, len(mosquittoStats)+1) // and the uptime
 		require.Contains(t, b.Advice.Subscriptions, "`log_dest topic`")
 	})
 }

@@ -12,7 +12,8 @@ import (
 const natsPassAPI = "Turn on the monitoring port (`http: 8222`), and pass it with --api http://HOST:8222."
 
 var natsServer = &product{
-	name: "nats",
+	name:         "nats",
+	ignoresShare: true,
 	advice: audit.Advice{
 		Subscriptions: natsPassAPI + " It shows neither an offline session's QoS 0 filters nor other servers' clients; a capture shows them as they connect.",
 		Clients:       natsPassAPI + " It knows an offline session only by a hash, until that client connects.",

@@ -10,7 +10,8 @@ import (
 const rabbitPassAPI = "Pass the management API with --api http://HOST:15672, as a user that has the `monitoring` tag and a permission entry on each virtual host."
 
 var rabbitMQ = &product{
-	name: "rabbitmq",
+	name:         "rabbitmq",
+	ignoresShare: true,
 	advice: audit.Advice{
 		Subscriptions: rabbitPassAPI,
 		Clients:       rabbitPassAPI,

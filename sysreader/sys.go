@@ -86,11 +86,11 @@ func (s *Sys) keep(m message) {
 
 // count records a message's value as one of the broker's counts.
 func (s *Sys) count(stat audit.Stat, m message) {
-	n, err := strconv.ParseInt(m.payload, 10, 64)
+	n, err := strconv.ParseFloat(m.payload, 64)
 	if err != nil {
 		return
 	}
-	r := audit.Reading{Stat: stat, Value: n}
+	r := audit.Reading{Stat: stat, Value: int64(n)}
 	if !m.retained {
 		r.At = m.at
 		r.Own, r.Counted = s.Received()

@@ -100,6 +100,11 @@ func (c *clientRow) detail(r *audit.Result) (d doc) {
 	d.list("Filters", held, plain)
 	d.more(c.subscriptions)
 	d.refusals(r, name)
+	if w := c.Wire; w != nil {
+		d.field("Publishes", w.Branches(), plain)
+		d.field("On the wire", join(show.Bytes(float64(w.ReceivedBytes))+" received", when(w.Encrypted, "TLS"),
+			when(w.RetainedMessages > 0, show.Count(w.RetainedMessages)+" retained"), when(w.MaxUnacked > 0, "acks lag up to "+show.Number(w.AckLag*1000)+" ms")), plain)
+	}
 	d.field("User", c.User, plain)
 	if c.Persistent != nil {
 		d.field("Session", cmp.Or(when(*c.Persistent, "outlives the connection"), "ends with the connection"), plain)

@@ -47,12 +47,13 @@ type model struct {
 	paused  bool
 	ended   bool
 
-	panes  []pane
-	topics *topicsPane
-	active int
-	page   *page   // covers the pane
-	prompt *prompt // takes the keys
-	notice span    // replaces the key hints until the next key
+	panes   []pane
+	topics  *topicsPane
+	active  int
+	page    *page   // covers the pane
+	inquiry inquiry // the work behind a page
+	prompt  *prompt // takes the keys
+	notice  span    // replaces the key hints until the next key
 
 	width, height int
 	profile       colorprofile.Profile
@@ -95,6 +96,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.BackgroundColorMsg:
 		m.background = msg.Color
 		m.theme = chooseTheme(m.profile, m.background)
+	}
+	if m.page != m.inquiry.page {
+		m.leavePage()
 	}
 	if !m.paused && m.result != m.latest {
 		m.result, m.verdict = m.latest, verdict(m.latest)

@@ -27,7 +27,13 @@ type Options struct {
 	Tree func(rates.TreeQuery) *rates.Branch
 	// Export writes a result in the format of the path's extension.
 	Export func(r *audit.Result, path string) error
+	// Why diagnoses a filter, and Peek shows the next payload that one matches.
+	Why, Peek Inquiry
 }
+
+// Inquiry answers a question about a filter in lines of text. It may take its
+// time; the context ends when the user leaves the page.
+type Inquiry func(ctx context.Context, filter string) (string, error)
 
 // Run takes over the terminal until the user quits or ctx ends, and then
 // returns nil. The last result stays on screen after Results is closed.
@@ -40,6 +46,7 @@ func run(ctx context.Context, o Options, extra ...tea.ProgramOption) error {
 	defer cancel()
 	go forward(ctx, o.Results, p)
 	_, err := p.Run()
+	m.leavePage()
 	m.exporting.Lock() // never leave half a file
 	defer m.exporting.Unlock()
 	if err != nil && !errors.Is(err, tea.ErrInterrupted) {

@@ -19,7 +19,7 @@ type output[T any] struct {
 	formats report.Formats[T]
 	format  string
 	files   []string
-	topics  int
+	style   report.Style // the parts that flags set
 }
 
 func (o *output[T]) addFlags(cmd *cobra.Command, formats report.Formats[T]) {
@@ -51,14 +51,14 @@ func (o *output[T]) check() error {
 func (o *output[T]) write(value T) error {
 	var failed error
 	for _, path := range o.files {
-		failed = errors.Join(failed, o.formats.Save(path, value, report.Style{Topics: o.topics}))
+		failed = errors.Join(failed, o.formats.Save(path, value, report.Style{Topics: o.style.Topics}))
 	}
 	format, err := o.formats.Named(o.format)
 	if err != nil {
 		return err
 	}
 	style := styleOf(os.Stdout)
-	style.Topics = o.topics
+	style.Topics, style.StepsShown = o.style.Topics, o.style.StepsShown
 	return errors.Join(failed, format.Write(os.Stdout, value, style))
 }
 
@@ -96,7 +96,7 @@ func (v *verdict) check(cmd *cobra.Command) error {
 		return errors.New("--top cannot be negative")
 	}
 	if cmd.Flags().Changed("top") {
-		v.topics = -1
+		v.style.Topics = -1
 	}
 	return v.output.check()
 }

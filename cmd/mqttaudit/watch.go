@@ -66,6 +66,20 @@ func watch(ctx context.Context, config run.Config) error {
 	err := tui.Run(ctx, tui.Options{
 		Target: config.Target(), Results: results, Tree: r.Meter.Tree,
 		Export: func(result *audit.Result, path string) error { return report.Audit.Save(path, result, report.Style{}) },
+		Why: func(ctx context.Context, filter string) (string, error) {
+			d, err := r.Why(ctx, filter, whyFor)
+			if err != nil {
+				return "", err
+			}
+			return report.Why.String(d), nil
+		},
+		Peek: func(ctx context.Context, path string) (string, error) {
+			m, err := r.Peek(ctx, path)
+			if err != nil {
+				return "", err
+			}
+			return report.Payload(m.Topic, m.Payload, m.Size), nil
+		},
 	})
 	cancel()
 	return errors.Join(err, <-ended)

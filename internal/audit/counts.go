@@ -19,7 +19,10 @@ const (
 	StatDropped       Stat = "messages_dropped"
 	StatRetained      Stat = "messages_retained"
 	StatStored        Stat = "messages_stored"
-	StatRefusals      Stat = "subscribes_refused"
+	StatUptime        Stat = "uptime_seconds"
+	// StatReceivedLastMinute is a moving average of messages a minute.
+	StatReceivedLastMinute Stat = "messages_received_1min"
+	StatRefusals           Stat = "subscribes_refused"
 )
 
 // Reading is one value of a Stat.
@@ -82,6 +85,13 @@ func (st *State) CountsCurrent(at time.Time) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.counts.at = at
+}
+
+// CountLost forgets one count.
+func (st *State) CountLost(stat Stat) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	delete(st.counts.values, stat)
 }
 
 // CountsLost forgets the counts, which a lost connection or a restart voids.

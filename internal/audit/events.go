@@ -17,14 +17,20 @@ const (
 	stayTime = 2 * time.Second
 )
 
-// Connected states that a client connected, with this Clean flag.
+// Connected states that a client connected, with this Clean flag. A source that
+// has already reported the end of an evicted connection sets c.Takeovers.
 func (s *Source) Connected(at time.Time, c Client, clean bool) {
 	s.lock(at)
 	defer s.mu.Unlock()
 	ses := s.session(c.Name())
-	c.Takeovers = ses.Takeovers
+	evicts := ses.Online() || c.Takeovers > 0
+	if c.Takeovers, c.TakenOver = ses.Takeovers, ses.TakenOver; evicts {
+		if at.Sub(c.TakenOver) > TakeoverGap {
+			c.Takeovers = 0
+		}
+		c.Takeovers, c.TakenOver = c.Takeovers+1, at
+	}
 	if ses.Online() {
-		c.Takeovers++
 		s.disconnect(at, ses)
 	}
 	if clean {

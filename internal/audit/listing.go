@@ -12,6 +12,8 @@ type Listing struct {
 	Subscriptions []Subscription
 	// Omits says, as a sentence, which sessions are missing; empty if none is.
 	Omits string
+	// Short is set if another listing might have had them, so that absence ends nothing.
+	Short bool
 }
 
 type listingState struct {
@@ -48,7 +50,7 @@ func (s *Source) List(at time.Time, l Listing) {
 	} else {
 		s.listing.previous, s.listing.latest = time.Time{}, time.Time{}
 	}
-	s.endMissing(at, l.Omits == "")
+	s.endMissing(at, !l.Short)
 }
 
 func (s *Source) endMissing(at time.Time, complete bool) {

@@ -197,7 +197,10 @@ func (c *Client) fill(v view, through time.Time) {
 	c.Persistent, c.Wire = cmp.Or(c.Persistent, v.Persistent), cmp.Or(c.Wire, v.Wire)
 	c.Queued, c.Dropped = cmp.Or(c.Queued, v.Queued), cmp.Or(c.Dropped, v.Dropped)
 	c.Bridge, c.Dropping = c.Bridge || v.Bridge, c.Dropping || v.Dropping
-	c.Takeovers = max(c.Takeovers, v.Takeovers)
+	if v.Takeovers > c.Takeovers {
+		c.Takeovers, c.TakenOver = v.Takeovers, v.TakenOver
+	}
+	c.AllSubscriptionsSeen = c.AllSubscriptionsSeen || v.whole && v.src.sight&SeesSubscribes != 0
 	c.Self = c.Self || v.src.kind == Probe
 	c.Sources = append(c.Sources, v.src.name)
 }

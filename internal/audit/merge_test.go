@@ -28,7 +28,7 @@ func TestOneMissedPollEndsNothing(t *testing.T) {
 	require.Equal(t, second(0), st.Snapshot(second(0), second(10)).Subscriptions[0].Since)
 	api.List(second(15), Listing{})
 	require.Equal(t, []string{"laptop #"}, filters(st, 15))
-	api.List(second(20), Listing{Omits: "It was cut short."})
+	api.List(second(20), Listing{Omits: "It was cut short.", Short: true})
 	require.Equal(t, []string{"laptop #"}, filters(st, 20))
 	api.List(second(25), Listing{})
 	require.Empty(t, filters(st, 25))

@@ -124,17 +124,28 @@ type Client struct {
 	Since    time.Time `json:"since,omitzero"`
 	Received *uint64   `json:"received"`
 	Draw
-	Queued    *int64 `json:"queued"`
-	Dropped   *int64 `json:"dropped"`
-	Dropping  bool   `json:"dropping,omitempty"` // the broker said that it drops for this client
-	Takeovers int    `json:"takeovers,omitempty"`
-	Wire      *Wire  `json:"wire,omitempty"`
+	Queued   *int64 `json:"queued"`
+	Dropped  *int64 `json:"dropped"`
+	Dropping bool   `json:"dropping,omitempty"` // the broker said that it drops for this client
+	// Takeovers is the length of the latest run of them, which ended at TakenOver.
+	Takeovers int       `json:"takeovers,omitempty"`
+	TakenOver time.Time `json:"taken_over,omitzero"`
+	// AllSubscriptionsSeen is set if subscribes were in sight since its session began.
+	AllSubscriptionsSeen bool  `json:"all_subscriptions_seen,omitempty"`
+	Wire                 *Wire `json:"wire,omitempty"`
 	// Sources names the evidence for it.
 	Sources []string `json:"sources"`
 }
 
 // Name is the client's ID, or else its address.
 func (c *Client) Name() string { return cmp.Or(c.ID, c.Address) }
+
+// TakeoverGap is the longest pause in a run of takeovers. A poor link also
+// causes them, but a keep-alive or more apart.
+const TakeoverGap = time.Minute
+
+// Contested reports whether two programs seem to share the ID. One or two takeovers are no loop.
+func (c *Client) Contested() bool { return c.Takeovers >= 3 }
 
 // Online reports whether the client is known to be connected.
 func (c *Client) Online() bool { return c.Connected != nil && *c.Connected }

@@ -165,6 +165,9 @@ func (cn *conn) connect(f *wire.Fields) error {
 	if f.Bad || l.Protocol == "" || cn.name != "" {
 		return wire.ErrMalformed
 	}
+	if cn.byID[l.ID] != nil {
+		l.Takeovers = 1
+	}
 	cn.setVersion(v5)
 	cn.login, cn.wire = l, audit.Wire{Connects: 1, KeepAlive: &keepAlive, CleanStart: &l.clean}
 	if l.Persistent = new(!l.clean); v5 {

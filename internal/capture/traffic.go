@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unsafe"
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/topic"
@@ -115,7 +114,7 @@ func (cn *conn) publish(batch []wire.Publish) {
 			}
 			continue
 		}
-		name := unsafe.String(&p.Topic[0], len(p.Topic))
+		name := p.Name()
 		cn.notePublisher(name, p.QoS)
 		if id := cn.topics.note(p.Topic, cn.at); id >= 0 {
 			t := &cn.topics.topics[id]

@@ -22,7 +22,9 @@ import (
 type Style struct {
 	Width  int // to wrap at; 0 for none
 	Colour bool
-	Topics int // topics to list in text; 0 for a few, negative for all in the result
+	// StepsShown leaves out the steps of a diagnosis, which were written as they came.
+	StepsShown bool
+	Topics     int // topics to list in text; 0 for a few, negative for all in the result
 }
 
 // Format is one way to write a T.
@@ -83,6 +85,13 @@ func (fs Formats[T]) Save(path string, value T, style Style) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
+}
+
+// String is a value in the first format, unwrapped.
+func (fs Formats[T]) String(value T) string {
+	var b strings.Builder
+	_ = fs[0].Write(&b, value, Style{}) // a Builder cannot fail
+	return b.String()
 }
 
 // JSON is the format that writes a value as it is.

@@ -35,6 +35,9 @@ type Config struct {
 	Notice func(format string, args ...any)
 	// State, if set, already has sources of its own.
 	State *audit.State
+
+	// branchesFor, if set, chooses the branches once the evidence is read.
+	branchesFor func(*audit.Snapshot) []string
 }
 
 // Target names what is audited.
@@ -107,6 +110,9 @@ func (r *Run) connect(ctx context.Context) error {
 		if err := r.checkClientID(id); err != nil {
 			return err
 		}
+	}
+	if c.branchesFor != nil {
+		c.Branches = c.branchesFor(r.snapshot())
 	}
 	sys := sysreader.NewSys(r.state)
 	p := probe.New(probe.Options{

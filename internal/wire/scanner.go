@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"unsafe"
 )
 
 // Type is an MQTT control packet type.
@@ -51,6 +52,9 @@ type Publish struct {
 	Retain     bool
 	Dup        bool
 }
+
+// Name is the topic as a string, valid for as long as Topic is.
+func (p *Publish) Name() string { return unsafe.String(unsafe.SliceData(p.Topic), len(p.Topic)) }
 
 // Handler receives a stream's packets in order.
 type Handler interface {

@@ -1,0 +1,134 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func (d *diagnosis) conclude() {
+	got, waited := d.own.arrived(), show.Number(time.Since(d.began).Seconds())+" s"
+	if got.live > 0 {
+		d.receives(got)
+		return
+	}
+	found, all := d.rank()
+	if d.invalid != nil {
+		if len(found) > 0 && !found[0].Doubtful() {
+			d.suggest(d.Options.Filter, found, all)
+		} else {
+			d.Suggestions = []string{topic.Repair(d.Options.Filter)}
+		}
+		return
+	}
+
+	d.Verdict = audit.Silent
+	d.step("Nothing live arrived in %s, and %s.", waited, show.Plural(got.retained, "retained message"))
+	if d.compared(got) {
+		return
+	}
+	if got.retained > 0 {
+		d.cause("retained-only", "it gets %s, such as %s, but nothing live came in %s. Many devices report only on change; listen for longer with --for",
+			show.Plural(got.retained, "retained message"), got.topic, waited)
+		return
+	}
+	withheld := d.withheld()
+	if len(found) > 0 && (withheld == "" || !found[0].Doubtful()) {
+		d.step("The nearest topic is %s.", found[0].Topic)
+		d.suggest(d.Options.Filter, found, all)
+	}
+	if withheld != "" {
+		d.cause("acl-silent", "suspected: %s, so an ACL may grant the filter and withhold its messages. Make sure with --compare-username", withheld)
+	}
+	if len(d.Suggestions) == 0 {
+		d.nothingNear(all, waited, withheld != "")
+	}
+}
+
+func (d *diagnosis) receives(got arrivals) {
+	d.Verdict = audit.Receives
+	d.step("It receives: a live message came on %s after %s s.", got.topic, show.Number(got.at.Sub(d.began).Seconds()))
+	if len(d.views) > 1 {
+		widest := d.views[len(d.views)-1]
+		widest.collect()
+		d.partial(d.path, widest.topics)
+	}
+	advice := "If it does not in your program, look at that client with `mqttaudit why --client ID`."
+	if d.path != d.Options.Filter {
+		advice += " Some libraries route messages by comparing topics with the $share/GROUP/ prefix still on."
+		if d.own.conn.Capabilities == nil {
+			advice += " On MQTT 3.1.1 a broker does not say whether it shares: NATS grants $share/… and delivers nothing."
+		}
+	}
+	d.step("%s", advice)
+}
+
+// compared reports whether the second login or broker settles it.
+func (d *diagnosis) compared(own arrivals) bool {
+	if d.other == nil {
+		return false
+	}
+	theirs := d.other.arrived()
+	if theirs.live == 0 && theirs.retained <= own.retained {
+		d.step("Nothing more arrived at %s %s either.", d.Compare, login(d.Compare))
+		return false
+	}
+	d.step("At %s %s, %s arrived.", d.Compare, login(d.Compare), theirs.topic)
+	if d.Compare.String() == d.Endpoint.String() {
+		d.cause("acl-silent", "the broker grants the filter and then withholds its messages: they arrive %s, but not %s. Give this login read access to %s",
+			login(d.Compare), login(d.Endpoint), theirs.topic)
+	} else {
+		d.cause("other-broker", "%s arrives at %s, but not at %s: the two are different brokers or tenants, or listeners with different mount points or ACLs",
+			theirs.topic, d.Compare, d.Endpoint)
+	}
+	return true
+}
+
+// withheld words the evidence that the broker takes in traffic which this login
+// does not get from #, or is empty.
+func (d *diagnosis) withheld() string {
+	widest := d.views[len(d.views)-1]
+	if widest.path != "#" {
+		return ""
+	}
+	var seen float64
+	for t := range widest.live.All() {
+		if !topic.IsSystem(t.Name) {
+			seen += t.Rate
+		}
+	}
+	before, after := d.before.Counters, d.own.broker().Counters
+	seconds := float64(after[audit.StatUptime] - before[audit.StatUptime])
+	// The one-minute load lags, so it takes a larger difference.
+	rate, enough := float64(after[audit.StatReceivedLastMinute])/60, 0.5
+	if _, counted := before[audit.StatReceived]; counted && seconds > 0 {
+		rate, enough = float64(after[audit.StatReceived]-before[audit.StatReceived])/seconds, 0.75
+	}
+	const fewMessages = 5
+	if seen >= enough*rate || (rate-seen)*time.Since(d.began).Seconds() < fewMessages {
+		return ""
+	}
+	return fmt.Sprintf("the broker takes in about %s, and this login gets %s of them from #", show.Rate(rate), show.Rate(seen))
+}
+
+func (d *diagnosis) nothingNear(all Topics, waited string, suspect bool) {
+	d.Branches = branches(all)
+	widest := d.views[len(d.views)-1].path
+	where := fmt.Sprintf("%s (%s) %s", d.Endpoint, d.before.Label(), login(d.Endpoint))
+	switch {
+	case len(d.Branches) > 0:
+		d.step("Nothing like the filter was published.")
+		d.cause("no-match", "other topics arrive at %s, but none is near this filter. Its publisher may have been quiet for these %s, be on another broker, or be denied", where, waited)
+	case widest != "#":
+		d.cause("no-match", "nothing arrived at %s, but this login may not listen widely enough to tell why; try one that may read #", where)
+	case !suspect:
+		d.cause("no-traffic", "nothing at all arrived at %s in %s. The publisher may be on another broker or tenant (try --compare URL), "+
+			"or be denied: MQTT 3.1.1 acknowledges a publish that it denies", where, waited)
+		if len(d.before.Counters) == 0 {
+			d.cause("acl-silent", "possible: the broker gave no counts to rule out an ACL that withholds everything. Make sure with --compare-username")
+		}
+	}
+}

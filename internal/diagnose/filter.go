@@ -1,0 +1,263 @@
+// Package diagnose finds out why a filter receives nothing.
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+	"mqttaudit/internal/wire"
+	"mqttaudit/probe"
+	"mqttaudit/sysreader"
+)
+
+const (
+	pollEvery = 50 * time.Millisecond
+	// Silence proves little, so even a sure correction waits this long for the filter's own messages.
+	confirmTime = 2500 * time.Millisecond
+	// neighbourTime is how long a working + waits for topics that fall out of it.
+	neighbourTime = 1500 * time.Millisecond
+	// headStart is how long a second login may be ahead by chance.
+	headStart = 700 * time.Millisecond
+)
+
+// Options says what to diagnose, and where.
+type Options struct {
+	Endpoint *probe.Endpoint
+	// Compare, if set, is a second login or broker to listen on at the same time.
+	Compare  *probe.Endpoint
+	Filter   string
+	For      time.Duration     // for the whole diagnosis
+	Progress func(step string) // optional
+}
+
+type diagnosis struct {
+	notes
+	Options
+	path    string
+	invalid error
+	began   time.Time
+	own     *listener
+	other   *listener
+	before  audit.Broker // its retained counts
+	views   []*view      // the widest last
+}
+
+// Filter tests a filter against a broker. It fails only if it cannot connect.
+func Filter(ctx context.Context, o Options) (*audit.Diagnosis, error) {
+	d := &diagnosis{notes: notes{audit.NewDiagnosis(), o.Progress}, Options: o, path: topic.Path(o.Filter), invalid: topic.Validate(o.Filter), began: time.Now()}
+	d.Diagnosis.Filter = o.Filter
+	ctx, cancel := context.WithTimeout(ctx, o.For-min(o.For/20, 200*time.Millisecond))
+	defer cancel()
+	tested := d.path
+	if d.invalid != nil {
+		d.step("The filter is not valid, and is not sent: %v.", d.invalid)
+		d.Verdict, tested = audit.Invalid, ""
+		d.cause("invalid-filter", "%v", d.invalid)
+	} else if d.step("The filter is valid."); d.path != o.Filter {
+		d.step("Testing it as %s: joining the group would take its members' messages.", d.path)
+	}
+
+	var err error
+	if d.own, err = listen(ctx, o.Endpoint, tested); err != nil && d.invalid != nil {
+		d.step("No topics to compare it with: %v.", err)
+		d.Suggestions = []string{topic.Repair(o.Filter)}
+		return d.Diagnosis, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { d.own.conn.Close() }()
+	if o.Compare != nil && d.invalid == nil {
+		if d.other, err = listen(ctx, o.Compare, tested); err != nil {
+			return nil, fmt.Errorf("to compare: %w", err)
+		}
+		defer func() { d.other.conn.Close() }()
+	}
+	if d.identify(ctx); d.invalid == nil && !d.granted(ctx) {
+		return d.Diagnosis, nil
+	}
+	d.watch(ctx)
+	if d.own.lost() && d.own.arrived().live == 0 && d.invalid == nil {
+		return nil, errors.New("the broker closed the connection before there was an answer")
+	}
+	d.conclude()
+	return d.Diagnosis, nil
+}
+
+func (d *diagnosis) identify(ctx context.Context) {
+	// A broker that never answers for $SYS must leave time for the filter.
+	brief, cancel := context.WithTimeout(ctx, d.For/5)
+	defer cancel()
+	for _, path := range sysreader.SysFilters(d.Endpoint.URL.Hostname()) {
+		_, _ = d.own.subscribe(brief, path)
+	}
+	d.own.conn.Ping(brief) // some brokers send retained values after the SUBACK
+	d.before = d.own.broker()
+	support := "it does not say whether it has wildcards and shared subscriptions"
+	if c := d.own.conn.Capabilities; c != nil {
+		has := map[bool]string{true: "yes", false: "no"}
+		support = fmt.Sprintf("wildcards: %s; shared subscriptions: %s", has[c.Wildcards], has[c.Shared])
+	}
+	d.step("Reached %s (%s) %s over MQTT %s; %s.", d.Endpoint, d.before.Label(), login(d.Endpoint), d.own.conn.Protocol, support)
+}
+
+func login(e *probe.Endpoint) string {
+	if e.Username == "" {
+		return "with no user name"
+	}
+	return "as " + e.Username
+}
+
+// granted subscribes to the filter, and concludes if the broker will not have it.
+func (d *diagnosis) granted(ctx context.Context) bool {
+	d.Verdict = audit.Refused
+	caps := d.own.conn.Capabilities
+	if group, _ := topic.Split(d.Options.Filter); group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(d.before.Product)) {
+		d.cause("unsupported", "this broker has no shared subscriptions (Shared Subscription Available is 0, or it is known not to); some grant $share/… and deliver nothing")
+		d.Suggestions = []string{d.path}
+		return false
+	}
+	code, err := d.own.subscribe(ctx, d.path)
+	if err != nil {
+		d.step("There is no SUBACK: %v.", err)
+		d.cause("no-suback", "%v; some brokers refuse a filter that way. %s", err, d.access())
+		return false
+	}
+	d.step("The SUBACK says %v.", code)
+	switch {
+	case code.Granted():
+		if d.other != nil {
+			code, err := d.other.subscribe(ctx, d.path)
+			d.step("Comparing with %s %s: %v.", d.Compare, login(d.Compare), cmp.Or(err, error(errors.New(code.String()))))
+		}
+		return true
+	case code == wire.WildcardsUnsupported || code == wire.SharedUnsupported:
+		d.cause("unsupported", "%v (Wildcard or Shared Subscription Available is 0); subscribe to exact topics, or enable them on the broker", code)
+	case code == wire.InvalidFilter:
+		d.cause("invalid-filter", "%v: it breaks a limit of this broker's own, such as on levels or length", code)
+	case code == wire.NotAuthorized || code == wire.Unspecified:
+		d.cause("not-authorized", "%v: the filter is refused, not idle, though many libraries report success. %s", code, d.access())
+	default:
+		d.cause("refused", "%v", code)
+	}
+	return false
+}
+
+func (d *diagnosis) access() string {
+	return strings.ReplaceAll(d.before.Advice.Access, "FILTER", show.Shell(d.path))
+}
+
+// parents lists the branches above a path, the nearest first.
+func parents(path string) (wider []string) {
+	levels := strings.Split(topic.Path(topic.Repair(path)), "/")
+	fixed := slices.IndexFunc(levels, topic.HasWildcard)
+	if fixed < 0 {
+		fixed = len(levels) - 1
+	} else if levels[fixed] == "#" {
+		fixed--
+	}
+	for n := fixed; n > 0; n-- {
+		if branch := strings.Join(levels[:n], "/") + "/#"; !strings.HasPrefix(branch, "$SYS/") && (n > fixed-4 || n == 1) {
+			wider = append(wider, branch)
+		}
+	}
+	return append(wider, "#")
+}
+
+// watch listens to the filter alone, then to its parent branch too, then as
+// widely as the broker allows, until the answer is clear or time is up.
+func (d *diagnosis) watch(ctx context.Context) {
+	stage := min(d.For/10, time.Second)
+	d.views = []*view{d.own.view}
+	if d.await(ctx, stage/4) {
+		return
+	}
+	wider := parents(d.path)
+	if len(wider) > 1 && d.widen(ctx, wider[0]) {
+		if d.await(ctx, stage) {
+			return
+		}
+		if found := d.nearest(); d.own.arrived().live > 0 || len(found) > 0 && found[0].Certain() {
+			d.await(ctx, d.For)
+			return
+		}
+	}
+	for _, path := range slices.Backward(wider) {
+		if ctx.Err() != nil || d.widen(ctx, path) {
+			break
+		}
+	}
+	d.await(ctx, d.For)
+}
+
+func (d *diagnosis) widen(ctx context.Context, path string) bool {
+	if last := d.views[len(d.views)-1]; last.path != "" {
+		last.collect()
+	}
+	v, ok := d.own.widen(ctx, path)
+	if ok {
+		d.views = append(d.views, v)
+		d.step("Listening to %s too, to see what is published nearby.", path)
+	} else {
+		d.step("This login may not listen to %s.", path)
+	}
+	return ok
+}
+
+// await reports whether the answer became clear within a time.
+func (d *diagnosis) await(ctx context.Context, limit time.Duration) bool {
+	var rankAt time.Time
+	var took time.Duration
+	for end := time.Now().Add(limit); time.Now().Before(end); {
+		got, waited := d.own.arrived(), time.Since(d.began)
+		deadline, _ := ctx.Deadline()
+		switch {
+		case ctx.Err() != nil || d.own.lost() || time.Until(deadline) < 3*took: // leave time for the last ranking
+			return true
+		case got.live > 0:
+			if !strings.Contains(d.path, "+") || time.Since(got.at) > neighbourTime {
+				return true
+			}
+		case d.other != nil:
+			if theirs := d.other.arrived(); theirs.live > 0 && time.Since(theirs.at) > headStart {
+				return true
+			}
+		case d.invalid != nil && waited > confirmTime:
+			return true
+		case waited > confirmTime && got.retained == 0 && time.Now().After(rankAt):
+			began := time.Now()
+			if found := d.nearest(); len(found) > 0 && found[0].Certain() {
+				return true
+			}
+			took = time.Since(began)
+			rankAt = time.Now().Add(max(10*pollEvery, 3*took))
+		}
+		time.Sleep(pollEvery)
+	}
+	return false
+}
+
+// nearest ranks the widest view, or else a narrower one that heard a slow topic.
+func (d *diagnosis) nearest() []topic.Correction {
+	found, _ := d.rank()
+	return found
+}
+
+func (d *diagnosis) rank() ([]topic.Correction, Topics) {
+	widest := d.views[len(d.views)-1]
+	widest.collect()
+	d.views[0].collect()
+	for _, v := range slices.Backward(d.views) {
+		if found := topic.Nearest(d.path, Topics(v.topics).names); len(found) > 0 {
+			return found, v.topics
+		}
+	}
+	return nil, widest.topics
+}

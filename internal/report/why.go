@@ -1,0 +1,99 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+// Why is the formats of a diagnosis.
+var Why = Formats[*audit.Diagnosis]{Text(whyText), JSON[*audit.Diagnosis]()}
+
+// Step writes one step of a diagnosis.
+func Step(p *Printer, step string) { p.Labelled(Faint, "· ", Plain, step) }
+
+func whyText(p *Printer, d *audit.Diagnosis) {
+	for i := 0; i < len(d.Steps) && !p.StepsShown; i++ {
+		Step(p, d.Steps[i])
+	}
+	subject, tone := d.Filter+d.Client, Bad
+	verdict := map[audit.Verdict]string{
+		audit.Receives: "receives", audit.Silent: "is silent", audit.Refused: "is refused", audit.Invalid: "is invalid", audit.Unseen: "could not be diagnosed",
+	}[d.Verdict]
+	if d.Verdict == audit.Receives {
+		tone = Good
+	}
+	p.Blank()
+	p.Para(tone, "", "%s %s.", subject, verdict)
+	for _, c := range d.Causes {
+		p.Labelled(Bold, "  "+c.Code+": ", Plain, c.Detail)
+	}
+	alignment(p, d.Alignment)
+	if len(d.Suggestions) > 0 {
+		p.Heading("Try")
+	}
+	for i, filter := range d.Suggestions {
+		gets := ""
+		if i < len(d.Matches) {
+			gets = receives(d.Matches[i])
+		}
+		p.Labelled(Good, "  "+show.Shell(filter)+"  ", Faint, gets)
+	}
+	if len(d.Branches) > 0 {
+		p.Heading("These branches exist")
+	}
+	for _, b := range d.Branches {
+		p.Labelled(Plain, "  "+b.Filter+"  ", Faint, receives(b))
+	}
+}
+
+func receives(m audit.Match) string {
+	switch m.Topics {
+	case 0:
+		return "nothing seen"
+	case m.Retained:
+		return show.Plural(m.Topics, "topic") + ", retained only"
+	}
+	return fmt.Sprintf("%s, %s", show.Plural(m.Topics, "topic"), show.Rate(m.Rate))
+}
+
+// alignment writes the filter above the topic, a column for each level, and marks the differences.
+func alignment(p *Printer, steps []topic.Step) {
+	var filter, name, marks []string
+	for _, s := range steps {
+		if s.Fault == topic.List {
+			return
+		}
+		if s.Level == 0 {
+			continue
+		}
+		want, got := spell(s.Want, s.Fault), spell(s.Got, s.Fault)
+		width, mark := max(ansi.StringWidth(want), ansi.StringWidth(got), 1), " "
+		if s.Fault != "" {
+			mark = "^"
+		}
+		pad := func(text string) string { return text + strings.Repeat(" ", width-ansi.StringWidth(text)) }
+		filter, name, marks = append(filter, pad(want)), append(name, pad(got)), append(marks, strings.Repeat(mark, width))
+	}
+	if filter == nil {
+		return
+	}
+	p.Blank()
+	p.line("  filter  " + strings.Join(filter, " / "))
+	p.line("  topic   " + strings.Join(name, " / "))
+	p.line("          " + p.paint(Bad, strings.TrimRight(strings.Join(marks, "   "), " ")))
+}
+
+// spell shows spaces and look-alikes too, where those are the difference.
+func spell(level string, fault topic.Fault) string {
+	if fault == topic.Characters {
+		quoted := fmt.Sprintf("%+q", level)
+		return strings.NewReplacer(" ", `\x20`, `\"`, `"`).Replace(quoted[1 : len(quoted)-1])
+	}
+	return show.Text(level)
+}

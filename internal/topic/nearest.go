@@ -1,0 +1,257 @@
+package topic
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Correction is a filter that would match topics that another misses.
+type Correction struct {
+	Path  string
+	Topic string // the nearest
+	// Steps aligns the faulty filter with that topic.
+	Steps []Step
+	Cost  int
+
+	levels []string
+	open   []bool // the levels that came from a topic, and may become +
+	topics int
+}
+
+// Faults lists the steps that differ.
+func (c *Correction) Faults() []Step {
+	return slices.DeleteFunc(slices.Clone(c.Steps), func(s Step) bool { return s.Fault == "" })
+}
+
+// Certain reports whether the filter differs only in form, so that it can hardly mean another topic.
+func (c *Correction) Certain() bool {
+	return !slices.ContainsFunc(c.Faults(), func(s Step) bool {
+		return !slices.Contains([]Fault{Case, Characters, EmptyLevel, ForeignPattern, Placeholder, Separator, ShellExpansion, DollarTopic, List}, s.Fault)
+	})
+}
+
+// Doubtful reports whether the filter may well be right, and mean something that is quiet.
+func (c *Correction) Doubtful() bool {
+	return slices.ContainsFunc(c.Faults(), func(s Step) bool { return s.Fault == OtherNumber || s.Fault == ExtraLevel && s.kind != oneLevel })
+}
+
+// SameButDepth reports whether the topic is what the filter's + was meant to
+// find, but at another depth or in another case.
+func (c *Correction) SameButDepth() bool {
+	faults := c.Faults()
+	at := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Fault != "" })
+	if len(faults) != 1 {
+		return false
+	}
+	anchored := slices.ContainsFunc(c.Steps[at+1:], func(s Step) bool { return s.kind == literal })
+	switch s := faults[0]; s.Fault {
+	case MissingLevel:
+		return anchored && at > 0 && besidePlus(c.Steps, at)
+	case ExtraLevel:
+		return anchored && s.kind == oneLevel
+	}
+	return faults[0].Fault == Case
+}
+
+func besidePlus(steps []Step, at int) bool {
+	return at > 0 && steps[at-1].kind == oneLevel || at+1 < len(steps) && steps[at+1].kind == oneLevel
+}
+
+const (
+	// slack is how much dearer than the best a correction may be, to be offered too.
+	slack         = 4
+	maxCandidates = 64
+)
+
+// Nearest returns corrections of a path, the likeliest first. They keep its
+// wildcards. It returns none rather than one that has little in common with it.
+// The names must stay valid, and be the same each time they are ranged over.
+func Nearest(path string, names iter.Seq[string]) []Correction {
+	found := search(path, names, false)
+	if parts := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(",; ", r) }); len(parts) > 1 && len(parts) <= 8 {
+		if list := nearestEach(path, parts, names); list != nil && (len(found) == 0 || found[0].Cost > costCharacters) {
+			return list
+		}
+	}
+	return found
+}
+
+// nearestEach reads a path as a list, which MQTT never does.
+func nearestEach(path string, parts []string, names iter.Seq[string]) (list []Correction) {
+	live := 0
+	for _, part := range parts {
+		c := Correction{Path: Repair(part)}
+		if found := search(part, names, true); len(found) > 0 && !found[0].Doubtful() {
+			c, live = found[0], live+1
+		} else if !strings.Contains(part, "/") || !strings.ContainsAny(path, ",;") {
+			return nil
+		}
+		c.Steps = append(c.Steps, Step{Want: path, Fault: List})
+		list = append(list, c)
+	}
+	if live == 0 {
+		return nil
+	}
+	return list
+}
+
+// search leaves out the topics that the path matches as it is, unless asked.
+func search(path string, names iter.Seq[string], matching bool) []Correction {
+	s := searcher{best: maxCost}
+	for _, r := range readings(path) {
+		if len(r.tokens) > maxAlignedLevels {
+			continue
+		}
+		a := &aligner{reading: r, cache: map[string]*level{}}
+		for i := range r.tokens {
+			a.drops = append(a.drops, r.tokens[i].dropCost())
+		}
+		for name := range names {
+			limit := min(s.best+slack, r.limit)
+			if cost := a.align(name, limit); cost <= limit && (matching || cost > 0 && !Match(path, name)) {
+				s.consider(a, name, cost)
+			}
+		}
+	}
+	return s.ranked()
+}
+
+type searcher struct {
+	candidates []*Correction
+	best       int
+	// rejected is the shapes of alignment already found to have too little in common.
+	rejected map[shape]bool
+}
+
+// shape identifies an alignment by its moves and their costs.
+type shape struct {
+	a     *aligner
+	moves uint64
+}
+
+func (a *aligner) shape() shape {
+	hash, i := uint64(a.endJ), len(a.tokens)
+	if a.tokens[i-1].kind == allBelow {
+		i--
+	}
+	for j := a.endJ; i > 0 || j > 0; {
+		m := a.from[j][i]
+		hash = (hash*31+uint64(m.tokens*3+m.levels))*131 + uint64(a.cost[j][i])
+		i, j = i-int(m.tokens), j-int(m.levels)
+	}
+	return shape{a, hash}
+}
+
+func (s *searcher) consider(a *aligner, name string, cost int) {
+	for _, c := range s.candidates {
+		if c.Cost == cost && Match(c.Path, name) {
+			c.topics++
+			return
+		}
+	}
+	full := len(s.candidates) >= maxCandidates
+	if full && cost >= s.best || s.rejected[a.shape()] && !IsSystem(name) {
+		return
+	}
+	steps := a.steps(name)
+	if !plausible(steps, name) {
+		if s.rejected == nil {
+			s.rejected = map[shape]bool{}
+		}
+		s.rejected[a.shape()] = len(s.rejected) < 10_000 && !IsSystem(name)
+		return
+	}
+	c := correction(steps, name, cost)
+	if Validate(c.Path) != nil {
+		return
+	}
+	if a.reading.step != nil {
+		c.Steps = append(c.Steps, *a.reading.step)
+	}
+	if slices.ContainsFunc(s.candidates, func(old *Correction) bool { return old.absorb(c) }) {
+		return
+	}
+	s.best = min(s.best, cost)
+	s.candidates = append(slices.DeleteFunc(s.candidates, func(old *Correction) bool { return old.Cost > s.best+slack }), c)
+}
+
+// plausible demands that more of the filter's words are found than are thrown away.
+func plausible(steps []Step, name string) bool {
+	found, dropped, words := 0, 0, 0
+	for i, s := range steps {
+		if s.kind == oneLevel || s.kind == allBelow || s.Want == "" {
+			continue
+		}
+		switch words++; s.Fault {
+		case ExtraLevel:
+			dropped++
+			// A word for another word is no near miss.
+			if next := steps[min(i+1, len(steps)-1)].Fault; next == MissingLevel || next == TrafficBelow || i > 0 && steps[i-1].Fault == MissingLevel {
+				return false
+			}
+		case OtherNumber:
+		case Separator, SwappedLevels:
+			found += 2
+		default:
+			found++
+		}
+	}
+	if IsSystem(name) && (words == 0 || len(steps) > 1 && steps[1].Fault == MissingLevel) { // $SYS has many common words
+		return false
+	}
+	if words == 0 {
+		return true
+	}
+	return found > dropped || found == dropped && found > 0 && steps[0].Fault == ExtraLevel
+}
+
+func correction(steps []Step, name string, cost int) *Correction {
+	c := &Correction{Topic: name, Steps: steps, Cost: cost, topics: 1}
+	for i, s := range steps {
+		if s.inserted && besidePlus(steps, i) && !(i == 0 && IsSystem(name)) {
+			s.fix = []string{"+"}
+		}
+		if s.Fault == TrafficBelow && i > 0 && steps[i-1].Fault == ForeignPattern && steps[i-1].kind == oneLevel { // * meant everything below
+			c.levels, c.open = c.levels[:len(c.levels)-1], c.open[:len(c.open)-1]
+		}
+		for _, level := range s.fix {
+			c.levels, c.open = append(c.levels, level), append(c.open, s.inserted || s.Fault == OtherNumber || s.Fault == Truncation || s.Fault == Misspelling)
+		}
+	}
+	c.Path = strings.Join(c.levels, "/")
+	return c
+}
+
+// absorb merges a correction that is as likely and differs only where the filter gave no clear lead.
+func (c *Correction) absorb(o *Correction) bool {
+	if c.Cost != o.Cost || !slices.Equal(c.open, o.open) || IsSystem(c.Path) != IsSystem(o.Path) || IsSystem(c.Path) && c.levels[0] != o.levels[0] {
+		return false
+	}
+	for i := range c.levels {
+		if !c.open[i] && c.levels[i] != o.levels[i] {
+			return false
+		}
+	}
+	for i := range c.levels {
+		if c.levels[i] != o.levels[i] {
+			c.levels[i] = "+"
+		}
+	}
+	c.Path = strings.Join(c.levels, "/")
+	c.topics++
+	return true
+}
+
+func (s *searcher) ranked() (found []Correction) {
+	slices.SortStableFunc(s.candidates, func(a, b *Correction) int {
+		return cmp.Or(a.Cost-b.Cost, b.topics-a.topics, strings.Compare(a.Path, b.Path))
+	})
+	for _, c := range s.candidates {
+		if !slices.ContainsFunc(found, func(f Correction) bool { return f.Path == c.Path }) {
+			found = append(found, *c)
+		}
+	}
+	return found
+}

@@ -1,0 +1,163 @@
+package topic
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+type tokenKind int
+
+const (
+	literal tokenKind = iota
+	oneLevel
+	allBelow
+	glob // a level with a wildcard or placeholder inside it
+)
+
+// token is a level of a filter, as its author meant it.
+type token struct {
+	text  string
+	kind  tokenKind
+	fault Fault  // why a wildcard does not work as it is written
+	fold  string // of a literal
+	head  string // the folded text before a glob's wildcard, and after it
+	tail  string
+}
+
+// reading is one way to split a filter into levels.
+type reading struct {
+	tokens []token
+	step   *Step // what it takes to read the filter so
+	cost   int
+	limit  int // the highest cost of a correction
+}
+
+var (
+	placeholder = regexp.MustCompile(`\$?\{\{? *[\w. -]*\}?\}|\$\(\w+\)|<[\w -]+>|\[[\w -]+\]|%\w+%|%\(\w+\)s|%[a-z]\b|^:[a-zA-Z]\w*$|\$[A-Za-z_]\w*`)
+	wildRun     = regexp.MustCompile(`\.?\*+|[+#?%]+`)
+	// Each of these has stood in for the slash.
+	separators = []string{".", `\`, ":", "|", "%2F", "%2f", "∕", "⁄", "／"}
+)
+
+// readings returns the filter as it stands, and as other systems or a shell would have meant it.
+func readings(path string) []reading {
+	all := []reading{{tokens: tokenize(path), limit: maxCost}}
+	add := func(text string, cost int, step Step) {
+		all = append(all, reading{tokenize(text), &step, cost, maxCost})
+	}
+	for _, s := range separators {
+		if strings.Contains(path, s) {
+			add(strings.ReplaceAll(strings.ReplaceAll(path, s+s, s), s, "/"), costCharacters, Step{Want: s, Got: "/", Fault: Separator})
+		}
+	}
+	if !HasWildcard(path) && strings.Count(path, "/") > 1 {
+		add(strings.ReplaceAll(path, "/", "."), costCharacters, Step{Want: "/", Got: ".", Fault: Separator})
+		all[len(all)-1].limit = costCharacters + costCase // one long level is a little like many others
+	}
+	// $share/GROUP/ without its first word, which a shell expands to nothing, or with it misspelt.
+	if levels := strings.SplitN(path, "/", 3); len(levels) == 3 {
+		prefix := levels[0] + "/" + levels[1] + "/"
+		if levels[0] == "" {
+			add(levels[2], costTypo, Step{Want: prefix, Fault: ShellExpansion})
+		} else if withinEdits(string(fold(nil, levels[0])), "share", 1) {
+			add(levels[2], costTypo, Step{Want: prefix, Got: "$share/" + levels[1] + "/", Fault: Misspelling})
+		}
+	}
+	return all
+}
+
+// bare strips the quotes, spaces and invisible characters from around a level.
+func bare(level string) string {
+	return strings.TrimFunc(norm.NFKC.String(level), func(r rune) bool {
+		return unicode.IsSpace(r) || !unicode.IsPrint(r) || unicode.Is(unicode.Quotation_Mark, r) || strings.ContainsRune("`,;", r)
+	})
+}
+
+func tokenize(path string) (tokens []token) {
+	levels := strings.Split(path, "/")
+	for n := len(levels); n > 1 && bare(levels[n-1]) == "" && strings.HasSuffix(bare(levels[n-2]), "#"); n-- {
+		levels = append(levels[:n-2], levels[n-2]+" ") // nothing may follow #
+	}
+	for i, level := range levels {
+		last, text := i == len(levels)-1, bare(level)
+		if head, ok := strings.CutSuffix(text, "#"); ok && last && strings.Trim(head, "#") != "" {
+			return append(tokens, readLevel(head, i, false), token{text: "#", kind: allBelow, fault: Separator})
+		}
+		tokens = append(tokens, readLevel(level, i, last))
+	}
+	return tokens
+}
+
+func readLevel(level string, index int, last bool) token {
+	t, text := token{text: level, kind: oneLevel, fault: ForeignPattern}, bare(level)
+	hole := placeholder.FindStringIndex(text)
+	if index == 0 && strings.EqualFold(text, "$SYS") || index == 0 && IsSystem(text) && text == strings.ToLower(text) && !strings.Contains(text, "{") {
+		hole = nil
+	}
+	if hole != nil {
+		t.fault = Placeholder
+	} else {
+		hole = wildRun.FindStringIndex(text)
+	}
+	switch {
+	case level == "+" || level == "#" && last:
+		t.fault = ""
+	case text == "+" || text == "#" && last:
+		t.fault = Characters
+	case text == ">" || text == "...":
+	case hole == nil:
+		return token{text: level, fold: string(fold(nil, level))}
+	case hole[1]-hole[0] < len(text):
+		t.head, t.tail = string(fold(nil, text[:hole[0]])), string(fold(nil, text[hole[1]:]))
+		if t.head+t.tail != "" {
+			t.kind = glob
+		}
+	}
+	if last && (strings.Trim(text, "#") == "" || text == ">" || text == "**" || text == "...") {
+		t.kind = allBelow
+	}
+	return t
+}
+
+// Repair returns the nearest valid filter to an invalid one.
+func Repair(filter string) string {
+	prefix := ""
+	if first, rest, _ := strings.Cut(filter, "/"); Claims(first) {
+		group, path, ok := strings.Cut(rest, "/")
+		if prefix, filter = strings.ToLower(first)+"/", rest; prefix == "$share/" {
+			if prefix, filter = "$share/"+group+"/", path; group == "" || HasWildcard(group) {
+				prefix = "$share/group/"
+			}
+			if !ok && HasWildcard(group) {
+				filter = group
+			}
+		}
+		if Claims(filter) {
+			return Repair(filter)
+		}
+	}
+	var levels []string
+	for _, t := range tokenize(strings.ToValidUTF8(filter[:min(len(filter), MaxLength/2)], "")) {
+		level := [...]string{oneLevel: "+", allBelow: "#", glob: "+"}[t.kind]
+		if t.kind == literal || t.fault == ForeignPattern && !HasWildcard(t.text) && t.kind == glob {
+			level = strings.Map(func(r rune) rune {
+				if unicode.IsControl(r) || r == '+' || r == '#' {
+					return -1
+				}
+				return r
+			}, strings.TrimRight(strings.Trim(t.text, "'\"` "), "."))
+		}
+		levels = append(levels, level)
+	}
+	path := strings.Join(levels, "/")
+	if path == "" || Claims(path) {
+		path = "#"
+	}
+	if Validate(prefix+path) != nil {
+		return path
+	}
+	return prefix + path
+}

@@ -1,0 +1,158 @@
+package topic
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Fault is a way in which a filter misses a topic.
+type Fault string
+
+// The faults. They are the cause codes of `why`.
+const (
+	Case           Fault = "case"
+	Characters     Fault = "characters" // invisible, look-alike or stray ones, and other punctuation
+	Misspelling    Fault = "misspelling"
+	Truncation     Fault = "truncation"
+	OtherNumber    Fault = "other-number"
+	MissingLevel   Fault = "missing-level"
+	ExtraLevel     Fault = "extra-level"
+	EmptyLevel     Fault = "empty-level" // a leading, trailing or doubled slash
+	SwappedLevels  Fault = "swapped-levels"
+	TrafficBelow   Fault = "traffic-below"
+	ForeignPattern Fault = "foreign-wildcard"
+	Placeholder    Fault = "placeholder"
+	Separator      Fault = "separator"
+	ShellExpansion Fault = "shell-expansion"
+	DollarTopic    Fault = "dollar-topic"
+	List           Fault = "list"
+)
+
+// Costs rank the faults by how readily people make them, and how sure a match is.
+const (
+	costCase, costCharacters   = 2, 3
+	costEmpty, costPattern     = 3, 2
+	costTypo, costTwoTypos     = 5, 9
+	costTruncation, costSwap   = 7, 8
+	costBelow, costMissing     = 6, 7
+	costExtraPlus, costExtra   = 6, 9
+	costSplit, costOtherNumber = 4, 11
+	// maxCost allows two serious faults, or several small ones.
+	maxCost = 18
+	never   = 100
+)
+
+// lookAlikes maps Cyrillic and Greek letters to the Latin ones that they look like.
+var lookAlikes = func() map[rune]rune {
+	m, latin := map[rune]rune{}, []rune("abekmhopctyxisj"+"abezhikmvoptxu")
+	for i, r := range []rune("авекмнорстухіѕј" + "αβεζηικμνορτχυ") {
+		m[r] = latin[i]
+	}
+	return m
+}()
+
+// fold appends what a reader takes a level to say: its letters and numbers,
+// without case, accents, look-alikes or leading zeros.
+func fold(dst []byte, level string) []byte {
+	start := len(dst)
+	if strings.ContainsFunc(level, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		level = norm.NFKD.String(level)
+	}
+	leading := false // the last rune kept is a zero that starts a number
+	for _, r := range level {
+		if r = unicode.ToLower(r); r >= utf8.RuneSelf && lookAlikes[r] != 0 {
+			r = lookAlikes[r]
+		}
+		switch {
+		case isDigit(r) && leading:
+			dst[len(dst)-1], leading = byte(r), r == '0'
+		case isDigit(r):
+			leading = r == '0' && (len(dst) == start || !isDigit(rune(dst[len(dst)-1])))
+			dst = append(dst, byte(r))
+		case unicode.IsLetter(r) || unicode.IsNumber(r):
+			dst, leading = utf8.AppendRune(dst, r), false
+		}
+	}
+	return dst
+}
+
+func isDigit(r rune) bool { return r >= '0' && r <= '9' }
+
+// Fold returns a path or topic with each level folded and empty levels dropped,
+// so that those which only look different become equal.
+func Fold(name string) string {
+	folded := make([]byte, 0, len(name))
+	for level := range strings.SplitSeq(name, "/") {
+		before := len(folded)
+		if isWild(level) || level == "$SYS" {
+			folded = append(folded, level...)
+		} else {
+			folded = fold(folded, level)
+		}
+		if len(folded) > before {
+			folded = append(folded, '/')
+		}
+	}
+	return strings.TrimSuffix(string(folded), "/")
+}
+
+// compare says how a literal level differs from a topic's, given both folded too.
+func compare(want, got, wantFold, gotFold string) (Fault, int) {
+	short, long := wantFold, gotFold
+	if len(short) > len(long) {
+		short, long = long, short
+	}
+	switch {
+	case want == got:
+		return "", 0
+	case short == "":
+		return "", never
+	case wantFold == gotFold && strings.EqualFold(want, got):
+		return Case, costCase
+	case wantFold == gotFold:
+		return Characters, costCharacters
+	}
+	numbers := sameLetters(short, long)
+	switch prefix := strings.HasPrefix(long, short); {
+	case numbers && strings.ContainsFunc(wantFold, isDigit):
+		return OtherNumber, costOtherNumber
+	case !numbers && len(long) > 3 && withinEdits(short, long, 1):
+		return Misspelling, costTypo
+	case prefix && len(short) >= 3:
+		return Truncation, costTruncation
+	case len(long) == 3 && withinEdits(short, long, 1), len(short) >= 6 && withinEdits(short, long, 2):
+		return Misspelling, costTwoTypos
+	case prefix && (len(short) == 2 && short == wantFold || len(long) == 2):
+		return Truncation, costOtherNumber
+	}
+	return "", never
+}
+
+// sameLetters reports whether two levels differ only in their digits.
+func sameLetters(a, b string) bool {
+	for {
+		a, b = strings.TrimLeftFunc(a, isDigit), strings.TrimLeftFunc(b, isDigit)
+		if a == "" || b == "" || a[0] != b[0] {
+			return a == b
+		}
+		a, b = a[1:], b[1:]
+	}
+}
+
+// withinEdits reports whether n insertions, deletions, changes or swaps of neighbours turn a into b.
+func withinEdits(a, b string, n int) bool {
+	if len(a)-len(b) > n || len(b)-len(a) > n {
+		return false
+	}
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if a == "" || b == "" || n == 0 {
+		return len(a)+len(b) <= n
+	}
+	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
+	return withinEdits(a[1:], b[1:], n-1) || withinEdits(a[1:], b, n-1) || withinEdits(a, b[1:], n-1) || swapped && withinEdits(a[2:], b[2:], n-1)
+}

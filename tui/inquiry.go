@@ -1,0 +1,78 @@
+package tui
+
+import (
+	"context"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// inquiry is a question whose answer fills a page.
+type inquiry struct {
+	page   *page
+	cancel context.CancelFunc
+}
+
+// leavePage stops the work for a page that no longer shows.
+func (m *model) leavePage() {
+	if m.inquiry.cancel != nil {
+		m.inquiry.cancel()
+	}
+	m.inquiry = inquiry{}
+}
+
+// inquire opens a page that says what it waits for, until the answer comes.
+func (m *model) inquire(title, waiting string, ask Inquiry, filter string) tea.Cmd {
+	m.leavePage()
+	var d doc
+	d.say(waiting, dim)
+	ctx, cancel := context.WithCancel(context.Background())
+	m.page = &page{title: title, content: func() doc { return d }}
+	m.inquiry = inquiry{m.page, cancel}
+	return func() tea.Msg {
+		answer, err := ask(ctx, filter)
+		return doneMsg(func() { d = answerDoc(answer, err) })
+	}
+}
+
+func answerDoc(answer string, err error) (d doc) {
+	if err != nil {
+		d.say(err.Error(), bad)
+	}
+	for line := range strings.Lines(answer) {
+		d.say(strings.TrimRight(line, "\r\n"), plain)
+	}
+	return d
+}
+
+// selectedFilter is the filter or branch of the selected row, if it has one.
+func (m *model) selectedFilter() string {
+	switch p := m.pane().(type) {
+	case *table[subscriptionRow]:
+		if s := p.selection(); s != nil {
+			return s.Filter
+		}
+	case *table[findingRow]:
+		if f := p.selection(); f != nil && f.Finding != nil {
+			return f.Filter
+		}
+	case *topicsPane:
+		if b := p.selection(); b != nil && (b.Parent || b.Rest) {
+			return b.Path + "/#"
+		} else if b != nil {
+			return b.Path
+		}
+	}
+	return ""
+}
+
+func (m *model) askWhy() {
+	m.ask(prompt{label: "Why", hint: "a filter", submit: func(filter string) tea.Cmd {
+		return m.inquire(join("Why", filter), "Listening, for up to 10 s…", m.Why, filter)
+	}}, m.selectedFilter())
+}
+
+func (m *model) peek(string) tea.Cmd {
+	filter := m.selectedFilter()
+	return m.inquire(join("Next payload", filter), "Waiting for the next message…", m.Peek, filter)
+}
