@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"mqttaudit/internal/audit"
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
+	"mqttaudit/rates"
 )
 
 // maxLanes limits the connections that partly overlapping branches may take.
@@ -18,10 +21,11 @@ const maxLanes = 8
 // message or several where filters do, and only separate connections behave
 // the same everywhere.
 type lane struct {
-	probe *Probe
-	conn  *Conn
-	paths []string
-	rules atomic.Pointer[laneRules]
+	probe    *Probe
+	conn     *Conn
+	paths    []string
+	retained *rates.Counter
+	rules    atomic.Pointer[laneRules]
 }
 
 type laneRules struct {
@@ -44,7 +48,13 @@ func (l *lane) publishes(batch []wire.Publish) {
 			}
 		case rules.skip != nil && topic.MatchAny(rules.skip, name), rules.only != nil && !topic.MatchAny(rules.only, name):
 		case m.Retain:
+			if l.retained != nil {
+				l.retained.Add(batch[i:i+1], false)
+			}
 		default:
+			if sparkplug.Is(m.Topic) {
+				p.Sparkplug.Observe(m, time.Now())
+			}
 			if live != i {
 				batch[live] = *m
 			}
@@ -58,6 +68,9 @@ func (l *lane) publishes(batch []wire.Publish) {
 
 func (p *Probe) openLane(ctx context.Context, link *link) (*lane, error) {
 	l := &lane{probe: p}
+	if link.first() {
+		l.retained = p.Retained
+	}
 	l.rules.Store(&laneRules{})
 	var err error
 	l.conn, err = link.open(ctx, Receiver{l.publishes, p.wantPayload})
@@ -76,9 +89,11 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 		if err := p.askSys(ctx, link, first.conn); err != nil {
 			return err
 		}
-		// With no second connection to sample QoS on, count at QoS 1 where that loses nothing.
+		// With no second connection to sample QoS on, count at QoS 1 where that loses nothing:
+		// Mosquitto cuts a retained snapshot short at QoS 1.
 		caps := first.conn.Capabilities
-		first.rules.Store(&laneRules{qos1: caps != nil && caps.MaxQoS > 0})
+		p.qos1.Store(caps != nil && caps.MaxQoS > 0 && p.Retained == nil)
+		first.rules.Store(&laneRules{qos1: p.qos1.Load()})
 	}
 
 	var granted []string
@@ -140,7 +155,7 @@ func (l *lane) add(ctx context.Context, path string, granted []string) (audit.Br
 		}
 	}
 	before := l.rules.Swap(&rules)
-	b, err := l.probe.ask(ctx, l.conn, Request{Path: path, QoS1: rules.qos1})
+	b, err := l.probe.ask(ctx, l.conn, Request{Path: path, QoS1: rules.qos1, Retained: l.retained != nil})
 	if b.Measured {
 		l.paths = append(l.paths, path)
 	} else {

@@ -62,6 +62,13 @@ func (l *link) current() []*Conn {
 	return l.conns
 }
 
+// first reports whether the link has never been lost.
+func (l *link) first() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.losses == 0
+}
+
 func (l *link) close() {
 	conns := l.current()
 	l.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )
@@ -48,5 +49,5 @@ func (p *Probe) offer(batch []wire.Publish) {
 // wantPayload says which payloads to gather when a read cuts them.
 func (p *Probe) wantPayload(name []byte) bool {
 	want := p.peek.Load()
-	return isBrokers(name) || want != nil && topic.Match(want.path, string(name))
+	return isBrokers(name) || sparkplug.Is(name) || want != nil && topic.Match(want.path, string(name))
 }

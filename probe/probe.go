@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/audit"
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
 )
@@ -27,6 +28,9 @@ type Options struct {
 	Branches []string // valid paths
 	State    *audit.State
 	Counter  *rates.Counter
+	// Retained, if set, counts the retained snapshot of the first connection.
+	Retained  *rates.Counter
+	Sparkplug *sparkplug.Tracker
 
 	Sys        SysReader
 	SysFilters []string
@@ -45,6 +49,7 @@ type Probe struct {
 	sampler   sampler
 
 	received, counted atomic.Uint64
+	qos1              atomic.Bool
 	peek              atomic.Pointer[peek]
 
 	mu       sync.Mutex
@@ -136,6 +141,9 @@ func (p *Probe) measuredPaths() []string {
 
 // Own marks a client ID as this process's, before any log names it.
 func (p *Probe) Own(id string) { p.self.Expired(time.Now(), id) }
+
+// CountsAtQoS1 reports whether messages are counted as a QoS 1 subscriber gets them.
+func (p *Probe) CountsAtQoS1() bool { return p.qos1.Load() }
 
 // Single reports whether the broker or the settings allow only one connection.
 func (p *Probe) Single() bool { return p.single }

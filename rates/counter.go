@@ -7,6 +7,7 @@ package rates
 
 import (
 	"hash/maphash"
+	"math/bits"
 	"sync"
 	"unsafe"
 
@@ -54,6 +55,9 @@ func (s QoSSet) Lowest() (qos int, known bool) {
 	return 0, false
 }
 
+// Highest returns the highest QoS in the set, if there is one.
+func (s QoSSet) Highest() (qos int, known bool) { return max(bits.Len8(uint8(s))-1, 0), s != 0 }
+
 // directory names the topics. Names never change, so a copy stays readable
 // while the Counter appends to the original.
 type directory struct {
@@ -100,7 +104,7 @@ func (c *Counter) Add(batch []wire.Publish, published bool) {
 		p := &batch[i]
 		e := c.find(p.Name(), hashes[i])
 		if e == nil {
-			c.overflow.add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
+			c.overflow.Add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
 			continue
 		}
 		e.messages++
@@ -116,7 +120,7 @@ func (c *Counter) Add(batch []wire.Publish, published bool) {
 func (c *Counter) AddUnnamed(p *wire.Publish) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unnamed.add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
+	c.unnamed.Add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
 }
 
 // NoteQoS records the publishers' QoS without counting the messages.

@@ -127,7 +127,7 @@ type tally struct {
 
 func (t *tally) merge(o *tally) {
 	t.topics += o.topics
-	t.add(o.Sum)
+	t.Add(o.Sum)
 	for w := range t.windows {
 		t.windows[w].add(o.windows[w])
 	}
@@ -146,7 +146,7 @@ func (m *Meter) Loads(paths []string) []Load {
 	for i := range m.dir.count {
 		if r := m.record(i); r.Messages > 0 {
 			byClass[r.class].topics++
-			byClass[r.class].add(r.Sum)
+			byClass[r.class].Add(r.Sum)
 		}
 	}
 	var seconds [numWindows]float64

@@ -17,7 +17,8 @@ type Sum struct {
 	WireBytes    uint64 `json:"wire_bytes"` // whole PUBLISH packets
 }
 
-func (s *Sum) add(o Sum) {
+// Add adds another Sum.
+func (s *Sum) Add(o Sum) {
 	s.Messages += o.Messages
 	s.PayloadBytes += o.PayloadBytes
 	s.WireBytes += o.WireBytes
@@ -40,6 +41,7 @@ type Meter struct {
 	records  []*[chunkSize]record
 	history  history
 	filters  filterSet
+	series   series
 	total    Sum
 	overflow Sum
 	topics   int // with a message; the QoS sampler can name a topic first
@@ -66,8 +68,8 @@ func (m *Meter) Tick(now time.Time, observed time.Duration) {
 	c.mu.Lock()
 	m.dir = c.directory
 	dirty, topicless := c.dirty, c.unnamed
-	topicless.add(c.overflow)
-	m.overflow.add(c.overflow)
+	topicless.Add(c.overflow)
+	m.overflow.Add(c.overflow)
 	c.dirty, c.overflow, c.unnamed = false, Sum{}, Sum{}
 	c.mu.Unlock()
 
@@ -76,13 +78,18 @@ func (m *Meter) Tick(now time.Time, observed time.Duration) {
 	}
 	m.classify(&m.filters.index, known)
 	latest := slice{end: now, seconds: max(observed.Seconds(), 0), total: cell{uint32(topicless.Messages), float32(topicless.PayloadBytes)}}
-	m.total.add(topicless)
+	m.total.Add(topicless)
 	for chunk := 0; dirty && chunk < len(m.records); chunk++ {
 		m.collect(chunk, &latest)
 	}
 	m.seconds = max(m.seconds+observed.Seconds(), 0)
 	m.peak = max(m.peak, latest.peak(latest.total.messages))
 	m.filters.notePeaks(&latest)
+	point := second{Point: Point{now, latest.seconds, uint64(latest.total.messages), latest.peak(latest.total.messages)}, bytes: float64(latest.total.bytes)}
+	if n := len(m.series.recent); point.Messages >= burstFloor/2 && (n < 3 || point.PeakRate > 2*m.series.quietest()) {
+		point.branch = m.excessBranch(&latest)
+	}
+	m.series.add(point)
 	m.history.push(latest, m.dir.count)
 }
 
@@ -104,14 +111,14 @@ func (m *Meter) collect(chunk int, into *slice) {
 			m.topics++
 		}
 		sum := Sum{uint64(e.messages), e.payload, e.payload + uint64(e.overhead)}
-		r.add(sum)
-		total.add(sum)
+		r.Add(sum)
+		total.Add(sum)
 		cells[i] = cell{e.messages, float32(e.payload)}
 		e.messages, e.payload, e.overhead = 0, 0, 0
 		m.filters.second[r.class] += cells[i].messages
 	}
 	m.Counter.mu.Unlock()
-	m.total.add(total)
+	m.total.Add(total)
 	into.total.add(cell{uint32(total.Messages), float32(total.PayloadBytes)})
 	into.cells = append(into.cells, cells)
 }

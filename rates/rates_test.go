@@ -169,3 +169,29 @@ func TestCountingDoesNotAllocate(t *testing.T) {
 	batch := []wire.Publish{{Topic: []byte("a/b")}}
 	require.Zero(t, testing.AllocsPerRun(100, func() { m.Counter.Add(batch, false) }))
 }
+
+func TestFindsAFlush(t *testing.T) {
+	m := newClocked(100)
+	began := m.now
+	for s := range 5000 {
+		for i := range 20 {
+			m.publish(fmt.Sprint("site/gw", i, "/t"), 5+(s+i)%2)
+		}
+		for i := range map[int]int{30: 500, 31: 2000, 32: 2000, 33: 1500}[s] {
+			m.publish(fmt.Sprint("site/gw7/buffered/", i%10), 1)
+		}
+		m.second()
+	}
+	require.Equal(t, []Burst{{
+		Start: began.Add(30750 * time.Millisecond), Seconds: 3, Messages: 6000, PayloadBytes: 60_000, PeakRate: 2110, Branch: "site/gw7/buffered/#",
+	}}, m.Bursts())
+
+	timeline := m.Timeline()
+	require.LessOrEqual(t, len(timeline), maxTimeline)
+	var total uint64
+	for _, p := range timeline {
+		total += p.Messages
+		require.LessOrEqual(t, p.Seconds, 32.0)
+	}
+	require.Equal(t, m.Totals().Messages, total)
+}

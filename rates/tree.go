@@ -48,7 +48,7 @@ func (m *Meter) Tree(q TreeQuery) *Branch {
 		b := root.descend(name, q.Open)
 		b.Topics++
 		b.QoS |= r.qos
-		b.add(r.Sum)
+		b.Add(r.Sum)
 		for s := range history {
 			if cells := history[s].cells; i>>chunkBits < len(cells) && cells[i>>chunkBits] != nil {
 				b.cells[s].add(cells[i>>chunkBits][i&(chunkSize-1)])
@@ -91,7 +91,7 @@ func (m *Meter) finish(b *Branch, w Window) {
 		m.finish(child, w)
 		b.Topics += child.Topics
 		b.QoS |= child.QoS
-		b.add(child.Sum)
+		b.Add(child.Sum)
 		for s, c := range child.cells {
 			b.cells[s].add(c)
 		}

@@ -41,14 +41,14 @@ func (p *Policy) Broad(sub *audit.Subscription) bool {
 func broadFilter(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
 	limit := p.Policy.Limits.LongLived
-	var unmeasured []string
+	var unmeasured examples
 	for sub, client := range p.Held() {
 		if sub.Approved() {
 			continue
 		}
 		if !p.Policy.Broad(sub) {
 			if !sub.Exhaustive() && topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)) {
-				unmeasured = append(unmeasured, sub.Filter)
+				unmeasured.add(sub.Filter)
 			}
 			continue
 		}
@@ -79,9 +79,7 @@ func broadFilter(p *Pass) {
 		p.Report(f)
 	}
 	broadEncrypted(p)
-	if len(unmeasured) > 0 {
-		p.Unseen("The traffic of %s was not measured in full: audit a running broker, with a -t that covers it.", show.List(unmeasured, 3))
-	}
+	p.unmeasured(unmeasured)
 }
 
 // wholeSite is the share of the site's bytes at which a connection seems to get

@@ -2,10 +2,13 @@ package rules
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+	"mqttaudit/rates"
 )
 
 // examples counts things, and keeps the first few to show.
@@ -42,3 +45,24 @@ func (p *Pass) needsTraffic() {
 		}
 	}
 }
+
+// unmeasured makes the check partial if the traffic of some filters is not known in full.
+func (p *Pass) unmeasured(filters examples) {
+	if filters.count > 0 {
+		p.Unseen("The traffic of %s was not measured in full: audit a running broker, with a -t that covers it.", filters)
+	}
+}
+
+// matching yields each topic that some paths in an index match, with their values.
+func matching[T any](p *Pass, index *topic.Index[T]) iter.Seq2[rates.Topic, []T] {
+	return func(yield func(rates.Topic, []T) bool) {
+		var matched []T
+		for t := range p.AllTopics {
+			if matched = index.Match(matched[:0], t.Name); len(matched) > 0 && !yield(t, matched) {
+				return
+			}
+		}
+	}
+}
+
+const guessedRole = " (its role is guessed from its ID; set it in the policy)"

@@ -35,8 +35,12 @@ func needsQoS1(sub *audit.Subscription, c *audit.Client) bool {
 
 // HistorianPaths lists the filters whose publishers' QoS must be sampled. The
 // Snapshot must be annotated.
-func HistorianPaths(s *audit.Snapshot) (paths []string) {
-	for sub, c := range (&Pass{Snapshot: s}).Held() {
+func HistorianPaths(s *audit.Snapshot) []string {
+	return (&Pass{Snapshot: s, holders: holders(s)}).historianPaths()
+}
+
+func (p *Pass) historianPaths() (paths []string) {
+	for sub, c := range p.Held() {
 		if needsQoS1(sub, c) {
 			paths = append(paths, topic.Path(sub.Filter))
 		}
@@ -52,7 +56,7 @@ type feed struct {
 
 func historianQoS0(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
-	feeds := p.feeds(HistorianPaths(p.Snapshot))
+	feeds := p.feeds(p.historianPaths())
 	var unknownQoS, unmeasured, unsampled examples
 	for sub, c := range p.Held() {
 		if !needsQoS1(sub, c) {
@@ -89,16 +93,14 @@ func historianQoS0(p *Pass) {
 		}
 		if c.RoleGuessed {
 			f.Severity = audit.Warning
-			f.Message += " (its role is guessed from its ID; set it in the policy)"
+			f.Message += guessedRole
 		}
 		p.Report(f)
 	}
 	if unknownQoS.count > 0 {
 		p.Unseen("The role or granted QoS of %s is not known. %s", unknownQoS, p.Broker.Advice.Subscriptions)
 	}
-	if unmeasured.count > 0 {
-		p.Unseen("The publishers under %s were not all heard: audit a running broker, with a -t that covers it.", unmeasured)
-	}
+	p.unmeasured(unmeasured)
 	if unsampled.count > 0 {
 		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, and without --client-id on MQTT 3.1.1.", unsampled)
 	}
@@ -119,9 +121,7 @@ func (p *Pass) feeds(paths []string) map[string]*feed {
 	if len(feeds) == 0 {
 		return feeds
 	}
-	var matched []*feed
-	for t := range p.AllTopics {
-		matched = index.Match(matched[:0], t.Name)
+	for t, matched := range matching(p, &index) {
 		for _, f := range matched {
 			if isSparkplug(t.Name) {
 				f.sparkplug++

@@ -181,6 +181,7 @@ func (l *List) UnmarshalYAML(node ast.Node) error {
 	if list, ok := node.(*ast.SequenceNode); ok {
 		items = list.Values
 	}
+	*l = List{}
 	for _, item := range items {
 		if _, ok := item.(ast.ScalarNode); !ok || item.Type() == ast.NullType {
 			return at(item, "expected text here%s", quoteHash)
@@ -251,6 +252,9 @@ func (p *Policy) validate(body ast.Node) error {
 	}
 	if l := p.Limits; l.BroadShare <= 0 || l.BroadShare > 1 {
 		return fault("limits.broad_share", "broad_share is a share of the traffic, above 0 and at most 1")
+	}
+	if l := p.Limits; !(min(l.OutdrawMargin, l.DashboardRate, l.BusyRate) >= 0) || min(l.BroadTopics, l.ReplayedMessages, l.Queued, l.LongTopic) < 0 {
+		return fault("limits", "a limit cannot be negative")
 	}
 	return nil
 }

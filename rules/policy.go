@@ -12,21 +12,25 @@ import (
 
 // Policy is what a site has decided.
 type Policy struct {
-	Site      string          `yaml:"site"`
-	Settings  Settings        `yaml:",inline"`
-	Clients   []ClientEntry   `yaml:"clients"`
-	Wildcards []WildcardEntry `yaml:"wildcards"`
-	Limits    Limits          `yaml:"limits"`
-	Rules     Levels          `yaml:"rules"`
+	Site       string          `yaml:"site"`
+	Settings   Settings        `yaml:",inline"`
+	Clients    []ClientEntry   `yaml:"clients"`
+	Wildcards  []WildcardEntry `yaml:"wildcards"`
+	Categories Categories      `yaml:"categories"`
+	Limits     Limits          `yaml:"limits"`
+	Rules      Levels          `yaml:"rules"`
 
-	exact    map[string]*ClientEntry // entries without a *
-	patterns []*ClientEntry
+	exact       map[string]*ClientEntry // entries without a *
+	patterns    []*ClientEntry
+	words       map[string]Category
+	longestWord int
 }
 
 // Settings is the policy's values for the connection and evidence flags.
 type Settings struct {
 	Broker          string `yaml:"broker"`
 	Branches        List   `yaml:"branches"`
+	Retained        bool   `yaml:"retained"`
 	Protocol        string `yaml:"protocol"`
 	Username        string `yaml:"username"`
 	PasswordFile    string `yaml:"password_file"`
@@ -68,18 +72,34 @@ type WildcardEntry struct {
 
 // Limits is the rules' thresholds.
 type Limits struct {
-	LongLived   Duration `yaml:"long_lived"`
-	BroadShare  float64  `yaml:"broad_share"`
-	BroadTopics int      `yaml:"broad_topics"`
+	LongLived        Duration `yaml:"long_lived"`
+	BroadShare       float64  `yaml:"broad_share"`
+	BroadTopics      int      `yaml:"broad_topics"`
+	OutdrawMargin    float64  `yaml:"outdraw_margin"`
+	DashboardRate    float64  `yaml:"dashboard_rate"`
+	BusyRate         float64  `yaml:"busy_rate"`
+	ReplayedMessages int      `yaml:"replayed_messages"`
+	Queued           int      `yaml:"queued"`
+	Abandoned        Duration `yaml:"abandoned"`
+	Reorder          Duration `yaml:"reorder"`
+	LongTopic        int      `yaml:"long_topic"`
 }
 
 // NewPolicy returns the policy of a site that has no file.
 func NewPolicy() *Policy {
-	return &Policy{Limits: Limits{LongLived: Duration(24 * time.Hour), BroadShare: 0.5, BroadTopics: 100}}
+	p := &Policy{Limits: Limits{
+		LongLived: Duration(24 * time.Hour), BroadShare: 0.5, BroadTopics: 100, OutdrawMargin: 0.05, DashboardRate: 50, BusyRate: 100,
+		ReplayedMessages: 3, Queued: 100, Abandoned: Duration(24 * time.Hour), Reorder: Duration(2 * time.Second), LongTopic: 40,
+	}}
+	p.index()
+	return p
 }
 
 func (p *Policy) index() {
-	p.exact, p.patterns = map[string]*ClientEntry{}, nil
+	p.exact, p.patterns, p.words = map[string]*ClientEntry{}, nil, p.Categories.words()
+	for word := range p.words {
+		p.longestWord = max(p.longestWord, len(word))
+	}
 	for i := range p.Clients {
 		if e := &p.Clients[i]; strings.Contains(e.ID, "*") {
 			p.patterns = append(p.patterns, e)

@@ -38,7 +38,7 @@ var all []*Rule
 
 func register(r *Rule) {
 	all = append(all, r)
-	slices.SortFunc(all, func(a, b *Rule) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortFunc(all, func(a, b *Rule) int { return cmp.Or(a.Rank-b.Rank, strings.Compare(a.ID, b.ID)) })
 }
 
 // All returns the rules, the most useful first.
@@ -57,6 +57,7 @@ type Pass struct {
 	*audit.Snapshot
 	Policy *Policy
 
+	holders  []*audit.Client // of each subscription
 	findings []audit.Finding
 	unseen   []string
 	blind    bool
@@ -87,11 +88,34 @@ func (p *Pass) Needs(v audit.Visibility) {
 func (p *Pass) Held() iter.Seq2[*audit.Subscription, *audit.Client] {
 	return func(yield func(*audit.Subscription, *audit.Client) bool) {
 		for i := range p.Subscriptions {
-			if sub := &p.Subscriptions[i]; !sub.Self && !yield(sub, p.Client(sub.Client)) {
+			if sub := &p.Subscriptions[i]; !sub.Self && !yield(sub, p.holders[i]) {
 				return
 			}
 		}
 	}
+}
+
+// Others yields every client but the auditor and those that have left.
+func (p *Pass) Others() iter.Seq[*audit.Client] {
+	return func(yield func(*audit.Client) bool) {
+		for i := range p.Clients {
+			if c := &p.Clients[i]; !c.Self && !c.Gone && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+func holders(s *audit.Snapshot) []*audit.Client {
+	byName := make(map[string]*audit.Client, len(s.Clients))
+	for i := range s.Clients {
+		byName[s.Clients[i].Name()] = &s.Clients[i]
+	}
+	list := make([]*audit.Client, len(s.Subscriptions))
+	for i := range list {
+		list[i] = byName[s.Subscriptions[i].Client]
+	}
+	return list
 }
 
 // Annotate gives clients their roles and subscriptions their approvals.
@@ -124,13 +148,14 @@ func (p *Policy) Annotate(s *audit.Snapshot) {
 func Judge(s *audit.Snapshot, policy *Policy) *audit.Result {
 	policy.Annotate(s)
 	r := &audit.Result{Schema: audit.Schema, Site: policy.Site, Findings: []audit.Finding{}}
+	held := holders(s)
 	for _, rule := range all {
 		level, set := policy.Rules[rule.ID]
 		if set && level == audit.Off {
 			r.Checks = append(r.Checks, audit.Check{Rule: rule.ID, Status: audit.NotChecked, Reason: "The policy turns it off."})
 			continue
 		}
-		p := &Pass{Snapshot: s, Policy: policy}
+		p := &Pass{Snapshot: s, Policy: policy, holders: held}
 		rule.Check(p)
 		for _, f := range p.findings {
 			if f.Rule = rule.ID; set {

@@ -32,6 +32,7 @@ type scene struct {
 	Evidence map[string]any
 	Clients  map[string]map[string]any
 	Hidden   bool // the broker counts more than is known
+	Seen     bool // every delivery is in sight
 	Policy   map[string]any
 
 	Findings []string // "severity client filter"
@@ -105,6 +106,9 @@ func (sc *scene) snapshot(t *testing.T) *audit.Snapshot {
 	s := state.Snapshot(now.Add(-10*time.Second), now)
 	s.Measure(sc.meter(), 0)
 	overlay(t, sc.Evidence, s)
+	for i := range s.Clients {
+		s.Clients[i].DeliveriesSeen = sc.Seen
+	}
 	return s
 }
 
@@ -148,4 +152,39 @@ func (sc *scene) run(t *testing.T, rule *Rule) {
 	require.ElementsMatch(t, sc.Findings, got)
 	require.Equal(t, sc.Status, check.Status, check.Reason)
 	require.Contains(t, said, sc.Says)
+}
+
+// BenchmarkJudge runs every rule over 100,000 subscriptions and 100,000 topics.
+func BenchmarkJudge(b *testing.B) {
+	const n = 100_000
+	name := func(i int) string {
+		return fmt.Sprintf("site/a%d/line%d/%s/unit%d/t%d", i%5, i/5%20, []string{"telemetry", "state"}[i/100%2], i/200%50, i/10_000)
+	}
+	meter, state := rates.NewMeter(n), audit.NewState()
+	var l audit.Listing
+	for i := range n {
+		meter.Counter.Add([]wire.Publish{{Topic: []byte(name(i)), PayloadLen: 100, Size: 150}}, true)
+		filter := name(i)
+		switch i % 10 {
+		case 0, 1:
+			filter = filter[:strings.LastIndexByte(filter, '/')] + "/#"
+		case 2:
+			filter = fmt.Sprintf("cmd/device%d/#", i)
+		case 3:
+			filter = fmt.Sprintf("site/+/+/telemetry/unit%d/t%d", i%50, i%7)
+		}
+		id := fmt.Sprint([]string{"hmi-", "device-", "historian-", "svc-"}[i/4%4], i/4)
+		l.Subscriptions = append(l.Subscriptions, audit.Subscription{Client: id, Filter: filter, QoS: new(i % 2)})
+	}
+	meter.Tick(now, time.Second)
+	state.Branch(audit.Branch{Filter: "#", Measured: true})
+	state.Source("api", audit.Poll).List(now, l)
+	policy, err := ParsePolicy([]byte(example))
+	require.NoError(b, err)
+	policy.Rules = nil
+	s := state.Snapshot(now, now)
+	s.Measure(meter, 1000)
+	for b.Loop() {
+		Judge(s, policy)
+	}
 }

@@ -29,10 +29,9 @@ func unknownClient(p *Pass) {
 	}
 	p.Needs(p.Coverage.Clients)
 	var nameless []string
-	for i := range p.Clients {
-		c := &p.Clients[i]
+	for c := range p.Others() {
 		switch {
-		case c.Self || c.Gone || p.Policy.Entry(c.Name()) != nil:
+		case p.Policy.Entry(c.Name()) != nil:
 			continue
 		case c.ID == "":
 			nameless = append(nameless, c.Address)

@@ -18,6 +18,8 @@ type product struct {
 	advice audit.Advice
 	// ignoresShare marks one that grants $share/… and delivers nothing.
 	ignoresShare bool
+	// limitsInFlight marks one whose defaults limit a client that sets no Receive Maximum.
+	limitsInFlight bool
 	// topics returns a reader that reports whether a message was this product's.
 	topics func(*Sys) func(message) bool
 	// filters replaces $SYS/# for a host that is this product's, and is nil for others.
@@ -50,7 +52,7 @@ func IgnoresShare(name string) bool {
 func (p *product) identify(state *audit.State, version string) {
 	state.Broker(func(b *audit.Broker) {
 		if b.Product != p.name {
-			b.Product, b.Version = p.name, ""
+			b.Product, b.Version, b.LimitsInFlight = p.name, "", p.limitsInFlight
 			b.Advice = audit.Advice{
 				Subscriptions: cmp.Or(p.advice.Subscriptions, b.Advice.Subscriptions),
 				Clients:       cmp.Or(p.advice.Clients, b.Advice.Clients),

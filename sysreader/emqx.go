@@ -9,7 +9,8 @@ import (
 const emqxPassAPI = "Pass the REST API with --api http://HOST:18083 and an API key that has the `viewer` role."
 
 var emqx = &product{
-	name: "emqx",
+	name:           "emqx",
+	limitsInFlight: true,
 	advice: audit.Advice{
 		Subscriptions: emqxPassAPI + " To see subscriptions as they are made, set `sys_topics.sys_event_messages.client_subscribed` and `client_unsubscribed` to true.",
 		Clients:       emqxPassAPI,

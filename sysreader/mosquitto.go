@@ -16,7 +16,8 @@ const (
 )
 
 var mosquitto = &product{
-	name: "mosquitto",
+	name:           "mosquitto",
+	limitsInFlight: true,
 	advice: audit.Advice{
 		Subscriptions: mosquittoPast,
 		Clients:       "Pass the broker's log with --log FILE; its default settings name every client that connects.",

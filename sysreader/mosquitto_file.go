@@ -2,6 +2,7 @@ package sysreader
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +22,9 @@ type mosquittoFileLog struct {
 
 	subscriber string   // whose SUBSCRIBE is being handled
 	asked      *request // its latest filter, until it is granted
+	// Retained messages follow the latest SUBSCRIBE; later ones only keep the flag.
+	lastSubscriber string
+	subscribedAt   time.Time
 	// unsettled is filters with no line that grants them, in a log that has not
 	// yet shown whether it has such lines.
 	unsettled []request
@@ -112,11 +116,16 @@ func (l *mosquittoFileLog) debug(at time.Time, text string) bool {
 		id, details := cutFields(rest)
 		if sending && strings.HasPrefix(details, "0") { // d1 is a repeat
 			l.source.Delivered(at, id, 1)
+			if id == l.lastSubscriber && at.Sub(l.subscribedAt) <= time.Second && strings.HasPrefix(details[min(len(details), 7):], "r1") {
+				size, _ := strconv.ParseUint(strings.TrimSuffix(details[strings.LastIndexByte(details, '(')+1:], " bytes))"), 10, 32)
+				l.source.Replayed(id, size)
+			}
 		} else if from, to := strings.IndexByte(details, '\''), strings.LastIndexByte(details, '\''); verb == "Denied" && from < to {
 			l.source.Denied(audit.Denial{Client: id, Topic: details[from+1 : to], Code: wire.NotAuthorized})
 		}
 	case packet == "SUBSCRIBE" && !sending:
 		l.subscriber, l.asked = strings.Clone(rest), nil
+		l.lastSubscriber, l.subscribedAt = l.subscriber, at
 	case packet == "SUBACK" && sending:
 		l.settle()
 		if l.subscriber = ""; l.subscribes {

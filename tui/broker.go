@@ -69,6 +69,7 @@ func describeBroker(r *audit.Result) (d doc) {
 	d.field("Measured", join(show.Plural(t.Messages, "message")+" in "+show.Seconds(t.Seconds),
 		show.Bytes(float64(t.PayloadBytes)), "peak "+show.Rate(t.PeakRate)), plain)
 	d.coverage(&r.Coverage)
+	d.commissioning(r)
 	d.branches(r)
 	d.checks(r)
 	if len(b.Counters) > 0 {
@@ -78,6 +79,21 @@ func describeBroker(r *audit.Result) (d doc) {
 		d.field(strings.ReplaceAll(string(stat), "_", " "), show.Count(b.Counters[stat]), plain)
 	}
 	return d
+}
+
+func (d *doc) commissioning(r *audit.Result) {
+	if r.Retained != nil || r.Sparkplug != nil || len(r.Bursts) > 0 {
+		d.section("Commissioning")
+	}
+	if r.Retained != nil {
+		d.field("Retained", r.Retained.Words(), plain)
+	}
+	if r.Sparkplug != nil {
+		d.field("Sparkplug", r.Sparkplug.Words(), plain)
+	}
+	for _, b := range r.Bursts[max(0, len(r.Bursts)-relatedLimit):] {
+		d.field("Burst "+b.Start.Format("15:04:05"), audit.BurstWords(&b), plain)
+	}
 }
 
 func (d *doc) capabilities(c *audit.Capabilities) {

@@ -103,7 +103,7 @@ func (c *clientRow) detail(r *audit.Result) (d doc) {
 	if w := c.Wire; w != nil {
 		d.field("Publishes", w.Branches(), plain)
 		d.field("On the wire", join(show.Bytes(float64(w.ReceivedBytes))+" received", when(w.Encrypted, "TLS"),
-			when(w.RetainedMessages > 0, show.Count(w.RetainedMessages)+" retained"), when(w.MaxUnacked > 0, "acks lag up to "+show.Number(w.AckLag*1000)+" ms")), plain)
+			when(c.RetainedMessages > 0, show.Count(c.RetainedMessages)+" retained"), when(w.MaxUnacked > 0, "acks lag up to "+show.Number(w.AckLag*1000)+" ms")), plain)
 	}
 	d.field("User", c.User, plain)
 	if c.Persistent != nil {

@@ -11,6 +11,7 @@ import (
 type inquiry struct {
 	page   *page
 	cancel context.CancelFunc
+	again  func() tea.Cmd // for a live page: asks anew, unless it is still asking
 }
 
 // leavePage stops the work for a page that no longer shows.
@@ -22,17 +23,27 @@ func (m *model) leavePage() {
 }
 
 // inquire opens a page that says what it waits for, until the answer comes.
-func (m *model) inquire(title, waiting string, ask Inquiry, filter string) tea.Cmd {
+func (m *model) inquire(title, waiting string, ask Inquiry, filter string, live bool) tea.Cmd {
 	m.leavePage()
 	var d doc
 	d.say(waiting, dim)
 	ctx, cancel := context.WithCancel(context.Background())
 	m.page = &page{title: title, content: func() doc { return d }}
-	m.inquiry = inquiry{m.page, cancel}
-	return func() tea.Msg {
-		answer, err := ask(ctx, filter)
-		return doneMsg(func() { d = answerDoc(answer, err) })
+	busy := false
+	again := func() tea.Cmd {
+		if busy {
+			return nil
+		}
+		busy = true
+		return func() tea.Msg {
+			answer, err := ask(ctx, filter)
+			return doneMsg(func() { d, busy = answerDoc(answer, err), false })
+		}
 	}
+	if m.inquiry = (inquiry{page: m.page, cancel: cancel}); live {
+		m.inquiry.again = again
+	}
+	return again()
 }
 
 func answerDoc(answer string, err error) (d doc) {
@@ -68,11 +79,17 @@ func (m *model) selectedFilter() string {
 
 func (m *model) askWhy() {
 	m.ask(prompt{label: "Why", hint: "a filter", submit: func(filter string) tea.Cmd {
-		return m.inquire(join("Why", filter), "Listening, for up to 10 s…", m.Why, filter)
+		return m.inquire(join("Why", filter), "Listening, for up to 10 s…", m.Why, filter, false)
+	}}, m.selectedFilter())
+}
+
+func (m *model) askSize() {
+	m.ask(prompt{label: "Size", hint: "a filter", submit: func(filter string) tea.Cmd {
+		return m.inquire(join("Size", filter), "Adding up…", m.Size, filter, true)
 	}}, m.selectedFilter())
 }
 
 func (m *model) peek(string) tea.Cmd {
 	filter := m.selectedFilter()
-	return m.inquire(join("Next payload", filter), "Waiting for the next message…", m.Peek, filter)
+	return m.inquire(join("Next payload", filter), "Waiting for the next message…", m.Peek, filter, false)
 }

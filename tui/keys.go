@@ -52,6 +52,7 @@ func bindings() []binding {
 		{[]string{"S"}, "S", "reverse the order", "", inList, just(func(m *model) { m.pane().(sortable).reverseSort() })},
 		{[]string{"w"}, "w", "why does a filter receive nothing? Takes the selected one, or one that you type", "why",
 			func(m *model) bool { return inPane(m) && m.Why != nil }, just((*model).askWhy)},
+		{[]string{"f"}, "f", "size a filter, live", "size", func(m *model) bool { return inPane(m) && m.Size != nil }, just((*model).askSize)},
 		{[]string{"v"}, "v", "topics: view the next payload; it is never stored", "view",
 			func(m *model) bool { return inTopics(m) && m.Peek != nil && m.selectedFilter() != "" }, (*model).peek},
 		{[]string{"p"}, "p", "pause or resume the screen; the audit carries on", "pause", started, just(func(m *model) { m.paused = !m.paused })},

@@ -77,7 +77,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case *audit.Result:
-		m.latest = msg
+		if m.latest = msg; m.inquiry.again != nil && !m.paused {
+			cmd = m.inquiry.again()
+		}
 	case endedMsg:
 		m.ended = true
 	case doneMsg:

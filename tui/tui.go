@@ -29,6 +29,8 @@ type Options struct {
 	Export func(r *audit.Result, path string) error
 	// Why diagnoses a filter, and Peek shows the next payload that one matches.
 	Why, Peek Inquiry
+	// Size says what a filter costs. It is asked again with each result.
+	Size Inquiry
 }
 
 // Inquiry answers a question about a filter in lines of text. It may take its

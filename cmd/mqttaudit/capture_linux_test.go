@@ -13,6 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/pcapgo"
 	"github.com/stretchr/testify/require"
 
 	"mqttaudit/internal/audit"
@@ -158,4 +161,50 @@ func TestTLSConnectionIsFlaggedByItsSize(t *testing.T) {
 	o := startAudit(t, "--pcap", stop(), "--log", m.Log).outcome()
 	require.Equal(t, []string{"warning broad-filter laptop "}, o.findings())
 	require.True(t, o.Client("hmi-1").Wire.Encrypted)
+}
+
+func TestNoBackpressure(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t, "max_inflight_messages 0")
+	stop := tcpdump(t, m.Port)
+	open := bt.ConnectAs(t, m.Address, bt.Login{ID: "open", Stalled: true}).Subscribe("site/a", 1)
+	bt.ConnectAs(t, m.Address, bt.Login{ID: "bounded", Stalled: true, ReceiveMaximum: 32}).Subscribe("site/a", 1)
+	gw := bt.Connect(t, m.Address, "gw")
+	for range 900 {
+		gw.Publish("site/a", 1, nil)
+	}
+	gw.Sync()
+	open.Sync()
+	o := startAudit(t, "--pcap", stop(), "--log", m.Log).outcome()
+	require.Equal(t, []string{"warning no-backpressure open "}, o.findings())
+	require.Equal(t, 32, o.Client("bounded").Wire.MaxUnacked)
+}
+
+func TestWireBytesMatchACapture(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t, bt.LogSubscribes)
+	p := start(t, "size", m.Address, "site/#", "--format", "json", "--for", "3s")
+	m.AwaitLog(t, " 1 site/#", 1)
+	subscriber, gw := bt.Connect(t, m.Address, "subscriber").Subscribe("site/#", 1), bt.Connect(t, m.Address, "gw")
+	port, err := strconv.Atoi(strings.TrimPrefix(subscriber.Address(), "127.0.0.1:"))
+	require.NoError(t, err)
+	stop := tcpdump(t, m.Port)
+	for i := range 600 {
+		gw.Publish(fmt.Sprint("site/", i%20), byte(i%2), make([]byte, i%200))
+	}
+	wire := *sized(p).Filters[0].WireBytes
+
+	f, err := os.Open(stop())
+	require.NoError(t, err)
+	defer f.Close()
+	file, err := pcapgo.NewReader(f)
+	require.NoError(t, err)
+	captured, seen := 0, map[[2]uint32]bool{}
+	for packet := range gopacket.NewPacketSource(file, file.LinkType()).Packets() {
+		tcp := packet.Layer(layers.LayerTypeTCP).(*layers.TCP)
+		if id := [2]uint32{uint32(tcp.SrcPort), tcp.Seq}; (int(tcp.SrcPort) == port || int(tcp.DstPort) == port) && len(tcp.Payload) > 0 && !seen[id] {
+			captured, seen[id] = captured+len(tcp.Payload), true
+		}
+	}
+	require.InEpsilon(t, captured, wire, 0.01)
 }

@@ -37,6 +37,7 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringArrayVarP((*[]string)(&t.Branches), "topic", "t", nil, "`branch` to measure, repeatable (default #)")
+	f.BoolVar(&t.Retained, "retained", false, "also measure the retained snapshot that a clean subscriber gets")
 	t.addPolicyFlag(cmd)
 	f.StringArrayVar((*[]string)(&t.Log), "log", nil, "the broker's log `file`, to replay and follow; repeatable, - for standard input")
 	f.StringArrayVar((*[]string)(&t.Snapshot), "snapshot", nil, "Mosquitto's mosquitto.db, SQLite store or SIGUSR2 tree in a `file`; repeatable")
@@ -129,6 +130,9 @@ func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
 			*own = inherited
 		}
 	}
+	if !cmd.Flags().Changed("retained") {
+		t.Retained = p.Retained
+	}
 	if !cmd.Flags().Changed("insecure") {
 		t.Insecure = p.Insecure
 	}
@@ -153,7 +157,7 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (c run.Config, err e
 		t.Broker = args[0]
 	}
 	t.inherit(cmd, t.policy.Settings)
-	c = run.Config{Policy: t.policy, MaxTopics: t.MaxTopics, Version: buildVersion(), Top: defaultTop, Notice: notice}
+	c = run.Config{Policy: t.policy, MaxTopics: t.MaxTopics, Version: buildVersion(), Top: defaultTop, Notice: notice, Retained: t.Retained}
 	if t.MaxTopics < 0 || t.MaxTopics > rates.MaxTopicsLimit {
 		return c, fmt.Errorf("--max-topics must be 1 to %d", rates.MaxTopicsLimit)
 	}

@@ -73,6 +73,13 @@ func watch(ctx context.Context, config run.Config) error {
 			}
 			return report.Why.String(d), nil
 		},
+		Size: func(_ context.Context, filter string) (string, error) {
+			sized, err := r.Size(filter)
+			if err != nil {
+				return "", err
+			}
+			return report.Size.String(sized), nil
+		},
 		Peek: func(ctx context.Context, path string) (string, error) {
 			m, err := r.Peek(ctx, path)
 			if err != nil {

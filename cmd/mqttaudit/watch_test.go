@@ -52,7 +52,7 @@ func (s *screen) await(texts ...string) (shown string) {
 func TestWatchNamesEachCulprit(t *testing.T) {
 	t.Parallel()
 	m := bt.StartMosquitto(t, bt.LogTopics, bt.DynamicSecurity(t, "site/#", "$SYS/#"))
-	s := openScreen(t, "watch", m.Address, "-t", "secret/#", "-t", "site/#", "--policy", bt.WriteFile(t, "p.yaml", plantPolicy))
+	s := openScreen(t, "watch", m.Address, "-t", "secret/#", "-t", "site/#", "--policy", bt.WriteFile(t, "p.yaml", plantPolicy+"rules: {outdraws-historian: off}"))
 	awaitProbe(t, m, "site/#")
 	startPlant(t, m)
 	shown := s.await("laptop", "a stranger", "historian-lossy", "historian-starved", "secret/#")

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -46,10 +47,13 @@ type counts struct {
 	at     time.Time // when the values were last known to be current
 	// The first flow, the first since the auditor began to count, and the latest.
 	first, firstCounting, last *flow
+	droppedBefore              *int64
+	backlogs                   []backlog // one for each of the latest ticks
 }
 
 func (c *counts) clone() counts {
 	clone := *c
+	clone.backlogs = slices.Clone(c.backlogs)
 	clone.values = map[Stat]int64{}
 	maps.Copy(clone.values, c.values)
 	return clone
@@ -64,6 +68,12 @@ func (st *State) Count(r Reading) {
 		c.values = map[Stat]int64{}
 	}
 	c.values[r.Stat] = r.Value
+	if n := len(c.backlogs); r.Stat == StatStored && n > 0 {
+		c.backlogs[n-1].stored = r.Value
+	}
+	if r.Stat == StatDropped && c.droppedBefore == nil {
+		c.droppedBefore = &r.Value
+	}
 	received, ok := c.values[StatReceived]
 	if r.Stat != StatSent || !ok {
 		return
@@ -84,7 +94,14 @@ func (st *State) Count(r Reading) {
 func (st *State) CountsCurrent(at time.Time) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	st.counts.at = at
+	c := &st.counts
+	if stored, ok := c.values[StatStored]; ok {
+		if len(c.backlogs) == 0 { // the retained value stands for the time before
+			c.backlogs = []backlog{{stored: stored}}
+		}
+		c.backlogs = append(c.backlogs[max(0, len(c.backlogs)-maxBacklogs):], backlog{at, stored})
+	}
+	c.at = at
 }
 
 // CountLost forgets one count.
@@ -99,6 +116,17 @@ func (st *State) CountsLost() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.counts = counts{}
+}
+
+// maxBacklogs is about an hour of ticks.
+const maxBacklogs = 400
+
+// dropped is how many messages the broker has dropped during the audit.
+func (c *counts) dropped() *int64 {
+	if c.droppedBefore == nil || c.at.IsZero() {
+		return nil
+	}
+	return new(c.values[StatDropped] - *c.droppedBefore)
 }
 
 // fewMessages is too few for a ratio of counters that tick at different moments.

@@ -19,7 +19,11 @@ type Coverage struct {
 	// FanOut is how many copies of each message the broker sends to others.
 	FanOut *float64 `json:"fan_out"`
 	// TrafficSeen is the share of the broker's incoming messages that was counted.
-	TrafficSeen   *float64   `json:"traffic_seen"`
+	TrafficSeen *float64 `json:"traffic_seen"`
+	// Dropped is the messages that the broker counted as dropped during the audit.
+	Dropped *int64 `json:"dropped"`
+	// SeesConnects is set if some source shows clients as they connect.
+	SeesConnects  bool       `json:"sees_connects"`
 	Subscriptions Visibility `json:"subscriptions"`
 	Clients       Visibility `json:"clients"`
 	Refusals      Visibility `json:"refusals"`
@@ -141,9 +145,11 @@ func (m *merger) tally(c *counts) (t tally) {
 func (s *Snapshot) cover(m *merger, c *counts) {
 	cov, advice := &s.Coverage, s.Broker.Advice
 	cov.FanOut, cov.TrafficSeen, cov.Sources = c.fanOut(), c.trafficSeen(), []string{}
+	cov.Dropped = c.dropped()
 	listed := false
 	for _, src := range m.sources {
 		cov.Sources = append(cov.Sources, src.name)
+		cov.SeesConnects = cov.SeesConnects || src.sight&SeesConnects != 0
 		listed = listed || src.kind == Poll && !src.listing.latest.IsZero()
 		if src.listing.omits != "" {
 			cov.Gaps = append(cov.Gaps, Gap{Kind: GapPartial, Source: src.name, Detail: src.listing.omits})
@@ -152,6 +158,12 @@ func (s *Snapshot) cover(m *merger, c *counts) {
 	if seen := cov.TrafficSeen; seen != nil && *seen < withheldBelow && slices.Contains(s.Measured(), "#") {
 		cov.Gaps = append(cov.Gaps, Gap{Kind: GapWithheld, Source: "probe", Detail: fmt.Sprintf(
 			"# received %s of the messages that the broker took in; an ACL may withhold the rest from this login, or deny their publishers", show.Percent(*seen))})
+	}
+	for _, sub := range s.Subscriptions {
+		if sub.Self && sub.QoS != nil && *sub.QoS == 0 && s.Client(sub.Client).Dropping {
+			cov.Gaps = append(cov.Gaps, Gap{Kind: GapWithheld, Source: "probe", Detail: "the broker dropped messages for the auditor on " + sub.Filter + ", so counts are too low"})
+			break
+		}
 	}
 
 	if listed {

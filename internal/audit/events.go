@@ -47,6 +47,7 @@ func (s *Source) Connected(at time.Time, c Client, clean bool) {
 	}
 	c.Address, c.User = strings.Clone(c.Address), strings.Clone(c.User)
 	c.Connected, c.Since, c.Received, c.Wire = yes, at, ses.Received, ses.Wire
+	c.Replays, ses.replayed = ses.Replays, false
 	ses.Client, ses.at, ses.connectedAt, ses.clean = c, at, at, clean
 }
 
@@ -273,6 +274,17 @@ func (s *Source) Delivered(at time.Time, name string, messages uint64) {
 		}
 	}
 	*ses.Received += messages
+}
+
+// Replayed states that a client was sent a retained message on subscribing.
+func (s *Source) Replayed(name string, payloadBytes uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ses := s.session(name)
+	if !ses.replayed {
+		ses.Snapshots++
+	}
+	ses.replayed, ses.RetainedMessages, ses.RetainedBytes = true, ses.RetainedMessages+1, ses.RetainedBytes+payloadBytes
 }
 
 // Describe lets a source add details to a client, online or not.

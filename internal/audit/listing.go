@@ -32,6 +32,10 @@ func (s *Source) List(at time.Time, l Listing) {
 		if c.Received != nil && (ses.Received == nil || *c.Received < *ses.Received) {
 			ses.baseline, ses.countedFrom = *c.Received, at
 		}
+		if c.Queued != nil && ses.Queued != nil && *c.Queued > *ses.Queued {
+			c.QueueRises = ses.QueueRises + 1
+		}
+		c.Dropping = c.Dropping || c.Dropped != nil && ses.Dropped != nil && *c.Dropped > *ses.Dropped
 		ses.Client, ses.at, ses.countedTo, ses.missed = c, at, at, false
 	}
 	for _, sub := range l.Subscriptions {

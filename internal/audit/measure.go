@@ -15,7 +15,11 @@ import (
 func (s *Snapshot) Measure(meter *rates.Meter, top int) {
 	s.Totals, s.AllTopics = meter.Totals(), meter.All()
 	if top >= 0 {
-		s.Topics = rates.Busiest(s.AllTopics, top)
+		s.Topics, s.ByBranch = rates.Busiest(s.AllTopics, top), Divide(s.AllTopics, maxBranchTotals)
+	}
+	s.Timeline, s.Bursts = meter.Timeline(), meter.Bursts()
+	for i := range s.Bursts {
+		s.Bursts[i].Recovery = recovery(&s.Bursts[i], s.backlogs)
 	}
 	if n := s.Totals.Overflow.Messages; n > 0 {
 		s.Coverage.Gaps = append(s.Coverage.Gaps, Gap{Kind: GapLimit, Source: "rates", Detail: fmt.Sprintf(

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -89,7 +90,7 @@ func (m *merger) nameAddresses() {
 func (m *merger) name(idOrAddress string) string { return cmp.Or(m.names[idOrAddress], idOrAddress) }
 
 func findClient(clients []Client, name string) (int, bool) {
-	return slices.BinarySearchFunc(clients, name, func(c Client, name string) int { return strings.Compare(c.Name(), name) })
+	return sort.Find(len(clients), func(i int) int { return strings.Compare(name, clients[i].Name()) })
 }
 
 func (m *merger) through(s *Source) time.Time {
@@ -197,6 +198,10 @@ func (c *Client) fill(v view, through time.Time) {
 	c.Persistent, c.Wire = cmp.Or(c.Persistent, v.Persistent), cmp.Or(c.Wire, v.Wire)
 	c.Queued, c.Dropped = cmp.Or(c.Queued, v.Queued), cmp.Or(c.Dropped, v.Dropped)
 	c.Bridge, c.Dropping = c.Bridge || v.Bridge, c.Dropping || v.Dropping
+	c.QueueRises = max(c.QueueRises, v.QueueRises)
+	if c.DeliveriesSeen = c.DeliveriesSeen || v.src.kind == Stream && v.Received != nil; v.Snapshots > c.Snapshots {
+		c.Replays = v.Replays
+	}
 	if v.Takeovers > c.Takeovers {
 		c.Takeovers, c.TakenOver = v.Takeovers, v.TakenOver
 	}

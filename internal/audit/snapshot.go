@@ -24,10 +24,18 @@ type Snapshot struct {
 	Refusals      []Refusal      `json:"refusals"`
 	Denials       []Denial       `json:"denials"`
 	Topics        []rates.Topic  `json:"topics"` // the busiest
+	// ByBranch divides the traffic at the first level where its topics part ways.
+	ByBranch  []BranchTotal `json:"by_branch"`
+	Timeline  []rates.Point `json:"timeline"`
+	Bursts    []rates.Burst `json:"bursts"`
+	Retained  *Retained     `json:"retained,omitempty"`
+	Sparkplug *Sparkplug    `json:"sparkplug,omitempty"`
 
 	// AllTopics yields every measured topic. Only rules may use it: it reads
 	// live state, and is nil in a Result.
 	AllTopics iter.Seq[rates.Topic] `json:"-"`
+
+	backlogs []backlog
 }
 
 // Broker is the broker, as it describes itself.
@@ -42,6 +50,8 @@ type Broker struct {
 	// Offline says why the probe is not connected just now.
 	Offline      string        `json:"offline,omitempty"`
 	Capabilities *Capabilities `json:"capabilities"` // MQTT 5 only
+	// LimitsInFlight is set if by default it limits a client that sets no Receive Maximum.
+	LimitsInFlight bool `json:"limits_in_flight,omitempty"`
 	// Counters is what the broker counts, where it is understood.
 	Counters map[Stat]int64 `json:"counters"`
 	// Sys is the raw $SYS values.
@@ -127,6 +137,12 @@ type Client struct {
 	Queued   *int64 `json:"queued"`
 	Dropped  *int64 `json:"dropped"`
 	Dropping bool   `json:"dropping,omitempty"` // the broker said that it drops for this client
+	// QueueRises is over how many polls in a row Queued has grown.
+	QueueRises int `json:"queue_rises,omitempty"`
+	// DeliveriesSeen is set if a source shows each one. Snapshots then counts the
+	// connections that were sent retained messages on subscribing.
+	DeliveriesSeen bool `json:"deliveries_seen,omitempty"`
+	Replays
 	// Takeovers is the length of the latest run of them, which ended at TakenOver.
 	Takeovers int       `json:"takeovers,omitempty"`
 	TakenOver time.Time `json:"taken_over,omitzero"`
@@ -135,6 +151,13 @@ type Client struct {
 	Wire                 *Wire `json:"wire,omitempty"`
 	// Sources names the evidence for it.
 	Sources []string `json:"sources"`
+}
+
+// Replays is the retained messages that a client was sent on subscribing.
+type Replays struct {
+	Snapshots        int    `json:"snapshots,omitempty"`
+	RetainedMessages uint64 `json:"retained_messages,omitempty"`
+	RetainedBytes    uint64 `json:"retained_bytes,omitempty"`
 }
 
 // Name is the client's ID, or else its address.

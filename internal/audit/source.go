@@ -73,6 +73,7 @@ type session struct {
 	cleared     time.Time // what it held before this has certainly ended
 	clean       bool      // the Clean flag of its last connect, or true if that was not seen
 	whole       bool      // every subscribe of this session was in sight
+	replayed    bool      // this connection has been sent retained messages
 	missed      bool      // absent from the last listing
 	subs        map[string]*held
 	refused     []*Refusal // on this connection

@@ -132,7 +132,7 @@ func (st *State) Snapshot(start, now time.Time) *Snapshot {
 	m := merger{sources: sources, now: now, countedAt: cmp.Or(counts.at, start)}
 	m.run()
 	m.dropDisproved(&counts)
-	snap.Broker.Counters = counts.values
+	snap.Broker.Counters, snap.backlogs = counts.values, counts.backlogs
 	snap.Clients, snap.Subscriptions, snap.Refusals = m.clients, m.subs, m.refusals
 	snap.Denials = m.denials()
 	snap.cover(&m, &counts)

@@ -28,11 +28,6 @@ type Wire struct {
 	// ShareOfSite is an encrypted connection's bytes over all that clients sent the broker.
 	ShareOfSite *float64 `json:"share_of_site,omitempty"`
 
-	// Snapshots is how many of its connections were sent retained messages on subscribing.
-	Snapshots        int    `json:"snapshots"`
-	RetainedMessages uint64 `json:"retained_messages"`
-	RetainedBytes    uint64 `json:"retained_bytes"`
-
 	// The longest wait for one of its acknowledgements, and the most outstanding.
 	AckLag     float64 `json:"ack_lag_seconds"`
 	MaxUnacked int     `json:"max_unacked"`
@@ -62,7 +57,6 @@ func (w *Wire) Continue(old *Wire) {
 	w.Connects += old.Connects
 	w.ReceivedBytes, w.PublishedBytes, w.Published = old.ReceivedBytes, old.PublishedBytes, old.Published
 	w.Publishes = append([]Published{}, old.Publishes...)
-	w.Snapshots, w.RetainedMessages, w.RetainedBytes = old.Snapshots, old.RetainedMessages, old.RetainedBytes
 	w.AckLag, w.MaxUnacked = old.AckLag, old.MaxUnacked
 }
 

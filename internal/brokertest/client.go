@@ -214,3 +214,8 @@ func (c handler) Control(first byte, body []byte) error {
 	}
 	return nil
 }
+
+// Sparkplug returns a Sparkplug B payload.
+func Sparkplug(seq, metrics int) []byte {
+	return binary.AppendUvarint(append(slices.Repeat([]byte{0x12, 2, 0x10, 7}, metrics), 0x18), uint64(seq))
+}

@@ -16,6 +16,7 @@ import (
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
 )
@@ -38,10 +39,11 @@ const (
 type Options struct {
 	Name  string
 	State *audit.State
-	// Meter gets the published messages, unless Probing: then a probe counts them.
-	Meter    *rates.Meter
-	Probing  bool
-	Branches []string
+	// Meter and Sparkplug get the published messages, unless Probing: then a probe counts them.
+	Meter     *rates.Meter
+	Sparkplug *sparkplug.Tracker
+	Probing   bool
+	Branches  []string
 	// Ports is the broker's ports, if known. With OnlyPorts, all else is ignored.
 	Ports     []uint16
 	OnlyPorts bool

@@ -11,12 +11,13 @@ import (
 	"mqttaudit/internal/audit"
 	bt "mqttaudit/internal/brokertest"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/rates"
 )
 
 func analyse(t testing.TB, path string) (*audit.Snapshot, error) {
 	state, meter := audit.NewState(), rates.NewMeter(rates.DefaultMaxTopics)
-	c := New(Options{Name: "capture", State: state, Meter: meter})
+	c := New(Options{Name: "capture", State: state, Meter: meter, Sparkplug: new(sparkplug.Tracker)})
 	f, err := input.Open(path)
 	require.NoError(t, err)
 	defer f.Close()
@@ -69,7 +70,7 @@ func TestBasic(t *testing.T) {
 	require.Equal(t, []any{"hist", "3.1.1", "offline"}, []any{historian.User, historian.Protocol, historian.State()})
 	require.Equal(t, "3.1", s.Client("legacy-hmi").Protocol)
 	require.True(t, dash.Online())
-	require.EqualValues(t, 1, dash.Wire.RetainedMessages)
+	require.EqualValues(t, 1, dash.RetainedMessages)
 	require.True(t, s.Subscriptions[0].Options.RetainAsPublished)
 	require.Equal(t, "site/a/+/# at QoS 1, site/a/alarm at QoS 2 and site/b/debug at QoS 0", s.Client("gateway-1").Wire.Branches())
 }

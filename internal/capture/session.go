@@ -24,7 +24,6 @@ type session struct {
 	asked        map[uint16][]request
 	subscribedAt time.Time
 	keepsRetain  bool // a filter has Retain As Published
-	hadSnapshot  bool
 	unacked      map[uint16]time.Time
 	inFlight     map[uint16]int32 // its own publishes, by topic
 	// delivered is kept only where filters must be inferred.

@@ -11,6 +11,7 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/tcpassembly"
 
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/wire"
 )
 
@@ -97,6 +98,7 @@ func (c *Capture) add(key [2]netip.AddrPort) *conn {
 		c.serial++
 		id := binary.BigEndian.AppendUint64(nil, c.serial)
 		cn.halves[i] = half{conn: cn, side: i, flow: gopacket.NewFlow(layers.EndpointIPv6, id, id)}
+		cn.halves[i].scanner.WantPayload = sparkplug.Is
 		c.ends[key[i]]++
 	}
 	c.conns[key] = cn

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/audit"
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
@@ -127,7 +128,9 @@ func (cn *conn) publish(batch []wire.Publish) {
 			}
 		}
 		if !cn.Probing && topic.MatchAny(cn.Branches, name) && !strings.HasPrefix(name, "$SYS/") {
-			counted = append(counted, p)
+			if counted = append(counted, p); sparkplug.Is(p.Topic) {
+				cn.Sparkplug.Observe(&p, cn.at)
+			}
 		}
 	}
 	cn.Meter.Counter.Add(counted, true)
@@ -162,7 +165,7 @@ func (cn *conn) deliver(batch []wire.Publish) {
 			cn.wire.MaxUnacked = max(cn.wire.MaxUnacked, len(cn.unacked))
 		}
 		if p.Retain && !cn.subscribedAt.IsZero() && (!cn.keepsRetain || cn.at.Sub(cn.subscribedAt) < burstTime) {
-			cn.noteRetained(p)
+			cn.source.Replayed(cn.name, uint64(p.PayloadLen))
 			continue
 		}
 		if len(p.Topic) == 0 {
@@ -181,15 +184,6 @@ func (cn *conn) deliver(batch []wire.Publish) {
 		}
 		cn.delivered[id] = delivery{d.messages + 1, max(d.qos, p.QoS)}
 	}
-}
-
-func (cn *conn) noteRetained(p wire.Publish) {
-	if !cn.hadSnapshot {
-		cn.hadSnapshot = true
-		cn.wire.Snapshots++
-	}
-	cn.wire.RetainedMessages++
-	cn.wire.RetainedBytes += uint64(p.PayloadLen)
 }
 
 // acknowledged takes a PUBACK or PUBREC.

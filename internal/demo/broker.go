@@ -29,7 +29,7 @@ func Start(ctx context.Context, state *audit.State) (string, error) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	server := mqtt.New(&mqtt.Options{Logger: slog.New(slog.DiscardHandler)})
 	events := state.Source("broker events", audit.Stream)
-	events.Sees(audit.SeesRefusals)
+	events.Sees(audit.SeesRefusals | audit.SeesConnects)
 	events.Follow(time.Now())
 	if err := server.AddHook(&hook{events: events}, nil); err != nil {
 		return "", err
@@ -83,13 +83,15 @@ type hook struct {
 func (*hook) ID() string { return "demo" }
 
 func (*hook) Provides(event byte) bool {
-	return event == mqtt.OnConnectAuthenticate || event == mqtt.OnACLCheck || event == mqtt.OnSubscribed
+	return event == mqtt.OnConnectAuthenticate || event == mqtt.OnACLCheck || event == mqtt.OnSubscribed || event == mqtt.OnDisconnect
 }
 
-func (h *hook) OnConnectAuthenticate(c *mqtt.Client, _ packets.Packet) bool {
-	h.events.Connected(time.Now(), audit.Client{ID: c.ID, Address: c.Net.Remote, Protocol: "5"}, true)
+func (h *hook) OnConnectAuthenticate(c *mqtt.Client, p packets.Packet) bool {
+	h.events.Connected(time.Now(), audit.Client{ID: c.ID, Address: c.Net.Remote, Protocol: "5", Persistent: new(!p.Connect.Clean)}, p.Connect.Clean)
 	return true
 }
+
+func (h *hook) OnDisconnect(c *mqtt.Client, _ error, _ bool) { h.events.Disconnected(time.Now(), c.ID) }
 
 // OnACLCheck lets HMIs read line 1 only: the rule was never extended to line 2.
 func (*hook) OnACLCheck(c *mqtt.Client, name string, _ bool) bool {

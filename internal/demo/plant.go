@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -27,6 +28,7 @@ var subscribers = []struct {
 	{"hmi-pack02", "site/a/line/pack02/telemetry/filler/+", 0},
 	{"alarm-service", "site/a/+/+/alarm/#", 1},
 	{"dash-oee", "site/a/kpi/+/oee", 0},
+	{"dash-lobby", "site/a/KPI/#", 0},
 }
 
 var (
@@ -37,15 +39,18 @@ var (
 
 func startPlant(ctx context.Context, address string) error {
 	for _, s := range subscribers {
-		c, err := connect(ctx, address, s.id)
+		c, err := connect(ctx, address, s.id, 0)
 		if err != nil {
 			return err
 		}
 		// Like many real clients, these never look at the SUBACK.
 		_, _ = c.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: s.filter, QoS: s.qos}}})
 	}
+	if err := abandonSession(ctx, address); err != nil {
+		return err
+	}
 	for n, line := range lines {
-		c, err := connect(ctx, address, "gateway-"+line)
+		c, err := connect(ctx, address, "gateway-"+line, 0)
 		if err != nil {
 			return err
 		}
@@ -55,14 +60,24 @@ func startPlant(ctx context.Context, address string) error {
 	return nil
 }
 
-func connect(ctx context.Context, address, id string) (*paho.Client, error) {
+// abandonSession leaves the session of a dashboard that has been retired.
+func abandonSession(ctx context.Context, address string) error {
+	c, err := connect(ctx, address, "dash-old-line1", 7*24*3600)
+	if err != nil {
+		return err
+	}
+	_, err = c.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: "site/a/kpi/pack01/oee"}}})
+	return errors.Join(err, c.Disconnect(&paho.Disconnect{}))
+}
+
+func connect(ctx context.Context, address, id string, sessionSeconds uint32) (*paho.Client, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	c := paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(conn)})
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	_, err = c.Connect(ctx, &paho.Connect{ClientID: id, CleanStart: true, KeepAlive: 60})
+	_, err = c.Connect(ctx, &paho.Connect{ClientID: id, CleanStart: sessionSeconds == 0, KeepAlive: 60, Properties: &paho.ConnectProperties{SessionExpiryInterval: &sessionSeconds}})
 	return c, err
 }
 

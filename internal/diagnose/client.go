@@ -196,7 +196,7 @@ func (n *notes) silent(s *audit.Snapshot, filter string, only bool) (certain boo
 	case s.Totals.Messages == 0:
 		n.cause("no-traffic", "nothing at all was published in %s s", show.Number(s.Totals.Seconds))
 	default:
-		n.Branches = branches(all)
+		n.Branches = branches(all, s.Totals.Seconds)
 		n.cause("no-match", "nothing near %s was published in %s s", filter, show.Number(s.Totals.Seconds))
 	}
 	return false

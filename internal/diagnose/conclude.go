@@ -115,7 +115,7 @@ func (d *diagnosis) withheld() string {
 }
 
 func (d *diagnosis) nothingNear(all Topics, waited string, suspect bool) {
-	d.Branches = branches(all)
+	d.Branches = branches(all, d.views[len(d.views)-1].live.Totals().Seconds)
 	widest := d.views[len(d.views)-1].path
 	where := fmt.Sprintf("%s (%s) %s", d.Endpoint, d.before.Label(), login(d.Endpoint))
 	switch {

@@ -1,10 +1,8 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -104,37 +102,15 @@ func (n *notes) partial(path string, all Topics) {
 	}
 }
 
-// branches lists what exists, at the first depth at which the topics part ways.
-func branches(all Topics) []audit.Match {
-	var common string
-	for name := range all.names {
-		if common == "" && !topic.IsSystem(name) {
-			common = name
-		} else if !topic.IsSystem(name) && !topic.Match(common, name) {
-			common = topic.Join(common, name)
-		}
-	}
-	shared, _, _ := strings.Cut(strings.ReplaceAll(common, "#", "+"), "+")
-	byPath := map[string]*audit.Match{}
-	for t := range all {
-		if topic.IsSystem(t.Name) {
-			continue
-		}
-		path := t.Name
-		if end := strings.IndexByte(path[min(len(shared), len(path)):], '/'); end >= 0 {
-			path = path[:len(shared)+end] + "/#"
-		}
-		if byPath[path] == nil && len(byPath) < 10_000 {
-			byPath[path] = &audit.Match{Filter: path}
-		}
-		if m := byPath[path]; m != nil {
-			add(m, t)
-		}
-	}
+// branches lists what exists.
+func branches(all Topics, seconds float64) []audit.Match {
 	list := []audit.Match{}
-	for m := range maps.Values(byPath) {
-		list = append(list, *m)
+	for _, b := range audit.Divide(iter.Seq[rates.Topic](all), maxBranches) {
+		m := audit.Match{Filter: b.Filter, Topics: b.Topics, Retained: b.Topics}
+		if b.Messages > 0 {
+			m.Rate, m.Retained = float64(b.Messages)/seconds, 0
+		}
+		list = append(list, m)
 	}
-	slices.SortFunc(list, func(a, b audit.Match) int { return cmp.Or(b.Topics-a.Topics, strings.Compare(a.Filter, b.Filter)) })
-	return list[:min(len(list), maxBranches)]
+	return list
 }

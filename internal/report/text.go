@@ -31,6 +31,7 @@ func auditText(p *Printer, r *audit.Result) {
 	connectionsText(p, r)
 	denialsText(p, r)
 	topicsText(p, r)
+	commissioningText(p, r.Retained, r.Bursts, r.Sparkplug)
 	checksText(p, r)
 
 	p.Heading("Coverage")

@@ -16,7 +16,7 @@ func captureName(paths []string) string { return "capture " + input.Name(paths[0
 
 func (r *Run) newCapture(name string) *capture.Capture {
 	c := r.config
-	o := capture.Options{Name: name, State: r.state, Meter: r.Meter, Probing: c.Endpoint != nil, Branches: c.Branches, Ports: c.Ports, OnlyPorts: c.Ports != nil}
+	o := capture.Options{Name: name, State: r.state, Meter: r.Meter, Sparkplug: &r.sparkplug, Probing: c.Endpoint != nil, Branches: c.Branches, Ports: c.Ports, OnlyPorts: c.Ports != nil}
 	if c.Endpoint != nil && c.Ports == nil {
 		port, _ := strconv.ParseUint(c.Endpoint.URL.Port(), 10, 16)
 		o.Ports = []uint16{uint16(port)}

@@ -13,6 +13,7 @@ import (
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/capture"
+	"mqttaudit/internal/sparkplug"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
@@ -23,6 +24,9 @@ import (
 type Config struct {
 	Endpoint *probe.Endpoint // nil for no probe
 	Branches []string        // valid paths
+	Retained bool            // measure the retained snapshot too
+	// Sized is paths whose peak and publishers' QoS are wanted from the start.
+	Sized []string
 	Evidence
 	// Live follows the evidence in the present. Otherwise it is read once, and
 	// judged on its own clock.
@@ -52,21 +56,26 @@ func (c Config) Target() string {
 type Run struct {
 	Meter *rates.Meter
 
-	config  Config
-	state   *audit.State
-	policy  atomic.Pointer[rules.Policy]
-	probe   *probe.Probe     // nil without an endpoint
-	capture *capture.Capture // nil without one
-	start   time.Time
-	stops   []context.CancelFunc
-	wg      sync.WaitGroup
-	closers []func()
+	retained  *rates.Meter // nil unless it is wanted
+	sparkplug sparkplug.Tracker
+	typed     atomic.Pointer[string] // a path that the user is sizing
+	config    Config
+	state     *audit.State
+	policy    atomic.Pointer[rules.Policy]
+	probe     *probe.Probe     // nil without an endpoint
+	capture   *capture.Capture // nil without one
+	start     time.Time
+	stops     []context.CancelFunc
+	wg        sync.WaitGroup
+	closers   []func()
 }
 
 // New returns an audit that has not started.
 func New(c Config) *Run {
 	r := &Run{config: c, state: cmp.Or(c.State, audit.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), start: time.Now()}
 	r.policy.Store(c.Policy)
+	r.sparkplug.Reorder = time.Duration(c.Policy.Limits.Reorder)
+	r.Meter.Follow(c.Sized)
 	return r
 }
 
@@ -115,10 +124,15 @@ func (r *Run) connect(ctx context.Context) error {
 		c.Branches = c.branchesFor(r.snapshot())
 	}
 	sys := sysreader.NewSys(r.state)
-	p := probe.New(probe.Options{
-		Endpoint: *c.Endpoint, Branches: c.Branches, State: r.state, Counter: &r.Meter.Counter,
+	o := probe.Options{
+		Endpoint: *c.Endpoint, Branches: c.Branches, State: r.state, Counter: &r.Meter.Counter, Sparkplug: &r.sparkplug,
 		Sys: sys, SysFilters: sysreader.SysFilters(c.Endpoint.URL.Hostname()),
-	})
+	}
+	if c.Retained {
+		r.retained = rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics))
+		o.Retained = &r.retained.Counter
+	}
+	p := probe.New(o)
 	sys.Received = p.Received
 	if err := p.Start(ctx); err != nil {
 		return err
@@ -169,6 +183,9 @@ func (r *Run) tick() {
 		collectEarly.Do(func() { debug.SetGCPercent(10) })
 	}
 	r.Meter.Tick(now, r.probe.Observed(now))
+	if r.retained != nil {
+		r.retained.Tick(now, 0)
+	}
 }
 
 // followSubscriptions tells the meter which filters are held, and the probe
@@ -176,13 +193,18 @@ func (r *Run) tick() {
 func (r *Run) followSubscriptions(ctx context.Context) {
 	var changes uint64
 	var policy *rules.Policy
+	var typed *string
 	follow := func() {
-		if n := r.state.Changes(); n != changes || policy != r.policy.Load() {
-			changes, policy = n, r.policy.Load()
+		if n := r.state.Changes(); n != changes || policy != r.policy.Load() || typed != r.typed.Load() {
+			changes, policy, typed = n, r.policy.Load(), r.typed.Load()
+			sized := r.config.Sized
+			if typed != nil {
+				sized = []string{*typed}
+			}
 			snap := r.snapshot()
 			policy.Annotate(snap)
-			r.probe.Sample(rules.HistorianPaths(snap))
-			r.Meter.Follow(snap.Paths())
+			r.probe.Sample(append(rules.HistorianPaths(snap), sized...))
+			r.Meter.Follow(append(snap.Paths(), sized...))
 		}
 	}
 	follow()
@@ -200,9 +222,22 @@ func (r *Run) snapshot() *audit.Snapshot {
 // Result judges what is known now.
 func (r *Run) Result() *audit.Result { return r.judge(r.snapshot()) }
 
+// measure adds the traffic to a Snapshot, with the top busiest topics.
+func (r *Run) measure(snap *audit.Snapshot, top int) *audit.Snapshot {
+	snap.Measure(r.Meter, top)
+	if r.retained != nil {
+		snap.MeasureRetained(r.retained)
+	}
+	asOf := snap.End
+	if !r.config.Live { // nothing more can come
+		asOf = asOf.Add(r.sparkplug.Reorder)
+	}
+	snap.AddSparkplug(r.sparkplug.Nodes(asOf))
+	return snap
+}
+
 func (r *Run) judge(snap *audit.Snapshot) *audit.Result {
-	snap.Measure(r.Meter, r.config.Top)
-	result := rules.Judge(snap, r.policy.Load())
+	result := rules.Judge(r.measure(snap, r.config.Top), r.policy.Load())
 	result.Version = r.config.Version
 	return result
 }
@@ -219,7 +254,9 @@ func (r *Run) Interrupted(detail string) {
 }
 
 // Finish disconnects, and returns the last result.
-func (r *Run) Finish() *audit.Result {
+func (r *Run) Finish() *audit.Result { return r.judge(r.finish()) }
+
+func (r *Run) finish() *audit.Snapshot {
 	if r.probe != nil {
 		r.probe.Settle(context.Background())
 	}
@@ -234,7 +271,7 @@ func (r *Run) Finish() *audit.Result {
 	}
 	snap := r.snapshot()
 	r.Close()
-	return r.judge(snap)
+	return snap
 }
 
 // Close disconnects without a result.

@@ -10,11 +10,7 @@ import (
 	"mqttaudit/probe"
 )
 
-func (r *Run) measured() *audit.Snapshot {
-	snap := r.snapshot()
-	snap.Measure(r.Meter, -1)
-	return snap
-}
+func (r *Run) measured() *audit.Snapshot { return r.measure(r.snapshot(), -1) }
 
 // WhyClient diagnoses another client from the evidence, within a time. It
 // never connects with that ID.

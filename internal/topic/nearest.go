@@ -100,7 +100,7 @@ func nearestEach(path string, parts []string, names iter.Seq[string]) (list []Co
 // search leaves out the topics that the path matches as it is, unless asked.
 func search(path string, names iter.Seq[string], matching bool) []Correction {
 	s := searcher{best: maxCost}
-	for _, r := range readings(path) {
+	for _, r := range readings(path, true) {
 		if len(r.tokens) > maxAlignedLevels {
 			continue
 		}

@@ -42,8 +42,9 @@ var (
 	separators = []string{".", `\`, ":", "|", "%2F", "%2f", "∕", "⁄", "／"}
 )
 
-// readings returns the filter as it stands, and as other systems or a shell would have meant it.
-func readings(path string) []reading {
+// readings returns the filter as it stands, and as other systems or a shell would have
+// meant it. With dotted, it may be the topics that use dots.
+func readings(path string, dotted bool) []reading {
 	all := []reading{{tokens: tokenize(path), limit: maxCost}}
 	add := func(text string, cost int, step Step) {
 		all = append(all, reading{tokenize(text), &step, cost, maxCost})
@@ -53,7 +54,7 @@ func readings(path string) []reading {
 			add(strings.ReplaceAll(strings.ReplaceAll(path, s+s, s), s, "/"), costCharacters, Step{Want: s, Got: "/", Fault: Separator})
 		}
 	}
-	if !HasWildcard(path) && strings.Count(path, "/") > 1 {
+	if dotted && !HasWildcard(path) && strings.Count(path, "/") > 1 {
 		add(strings.ReplaceAll(path, "/", "."), costCharacters, Step{Want: "/", Got: ".", Fault: Separator})
 		all[len(all)-1].limit = costCharacters + costCase // one long level is a little like many others
 	}
@@ -71,6 +72,9 @@ func readings(path string) []reading {
 
 // bare strips the quotes, spaces and invisible characters from around a level.
 func bare(level string) string {
+	if level == "" || isPlain(rune(level[0])) && isPlain(rune(level[len(level)-1])) && norm.NFKC.IsNormalString(level) {
+		return level
+	}
 	return strings.TrimFunc(norm.NFKC.String(level), func(r rune) bool {
 		return unicode.IsSpace(r) || !unicode.IsPrint(r) || unicode.Is(unicode.Quotation_Mark, r) || strings.ContainsRune("`,;", r)
 	})
@@ -92,7 +96,13 @@ func tokenize(path string) (tokens []token) {
 }
 
 func readLevel(level string, index int, last bool) token {
+	if level != "..." && !strings.ContainsFunc(level, func(r rune) bool { return !isPlain(r) }) {
+		return token{text: level, fold: string(fold(nil, level))}
+	}
 	t, text := token{text: level, kind: oneLevel, fault: ForeignPattern}, bare(level)
+	if level == "+" {
+		return token{text: level, kind: oneLevel}
+	}
 	hole := placeholder.FindStringIndex(text)
 	if index == 0 && strings.EqualFold(text, "$SYS") || index == 0 && IsSystem(text) && text == strings.ToLower(text) && !strings.Contains(text, "{") {
 		hole = nil
@@ -103,7 +113,7 @@ func readLevel(level string, index int, last bool) token {
 		hole = wildRun.FindStringIndex(text)
 	}
 	switch {
-	case level == "+" || level == "#" && last:
+	case level == "#" && last:
 		t.fault = ""
 	case text == "+" || text == "#" && last:
 		t.fault = Characters
@@ -120,6 +130,24 @@ func readLevel(level string, index int, last bool) token {
 		t.kind = allBelow
 	}
 	return t
+}
+
+func isPlain(r rune) bool {
+	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || isDigit(r) || r == '_' || r == '-' || r == '.'
+}
+
+// Loosen returns paths that match the Fold of each topic which this path misses only by a fault of form.
+func Loosen(path string) (forms []string) {
+	for _, r := range readings(path, false) {
+		var levels []string
+		for _, t := range r.tokens {
+			if level := [...]string{literal: t.fold, oneLevel: "+", allBelow: "#", glob: "+"}[t.kind]; level != "" {
+				levels = append(levels, level)
+			}
+		}
+		forms = append(forms, strings.Join(levels, "/"))
+	}
+	return forms
 }
 
 // Repair returns the nearest valid filter to an invalid one.

@@ -1,0 +1,166 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/size"
+	"mqttaudit/rates"
+)
+
+// Size is the formats of a sizing.
+var Size = Formats[*size.Result]{Text(sizeText), JSON[*size.Result]()}
+
+func sizeText(p *Printer, r *size.Result) {
+	if e := r.Estimate; e != nil {
+		p.Para(Bold, "", "Calculated, for one subscriber at QoS %d", r.QoS)
+		p.Para(Plain, "  topics   ", "%s", show.Count(e.Topics))
+		p.Para(Plain, "  rate     ", "%s", show.Rate(e.Rate))
+		p.Para(Plain, "  payload  ", "%s", bandwidth(e.PayloadRate))
+		p.Para(Plain, "  wire     ", "%s, with headers, topics and acknowledgements", bandwidth(e.WireRate))
+		whatIfText(p, e.WhatIf)
+		return
+	}
+	p.Para(Bold, "", "Measured for %s s; wire figures are for a subscriber at QoS %d", show.Number(r.Seconds), r.QoS)
+	var rows [][]string
+	for _, f := range r.Filters {
+		rows = append(rows, sizeRow(&f, r.Seconds))
+	}
+	p.Table([]string{"filter", ">topics", ">messages", ">msg/s", ">peak", ">payload/s", ">wire/s", ">share"}, rows)
+	for _, f := range r.Filters {
+		filterText(p, &f, r.Seconds)
+	}
+	commissioningText(p, r.Retained, r.Bursts, r.Sparkplug)
+	scaledText(p, r.Scaled)
+	for _, g := range r.Gaps {
+		p.Labelled(Warn, "gap  ", Plain, g.String())
+	}
+}
+
+func bandwidth(bytesPerSecond float64) string {
+	return fmt.Sprintf("%s/s (%s Mbit/s)", show.Bytes(bytesPerSecond), show.Number(bytesPerSecond*8/1e6))
+}
+
+func sizeRow(f *size.Filter, seconds float64) []string {
+	if f.Rate == nil {
+		return []string{f.Filter, "?", "?", "?", "?", "?", "?", "?"}
+	}
+	share := "?"
+	if f.Share != nil {
+		share = show.Percent(*f.Share)
+	}
+	return []string{
+		f.Filter, show.Count(*f.Topics), show.Count(*f.Messages), audit.Draw{Rate: f.Rate, Basis: f.Basis}.Short(), show.Number(*f.PeakRate),
+		show.Bytes(float64(*f.PayloadBytes) / seconds), show.Bytes(float64(*f.WireBytes) / seconds), share,
+	}
+}
+
+func filterText(p *Printer, f *size.Filter, seconds float64) {
+	p.Heading(f.Filter)
+	switch {
+	case f.Rate == nil:
+		p.Para(Warn, "  ", "Not measured: it lies outside the branches that the auditor was granted.")
+		return
+	case f.Retained != nil:
+		p.Para(Plain, "  retained ", "%s, %s of payload", show.Plural(f.Retained.Messages, "message"), show.Bytes(float64(f.Retained.PayloadBytes)))
+	}
+	if *f.Messages == 0 {
+		p.Para(Plain, "  ", "Nothing live arrived; `mqttaudit why` looks for the cause.")
+		return
+	}
+	var mix, busiest []string
+	for i, n := range []uint64{f.QoSMix.QoS0, f.QoSMix.QoS1, f.QoSMix.QoS2, f.QoSMix.Unknown} {
+		if n > 0 {
+			mix = append(mix, show.Percent(float64(n)/float64(*f.Messages))+[]string{" at 0", " at 1 or higher", " at 2", " not sampled"}[i])
+		}
+	}
+	for _, b := range f.Busiest {
+		busiest = append(busiest, fmt.Sprintf("%s (%s)", b.Filter, show.Rate(float64(b.Messages)/seconds)))
+	}
+	p.Para(Plain, "  QoS      ", "%s", strings.Join(mix, ", "))
+	p.Para(Plain, "  busiest  ", "%s", strings.Join(busiest, ", "))
+	if f.Avoided > 0 {
+		p.Para(Plain, "  narrower ", "%s of it is commands, config or debug output%s", show.Percent(float64(f.Avoided)/float64(*f.Messages)),
+			map[bool]string{true: "; these leave that out:"}[len(f.Narrower) > 0])
+	}
+	for _, path := range f.Narrower {
+		p.Para(Good, "           ", "%s", show.Shell(path))
+	}
+	whatIfText(p, f.WhatIf)
+}
+
+func whatIfText(p *Printer, w *size.WhatIf) {
+	if w == nil {
+		return
+	}
+	if w.OutageSeconds > 0 {
+		p.Para(Plain, "  backlog  ", "%s messages after an outage of %s", show.Number(w.Backlog), show.Seconds(w.OutageSeconds))
+	}
+	switch {
+	case w.Never:
+		p.Para(Bad, "  catch-up ", "never: a consumer at %s falls further behind", show.Rate(w.ConsumerRate))
+	case w.CatchUp != nil && w.OutageSeconds > 0:
+		p.Para(Plain, "  catch-up ", "%s for a consumer at %s", show.Seconds(*w.CatchUp), show.Rate(w.ConsumerRate))
+	}
+	if w.Members != nil {
+		p.Para(Plain, "  $share   ", "%s would keep up", show.Plural(*w.Members, "member"))
+	}
+}
+
+func scaledText(p *Printer, s *size.Scaled) {
+	if s == nil {
+		return
+	}
+	p.Heading("Burst × " + show.Number(s.Scale))
+	if s.From == "" {
+		p.Para(Warn, "  ", "No burst was seen: restart one gateway while this listens.")
+		return
+	}
+	text := fmt.Sprintf("%s messages and %s, from %s", show.Number(*s.Messages), show.Bytes(*s.PayloadBytes), s.From)
+	if s.PeakRate != nil {
+		text += "; a peak of " + show.Rate(*s.PeakRate) + " if they coincide"
+	}
+	if s.Drain != nil {
+		text += "; the consumer needs " + show.Seconds(*s.Drain) + " for it"
+	}
+	p.Para(Plain, "  ", "%s", text)
+}
+
+func commissioningText(p *Printer, retained *audit.Retained, bursts []rates.Burst, sp *audit.Sparkplug) {
+	if retained != nil {
+		p.Heading("Retained snapshot")
+		p.Para(Plain, "  ", "%s", retained.Words())
+		var rows [][]string
+		for _, b := range retained.Branches {
+			rows = append(rows, []string{show.Count(b.Messages), show.Bytes(float64(b.PayloadBytes)), b.Filter})
+		}
+		if len(rows) > 1 {
+			p.Table([]string{">messages", ">payload", "branch"}, rows)
+		}
+	}
+	if len(bursts) > 0 {
+		p.Heading("Bursts")
+	}
+	for _, b := range bursts[max(0, len(bursts)-textSubscriptions):] {
+		p.Para(Plain, "  "+b.Start.Format("15:04:05")+"  ", "%s", audit.BurstWords(&b))
+	}
+	if sp == nil {
+		return
+	}
+	p.Heading("Sparkplug B")
+	p.Para(Plain, "  ", "%s", sp.Words())
+	var rows [][]string
+	for _, n := range sp.Nodes[:min(len(sp.Nodes), textSubscriptions)] {
+		bytes, metrics := "?", "?"
+		if n.BirthBytes != nil {
+			bytes = show.Bytes(float64(*n.BirthBytes))
+		}
+		if n.Metrics != nil {
+			metrics = show.Count(*n.Metrics)
+		}
+		rows = append(rows, []string{n.Group + "/" + n.Node, show.Count(n.Messages), bytes, metrics})
+	}
+	p.Table([]string{"node", ">messages", ">birth", ">metrics"}, rows)
+}

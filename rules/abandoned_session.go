@@ -1,0 +1,65 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "abandoned-session", Rank: 10,
+		Title:    "An offline session still draws traffic",
+		What:     "An offline session has a filter that matches live traffic, or a place in a `$share` group. It is a note at first, and a warning once the client is known to have been away for `abandoned`.",
+		Why:      "The broker queues for a client that may never return, and in a group it takes a share of the messages from the live members.",
+		Needs:    "Offline sessions with their filters, from a log, snapshot or admin API, and the traffic.",
+		Fix:      "If the client is gone for good, remove its session, and have sessions expire (Mosquitto: `persistent_client_expiration`).",
+		Settings: "`limits.abandoned` (24h).",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    abandonedSession,
+	})
+}
+
+func abandonedSession(p *Pass) {
+	p.Needs(p.Coverage.Subscriptions)
+	reported := map[*audit.Client]bool{}
+	var unmeasured, unknown examples
+	for sub, c := range p.Held() {
+		if c.Connected == nil && len(unknown.first) == 0 {
+			unknown.add(c.Name())
+		}
+		if !c.Offline() || reported[c] {
+			continue
+		}
+		var harm string
+		switch group, _ := topic.Split(sub.Filter); {
+		case group != "":
+			harm = "still holds a place in the share group of " + sub.Filter
+		case sub.Value() > 0:
+			harm = fmt.Sprintf("its %s still matches %s", sub.Filter, sub.Words())
+		case c.Dropping || value(c.Queued) > 0:
+			harm = "the broker still queues for its " + sub.Filter
+		case !sub.Exhaustive():
+			unmeasured.add(sub.Filter)
+			continue
+		default:
+			continue
+		}
+		reported[c] = true
+		f := audit.Finding{Severity: audit.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub), Message: sub.Client + " is offline, and " + harm}
+		if away := p.End.Sub(c.Since); !c.Since.IsZero() {
+			f.Message = fmt.Sprintf("%s has been offline for %s (limit %s), and %s", sub.Client, show.Duration(away), p.Policy.Limits.Abandoned, harm)
+			if away >= time.Duration(p.Policy.Limits.Abandoned) && !sub.Presumed {
+				f.Severity = audit.Warning
+			}
+		}
+		p.Report(f)
+	}
+	if unknown.count > 0 {
+		p.Unseen("It is not known whether clients such as %s are connected. %s", unknown, p.Broker.Advice.Clients)
+	}
+	p.unmeasured(unmeasured)
+}

@@ -1,0 +1,42 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+func init() {
+	register(&Rule{
+		ID: "client-id-conflict", Rank: 6,
+		Title:    "Two programs share a client ID",
+		What:     "One ID was taken over three times or more, each within a minute of the last. It is an error, or a note if the last time was longer than `long_lived` ago.",
+		Why:      "Each connect throws the other program off, so both keep losing messages and subscriptions.",
+		Needs:    "Connects as they happen, from a log, log topics, events or a capture.",
+		Fix:      "Give each program its own client ID; look for a cloned machine or a second instance.",
+		Settings: "`limits.long_lived` (24h).",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    clientIDConflict,
+	})
+}
+
+func clientIDConflict(p *Pass) {
+	if !p.Coverage.SeesConnects {
+		p.Blind("No source shows clients as they connect: pass the broker's log with --log, or a capture with --sniff or --pcap.")
+	}
+	for c := range p.Others() {
+		if !c.Contested() {
+			continue
+		}
+		f := audit.Finding{
+			Severity: audit.Error, Client: c.Name(), Evidence: describe(c),
+			Message: fmt.Sprintf("the ID %s was taken over %s in a row", c.Name(), show.Plural(c.Takeovers, "time")),
+		}
+		if ago := p.End.Sub(c.TakenOver); !c.TakenOver.IsZero() && ago > time.Duration(p.Policy.Limits.LongLived) {
+			f.Severity, f.Message = audit.Info, f.Message+", "+show.Duration(ago)+" ago"
+		}
+		p.Report(f)
+	}
+}

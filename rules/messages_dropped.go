@@ -1,0 +1,73 @@
+package rules
+
+import (
+	"fmt"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+func init() {
+	register(&Rule{
+		ID: "messages-dropped", Rank: 7,
+		Title: "The broker drops messages for a client",
+		What: "The broker says that it drops for a client, or the client's queue has grown over three polls in a row to 100 or more. Drops that have stopped are a note. " +
+			"Drops that the broker only counts are reported without a client, unless the auditor may have caused them.",
+		Why:      "A full queue loses data whatever the QoS, and the client is never told.",
+		Needs:    "The broker's log, log topics or admin API; or its count of dropped messages on `$SYS`.",
+		Fix:      "Make the client faster, narrow its filter or split it with `$share`. Raise the queue limit (Mosquitto: `max_queued_messages`) only to ride out bursts.",
+		Settings: "`limits.queued` (100 messages).",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    messagesDropped,
+	})
+}
+
+// calmRate is a rate up to which the broker never needs to drop for the auditor.
+const calmRate = 1000
+
+func messagesDropped(p *Pass) {
+	perClient := false
+	for c := range p.Others() {
+		f := audit.Finding{Severity: audit.Warning, Client: c.Name(), Evidence: describe(c)}
+		queued, dropped := value(c.Queued), value(c.Dropped)
+		perClient = perClient || c.Queued != nil || c.Dropped != nil
+		switch {
+		case c.Dropping || dropped > 0 && queued > 0:
+			f.Message = "the broker is dropping messages for " + c.Name()
+		case dropped > 0:
+			f.Severity, f.Message = audit.Info, "the broker has dropped messages for "+c.Name()+", but its queue is empty now"
+		case c.QueueRises >= 2 && queued >= int64(p.Policy.Limits.Queued) && !c.Offline():
+			f.Message = "the queue of " + c.Name() + " keeps growing"
+		default:
+			continue
+		}
+		if c.Queued != nil {
+			f.Message += fmt.Sprintf(" (%s queued, %s dropped)", show.Count(queued), show.Count(dropped))
+		}
+		p.Report(f)
+	}
+
+	ownDrops := p.Totals.PeakRate > calmRate
+	for _, c := range p.Clients {
+		ownDrops = ownDrops || c.Self && c.Dropping
+	}
+	switch counted := p.Coverage.Dropped; {
+	case counted == nil && !perClient && !p.Coverage.SeesConnects:
+		p.Blind("Nothing in the evidence reports drops. %s", p.Broker.Advice.Clients)
+	case value(counted) == 0 || len(p.findings) > 0:
+	case ownDrops:
+		p.Unseen("The broker dropped %s, perhaps for the auditor. %s", show.Plural(*counted, "message"), p.Broker.Advice.Clients)
+	default:
+		p.Report(audit.Finding{
+			Severity: audit.Warning, Evidence: []string{"its count of dropped messages does not say for whom. " + p.Broker.Advice.Clients},
+			Message: fmt.Sprintf("the broker dropped %s during the audit", show.Plural(*counted, "message")),
+		})
+	}
+}
+
+func value(n *int64) int64 {
+	if n == nil {
+		return 0
+	}
+	return *n
+}

@@ -1,0 +1,59 @@
+package rules
+
+import (
+	"fmt"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+func init() {
+	register(&Rule{
+		ID: "no-backpressure", Rank: 14,
+		Title: "A busy collector sets no Receive Maximum",
+		What: "An MQTT 5 client draws `busy_rate` or more at QoS 1 or 2, and left Receive Maximum out. It is a warning if more than 100 messages were seen in flight to it at once. " +
+			"Otherwise it is a note, and nothing on Mosquitto and EMQX, whose defaults limit it.",
+		Why:      "With no limit, a backlog piles up in the collector's memory instead of in the broker's queue, where it could be seen.",
+		Needs:    "A capture in which the collector connects.",
+		Fix:      "Set Receive Maximum to a few dozen in the client's CONNECT, or limit the messages in flight on the broker.",
+		Settings: "`limits.busy_rate` (100 messages a second).",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    noBackpressure,
+	})
+}
+
+// manyInFlight is above what any broker that has a default limit allows.
+const manyInFlight = 100
+
+func noBackpressure(p *Pass) {
+	p.Needs(p.Coverage.Subscriptions)
+	acknowledges := map[*audit.Client]bool{}
+	for sub, c := range p.Held() {
+		if sub.QoS != nil && *sub.QoS > 0 {
+			acknowledges[c] = true
+		}
+	}
+	var unseen examples
+	for c := range p.Others() {
+		w := c.Wire
+		switch {
+		case !acknowledges[c] || c.Offline() || c.Protocol != "" && c.Protocol != "5" || c.Rate != nil && c.Value() < p.Policy.Limits.BusyRate:
+		case w == nil || w.ReceiveMaximum == nil:
+			if !p.Broker.LimitsInFlight {
+				unseen.add(c.Name())
+			}
+		case *w.ReceiveMaximum == 0 && (w.MaxUnacked > manyInFlight || !p.Broker.LimitsInFlight):
+			f := audit.Finding{
+				Severity: audit.Info, Client: c.Name(), Evidence: describe(c),
+				Message: fmt.Sprintf("%s draws %s with no Receive Maximum, and had up to %s in flight", c.Name(), c.Words(), show.Plural(w.MaxUnacked, "message")),
+			}
+			if w.MaxUnacked > manyInFlight {
+				f.Severity = audit.Warning
+			}
+			p.Report(f)
+		}
+	}
+	if unseen.count > 0 {
+		p.Unseen("The Receive Maximum of %s is out of sight: capture its connect with --sniff or --pcap.", unseen)
+	}
+}

@@ -1,0 +1,112 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "outdraws-historian", Rank: 4,
+		Title:    "A client draws more than the historian",
+		What:     "A dashboard, HMI, engineering or unknown client draws more messages than the busiest historian. A `$share` group counts as one. It is a warning, or a note if the client's heaviest filter is approved.",
+		Why:      "The historian should be the heaviest consumer. One that draws more almost always has too broad a filter.",
+		Needs:    "Every subscription, a historian, and the traffic of its branches.",
+		Fix:      "Narrow the client's filter to what it shows, or publish a summary tree for it.",
+		Settings: "`limits.outdraw_margin` (0.05): how much more it must draw.",
+		Waiver:   "An approval under `wildcards:`, or another role.",
+		Check:    outdrawsHistorian,
+	})
+}
+
+// consumer is a client, or a share group.
+type consumer struct {
+	client   *audit.Client // a group's first member
+	heaviest *audit.Subscription
+	members  int
+	rate     float64
+	partial  bool
+}
+
+func (c *consumer) name() string {
+	if c.members > 1 {
+		return fmt.Sprintf("%s with its share group of %d", c.client.Name(), c.members)
+	}
+	return c.client.Name()
+}
+
+// consumers adds up the connected clients' subscriptions, the heaviest first.
+func (p *Pass) consumers() (list []*consumer) {
+	byClient, byGroup := map[*audit.Client]*consumer{}, map[string]*consumer{}
+	for sub, client := range p.Held() {
+		if client.Offline() || topic.IsSystem(topic.Path(sub.Filter)) {
+			continue
+		}
+		group, _ := topic.Split(sub.Filter)
+		c := cmp.Or(byClient[client], byGroup[sub.Filter])
+		if c == nil {
+			c = &consumer{client: client, heaviest: sub}
+			list = append(list, c)
+		}
+		if byClient[client] == nil {
+			byClient[client] = c
+			c.members++
+		}
+		if group != "" {
+			byGroup[sub.Filter] = c
+		}
+		c.rate, c.partial = c.rate+sub.Value(), c.partial || !sub.Exhaustive()
+	}
+	for _, c := range list { // counted deliveries serve where the traffic was not measured
+		if c.partial && c.members == 1 && c.client.Basis == audit.Measured {
+			c.rate, c.partial = c.client.Value(), false
+		}
+	}
+	return list
+}
+
+func outdrawsHistorian(p *Pass) {
+	p.Needs(p.Coverage.Subscriptions)
+	consumers := p.consumers()
+	var historian *consumer
+	for _, c := range consumers {
+		if Role(c.client.Role) != Historian {
+			continue
+		}
+		if c.partial {
+			p.Blind("What %s draws was not measured in full: audit a running broker, with a -t that covers its filters.", c.name())
+			return
+		}
+		if historian == nil || c.rate > historian.rate {
+			historian = c
+		}
+	}
+	if historian == nil {
+		p.Blind("No connected historian is in sight; give one `role: historian` in the policy.")
+		return
+	}
+	const leastRate = 1 // below it, a message or two decides
+	for _, c := range consumers {
+		role := Role(c.client.Role)
+		unknown := role == "" && p.Policy.Entry(c.client.Name()) == nil
+		if !unknown && role != Dashboard && role != HMI && role != Engineering || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
+			continue
+		}
+		p.Report(audit.Finding{
+			Severity: warnUnlessApproved(c.heaviest), Client: c.client.Name(), Filter: c.heaviest.Filter, Evidence: p.evidence(c.heaviest),
+			Message: fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate)),
+		})
+	}
+}
+
+// warnUnlessApproved keeps a waived finding visible, as a note.
+func warnUnlessApproved(sub *audit.Subscription) audit.Severity {
+	if sub.Approved() {
+		return audit.Info
+	}
+	return audit.Warning
+}

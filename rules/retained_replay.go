@@ -1,0 +1,50 @@
+package rules
+
+import (
+	"fmt"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+func init() {
+	register(&Rule{
+		ID: "retained-replay", Rank: 11,
+		Title: "A collector pulls the retained snapshot on every reconnect",
+		What: "A client was sent retained messages on subscribing, on two connections or more. HMIs, dashboards, engineering tools and gateways are exempt, as they need the last values. " +
+			"It is a warning for a historian or alarm service, and otherwise a note.",
+		Why:      "Each reconnect brings a burst of old values, which a collector stores or raises again as if they were new.",
+		Needs:    "The collector's deliveries, from a capture or Mosquitto's `log_type all`.",
+		Fix:      "Subscribe with Retain Handling 2, or 1 with a persistent session (MQTT 5). On 3.1.1, keep the session and do not subscribe again when it is resumed.",
+		Settings: "`limits.replayed_messages` (3): the least that a snapshot must have.",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    retainedReplay,
+	})
+}
+
+func isCollector(c *audit.Client) bool { return Role(c.Role) == Historian || Role(c.Role) == Alarm }
+
+func retainedReplay(p *Pass) {
+	p.Needs(p.Coverage.Clients)
+	var unseen examples
+	for c := range p.Others() {
+		switch role := Role(c.Role); {
+		case role == HMI || role == Dashboard || role == Engineering || role == Gateway:
+		case c.Snapshots >= 2 && c.RetainedMessages >= uint64(c.Snapshots*p.Policy.Limits.ReplayedMessages):
+			f := audit.Finding{
+				Severity: audit.Info, Client: c.Name(), Evidence: describe(c),
+				Message: fmt.Sprintf("%s was sent the retained snapshot on %s: %s and %s in all",
+					c.Name(), show.Plural(c.Snapshots, "connection"), show.Plural(c.RetainedMessages, "message"), show.Bytes(float64(c.RetainedBytes))),
+			}
+			if isCollector(c) {
+				f.Severity = audit.Warning
+			}
+			p.Report(f)
+		case isCollector(c) && !c.DeliveriesSeen:
+			unseen.add(c.Name())
+		}
+	}
+	if unseen.count > 0 {
+		p.Unseen("The deliveries to %s are out of sight: pass a capture with --sniff or --pcap, or on Mosquitto a log with `log_type all`.", unseen)
+	}
+}

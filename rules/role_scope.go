@@ -1,0 +1,93 @@
+package rules
+
+import (
+	"fmt"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "role-scope", Rank: 8,
+		Title: "A filter draws what its role should not",
+		What: "A wildcard brings commands, config or debug output into a historian; telemetry, status or debug output into an alarm service; or telemetry at a high rate into a dashboard. " +
+			"Branches that the filter itself names are taken to be meant, except for the dashboard. It is a warning, or a note if the filter is approved or the role only guessed.",
+		Why:      "A historian stores commands by accident, an alarm service takes chatter for alarms, and a dashboard chokes on raw data when it needed totals.",
+		Needs:    "Every subscription, the clients' roles, and the traffic of their filters.",
+		Fix:      "Subscribe to the branches that the role needs; `mqttaudit size URL FILTER` proposes filters. For a dashboard, aggregate upstream.",
+		Settings: "`categories` (the words for each kind of branch), `limits.dashboard_rate` (50 messages a second).",
+		Waiver:   "An approval under `wildcards:`.",
+		Check:    roleScope,
+	})
+}
+
+// scope is what a role should not draw.
+var scopes = map[Role]struct {
+	unwanted, unless Category
+	words            string
+}{
+	Historian: {Command | Config | Debug, 0, "commands, config or debug output"},
+	Alarm:     {Telemetry | Status | Debug, Alarms, "telemetry, status or debug chatter"},
+	Dashboard: {Telemetry, 0, "raw telemetry"},
+}
+
+// stray is the traffic that one role should not get from one filter.
+type stray struct {
+	role     Role
+	unwanted Category
+	examples
+	rate float64
+}
+
+func roleScope(p *Pass) {
+	p.Needs(p.Coverage.Subscriptions)
+	type use struct {
+		role Role
+		path string
+	}
+	strays, unmeasured := map[use]*stray{}, examples{}
+	var index topic.Index[*stray]
+	for sub, c := range p.Held() {
+		u := use{Role(c.Role), topic.Path(sub.Filter)}
+		if scopes[u.role].unwanted == 0 || !topic.HasWildcard(u.path) || strays[u] != nil {
+			continue
+		}
+		s := &stray{role: u.role, unwanted: scopes[u.role].unwanted}
+		if u.role != Dashboard {
+			s.unwanted &^= p.Policy.Classify(u.path)
+		}
+		if strays[u] = s; !sub.Exhaustive() && !topic.IsSystem(u.path) {
+			unmeasured.add(sub.Filter)
+		}
+		index.Add(u.path, s)
+	}
+	if len(strays) == 0 {
+		return
+	}
+	for t, matched := range matching(p, &index) {
+		kinds := p.Policy.Classify(t.Name)
+		for _, s := range matched {
+			if kinds&s.unwanted != 0 && kinds&scopes[s.role].unless == 0 {
+				s.add(t.Name)
+				s.rate += t.Rate
+			}
+		}
+	}
+	for sub, c := range p.Held() {
+		s := strays[use{Role(c.Role), topic.Path(sub.Filter)}]
+		if s == nil || s.count == 0 || s.role == Dashboard && s.rate < p.Policy.Limits.DashboardRate {
+			continue
+		}
+		f := audit.Finding{
+			Severity: warnUnlessApproved(sub), Client: sub.Client, Filter: sub.Filter, Evidence: append(p.evidence(sub), "such as "+s.String()),
+			Message: fmt.Sprintf("%s brings %s into %s (role %s): %s, %s", sub.Filter, scopes[s.role].words, sub.Client, s.role, show.Plural(s.count, "topic"), show.Rate(s.rate)),
+		}
+		if c.RoleGuessed {
+			f.Severity, f.Message = audit.Info, f.Message+guessedRole
+		}
+		p.Report(f)
+	}
+	p.unmeasured(unmeasured)
+}

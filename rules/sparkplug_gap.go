@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"fmt"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "sparkplug-gap", Rank: 9,
+		Title: "A Sparkplug node's sequence numbers skip",
+		What:  "An edge node's `seq` skipped numbers that did not come later, while all of its messages were in view. The count is a lower bound, and is of the auditor's own path. It is a warning.",
+		Why:   "Sparkplug data must go at QoS 0, so a gap in `seq` is the only sign of loss. Constant gaps suggest two publishers with one group and node ID.",
+		Needs: "Branches that cover all of the node's message types and devices, and an unbroken connection.",
+		Fix: "Check the node's link and the broker's load, and that no second node has the same IDs. " +
+			"Keep QoS 0 and clean sessions, as the specification demands; the host application asks for a rebirth.",
+		Settings: "`limits.reorder` (2s): how late a message may come.",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    sparkplugGap,
+	})
+}
+
+func sparkplugGap(p *Pass) {
+	if p.Totals.Seconds == 0 {
+		p.Blind("No traffic was measured: audit a running broker, or a capture.")
+		return
+	}
+	if p.Sparkplug == nil {
+		return
+	}
+	if p.needsTraffic(); len(p.unseen) > 0 { // the gaps may be the auditor's own
+		return
+	}
+	var narrow, awaited examples
+	measured := p.Measured()
+	for _, n := range p.Sparkplug.Nodes {
+		name := n.Group + "/" + n.Node
+		switch {
+		case !topic.Covered(measured, n.Filter()):
+			narrow.add(name)
+		case n.Missing > 0:
+			p.Report(audit.Finding{
+				Severity: audit.Warning, Filter: n.Filter(),
+				Message:  fmt.Sprintf("edge node %s skipped at least %s", name, show.Plural(n.Missing, "sequence number")),
+				Evidence: []string{fmt.Sprintf("%s and %s seen", show.Plural(n.Messages, "message"), show.Plural(n.Births, "birth"))},
+			})
+		case n.Awaited > 0:
+			awaited.add(name)
+		}
+	}
+	if narrow.count > 0 {
+		p.Unseen("Only some messages of %s are in view: measure with -t 'spBv1.0/#'.", narrow)
+	}
+	if awaited.count > 0 {
+		p.Unseen("Messages of %s were still awaited at the end: listen for longer.", awaited)
+	}
+}

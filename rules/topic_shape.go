@@ -1,0 +1,200 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/rates"
+)
+
+func init() {
+	register(&Rule{
+		ID: "topic-shape", Rank: 20,
+		Title: "Topic names work against wildcards",
+		What: "Topics have empty levels, stray spaces or invisible characters, twins that differ only in case, an odd depth among their like, commands below a telemetry branch, " +
+			"or names of 40 bytes or more that are longer than their payloads. Each pattern is one note, however many topics have it.",
+		Why:      "Such topics fall out of filters that look right, make ACLs hard to review, or cost more to address than to carry.",
+		Needs:    "Traffic.",
+		Fix:      "Rename the topics at their publishers.",
+		Settings: "`categories`, `limits.long_topic` (40 bytes).",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    topicShape,
+	})
+}
+
+// maxShapes bounds the tables for twins and depths.
+const maxShapes = 100_000
+
+// likeTopics is those with the same first and last level, by their depth.
+type likeTopics map[[2]string]map[int]*examples
+
+type shapes struct {
+	empty, stray, mixed, dear, twins examples
+	dearRate                         float64
+	capitals                         map[string]string // branches that have a capital, by their lower case
+	depths                           likeTopics
+}
+
+func topicShape(p *Pass) {
+	if p.Totals.Seconds == 0 {
+		p.Blind("No traffic was measured: audit a running broker, or a capture.")
+		return
+	}
+	s := shapes{capitals: map[string]string{}, depths: likeTopics{}}
+	for t := range p.AllTopics {
+		s.add(t, p.Policy)
+	}
+	s.findTwins(p)
+	if s.dearRate < 1 {
+		s.dear = examples{}
+	}
+	if len(s.capitals) == maxShapes || len(s.depths) == maxShapes {
+		p.Unseen("There are too many different names to compare them all for twins and depth: narrow the branches with -t.")
+	}
+	for _, pattern := range []struct {
+		examples
+		has, fix string
+	}{
+		{s.empty, "an empty level, from a leading, trailing or doubled slash", "Remove the slash at the publisher: a/b and a/b/ are different topics."},
+		{s.stray, "a stray space or an invisible character", "Trim the names at the publisher."},
+		{s.twins, "a twin that differs only in case", "Settle on one spelling: topics are case-sensitive, so a filter gets only one of the twins."},
+		{s.depths.odd(), "another depth than most of their kind, and so miss the + filters that those match", "Put every device at the same depth."},
+		{s.mixed, "a command level below a telemetry branch", "Give commands a branch beside telemetry, so that filters and ACLs can tell them apart."},
+		{s.dear, "a name that is longer than the payload", "Shorten the names, use MQTT 5 topic aliases, or send several values in one message."},
+	} {
+		if pattern.count > 0 {
+			p.Report(audit.Finding{
+				Severity: audit.Info, Fix: pattern.fix, Evidence: []string{"such as " + pattern.String()},
+				Message: fmt.Sprintf("%s with %s", show.Plural(pattern.count, "topic"), pattern.has),
+			})
+		}
+	}
+}
+
+func (s *shapes) add(t rates.Topic, policy *Policy) {
+	name := t.Name
+	depth, unusual, capital, empty := 1, false, -1, name == "" || name[0] == '/'
+	for i := range len(name) {
+		switch c := name[i]; {
+		case c == '/':
+			depth, empty = depth+1, empty || i+1 == len(name) || name[i+1] == '/'
+		case c >= 'a' && c < utf8.RuneSelf-1:
+		case c <= ' ' || c >= utf8.RuneSelf-1:
+			unusual = true
+		case c >= 'A' && c <= 'Z' && capital < 0:
+			capital = i
+		}
+	}
+	if empty {
+		s.empty.add(name)
+	}
+	if unusual && hasStray(name) {
+		s.stray.add(name)
+	}
+	if isSparkplug(name) {
+		return
+	}
+	if policy.Classify(name)&commandInTelemetry != 0 {
+		s.mixed.add(name)
+	}
+	if len(name) >= policy.Limits.LongTopic && uint64(len(name))*t.Messages > t.PayloadBytes {
+		s.dear.add(name)
+		s.dearRate += t.Rate
+	}
+	if capital >= 0 || unusual {
+		s.noteCapitals(name)
+	}
+	if depth > 2 && !empty {
+		s.depths.add(name, depth)
+	}
+}
+
+func hasStray(name string) bool {
+	for level := range strings.SplitSeq(name, "/") {
+		if strings.TrimSpace(level) != level || strings.ContainsFunc(level, show.Invisible) {
+			return true
+		}
+	}
+	return false
+}
+
+// branchEnds yields where each of a topic's branches ends, and whether its last level has a capital.
+func branchEnds(name string) func(yield func(end int, capital bool) bool) {
+	return func(yield func(int, bool) bool) {
+		end := -1
+		for level := range strings.SplitSeq(name, "/") {
+			if end += 1 + len(level); !yield(end, strings.ContainsFunc(level, unicode.IsUpper)) {
+				return
+			}
+		}
+	}
+}
+
+func (s *shapes) noteCapitals(name string) {
+	for end, capital := range branchEnds(name) {
+		if !capital || len(s.capitals) == maxShapes {
+			continue
+		}
+		if lower := strings.ToLower(name[:end]); s.capitals[lower] == "" {
+			s.capitals[lower] = name[:end]
+		}
+	}
+}
+
+func (s *shapes) findTwins(p *Pass) {
+	if len(s.capitals) == 0 {
+		return
+	}
+	for t := range p.AllTopics {
+		lower := strings.ToLower(t.Name)
+		for end := 0; end <= len(lower) && len(lower) == len(t.Name); end++ {
+			if end < len(lower) && lower[end] != '/' {
+				continue
+			}
+			if twin := s.capitals[lower[:end]]; twin != "" && twin != t.Name[:end] {
+				s.twins.add(t.Name + " (beside " + twin + ")")
+				break
+			}
+		}
+	}
+}
+
+func (l likeTopics) add(name string, depth int) {
+	kind := [2]string{name[:strings.IndexByte(name, '/')], name[strings.LastIndexByte(name, '/'):]}
+	byDepth := l[kind]
+	if byDepth == nil {
+		if len(l) == maxShapes {
+			return
+		}
+		byDepth = map[int]*examples{}
+		l[kind] = byDepth
+	}
+	if byDepth[depth] == nil {
+		byDepth[depth] = new(examples)
+	}
+	byDepth[depth].add(name)
+}
+
+// odd finds the topics that are a level off, and outnumbered three to one.
+func (l likeTopics) odd() (odd examples) {
+	for byDepth := range maps.Values(l) {
+		for depth, few := range byDepth {
+			for _, usual := range []*examples{byDepth[depth-1], byDepth[depth+1]} {
+				if usual != nil && usual.count >= 3*few.count {
+					odd.count, odd.first = odd.count+few.count, append(odd.first, few.first...)
+					break
+				}
+			}
+		}
+	}
+	slices.SortFunc(odd.first, cmp.Compare)
+	odd.first = odd.first[:min(len(odd.first), 3)]
+	return odd
+}
