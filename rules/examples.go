@@ -57,7 +57,7 @@ func (p *Pass) unmeasured(filters examples) {
 func matching[T any](p *Pass, index *topic.Index[T]) iter.Seq2[rates.Topic, []T] {
 	return func(yield func(rates.Topic, []T) bool) {
 		var matched []T
-		for t := range p.AllTopics {
+		for t := range p.Traffic() {
 			if matched = index.Match(matched[:0], t.Name); len(matched) > 0 && !yield(t, matched) {
 				return
 			}

@@ -35,12 +35,8 @@ func needsQoS1(sub *audit.Subscription, c *audit.Client) bool {
 
 // HistorianPaths lists the filters whose publishers' QoS must be sampled. The
 // Snapshot must be annotated.
-func HistorianPaths(s *audit.Snapshot) []string {
-	return (&Pass{Snapshot: s, holders: holders(s)}).historianPaths()
-}
-
-func (p *Pass) historianPaths() (paths []string) {
-	for sub, c := range p.Held() {
+func HistorianPaths(s *audit.Snapshot) (paths []string) {
+	for sub, c := range (&Pass{Snapshot: s, shared: &shared{holders: holders(s)}}).Held() {
 		if needsQoS1(sub, c) {
 			paths = append(paths, topic.Path(sub.Filter))
 		}
@@ -56,7 +52,8 @@ type feed struct {
 
 func historianQoS0(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
-	feeds := p.feeds(p.historianPaths())
+	feeds := p.historianFeeds()
+	judged := false
 	var unknownQoS, unmeasured, unsampled examples
 	for sub, c := range p.Held() {
 		if !needsQoS1(sub, c) {
@@ -66,6 +63,7 @@ func historianQoS0(p *Pass) {
 			continue
 		}
 		feed := feeds[topic.Path(sub.Filter)]
+		judged = true
 		f := audit.Finding{Severity: audit.Error, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
 		if feed.lossy.count > 0 {
 			f.Evidence = append(f.Evidence, "published at QoS 0: "+feed.lossy.String())
@@ -104,16 +102,20 @@ func historianQoS0(p *Pass) {
 	if unsampled.count > 0 {
 		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, and without --client-id on MQTT 3.1.1.", unsampled)
 	}
-	if len(feeds) > 0 {
+	if judged {
 		p.needsTraffic()
 	}
 }
 
-func (p *Pass) feeds(paths []string) map[string]*feed {
+func (p *Pass) historianFeeds() map[string]*feed {
+	if p.feeds != nil {
+		return p.feeds
+	}
 	feeds := map[string]*feed{}
+	p.feeds = feeds
 	var index topic.Index[*feed]
-	for _, path := range paths {
-		if feeds[path] == nil {
+	for sub, c := range p.Held() {
+		if path := topic.Path(sub.Filter); Role(c.Role) == Historian && !topic.IsSystem(path) && feeds[path] == nil {
 			feeds[path] = new(feed)
 			index.Add(path, feeds[path])
 		}

@@ -12,13 +12,18 @@ import (
 
 // Policy is what a site has decided.
 type Policy struct {
-	Site       string          `yaml:"site"`
-	Settings   Settings        `yaml:",inline"`
-	Clients    []ClientEntry   `yaml:"clients"`
-	Wildcards  []WildcardEntry `yaml:"wildcards"`
-	Categories Categories      `yaml:"categories"`
-	Limits     Limits          `yaml:"limits"`
-	Rules      Levels          `yaml:"rules"`
+	Site        string          `yaml:"site"`
+	Settings    Settings        `yaml:",inline"`
+	Clients     []ClientEntry   `yaml:"clients"`
+	ClientsFile string          `yaml:"clients_file"`
+	Wildcards   []WildcardEntry `yaml:"wildcards"`
+	Categories  Categories      `yaml:"categories"`
+	Limits      Limits          `yaml:"limits"`
+	Rules       Levels          `yaml:"rules"`
+
+	// File is its name and SHA256 its checksum, if it came from a file.
+	File   string `yaml:"-"`
+	SHA256 string `yaml:"-"`
 
 	exact       map[string]*ClientEntry // entries without a *
 	patterns    []*ClientEntry
@@ -50,7 +55,10 @@ type Settings struct {
 	APIUsername     string `yaml:"api_username"`
 	APIPasswordFile string `yaml:"api_password_file"`
 	History         string `yaml:"history"`
-	MaxTopics       int    `yaml:"max_topics"`
+	// HistoryRetention is zero unless the policy sets it.
+	HistoryRetention Duration `yaml:"history_retention"`
+	Listen           string   `yaml:"listen"`
+	MaxTopics        int      `yaml:"max_topics"`
 }
 
 // ClientEntry names the clients that belong on the broker.
@@ -59,6 +67,8 @@ type ClientEntry struct {
 	Role  Role   `yaml:"role"`
 	Owner string `yaml:"owner"`
 }
+
+func (e *ClientEntry) isPattern() bool { return strings.Contains(e.ID, "*") }
 
 // WildcardEntry approves a filter, and any narrower one, for some clients.
 type WildcardEntry struct {
@@ -101,7 +111,7 @@ func (p *Policy) index() {
 		p.longestWord = max(p.longestWord, len(word))
 	}
 	for i := range p.Clients {
-		if e := &p.Clients[i]; strings.Contains(e.ID, "*") {
+		if e := &p.Clients[i]; e.isPattern() {
 			p.patterns = append(p.patterns, e)
 		} else if p.exact[e.ID] == nil {
 			p.exact[e.ID] = e

@@ -13,6 +13,7 @@ import (
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/rates"
 )
 
 // Rule is a check and its documentation.
@@ -57,10 +58,17 @@ type Pass struct {
 	*audit.Snapshot
 	Policy *Policy
 
-	holders  []*audit.Client // of each subscription
-	findings []audit.Finding
-	unseen   []string
-	blind    bool
+	*shared
+	findings   []audit.Finding
+	unseen     []string
+	blind      bool
+	readTopics bool
+}
+
+// shared is what is worked out once for all rules.
+type shared struct {
+	holders []*audit.Client // of each subscription
+	feeds   map[string]*feed
 }
 
 // Report adds a finding.
@@ -93,6 +101,16 @@ func (p *Pass) Held() iter.Seq2[*audit.Subscription, *audit.Client] {
 			}
 		}
 	}
+}
+
+// Traffic yields every measured topic.
+func (p *Pass) Traffic() iter.Seq[rates.Topic] {
+	p.readTopics = true
+	return p.AllTopics
+}
+
+func (p *Pass) lacksTopics() bool {
+	return slices.ContainsFunc(p.Coverage.Gaps, func(g audit.Gap) bool { return g.Source == audit.SavedResult })
 }
 
 // Others yields every client but the auditor and those that have left.
@@ -148,15 +166,17 @@ func (p *Policy) Annotate(s *audit.Snapshot) {
 func Judge(s *audit.Snapshot, policy *Policy) *audit.Result {
 	policy.Annotate(s)
 	r := &audit.Result{Schema: audit.Schema, Site: policy.Site, Findings: []audit.Finding{}}
-	held := holders(s)
+	common := &shared{holders: holders(s)}
 	for _, rule := range all {
 		level, set := policy.Rules[rule.ID]
 		if set && level == audit.Off {
 			r.Checks = append(r.Checks, audit.Check{Rule: rule.ID, Status: audit.NotChecked, Reason: "The policy turns it off."})
 			continue
 		}
-		p := &Pass{Snapshot: s, Policy: policy, holders: held}
-		rule.Check(p)
+		p := &Pass{Snapshot: s, Policy: policy, shared: common}
+		if rule.Check(p); p.readTopics && p.lacksTopics() {
+			p.Unseen("The saved result does not list every topic: audit with --top 0.")
+		}
 		for _, f := range p.findings {
 			if f.Rule = rule.ID; set {
 				f.Severity = level
@@ -168,6 +188,7 @@ func Judge(s *audit.Snapshot, policy *Policy) *audit.Result {
 		r.Checks = append(r.Checks, p.check(rule))
 	}
 	groupByClient(r.Findings)
+	r.Register = (&Pass{Snapshot: s, Policy: policy, shared: common}).register()
 	r.Snapshot = *s
 	r.AllTopics = nil
 	return r

@@ -54,7 +54,7 @@ func silentFilter(p *Pass) {
 		return
 	}
 	var matched []string
-	for t := range p.AllTopics {
+	for t := range p.Traffic() {
 		for _, path := range loose.Match(matched[:0], topic.Fold(t.Name)) {
 			if len(near[path]) < 3 {
 				near[path] = append(near[path], t.Name)
@@ -81,7 +81,7 @@ func silentFilter(p *Pass) {
 
 func (p *Pass) alignInFull(paths []string, corrections map[string]*topic.Correction) {
 	names := func(yield func(string) bool) {
-		for t := range p.AllTopics {
+		for t := range p.Traffic() {
 			if !yield(t.Name) {
 				return
 			}

@@ -48,7 +48,7 @@ func topicShape(p *Pass) {
 		return
 	}
 	s := shapes{capitals: map[string]string{}, depths: likeTopics{}}
-	for t := range p.AllTopics {
+	for t := range p.Traffic() {
 		s.add(t, p.Policy)
 	}
 	s.findTwins(p)
@@ -152,7 +152,7 @@ func (s *shapes) findTwins(p *Pass) {
 	if len(s.capitals) == 0 {
 		return
 	}
-	for t := range p.AllTopics {
+	for t := range p.Traffic() {
 		lower := strings.ToLower(t.Name)
 		for end := 0; end <= len(lower) && len(lower) == len(t.Name); end++ {
 			if end < len(lower) && lower[end] != '/' {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -84,6 +85,7 @@ func (t *target) loadPolicy() (*rules.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.policyPath(), err)
 	}
+	policy.File, policy.SHA256 = filepath.Base(t.policyPath()), fmt.Sprintf("%x", sha256.Sum256(data))
 	return policy, nil
 }
 

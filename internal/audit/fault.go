@@ -48,9 +48,10 @@ func Explain(s topic.Step) string {
 		return fmt.Sprintf("the levels are divided differently, %q against %q; only / divides them", s.Want, s.Got)
 	case topic.ShellExpansion:
 		word := "a $VARIABLE"
-		if s.Level == 0 {
+		switch s.Level {
+		case 0:
 			word = "$share"
-		} else if s.Level == 1 {
+		case 1:
 			word = s.Got
 		}
 		return fmt.Sprintf("a shell probably expanded %s to nothing; put a filter with $ in single quotes, as in '$SYS/#' or '$share/group/topic'", word)

@@ -19,6 +19,7 @@ type Result struct {
 	// Findings has the most severe first.
 	Findings []Finding `json:"findings"`
 	Checks   []Check   `json:"checks"`
+	Register Register  `json:"register"`
 	Snapshot
 }
 

@@ -42,7 +42,7 @@ func followChain(data []byte, start int, ends []int) (c chain, ok bool) {
 			c.landed = c.landed || atEnd
 		}
 	}
-	return c, !(c.notV5 && c.notV3) && !(c.fromClient && c.fromBroker)
+	return c, (!c.notV5 || !c.notV3) && (!c.fromClient || !c.fromBroker)
 }
 
 // accept checks a packet as strictly as the specification allows. Its body may be incomplete.

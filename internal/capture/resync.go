@@ -95,7 +95,7 @@ func (cn *conn) decide(must bool) {
 	// A ping or an acknowledgement alone is too short to tell MQTT from anything else.
 	isMQTT := cn.name != "" || found[0].telling || found[1].telling || found[0].packets > 0 && found[1].packets > 0 ||
 		found[0].packets+found[1].packets > 0 && (cn.brokers[cn.key[0]] || cn.brokers[cn.key[1]])
-	if !must && !(isMQTT && cn.orient(false)) {
+	if !must && (!isMQTT || !cn.orient(false)) {
 		return
 	}
 	held := cn.release()

@@ -39,9 +39,10 @@ func parseFrame(b []byte) (f wsFrame, size int) {
 	if size = 2 + int(extended) + 4*int(b[1]>>7); len(b) < size {
 		return f, 0
 	}
-	if extended == 2 {
+	switch extended {
+	case 2:
 		f.length = int(binary.BigEndian.Uint16(b[2:]))
-	} else if extended == 8 {
+	case 8:
 		long := binary.BigEndian.Uint64(b[2:])
 		if f.length = int(long); long > 1<<29 {
 			return f, -1

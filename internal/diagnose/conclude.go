@@ -18,9 +18,9 @@ func (d *diagnosis) conclude() {
 	found, all := d.rank()
 	if d.invalid != nil {
 		if len(found) > 0 && !found[0].Doubtful() {
-			d.suggest(d.Options.Filter, found, all)
+			d.suggest(d.Filter, found, all)
 		} else {
-			d.Suggestions = []string{topic.Repair(d.Options.Filter)}
+			d.Suggestions = []string{topic.Repair(d.Filter)}
 		}
 		return
 	}
@@ -38,7 +38,7 @@ func (d *diagnosis) conclude() {
 	withheld := d.withheld()
 	if len(found) > 0 && (withheld == "" || !found[0].Doubtful()) {
 		d.step("The nearest topic is %s.", found[0].Topic)
-		d.suggest(d.Options.Filter, found, all)
+		d.suggest(d.Filter, found, all)
 	}
 	if withheld != "" {
 		d.cause("acl-silent", "suspected: %s, so an ACL may grant the filter and withhold its messages. Make sure with --compare-username", withheld)
@@ -57,7 +57,7 @@ func (d *diagnosis) receives(got arrivals) {
 		d.partial(d.path, widest.topics)
 	}
 	advice := "If it does not in your program, look at that client with `mqttaudit why --client ID`."
-	if d.path != d.Options.Filter {
+	if d.path != d.Filter {
 		advice += " Some libraries route messages by comparing topics with the $share/GROUP/ prefix still on."
 		if d.own.conn.Capabilities == nil {
 			advice += " On MQTT 3.1.1 a broker does not say whether it shares: NATS grants $share/… and delivers nothing."

@@ -2,7 +2,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,7 +118,7 @@ func login(e *probe.Endpoint) string {
 func (d *diagnosis) granted(ctx context.Context) bool {
 	d.Verdict = audit.Refused
 	caps := d.own.conn.Capabilities
-	if group, _ := topic.Split(d.Options.Filter); group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(d.before.Product)) {
+	if group, _ := topic.Split(d.Filter); group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(d.before.Product)) {
 		d.cause("unsupported", "this broker has no shared subscriptions (Shared Subscription Available is 0, or it is known not to); some grant $share/… and deliver nothing")
 		d.Suggestions = []string{d.path}
 		return false
@@ -134,8 +133,11 @@ func (d *diagnosis) granted(ctx context.Context) bool {
 	switch {
 	case code.Granted():
 		if d.other != nil {
-			code, err := d.other.subscribe(ctx, d.path)
-			d.step("Comparing with %s %s: %v.", d.Compare, login(d.Compare), cmp.Or(err, error(errors.New(code.String()))))
+			outcome := "no SUBACK"
+			if code, err := d.other.subscribe(ctx, d.path); err == nil {
+				outcome = code.String()
+			}
+			d.step("Comparing with %s %s: %s.", d.Compare, login(d.Compare), outcome)
 		}
 		return true
 	case code == wire.WildcardsUnsupported || code == wire.SharedUnsupported:

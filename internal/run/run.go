@@ -37,6 +37,8 @@ type Config struct {
 	Version   string
 	// Notice tells the user of a problem that the audit survives.
 	Notice func(format string, args ...any)
+	// Recall, if set, may add what history knows to each Snapshot before it is judged.
+	Recall func(*audit.Snapshot)
 	// State, if set, already has sources of its own.
 	State *audit.State
 
@@ -237,6 +239,9 @@ func (r *Run) measure(snap *audit.Snapshot, top int) *audit.Snapshot {
 }
 
 func (r *Run) judge(snap *audit.Snapshot) *audit.Result {
+	if r.config.Recall != nil {
+		r.config.Recall(snap)
+	}
 	result := rules.Judge(r.measure(snap, r.config.Top), r.policy.Load())
 	result.Version = r.config.Version
 	return result
@@ -247,6 +252,9 @@ func (r *Run) Watch(ctx context.Context, use func(*audit.Result)) {
 	use(r.Result())
 	every(ctx, time.Second, 10, func() { use(r.Result()) })
 }
+
+// SetPolicy judges by another policy from now on. The connection stays as it is.
+func (r *Run) SetPolicy(p *rules.Policy) { r.policy.Store(p) }
 
 // Interrupted records that the audit ends before its time.
 func (r *Run) Interrupted(detail string) {

@@ -120,7 +120,7 @@ func (f *Filter) measure(t Traffic, path string, load rates.Load, o Options) {
 		}
 	}
 	f.Topics, f.Messages, f.PayloadBytes, f.WireBytes = &load.Topics, &load.Messages, &load.PayloadBytes, &wire
-	f.Rate, f.PeakRate, f.WhatIf = &load.Rate, &load.PeakRate, o.Scenario.play(load.Rate)
+	f.Rate, f.PeakRate, f.WhatIf = &load.Rate, &load.PeakRate, o.play(load.Rate)
 	f.Busiest = audit.Divide(matching, 5)
 	if seen := t.Coverage.TrafficSeen; t.Totals.Messages > 0 && (seen != nil || slices.Contains(t.Measured(), "#")) {
 		if f.Share = new(float64(load.Messages) / float64(t.Totals.Messages)); seen != nil && (*seen < 0.8 || !slices.Contains(t.Measured(), "#")) {
@@ -196,6 +196,6 @@ func Calculate(d Description, o Options) *Result {
 	rate := float64(d.Publishers) * float64(d.Tags) / d.IntervalSeconds
 	return &Result{
 		Filters: []Filter{}, Bursts: []rates.Burst{}, Gaps: []audit.Gap{}, QoS: o.QoS,
-		Estimate: &Estimate{d.Publishers * d.Tags, rate, rate * float64(d.Payload), rate * float64(wire), o.Scenario.play(rate)},
+		Estimate: &Estimate{d.Publishers * d.Tags, rate, rate * float64(d.Payload), rate * float64(wire), o.play(rate)},
 	}
 }

@@ -85,7 +85,7 @@ func (t *token) match(l *level, j int) (Fault, int) {
 		return compare(t.text, l.text, t.fold, l.fold)
 	case t.kind == allBelow:
 		return "", never
-	case t.kind == glob && !(strings.HasPrefix(l.fold, t.head) && strings.HasSuffix(l.fold, t.tail)):
+	case t.kind == glob && (!strings.HasPrefix(l.fold, t.head) || !strings.HasSuffix(l.fold, t.tail)):
 		return "", never
 	case dollar:
 		return DollarTopic, costCharacters

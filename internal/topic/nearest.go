@@ -210,7 +210,7 @@ func plausible(steps []Step, name string) bool {
 func correction(steps []Step, name string, cost int) *Correction {
 	c := &Correction{Topic: name, Steps: steps, Cost: cost, topics: 1}
 	for i, s := range steps {
-		if s.inserted && besidePlus(steps, i) && !(i == 0 && IsSystem(name)) {
+		if s.inserted && besidePlus(steps, i) && (i != 0 || !IsSystem(name)) {
 			s.fix = []string{"+"}
 		}
 		if s.Fault == TrafficBelow && i > 0 && steps[i-1].Fault == ForeignPattern && steps[i-1].kind == oneLevel { // * meant everything below

@@ -52,7 +52,7 @@ func (n *node) any(path string, more, atRoot bool, f func(int32) bool) bool {
 		rest, more = "#", true
 	}
 	for level, child := range n.children {
-		if !(atRoot && IsSystem(level)) && child.any(rest, more, false, f) {
+		if (!atRoot || !IsSystem(level)) && child.any(rest, more, false, f) {
 			return true
 		}
 	}
