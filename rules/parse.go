@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"cmp"
 	"encoding"
 	"errors"
@@ -8,10 +9,12 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -39,7 +42,10 @@ func at(node ast.Node, format string, args ...any) error {
 
 // DecodeText turns a file as an editor saved it into UTF-8.
 func DecodeText(data []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	// The library looks at 1,024 bytes, so it is given those that tell.
+	telling := append(bytes.Clone(bytes.TrimLeftFunc(data, func(r rune) bool { return r < utf8.RuneSelf })), '\n')
+	saved, _, _ := charset.DetermineEncoding(telling, "")
+	text, _, err := transform.Bytes(unicode.BOMOverride(saved.NewDecoder()), data)
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }
 

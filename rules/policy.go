@@ -155,7 +155,7 @@ func (e *WildcardEntry) approval(now time.Time) *audit.Approval {
 		a.Fault = "names no owner"
 	case strings.TrimSpace(e.Purpose) == "":
 		a.Fault = "names no purpose"
-	case !a.Expires.IsZero() && now.Format(time.DateOnly) > a.Expires.Format(time.DateOnly):
+	case a.Expired(now):
 		a.Fault = fmt.Sprintf("expired on %s", a.Expires.Format(time.DateOnly))
 	}
 	return a

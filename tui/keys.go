@@ -50,6 +50,8 @@ func bindings() []binding {
 		{[]string{"/"}, "/", "search this pane", "search", inPane, just((*model).askSearch)},
 		{[]string{"s"}, "s", "sort by the next order", "sort", inList, just(func(m *model) { m.pane().(sortable).nextSort() })},
 		{[]string{"S"}, "S", "reverse the order", "", inList, just(func(m *model) { m.pane().(sortable).reverseSort() })},
+		{[]string{"a"}, "a", "approve the selected wildcard or client in the policy", "approve",
+			func(m *model) bool { return inPane(m) && m.Approve != nil && m.candidate() != nil }, just((*model).askApproval)},
 		{[]string{"w"}, "w", "why does a filter receive nothing? Takes the selected one, or one that you type", "why",
 			func(m *model) bool { return inPane(m) && m.Why != nil }, just((*model).askWhy)},
 		{[]string{"f"}, "f", "size a filter, live", "size", func(m *model) bool { return inPane(m) && m.Size != nil }, just((*model).askSize)},

@@ -31,6 +31,8 @@ type Options struct {
 	Why, Peek Inquiry
 	// Size says what a filter costs. It is asked again with each result.
 	Size Inquiry
+	// Approve adds an entry to the policy, and returns the file's name.
+	Approve func(Approval) (string, error)
 }
 
 // Inquiry answers a question about a filter in lines of text. It may take its

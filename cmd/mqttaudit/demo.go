@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -32,10 +33,18 @@ as audit.`,
 		if err := v.check(cmd); err != nil {
 			return err
 		}
-		if t.policy, err = rules.ParsePolicy(demo.Policy); t.policyFile != "" {
-			t.policy, err = t.loadPolicy()
+		if t.policyFile == "" { // in a file, so that approving can be tried
+			dir, err := os.MkdirTemp("", "mqttaudit-demo")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(dir)
+			t.policyFile = filepath.Join(dir, "demo.yaml")
+			if err := os.WriteFile(t.policyFile, demo.Policy, 0o600); err != nil {
+				return err
+			}
 		}
-		if err != nil {
+		if t.policy, err = t.loadPolicy(); err != nil {
 			return err
 		}
 		t.policy.Settings = rules.Settings{Branches: rules.List{"site/#"}}
@@ -52,7 +61,7 @@ as audit.`,
 		}
 		config.State, config.Top = state, v.top
 		if isTerminal(os.Stdout) && !slices.ContainsFunc([]string{"for", "format", "output"}, cmd.Flags().Changed) {
-			return watch(cmd.Context(), config)
+			return t.watch(cmd.Context(), config)
 		}
 		result, err := listen(cmd.Context(), config, *period)
 		if err != nil {

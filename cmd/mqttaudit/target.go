@@ -2,11 +2,7 @@ package main
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -19,8 +15,6 @@ import (
 	"mqttaudit/rates"
 	"mqttaudit/rules"
 )
-
-const defaultPolicy = "mqttaudit.yaml"
 
 // target is the flags that say what to audit. Each falls back on the policy's key.
 type target struct {
@@ -60,33 +54,6 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f.StringArrayVar((*[]string)(&t.Header), "header", nil, "WebSocket `header` as 'Name: value', repeatable")
 	f.StringVar(&t.ClientID, "client-id", "", "exact client `ID`, for brokers that demand one")
 	f.IntVar(&t.MaxTopics, "max-topics", 0, "`number` of topics to tell apart (default 2,000,000)")
-}
-
-// readSmall reads up to limit+1 bytes, so that a parser can refuse a file that is too large.
-func readSmall(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, limit+1))
-}
-
-func (t *target) policyPath() string { return cmp.Or(t.policyFile, defaultPolicy) }
-
-func (t *target) loadPolicy() (*rules.Policy, error) {
-	data, err := readSmall(t.policyPath(), rules.MaxPolicySize)
-	if t.policyFile == "" && errors.Is(err, fs.ErrNotExist) {
-		return rules.NewPolicy(), nil
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot read the policy: %w", err)
-	}
-	policy, err := rules.ParsePolicy(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.policyPath(), err)
-	}
-	policy.File, policy.SHA256 = filepath.Base(t.policyPath()), fmt.Sprintf("%x", sha256.Sum256(data))
-	return policy, nil
 }
 
 // beside makes a path in the policy relative to the policy's folder.

@@ -30,14 +30,14 @@ func watchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return watch(cmd.Context(), config)
+			return t.watch(cmd.Context(), config)
 		},
 	}
 	t.addFlags(cmd)
 	return cmd
 }
 
-func watch(ctx context.Context, config run.Config) error {
+func (t *target) watch(ctx context.Context, config run.Config) error {
 	config.Notice = func(string, ...any) {} // the screen shows the gaps
 	// A capture file is judged on its own clock.
 	config.Live = config.Live || config.Pcaps == nil || slices.Contains(config.Pcaps, "-")
@@ -66,6 +66,13 @@ func watch(ctx context.Context, config run.Config) error {
 	err := tui.Run(ctx, tui.Options{
 		Target: config.Target(), Results: results, Tree: r.Meter.Tree,
 		Export: func(result *audit.Result, path string) error { return report.Audit.Save(path, result, report.Style{}) },
+		Approve: func(a tui.Approval) (string, error) {
+			policy, err := t.approve(a)
+			if err == nil {
+				r.SetPolicy(policy)
+			}
+			return t.policyPath(), err
+		},
 		Why: func(ctx context.Context, filter string) (string, error) {
 			d, err := r.Why(ctx, filter, whyFor)
 			if err != nil {

@@ -61,3 +61,19 @@ func TestWatchNamesEachCulprit(t *testing.T) {
 	s.tmux("send-keys", "q")
 	m.AwaitLog(t, " disconnected.", 3)
 }
+
+func TestApproveInTheUI(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t, bt.LogSubscribes)
+	bt.Connect(t, m.Address, "laptop").Subscribe("site/#", 0)
+	policy := bt.WriteFile(t, "p.yaml", "# Plant A\nclients_file: "+bt.WriteFile(t, "devices.csv", "Devices;\r\nClient ID;Role\r\nhmi-1;HMI\r\n")+"\n")
+	s := openScreen(t, "watch", m.Address, "--log", m.Log, "--policy", policy)
+	s.await("unknown-client", "broad-filter")
+	s.tmux("send-keys", "2", "a", "OT", "Enter", "Commissioning", "Enter", "2099-06-30", "Enter")
+	s.await("Added laptop", "✓ OT")
+	s.tmux("send-keys", "3", "/", "laptop", "Enter", "a", "OT", "Enter", "Enter")
+	s.await("No findings")
+	text, err := os.ReadFile(policy)
+	require.NoError(t, err)
+	require.Regexp(t, `^# Plant A\n(?s:.*)purpose: "Commissioning"\n    expires: 2099-06-30\nclients:\n  - id: "laptop"\n    role: engineering`, string(text))
+}

@@ -225,6 +225,11 @@ type Approval struct {
 	Fault string `json:"fault,omitempty"`
 }
 
+// Expired reports whether its last valid day is over, in the time zone of now.
+func (a *Approval) Expired(now time.Time) bool {
+	return !a.Expires.IsZero() && now.Format(time.DateOnly) > a.Expires.Format(time.DateOnly)
+}
+
 // Approved reports whether a valid approval covers the subscription.
 func (s *Subscription) Approved() bool { return s.Approval != nil && s.Approval.Fault == "" }
 

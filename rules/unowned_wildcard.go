@@ -1,0 +1,76 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "unowned-wildcard", Rank: 15,
+		Title: "A permanent wildcard has no owner, or is over its budget",
+		What: "A wildcard has been held for `long_lived` with no owner and purpose, or its approval has expired, or its mean rate is above the approval's `max_rate`. It is a warning. " +
+			"`$` filters are exempt, and what `broad-filter` reports is not repeated. An approval that matches nothing while every subscription is in sight is a note.",
+		Why:      "A wildcard that stays in production is a contract. It needs three things written down: owner, purpose and measured rate.",
+		Needs:    "Every subscription and its age, from a log or from `--history`; the traffic, for `max_rate`.",
+		Fix:      "Approve it under `wildcards:` with an owner and a purpose (press `a` in `mqttaudit watch`), or remove the subscription.",
+		Settings: "`limits.long_lived` (24h); `max_rate` and `expires` in an approval.",
+		Waiver:   "A valid approval.",
+		Check:    unownedWildcard,
+	})
+}
+
+func unownedWildcard(p *Pass) {
+	p.Needs(p.Coverage.Subscriptions)
+	limit := p.Policy.Limits.LongLived
+	level, set := p.Policy.Rules["broad-filter"]
+	broadIsOn := !set || level != audit.Off
+	var ageless, unmeasured examples
+	used := map[[2]string]bool{}
+	for sub := range p.Held() {
+		a := sub.Approval
+		if a != nil {
+			used[[2]string{a.Client, a.Filter}] = true
+		}
+		if !topic.HasWildcard(sub.Filter) || topic.IsSystem(topic.Path(sub.Filter)) {
+			continue
+		}
+		f := audit.Finding{Severity: audit.Warning, Client: sub.Client, Filter: sub.Filter}
+		switch {
+		case sub.Approved() && a.MaxRate > 0 && sub.Value() > a.MaxRate:
+			f.Message = fmt.Sprintf("%s draws %s on %s, above its budget of %s", sub.Client, sub.Words(), sub.Filter, show.Rate(a.MaxRate))
+			f.Fix = fmt.Sprintf("Ask %s to narrow the filter, or raise `max_rate` in its approval.", a.Owner)
+		case sub.Approved() && a.MaxRate > 0 && !sub.Exhaustive():
+			unmeasured.add(sub.Filter)
+		case sub.Approved() || broadIsOn && p.Policy.Broad(sub):
+		case a != nil && a.Expired(p.End):
+			f.Message = fmt.Sprintf("%s still holds %s, but its approval expired on %s", sub.Client, sub.Filter, a.Expires.Format(time.DateOnly))
+			f.Fix = "Renew the approval with a later `expires`, or remove the subscription."
+		case p.age(sub) >= time.Duration(limit):
+			f.Message = fmt.Sprintf("%s has held %s for %s (limit %s) with no owner and purpose", sub.Client, sub.Filter, p.heldFor(sub), limit)
+		case !sub.SinceExact:
+			ageless.add(sub.Filter)
+		}
+		if f.Message != "" {
+			f.Evidence = p.evidence(sub)
+			p.Report(f)
+		}
+	}
+	if ageless.count > 0 {
+		p.Unseen("It is not known how long %s has been held: pass the broker's log with --log, or keep a --history.", ageless)
+	}
+	p.unmeasured(unmeasured)
+	for _, w := range p.Policy.Wildcards {
+		if p.Coverage.Subscriptions.Complete && !used[[2]string{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) {
+			p.Report(audit.Finding{
+				Severity: audit.Info, Client: w.Client, Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
+				Message: fmt.Sprintf("the approval of %s for %s matches nothing any more", w.Filter, w.Client),
+				Fix:     "Remove it from the policy, unless its client is only away for now.",
+			})
+		}
+	}
+}

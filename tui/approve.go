@@ -1,0 +1,75 @@
+package tui
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"mqttaudit/internal/topic"
+)
+
+// Approval is a policy entry as the user typed it: of a filter, or with no Filter of a client.
+type Approval struct {
+	Client, Filter          string
+	Owner, Purpose, Expires string
+	Role                    string
+}
+
+// candidate is what `a` would approve, or nil.
+func (m *model) candidate() *Approval {
+	var name string
+	switch p := m.pane().(type) {
+	case *table[subscriptionRow]:
+		if s := p.selection(); s != nil && topic.HasWildcard(s.Filter) {
+			name = s.Client
+		}
+	case *table[clientRow]:
+		if c := p.selection(); c != nil {
+			name = c.Name()
+		}
+	case *table[findingRow]:
+		if f := p.selection(); f != nil && f.Finding != nil && (f.Rule == "unknown-client" || topic.HasWildcard(f.Filter)) {
+			name = f.Client
+		}
+	}
+	c := m.result.Client(name)
+	if c == nil || c.Self || c.ID == "" {
+		return nil
+	}
+	return &Approval{Client: c.ID, Filter: m.selectedFilter(), Owner: c.Owner, Role: c.Role}
+}
+
+type question struct {
+	label, hint string
+	answer      *string
+}
+
+func (m *model) askApproval() {
+	a := m.candidate()
+	owner := question{"Owner of " + join(a.Client, a.Filter), "a team or a person", &a.Owner}
+	if a.Filter == "" {
+		m.askEach(a, []question{owner, {"Role", "historian, hmi, alarm, dashboard, engineering, gateway, bridge or other", &a.Role}})
+		return
+	}
+	m.askEach(a, []question{owner, {"Purpose", "what it is for", &a.Purpose}, {"Expires", "2099-06-30, 90d, or empty for never", &a.Expires}})
+}
+
+func (m *model) askEach(a *Approval, questions []question) {
+	q := questions[0]
+	m.ask(prompt{label: q.label, hint: q.hint, submit: func(text string) tea.Cmd {
+		if *q.answer = strings.TrimSpace(text); len(questions) > 1 {
+			m.askEach(a, questions[1:])
+			return nil
+		}
+		return func() tea.Msg {
+			m.exporting.Lock()
+			defer m.exporting.Unlock()
+			file, err := m.Approve(*a)
+			outcome := span{"Added " + join(a.Client, a.Filter) + " to " + file, good}
+			if err != nil {
+				outcome = span{"Not added: " + err.Error(), bad}
+			}
+			return doneMsg(func() { m.notice = outcome })
+		}
+	}}, *q.answer)
+}
