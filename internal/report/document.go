@@ -37,7 +37,7 @@ func (d *Document) Add(title string, blocks ...Block) {
 	d.Sections = append(d.Sections, Section{title, blocks})
 }
 
-// Block is a Paragraph, Subheading, Facts, Table, Entries, Chart or Signatures.
+// Block is a Paragraph, Subheading, Facts, Table, Entries, Chart, Remarks or Signatures.
 type Block interface {
 	html(*page)
 	markdown(*page)
@@ -104,10 +104,13 @@ type Table struct {
 
 // Add appends a row.
 func (t *Table) Add(cells ...Cell) {
-	if t.total++; len(t.rows) < cmp.Or(t.Limit, htmlRows) {
+	if t.total++; !t.Full() {
 		t.rows = append(t.rows, cells)
 	}
 }
+
+// Full reports whether further rows are only counted, and so need no cells.
+func (t *Table) Full() bool { return len(t.rows) >= cmp.Or(t.Limit, htmlRows) }
 
 // Len is the number of rows, with those left out.
 func (t *Table) Len() int { return t.total }
@@ -146,6 +149,9 @@ type Chart struct {
 	// SVG is markup, in which the maker has escaped all text.
 	SVG string
 }
+
+// Remarks is a labelled box to write in. Markdown leaves it out.
+type Remarks string
 
 // Signatures is a line to sign for each party.
 type Signatures []string

@@ -166,6 +166,8 @@ func (b Chart) html(p *page) {
 	}
 }
 
+func (b Remarks) html(p *page) { p.put(`<div class="remarks">`, htmlText(string(b)), "</div>\n") }
+
 func (b Signatures) html(p *page) {
 	p.put(`<div class="signatures">`)
 	for _, party := range b {

@@ -158,6 +158,8 @@ func (b Entries) markdown(p *page) {
 
 func (Chart) markdown(*page) {}
 
+func (Remarks) markdown(*page) {}
+
 func (b Signatures) markdown(p *page) {
 	t := &Table{Columns: []string{"Party", "Name and company", "Date", "Signature"}}
 	for _, party := range b {

@@ -25,6 +25,8 @@ type Style struct {
 	// StepsShown leaves out the steps of a diagnosis, which were written as they came.
 	StepsShown bool
 	Topics     int // topics to list in text; 0 for a few, negative for all in the result
+	// FailOn is the lowest severity that fails a JUnit test case; 0 for a warning.
+	FailOn audit.Severity
 }
 
 // Format is one way to write a T.
@@ -38,7 +40,10 @@ type Format[T any] struct {
 type Formats[T any] []Format[T]
 
 // Audit is the formats of an audit's result.
-var Audit = Formats[*audit.Result]{Text(auditText), JSON[*audit.Result]()}
+var Audit = Formats[*audit.Result]{
+	Text(auditText), JSON[*audit.Result](), HTML(handoverDocument), Markdown(handoverDocument),
+	{"csv", []string{".csv"}, registerCSV}, {"junit", []string{".xml"}, auditJUnit},
+}
 
 // Names lists the formats' names.
 func (fs Formats[T]) Names() (names []string) {

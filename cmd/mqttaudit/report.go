@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/input"
+	"mqttaudit/rules"
+)
+
+func reportCommand() *cobra.Command {
+	var t target
+	var v verdict
+	cmd := &cobra.Command{
+		Use:   "report RESULT.json",
+		Short: "Write a saved result in another format, or judge it again",
+		Long: `Write a result that was saved with -o result.json in any format, with the exit code
+that audit would give. With --policy, the saved evidence is judged again under that
+policy, as of the time of the audit. It contacts no broker. - is standard input.`,
+		Example: `  mqttaudit report result.json -o handover.html -o register.csv
+  mqttaudit report result.json --format markdown
+  mqttaudit report result.json --policy strict.yaml -o junit.xml`,
+		Args: cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&t.policyFile, "policy", "", "judge the evidence again under this policy `file`")
+	v.addFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := v.check(cmd); err != nil {
+			return err
+		}
+		result, err := readResult(args[0])
+		if err != nil {
+			return err
+		}
+		if t.policyFile != "" {
+			policy, err := t.loadPolicy()
+			if err != nil {
+				return err
+			}
+			saved := result
+			result = rules.Judge(saved.Evidence(), policy)
+			result.Version = saved.Version
+		}
+		if cmd.Flags().Changed("top") && v.top > 0 {
+			result.Topics = result.Topics[:min(len(result.Topics), v.top)]
+		}
+		return v.conclude(result)
+	}
+	return cmd
+}
+
+// readResult reads a saved result, which may be gzipped, or in UTF-16 as PowerShell's > writes it.
+func readResult(path string) (*audit.Result, error) {
+	f, err := input.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the result: %w", err)
+	}
+	defer f.Close()
+	var result *audit.Result
+	if err = f.Begin(); err == nil {
+		result, err = audit.Load(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return result, nil
+}

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"bufio"
+	"encoding/csv"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+)
+
+var registerColumns = []string{
+	"client", "filter", "qos", "owner", "purpose", "approval", "expires", "max_rate", "held_since_utc", "held_since_basis",
+	"rate", "rate_basis", "peak_rate", "share", "peak_basis", "role", "state", "note", "register_complete",
+}
+
+// registerCSV writes the whole wildcard register. An unknown figure is an empty cell.
+func registerCSV(w io.Writer, r *audit.Result, _ Style) error {
+	buffered := bufio.NewWriter(w)
+	_, _ = buffered.WriteString("\ufeff") // without it, Excel reads the local code page
+	out := csv.NewWriter(buffered)
+	out.UseCRLF = true
+	_ = out.Write(registerColumns) // Error reports a failed write
+	for sub := range heldWildcards(r) {
+		var qos, expires, limit, peak, clientRole, state string
+		a, approval, since := new(audit.Approval), "none", "or-earlier"
+		if sub.Approved() {
+			a, approval = sub.Approval, "valid"
+		} else if sub.Approval != nil {
+			a, approval = sub.Approval, sub.Approval.Fault
+		}
+		if !a.Expires.IsZero() {
+			expires = a.Expires.Format(time.DateOnly)
+		}
+		if a.MaxRate > 0 {
+			limit = csvNumber(&a.MaxRate)
+		}
+		if sub.QoS != nil {
+			qos = sub.QoSLabel()
+		}
+		if sub.SinceExact {
+			since = "exact"
+		}
+		if sub.Load != nil {
+			peak = csvNumber(&sub.Load.PeakRate)
+		}
+		if c := r.Client(sub.Client); c != nil {
+			clientRole, state = role(c), c.State()
+		}
+		_ = out.Write([]string{
+			csvText(sub.Client), csvText(sub.Filter), qos, csvText(a.Owner), csvText(a.Purpose), csvText(approval), expires, limit,
+			sub.Since.UTC().Format(time.DateTime), since, csvNumber(sub.Rate), csvText(string(sub.Basis)), peak, csvNumber(sub.Share),
+			csvText(string(loadBasis(r, sub))), csvText(clientRole), state, csvText(caveats(sub)), strconv.FormatBool(r.Coverage.Subscriptions.Complete),
+		})
+	}
+	out.Flush()
+	if err := out.Error(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func csvNumber(x *float64) string {
+	if x == nil {
+		return ""
+	}
+	return strconv.FormatFloat(math.Round(*x*1e6)/1e6, 'f', -1, 64)
+}
+
+// Where lists are separated by semicolons, Excel starts a new cell at each one.
+var formulaStart = regexp.MustCompile(`(^|;)([ "]*[-=+@－＝＋＠])`)
+
+// csvText keeps a spreadsheet from running text as a formula, or from rounding
+// an ID such as 007 or an IMEI as a number or date.
+func csvText(text string) string {
+	text = show.Text(text)
+	if strings.ContainsAny(text, "-=+@－＝＋＠") {
+		text = formulaStart.ReplaceAllString(text, "$1'$2")
+	}
+	if text != "" && text[0] >= '0' && text[0] <= '9' && strings.Trim(text, "0123456789.,:/-+eE% ") == "" {
+		return "'" + text
+	}
+	return text
+}

@@ -1,0 +1,241 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/rules"
+)
+
+const (
+	// findingsPerRule keeps one noisy rule from burying the others.
+	findingsPerRule = 25
+	inJSON          = "The JSON result has them all."
+)
+
+// handover composes the report that a site's customer accepts.
+type handover struct {
+	*audit.Result
+	doc *Document
+	// zone is a bare offset, which is all that a saved result keeps.
+	zone *time.Location
+}
+
+func handoverDocument(r *audit.Result) *Document {
+	_, offset := r.End.Zone()
+	h := &handover{Result: r, doc: new(Document), zone: time.FixedZone(strings.TrimSuffix("UTC"+r.End.Format("-07:00"), "+00:00"), offset)}
+	h.doc.Title = "MQTT handover report"
+	if r.Site != "" {
+		h.doc.Title += ": " + r.Site
+	}
+	h.doc.Subtitle = joined(" · ", r.Broker.URL, show.Time(r.End.In(h.zone)))
+	h.doc.Footer = joined(" · ", r.Site, h.doc.Subtitle, "mqttaudit")
+	checklist := h.checklist()
+	h.verdict(checklist)
+	h.scope()
+	h.checks()
+	h.unseen()
+	h.findings()
+	h.wildcards()
+	h.approvals()
+	h.clients()
+	h.historians()
+	h.traffic()
+	h.doc.Add("Commissioning checklist", Entries{List: checklist})
+	h.doc.Add("Acceptance",
+		Paragraph{Text: "The signatures acknowledge this report as it stands, with what was not seen and not tested. Its verdict: " + h.doc.Verdict.Word + ". " + r.Verdict() + "."},
+		Remarks("Remarks, agreed actions and tests witnessed"), Signatures{"Handed over by", "Accepted by"})
+	return h.doc
+}
+
+// joined joins the parts that are not empty.
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func (h *handover) moment(t time.Time) string { return t.In(h.zone).Format(time.DateTime) }
+
+func (h *handover) verdict(checklist []Entry) {
+	v := Verdict{Tone: verdictTone(h.Result), Word: "No faults found", Text: h.Verdict() + "."}
+	incomplete := h.Incomplete()
+	var off []string
+	for _, c := range h.Checks {
+		if rule := rules.Find(c.Rule); rule != nil && rule.Core && !c.Core {
+			off = append(off, c.Rule)
+		}
+	}
+	switch faults := h.Count(audit.Error)+h.Count(audit.Warning) > 0; {
+	case faults:
+		v.Word = "Faults found" + when(incomplete != nil, ", and the audit is incomplete")
+	case incomplete != nil:
+		v.Word = "Incomplete: this is not an all-clear"
+	case off != nil:
+		v.Tone, v.Word = Warn, "No faults found, but core checks are turned off"
+	}
+	if incomplete != nil {
+		v.Points = append(v.Points, "Not checked in full: "+show.List(incomplete, len(incomplete))+".")
+	}
+	if off != nil {
+		v.Points = append(v.Points, "Turned off by the policy: "+show.List(off, len(off))+".")
+	}
+	v.Points = append(v.Points, joined(" ", h.Coverage.Summary, when(len(h.Coverage.Gaps) > 0, "The evidence has "+show.Plural(len(h.Coverage.Gaps), "gap")+".")), h.wildcardTally())
+	done := 0
+	for _, line := range checklist {
+		if line.Status == measured {
+			done++
+		}
+	}
+	v.Points = append(v.Points, fmt.Sprintf("Commissioning checklist: %d of %d lines measured in full.", done, len(checklist)))
+	h.doc.Verdict = v
+}
+
+func (h *handover) scope() {
+	b := &h.Broker
+	broker, login := Words("not contacted; judged from the evidence below"), Words("none")
+	if b.URL != "" {
+		broker, login = Name(b.URL), Words("anonymous, or by certificate")
+	}
+	if b.Login != "" {
+		login = Name(b.Login)
+	}
+	policy := Words("no policy file")
+	if h.Register.File != "" {
+		policy = Name(h.Register.File).With("SHA-256 " + h.Register.SHA256)
+	}
+	period := fmt.Sprintf("%s to %s %s (%s)", h.moment(h.Start), h.moment(h.End), h.zone, show.Duration(h.End.Round(0).Sub(h.Start)))
+	if h.Start.IsZero() || h.End.Round(0).Sub(h.Start) < time.Second {
+		period = "as of " + show.Time(h.End.In(h.zone))
+	}
+	h.doc.Add("Scope", Facts{
+		{"Site", Words(cmp.Or(h.Site, "not named in the policy"))},
+		{"Broker", broker},
+		{"Product", Words(joined(", ", b.Label(), when(b.Protocol != "", "audited over MQTT "+b.Protocol)))},
+		{"Login name", login},
+		{"Period", Words(period)},
+		{"Branches measured", Words(cmp.Or(show.List(h.Measured(), 12), "none"))},
+		{"Evidence", Words(cmp.Or(show.List(h.Coverage.Sources, 12), "the auditor's own connection only"))},
+		{"Policy", policy},
+		{"Tool", Words(joined(" ", "mqttaudit", h.Version))},
+	})
+}
+
+var statusWords = map[audit.Status]Cell{
+	audit.Pass: Status(Good, "pass"), audit.Fail: Status(Bad, "fail"), audit.Partial: Status(Warn, "partial"), audit.NotChecked: Status(Warn, "not checked"),
+}
+
+func (h *handover) checks() {
+	counts := map[string]*[audit.Error + 1]int{}
+	for _, f := range h.Findings {
+		if counts[f.Rule] == nil {
+			counts[f.Rule] = new([audit.Error + 1]int)
+		}
+		counts[f.Rule][f.Severity]++
+	}
+	t := &Table{Columns: []string{"=Status", "=Check", "Fault looked for, and outcome"}}
+	given := map[string]string{}
+	for _, core := range []bool{true, false} {
+		for _, c := range h.Checks {
+			if c.Core != core {
+				continue
+			}
+			status, outcome := cmp.Or(statusWords[c.Status], Status(Warn, string(c.Status))), ""
+			if n := counts[c.Rule]; n != nil {
+				outcome = joined(", ", some(n[audit.Error], "error"), some(n[audit.Warning], "warning"), some(n[audit.Info], "note")) + "; see Findings."
+				if n[audit.Error]+n[audit.Warning] == 0 {
+					status = Status(Note, "notes only")
+				}
+			}
+			reason := c.Reason
+			if first, ok := given[reason]; ok && len(reason) > 80 {
+				reason = "Limited in the same way as " + first + "."
+			} else {
+				given[reason] = c.Rule
+			}
+			title := "Unknown to this version"
+			if rule := rules.Find(c.Rule); rule != nil {
+				title = strings.ReplaceAll(rule.Title, "`", "")
+			}
+			t.Add(status, Words(c.Rule+when(core, " (core)")), Cell{Text: title, Detail: joined(" ", outcome, reason), Advice: true})
+		}
+	}
+	h.doc.Add("Checks", Paragraph{Text: "A check passes only if it found nothing and its evidence was complete. Partial means that it found nothing, with some things out of sight. An all-clear needs every core check."}, t)
+}
+
+func some(n int, noun string) string { return when(n > 0, show.Plural(n, noun)) }
+
+func (h *handover) unseen() {
+	cov := &h.Coverage
+	t := &Table{Columns: []string{"=Status", "=Subject", "What is missing, and how to see it"}, Limit: 50, Rest: inJSON}
+	for _, kind := range []struct {
+		subject string
+		audit.Visibility
+	}{{"Subscriptions", cov.Subscriptions}, {"Clients", cov.Clients}, {"Refused subscriptions", cov.Refusals}} {
+		if kind.Complete {
+			t.Add(Status(Good, "all in sight"), Words(kind.subject), Words("Nothing."))
+		} else {
+			t.Add(Status(Warn, "not all seen"), Words(kind.subject), Cell{Text: kind.Missing, Detail: kind.Remedy, Advice: true})
+		}
+	}
+	switch seen := cov.TrafficSeen; {
+	case !h.hasTraffic():
+		t.Add(Status(Warn, "not measured"), Words("Traffic"), Words("No traffic was measured.").With("Audit the running broker, and name its branches with -t."))
+	case seen != nil:
+		t.Add(Status(Note, "sampled"), Words("Traffic"), Words("Anything outside the period or the measured branches, which carried about "+show.Percent(min(*seen, 1))+" of the messages that the broker took in."))
+	default:
+		t.Add(Status(Note, "sampled"), Words("Traffic"), Words("Anything outside the period or the measured branches. Their share of the broker's traffic is unknown."))
+	}
+	for _, g := range cov.Gaps {
+		t.Add(Status(Warn, "gap"), Words(string(g.Kind)), Cell{Text: g.String(), Advice: true})
+	}
+	for _, b := range h.Branches {
+		if !b.Measured {
+			t.Add(Status(Warn, "not measured"), Words("Branch"), Name(b.Filter).With(b.Outcome))
+		}
+	}
+	h.doc.Add("What could not be seen", t)
+}
+
+func (h *handover) findings() {
+	if len(h.Findings) == 0 {
+		h.doc.Add("Findings", Paragraph{Text: "None in what was seen." + when(h.Incomplete() != nil, " The audit is incomplete, so there may be faults out of its sight.")})
+		return
+	}
+	// Each severity has its own limit, so that notes never crowd out an error.
+	type kind struct {
+		rule     string
+		severity audit.Severity
+	}
+	list, listed, fixes := Entries{Rest: inJSON}, map[kind]int{}, map[string]string{}
+	for _, f := range h.Findings {
+		k := kind{f.Rule, f.Severity}
+		if listed[k]++; listed[k] > findingsPerRule {
+			list.Omitted++
+			continue
+		}
+		e := Entry{
+			Status: Status(severityTones[f.Severity], strings.Replace(f.Severity.String(), "info", "note", 1)),
+			Title:  fmt.Sprintf("F%d %s", len(list.List)+1, f.Rule),
+			Names:  slices.DeleteFunc([]string{f.Client, f.Filter}, func(s string) bool { return s == "" }),
+			Text:   f.Message, Points: f.Evidence, Label: "Fix", Action: f.Fix,
+		}
+		if first, ok := fixes[f.Fix]; ok {
+			e.Action = "As for " + first + "."
+		} else {
+			fixes[f.Fix] = fmt.Sprint("F", len(list.List)+1)
+		}
+		list.List = append(list.List, e)
+	}
+	h.doc.Add("Findings", list)
+}

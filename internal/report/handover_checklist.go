@@ -1,0 +1,173 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/rates"
+	"mqttaudit/rules"
+)
+
+// A line is measured, not passed: whether the figure is acceptable is the site's call.
+var (
+	measured    = Status(Good, "measured")
+	inPart      = Status(Warn, "in part")
+	unconfirmed = Status(Warn, "unconfirmed")
+	notTested   = Status(Warn, "not tested")
+)
+
+const checklistExamples = 5
+
+func (h *handover) checklist() []Entry {
+	lines := []Entry{h.initialSnapshot(), h.retainHandling(), h.gatewayRestart(), h.linkReturn(), h.subackCodes(), h.beforeAndAfter()}
+	for i := range lines {
+		line := &lines[i]
+		if line.Label = "To test"; line.Status == measured {
+			line.Action = ""
+		}
+		if more := len(line.Points) - checklistExamples; more > 1 {
+			line.Points = append(line.Points[:checklistExamples], "and "+show.Count(more)+" more")
+		}
+	}
+	return lines
+}
+
+func (h *handover) initialSnapshot() Entry {
+	e := Entry{Status: notTested, Title: "Initial snapshot", Text: "The retained messages that a new subscriber is sent were not counted.",
+		Action: "Audit with `--retained`, under a login that may read every branch."}
+	if h.Retained == nil || len(h.Measured()) == 0 {
+		return e
+	}
+	e.Status, e.Text = measured, "A clean subscriber to the measured branches was sent "+h.Retained.Words()+"."
+	for _, g := range h.Coverage.Gaps {
+		if g.Source == "retained" {
+			e.Status, e.Points = inPart, append(e.Points, g.Detail)
+		}
+	}
+	if len(h.Measured()) < len(h.Branches) {
+		e.Status, e.Points = inPart, append(e.Points, "not every branch could be measured")
+	}
+	return e
+}
+
+var retainHandlings = map[int]string{0: "the snapshot on every subscribe", 1: "the snapshot only when the subscription is new", 2: "never the snapshot"}
+
+func (h *handover) retainHandling() Entry {
+	e := Entry{Status: notTested, Title: "Retain Handling", Action: "Reconnect each collector while the audit runs with `--sniff`, or pass a capture of that with `--pcap`, or use `--api` on a broker that lists subscription options."}
+	known, total := 0, 0
+	for i := range h.Subscriptions {
+		sub := &h.Subscriptions[i]
+		c := h.Client(sub.Client)
+		if sub.Self || c == nil || !isHistorian(c) && rules.Role(c.Role) != rules.Alarm {
+			continue
+		}
+		total++
+		var value string
+		switch {
+		case c.Protocol == "3.1.1" || c.Protocol == "3.1":
+			value = "MQTT " + c.Protocol + " has no such option, so " + retainHandlings[0]
+		case sub.Options != nil && sub.Options.RetainHandling != nil:
+			value = fmt.Sprintf("%d, %s", *sub.Options.RetainHandling, cmp.Or(retainHandlings[*sub.Options.RetainHandling], "which is not valid"))
+		default:
+			continue
+		}
+		known, e.Points = known+1, append(e.Points, sub.Client+" on "+sub.Filter+": "+value)
+	}
+	e.Text = fmt.Sprintf("Known for %s of the %s in sight that historians and alarm services hold.", show.Count(known), show.Plural(total, "subscription"))
+	switch {
+	case total == 0:
+		e.Text = "No subscription of a historian or alarm service is in sight."
+	case known == total && h.Coverage.Subscriptions.Complete:
+		e.Status = measured
+	case known > 0:
+		e.Status = inPart
+	}
+	return e
+}
+
+func (h *handover) gatewayRestart() Entry {
+	e := Entry{Status: notTested, Title: "Gateway restart", Text: "No burst and no Sparkplug birth was seen.",
+		Action: "Restart one gateway during an audit, note the time, and look for a burst that starts then."}
+	switch sp := h.Sparkplug; {
+	case sp != nil && sp.Rebirth != nil:
+		e.Status, e.Text = measured, "Sparkplug births were seen, which a node sends when it restarts or is asked to. Estimate for "+sp.Words()+"."
+		for _, n := range sp.Nodes {
+			if n.BirthBytes != nil {
+				e.Points = append(e.Points, fmt.Sprintf("%s/%s: %s and %s, measured", n.Group, n.Node, show.Plural(n.BirthMessages, "birth message"), show.Bytes(float64(*n.BirthBytes))))
+			}
+		}
+	case len(h.Bursts) > 0:
+		e.Status, e.Text = unconfirmed, "No Sparkplug birth was seen. "+h.burstsSeen("a restart")
+	case !h.hasTraffic():
+		e.Text = "No traffic was measured."
+	}
+	return e
+}
+
+func (h *handover) burstsSeen(cause string) string {
+	return "The audit measured " + show.Plural(len(h.Bursts), "burst") + " (see Traffic), but cannot tell whether " + cause + " was the cause."
+}
+
+func (h *handover) linkReturn() Entry {
+	e := Entry{Status: notTested, Title: "Link return", Text: "No burst was seen.",
+		Action: "During an audit, cut a gateway's link until its buffer has filled, restore it and note the time. The burst that starts then gives the flush rate and how long the broker's queues took to clear."}
+	if !h.hasTraffic() {
+		e.Text = "No traffic was measured."
+	} else if len(h.Bursts) > 0 {
+		largest := slices.MaxFunc(h.Bursts, func(a, b rates.Burst) int { return cmp.Compare(a.Messages, b.Messages) })
+		e.Status, e.Text = unconfirmed, h.burstsSeen("a returning link")
+		e.Points = []string{"the largest, at " + h.moment(largest.Start) + ": " + audit.BurstWords(&largest)}
+	}
+	return e
+}
+
+func (h *handover) subackCodes() Entry {
+	e := Entry{Status: notTested, Title: "SUBACK codes", Action: cmp.Or(h.Coverage.Refusals.Remedy, "Reconnect the clients while the audit runs with `--sniff`.")}
+	for _, r := range h.Refusals {
+		code, client := "code not in the evidence", r.Client
+		if r.Code != nil {
+			code = r.Code.String()
+		}
+		if r.Self {
+			client = "the auditor"
+		}
+		e.Points = append(e.Points, joined("; ", client+" was refused "+r.Filter+" ("+code+")", when(r.Granted, "granted later"), when(r.Stayed && !r.Granted, "it carried on without")))
+	}
+	own := 0
+	for _, b := range h.Branches {
+		if b.Code != nil {
+			own++
+		}
+	}
+	e.Text = joined(" ", show.Plural(len(h.Refusals), "refusal")+" seen.", h.Coverage.Refusals.Missing, "Whether a client logs its codes can only be checked on the client.")
+	switch {
+	case h.Coverage.Refusals.Complete:
+		e.Status = measured
+	case len(h.Refusals) > 0:
+		e.Status = inPart
+	case own > 0:
+		e.Text = "Only the auditor's own codes were read. " + e.Text
+	}
+	return e
+}
+
+func (h *handover) beforeAndAfter() Entry {
+	e := Entry{Status: notTested, Title: "Before and after a new subscriber", Text: "One audit is only one side of this comparison.",
+		Action: "Save a result before and after adding the subscriber, and attach the output of `mqttaudit review before.json after.json`."}
+	var counts []string
+	for _, c := range []struct {
+		stat audit.Stat
+		noun string
+	}{{audit.StatConnected, "connected client"}, {audit.StatSubscriptions, "subscription"}, {audit.StatStored, "stored message"}} {
+		if n, ok := h.Broker.Counters[c.stat]; ok {
+			counts = append(counts, show.Plural(n, c.noun))
+		}
+	}
+	if counts != nil {
+		e.Points = []string{"the broker's last counts, with the auditor's own: " + show.List(counts, len(counts))}
+	}
+	return e
+}

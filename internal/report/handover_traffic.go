@@ -1,0 +1,103 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+const chartBars = 12
+
+func (h *handover) hasTraffic() bool { return h.Totals.Seconds > 0 && len(h.Measured()) > 0 }
+
+func (h *handover) traffic() {
+	if !h.hasTraffic() {
+		h.doc.Add("Traffic", Paragraph{Text: "Unknown: no traffic was measured."}, h.loadBySubscriber())
+		return
+	}
+	bursts := &Table{Columns: []string{"=Burst", "=Start", "Branch", ">Seconds", ">Extra messages", ">Extra payload", ">Peak msg/s", "Broker's queues"}}
+	for i, b := range h.Bursts {
+		queues := "not seen to recover"
+		if b.Ongoing {
+			queues = "burst still going at the end"
+		} else if b.Recovery != nil {
+			queues = "normal within " + show.Number(*b.Recovery) + " s"
+		}
+		bursts.Add(Words(fmt.Sprint("B", i+1)), Words(h.moment(b.Start)), Name(b.Branch), Words(show.Number(b.Seconds)), Words(show.Count(b.Messages)),
+			Words(show.Bytes(float64(b.PayloadBytes))), Words(show.Number(b.PeakRate)), Words(queues))
+	}
+	h.doc.Add("Traffic", Paragraph{Text: "Measured: " + traffic(h.Result)},
+		Chart{
+			Title: "Traffic over time", SVG: timelineSVG(h.Timeline, h.Bursts, h.zone),
+			Caption: "Measured messages a second. The area is the mean and the line the busiest second; " + cmp.Or(when(len(h.Bursts) > 0, "dashed frames mark bursts"), "there was no burst") + ". Times are " + h.zone.String() + ".",
+		}, bursts, h.loadBySubscriber(), h.loadByBranch())
+}
+
+// consumer is a connected client, or a share group of them.
+type consumer struct {
+	*audit.Client
+	members int
+	total   audit.Draw
+}
+
+// consumers adds up share groups, as a member alone understates the service. The heaviest is first.
+func (h *handover) consumers() (list []*consumer) {
+	groupOf, groups := map[string]string{}, map[string]*consumer{}
+	for i := range h.Subscriptions {
+		sub := &h.Subscriptions[i]
+		if group, _ := topic.Split(sub.Filter); group != "" && groupOf[sub.Client] == "" {
+			groupOf[sub.Client] = sub.Filter
+		}
+	}
+	for _, c := range h.others() {
+		if c.Offline() || c.Value() == 0 {
+			continue
+		}
+		if g := groups[groupOf[c.Name()]]; g != nil {
+			g.members, g.total.Rate = g.members+1, new(g.total.Value()+c.Value())
+			if g.total.Basis == audit.Measured || c.Basis == audit.AtLeast {
+				g.total.Basis = c.Basis
+			}
+			continue
+		}
+		list = append(list, &consumer{c, 1, c.Draw})
+		if group := groupOf[c.Name()]; group != "" {
+			groups[group] = list[len(list)-1]
+		}
+	}
+	slices.SortStableFunc(list, func(a, b *consumer) int { return cmp.Compare(b.total.Value(), a.total.Value()) })
+	return list
+}
+
+func (h *handover) loadBySubscriber() Chart {
+	all := h.consumers()
+	historian := slices.IndexFunc(all, func(c *consumer) bool { return isHistorian(c.Client) })
+	var bars []bar
+	for i, c := range all {
+		if i < chartBars || i == historian {
+			bars = append(bars, bar{
+				name: c.Name(), value: c.total.Value(), strong: isHistorian(c.Client),
+				label: joined(", ", show.Number(c.total.Value())+" "+basisWord(c.total.Basis), when(c.members > 1, "group of "+show.Count(c.members))),
+			})
+		}
+	}
+	caption, mark := "No connected historian with a known load is in sight.", 0.0
+	if historian >= 0 {
+		caption, mark = "Historians are dark, and the dashed line is the busiest of them.", all[historian].total.Value()
+	}
+	return Chart{Title: "Load by subscriber", SVG: barsSVG(bars, mark), Caption: joined(" ", "Mean messages a second to the connected clients in sight.", caption,
+		when(len(all) > len(bars), "Not shown: "+show.Plural(len(all)-len(bars), "lighter client")+"."))}
+}
+
+func (h *handover) loadByBranch() Chart {
+	var bars []bar
+	for _, b := range h.ByBranch {
+		rate := float64(b.Messages) / h.Totals.Seconds
+		bars = append(bars, bar{name: b.Filter, value: rate, label: show.Number(rate) + " on " + show.Plural(b.Topics, "topic")})
+	}
+	return Chart{Title: "Load by branch", SVG: barsSVG(bars, 0), Caption: "Measured mean messages a second under the busiest branches."}
+}
