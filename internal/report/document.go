@@ -87,7 +87,7 @@ func (c Cell) With(detail string) Cell {
 }
 
 // A browser stays quick with tables of htmlRows, and a ticket has room for markdownRows.
-const htmlRows, markdownRows = 500, 40
+const htmlRows, markdownRows = 500, 25
 
 // Table is aligned columns. Rows past its limit are counted instead of kept.
 type Table struct {

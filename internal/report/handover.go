@@ -71,9 +71,12 @@ func (h *handover) verdict(checklist []Entry) {
 	v := Verdict{Tone: verdictTone(h.Result), Word: "No faults found", Text: h.Verdict() + "."}
 	incomplete := h.Incomplete()
 	var off []string
+	limited := 0
 	for _, c := range h.Checks {
 		if rule := rules.Find(c.Rule); rule != nil && rule.Core && !c.Core {
 			off = append(off, c.Rule)
+		} else if !c.Core && !c.Complete {
+			limited++
 		}
 	}
 	switch faults := h.Count(audit.Error)+h.Count(audit.Warning) > 0; {
@@ -85,10 +88,13 @@ func (h *handover) verdict(checklist []Entry) {
 		v.Tone, v.Word = Warn, "No faults found, but core checks are turned off"
 	}
 	if incomplete != nil {
-		v.Points = append(v.Points, "Not checked in full: "+show.List(incomplete, len(incomplete))+".")
+		v.Points = append(v.Points, "Core checks that are incomplete: "+show.List(incomplete, len(incomplete))+".")
 	}
 	if off != nil {
 		v.Points = append(v.Points, "Turned off by the policy: "+show.List(off, len(off))+".")
+	}
+	if limited > 0 {
+		v.Points = append(v.Points, "Other checks that are partial or were not run: "+show.Count(limited)+".")
 	}
 	v.Points = append(v.Points, joined(" ", h.Coverage.Summary, when(len(h.Coverage.Gaps) > 0, "The evidence has "+show.Plural(len(h.Coverage.Gaps), "gap")+".")), h.wildcardTally())
 	done := 0
@@ -135,6 +141,8 @@ var statusWords = map[audit.Status]Cell{
 	audit.Pass: Status(Good, "pass"), audit.Fail: Status(Bad, "fail"), audit.Partial: Status(Warn, "partial"), audit.NotChecked: Status(Warn, "not checked"),
 }
 
+var foundWords = map[audit.Status]string{audit.Pass: "none", audit.Partial: "none in sight"}
+
 func (h *handover) checks() {
 	counts := map[string]*[audit.Error + 1]int{}
 	for _, f := range h.Findings {
@@ -143,18 +151,20 @@ func (h *handover) checks() {
 		}
 		counts[f.Rule][f.Severity]++
 	}
-	t := &Table{Columns: []string{"=Status", "=Check", "Fault looked for, and outcome"}}
+	t := &Table{Columns: []string{"=Status", "=Check", "Fault looked for", "=Found"}}
 	given := map[string]string{}
 	for _, core := range []bool{true, false} {
 		for _, c := range h.Checks {
 			if c.Core != core {
 				continue
 			}
-			status, outcome := cmp.Or(statusWords[c.Status], Status(Warn, string(c.Status))), ""
+			status, outcome := cmp.Or(statusWords[c.Status], Status(Warn, string(c.Status))), cmp.Or(foundWords[c.Status], "unknown")
 			if n := counts[c.Rule]; n != nil {
-				outcome = joined(", ", some(n[audit.Error], "error"), some(n[audit.Warning], "warning"), some(n[audit.Info], "note")) + "; see Findings."
-				if n[audit.Error]+n[audit.Warning] == 0 {
+				outcome = joined(", ", some(n[audit.Error], "error"), some(n[audit.Warning], "warning"), some(n[audit.Info], "note"))
+				if notes := n[audit.Error]+n[audit.Warning] == 0; notes && c.Complete {
 					status = Status(Note, "notes only")
+				} else if notes {
+					status = statusWords[audit.Partial]
 				}
 			}
 			reason := c.Reason
@@ -167,10 +177,10 @@ func (h *handover) checks() {
 			if rule := rules.Find(c.Rule); rule != nil {
 				title = strings.ReplaceAll(rule.Title, "`", "")
 			}
-			t.Add(status, Words(c.Rule+when(core, " (core)")), Cell{Text: title, Detail: joined(" ", outcome, reason), Advice: true})
+			t.Add(status, Words(c.Rule+when(core, " (core)")), Cell{Text: title, Detail: reason, Advice: true}, Words(outcome))
 		}
 	}
-	h.doc.Add("Checks", Paragraph{Text: "A check passes only if it found nothing and its evidence was complete. Partial means that it found nothing, with some things out of sight. An all-clear needs every core check."}, t)
+	h.doc.Add("Checks", Paragraph{Text: "A check passes only if it found nothing and its evidence was complete. Partial means that it found no fault, with some things out of sight. An all-clear needs every core check."}, t)
 }
 
 func some(n int, noun string) string { return when(n > 0, show.Plural(n, noun)) }
@@ -192,7 +202,7 @@ func (h *handover) unseen() {
 	case !h.hasTraffic():
 		t.Add(Status(Warn, "not measured"), Words("Traffic"), Words("No traffic was measured.").With("Audit the running broker, and name its branches with -t."))
 	case seen != nil:
-		t.Add(Status(Note, "sampled"), Words("Traffic"), Words("Anything outside the period or the measured branches, which carried about "+show.Percent(min(*seen, 1))+" of the messages that the broker took in."))
+		t.Add(Status(Note, "sampled"), Words("Traffic"), Words("Anything outside the period or the measured branches. The audit counted about "+show.Percent(min(*seen, 1))+" of the messages that the broker took in."))
 	default:
 		t.Add(Status(Note, "sampled"), Words("Traffic"), Words("Anything outside the period or the measured branches. Their share of the broker's traffic is unknown."))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
 )
@@ -56,7 +57,7 @@ func (h *handover) initialSnapshot() Entry {
 var retainHandlings = map[int]string{0: "the snapshot on every subscribe", 1: "the snapshot only when the subscription is new", 2: "never the snapshot"}
 
 func (h *handover) retainHandling() Entry {
-	e := Entry{Status: notTested, Title: "Retain Handling", Action: "Reconnect each collector while the audit runs with `--sniff`, or pass a capture of that with `--pcap`, or use `--api` on a broker that lists subscription options."}
+	e := Entry{Status: notTested, Title: "Retain Handling", Action: "Reconnect each collector during a capture (`--sniff` or `--pcap`), or use `--api` on a broker that lists subscription options."}
 	known, total := 0, 0
 	for i := range h.Subscriptions {
 		sub := &h.Subscriptions[i]
@@ -66,7 +67,9 @@ func (h *handover) retainHandling() Entry {
 		}
 		total++
 		var value string
-		switch {
+		switch group, _ := topic.Split(sub.Filter); {
+		case group != "": // MQTT 5, section 4.8.2
+			value = "shared, for which MQTT specifies no snapshot"
 		case c.Protocol == "3.1.1" || c.Protocol == "3.1":
 			value = "MQTT " + c.Protocol + " has no such option, so " + retainHandlings[0]
 		case sub.Options != nil && sub.Options.RetainHandling != nil:
@@ -142,7 +145,7 @@ func (h *handover) subackCodes() Entry {
 			own++
 		}
 	}
-	e.Text = joined(" ", show.Plural(len(h.Refusals), "refusal")+" seen.", h.Coverage.Refusals.Missing, "Whether a client logs its codes can only be checked on the client.")
+	e.Text = joined(" ", cmp.Or(some(len(h.Refusals), "refusal"), "No refusal")+" seen.", h.Coverage.Refusals.Missing, "Whether a client logs its codes can only be checked on the client.")
 	switch {
 	case h.Coverage.Refusals.Complete:
 		e.Status = measured

@@ -141,11 +141,11 @@ func (h *handover) approvals() {
 		t.Add(status, Name(a.Filter).With("for "+a.Client), Words(cmp.Or(a.Owner, "no owner")).With(joined("; ", a.Purpose, when(a.Fault != "", "approval "+a.Fault))),
 			Words(limit), Words(expires), Words(show.Count(a.Subscriptions)))
 	}
-	note := "Marked remove: " + show.Plural(unused, "approval") + " covering no subscription, with every subscription in sight."
+	note := "Marked remove: " + show.Plural(unused, "approval") + " covering no subscription, with every subscription in sight. Keep one whose client is only away for now."
 	if !complete {
 		note = "Marked not seen: " + show.Plural(unused, "approval") + " covering no subscription in sight. Some subscriptions may be unseen, so this is no reason to drop an approval."
 	}
-	h.doc.Add("Approvals", t, Paragraph{Text: when(unused > 0, note)})
+	h.doc.Add("Approvals", Paragraph{Text: when(unused > 0, note)}, t)
 }
 
 func role(c *audit.Client) string { return c.Role + when(c.RoleGuessed, " (guessed)") }

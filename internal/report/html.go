@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"html"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -21,7 +22,14 @@ var toneClasses = map[Tone]string{Bad: "status bad", Warn: "status warn", Good: 
 
 func htmlText(text string) string { return html.EscapeString(visible(text, maxText)) }
 
-func htmlCode(text string) string { return "<code>" + html.EscapeString(text) + "</code>" }
+func htmlCode(text string) string { return "<code>" + htmlProse(text) + "</code>" }
+
+var option = regexp.MustCompile(`(^|[ (])(--[a-z-]{2,20})`)
+
+// htmlProse keeps a command's option whole, which would otherwise wrap at its hyphens.
+func htmlProse(text string) string {
+	return option.ReplaceAllString(html.EscapeString(text), `$1<span class="option">$2</span>`)
+}
 
 // htmlName lets a long filter wrap between its levels.
 func htmlName(name string) string {
@@ -87,7 +95,7 @@ func htmlPoints(p *page, points []string) {
 }
 
 func (c Cell) asHTML() string {
-	text := inline(c.Text, c.Advice, html.EscapeString, htmlCode)
+	text := inline(c.Text, c.Advice, htmlProse, htmlCode)
 	if c.Name && c.Text != "" {
 		text = htmlName(c.Text)
 	}
@@ -95,7 +103,7 @@ func (c Cell) asHTML() string {
 		text = `<span class="` + class + `">` + text + "</span>"
 	}
 	if c.Detail != "" {
-		text += " <small>" + inline(c.Detail, c.Advice, html.EscapeString, htmlCode) + "</small>"
+		text += " <small>" + inline(c.Detail, c.Advice, htmlProse, htmlCode) + "</small>"
 	}
 	return text
 }

@@ -30,7 +30,11 @@ func markdownWords(text string) string {
 		if ordinaryWord.MatchString(word) && !strings.Contains(strings.ToLower(word), "www.") {
 			continue
 		}
-		if bare := strings.TrimRight(word, ",.;:"); bare != "" {
+		bare := strings.TrimRight(word, ",.;:")
+		if !strings.Contains(bare, "(") {
+			bare = strings.TrimRight(bare, ")")
+		}
+		if bare != "" {
 			words[i] = markdownCode(bare) + word[len(bare):]
 		}
 	}

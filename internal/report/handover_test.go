@@ -1,0 +1,173 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/rates"
+	"mqttaudit/rules"
+)
+
+const plantPolicy = `
+site: Plant A
+clients: [{id: historian-1, role: historian}, {id: spare-hmi, owner: Maintenance}]
+wildcards:
+  - {client: historian-1, filter: "site/a/telemetry/#", owner: OT data, purpose: Record, expires: 2099-06-30}
+  - {client: mes, filter: "site/orders/#", owner: MES, purpose: Orders}
+`
+
+// plant is a sound site with everything in sight.
+func plant() *audit.Snapshot {
+	end := time.Date(2026, 3, 2, 10, 0, 0, 0, time.FixedZone("CET", 3600))
+	all, sum := audit.Visibility{Complete: true}, rates.Sum{Messages: 600, PayloadBytes: 2400}
+	s := &audit.Snapshot{
+		Start: end.Add(-time.Minute), End: end, Broker: audit.Broker{URL: "mqtt://broker", Protocol: "5"},
+		Branches: []audit.Branch{{Filter: "site/#", Measured: true}},
+		Totals:   rates.Totals{Seconds: 60, Load: rates.Load{Topics: 1, Sum: sum, Rate: 10, PeakRate: 12}},
+		Coverage: audit.Coverage{Summary: "Every client and subscription is in sight.", Subscriptions: all, Clients: all, Refusals: all},
+		Topics:   []rates.Topic{{Name: "site/a/telemetry/flow", Sum: sum, Rate: 10, QoS: 2}},
+		Timeline: []rates.Point{{End: end.Add(-30 * time.Second), Seconds: 30, Messages: 300, PeakRate: 12}, {End: end, Seconds: 30, Messages: 300, PeakRate: 11}},
+	}
+	subscribe(s, "historian-1", "site/a/telemetry/#")
+	subscribe(s, "mqttauditSELF", "site/#")
+	s.Clients[1].Self, s.Subscriptions[1].Self = true, true
+	return s
+}
+
+func subscribe(s *audit.Snapshot, client, filter string) {
+	draw := audit.Draw{Rate: new(10.0), Basis: audit.Estimated}
+	s.Clients = append(s.Clients, audit.Client{ID: client, Connected: new(true), Draw: draw})
+	s.Subscriptions = append(s.Subscriptions, audit.Subscription{
+		Client: client, Filter: filter, QoS: new(1), Since: s.End.Add(-72 * time.Hour), SinceExact: true, Draw: draw, Load: &s.Totals.Load, Share: new(1.0),
+	})
+}
+
+func judged(t testing.TB, s *audit.Snapshot, policy string) *audit.Result {
+	p, err := rules.ParsePolicy([]byte(policy))
+	require.NoError(t, err)
+	slices.SortFunc(s.Clients, func(a, b audit.Client) int { return strings.Compare(a.ID, b.ID) })
+	s.AllTopics = slices.Values(s.Topics)
+	return rules.Judge(s, p)
+}
+
+func written(t testing.TB, format string, r *audit.Result, style Style) string {
+	f, err := Audit.Named(format)
+	require.NoError(t, err)
+	var b bytes.Buffer
+	require.NoError(t, f.Write(&b, r, style))
+	return b.String()
+}
+
+func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
+	unseen := audit.Visibility{Missing: "2 subscriptions are out of sight.", Remedy: "Pass `--log`."}
+	for name, c := range map[string]struct {
+		change    func(*audit.Snapshot)
+		policy    string
+		want, not []string
+	}{
+		"sound": {
+			want: []string{"**No faults found.**", "10:00:00 UTC+01:00", "| **remove** | `site/orders/#`", "2099-06-30", "`spare-hmi`", "| QoS 1 or 2 | `historian-1`",
+				"10 – estimated", "**not tested** · Initial snapshot", "**not tested** · Link return", "**measured** · SUBACK codes"},
+			not: []string{"mqttauditSELF"},
+		},
+		"subscriptions out of sight": {
+			change: func(s *audit.Snapshot) { s.Coverage.Subscriptions = unseen },
+			want:   []string{"**Incomplete: this is not an all-clear.**", "| not seen | `site/orders/#`", "There may be more."},
+			not:    []string{"No faults found", "**remove**"},
+		},
+		"a core rule turned off": {policy: `rules: {broad-filter: "off"}`, want: []string{"core checks are turned off", "policy: broad-filter"}},
+		"a fault": {
+			change: func(s *audit.Snapshot) { subscribe(s, "laptop", "#") },
+			want:   []string{"**Faults found.**", "broad-filter · `laptop` · `#`", "**no approval**"},
+		},
+		"a lossy publisher": {change: func(s *audit.Snapshot) { s.Topics[0].QoS = 1 }, want: []string{"| **lossy** |", "1 at QoS 0"}},
+		"no traffic": {
+			change: func(s *audit.Snapshot) {
+				s.Branches, s.Topics, s.Totals = nil, nil, rates.Totals{}
+				sub := &s.Subscriptions[0]
+				sub.Draw, sub.Load, sub.Share = audit.Draw{Basis: audit.Unknown}, nil, nil
+			},
+			want: []string{"| unknown | unknown | unknown |", "| **unknown** | `historian-1`", "Unknown: no traffic was measured."},
+			not:  []string{"No faults found", "No burst"},
+		},
+		"counted deliveries on a filter wider than the branches": {
+			change: func(s *audit.Snapshot) { s.Subscriptions[0].Filter, s.Subscriptions[0].Basis = "#", audit.Measured },
+			want:   []string{"| 10 – measured | 12 – at least |"},
+		},
+		"a burst has no known cause": {
+			change: func(s *audit.Snapshot) {
+				s.Bursts = []rates.Burst{{Start: s.Start, Seconds: 2, Messages: 900, Branch: "site/a/#"}}
+			},
+			want: []string{"**unconfirmed** · Gateway restart", "**unconfirmed** · Link return", "| B1 |"},
+		},
+		"births, options and the snapshot": {
+			change: func(s *audit.Snapshot) {
+				s.AddSparkplug([]audit.EdgeNode{{Group: "g", Node: "n", BirthMessages: 2, BirthBytes: new(900)}})
+				s.Subscriptions[0].Options, s.Retained = audit.OptionsOf(0x21), &audit.Retained{}
+			},
+			want: []string{"**measured** · Gateway restart", "**measured** · Retain Handling", "2, never the snapshot", "**measured** · Initial snapshot", "4 of 6 lines"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := plant()
+			if c.change != nil {
+				c.change(s)
+			}
+			r := judged(t, s, plantPolicy+c.policy)
+			page := written(t, "markdown", r, Style{})
+			for _, text := range c.want {
+				require.Contains(t, page, text)
+			}
+			for _, text := range c.not {
+				require.NotContains(t, page, text)
+			}
+			saved, err := audit.Load(strings.NewReader(written(t, "json", r, Style{})))
+			require.NoError(t, err)
+			require.Equal(t, written(t, "html", r, Style{}), written(t, "html", saved, Style{}))
+		})
+	}
+}
+
+func TestTimelineLeavesUnobservedTimeBlank(t *testing.T) {
+	at := func(s int) time.Time { return time.Unix(int64(s), 0) }
+	svg := timelineSVG([]rates.Point{{End: at(1), Seconds: 1, Messages: 5, PeakRate: 5}, {End: at(2)}, {End: at(3), Seconds: 1, Messages: 5, PeakRate: 5}}, nil, time.UTC)
+	require.Regexp(t, `class="peak" d="M[^"ML]+M[^"ML]+"`, svg)
+	require.NotContains(t, svg, "NaN")
+}
+
+func crowded(t testing.TB, subscriptions int) *audit.Result {
+	s := plant()
+	for i := range subscriptions - 1 {
+		subscribe(s, fmt.Sprintf("device-%06d", i), fmt.Sprintf("site/a/line%d/+/command/#", i))
+	}
+	return judged(t, s, plantPolicy)
+}
+
+func TestLargeSitesAreCappedExceptInCSV(t *testing.T) {
+	r := crowded(t, 5000)
+	page := written(t, "html", r, Style{})
+	require.Contains(t, page, "4,500 more of 5,000 not shown here. The heaviest are listed; the CSV has them all.")
+	require.Less(t, len(page), 1<<20)
+	require.Less(t, len(written(t, "markdown", r, Style{})), 65536, "the most that a GitHub issue holds")
+	require.Equal(t, 5001, strings.Count(written(t, "csv", r, Style{}), "\r\n"))
+}
+
+func BenchmarkHandover100kSubscriptions(b *testing.B) {
+	r := crowded(b, 100_000)
+	for _, format := range []string{"html", "markdown", "csv", "junit"} {
+		b.Run(format, func(b *testing.B) {
+			size := 0
+			for b.Loop() {
+				size = len(written(b, format, r, Style{}))
+			}
+			b.ReportMetric(float64(size)/1000, "kB")
+		})
+	}
+}
