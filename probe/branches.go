@@ -136,9 +136,8 @@ func (p *Probe) record(outcomes map[string]audit.Branch) {
 		b := outcomes[path]
 		if b.Filter = path; b.Measured {
 			measured = append(measured, path)
-		} else {
-			p.State.Gap(audit.Gap{Kind: audit.GapWithheld, Source: path, Detail: "not measured: " + b.Outcome})
 		}
+		p.noteGap(b)
 		p.State.Branch(b)
 	}
 	p.mu.Lock()

@@ -3,7 +3,6 @@
 package probe
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,7 +13,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/coder/websocket"
 )
@@ -86,43 +84,13 @@ func (e *Endpoint) String() string {
 	return u.String()
 }
 
-const (
-	readSize = 256 << 10
-	// Brokers write each message on its own, and waking for each costs far more
-	// than counting it. So after a short read, let the next ones gather.
-	shortRead = 32 << 10
-	nap       = 10 * time.Millisecond
-)
-
-// socket is the TCP connection, read in large pieces whatever is layered on it.
-type socket struct {
-	net.Conn
-	buffered *bufio.Reader
-	short    bool
-	mayNap   bool // set by the reader when a delay holds nothing up
-}
-
-func (s *socket) Read(p []byte) (int, error) { return s.buffered.Read(p) }
-
-type napper struct{ *socket }
-
-func (s napper) Read(p []byte) (int, error) {
-	if s.short && s.mayNap {
-		time.Sleep(nap)
-	}
-	n, err := s.Conn.Read(p)
-	s.short = n < shortRead
-	return n, err
-}
-
 // dial returns the stream that MQTT runs on, and the socket beneath it.
 func (e *Endpoint) dial(ctx context.Context) (net.Conn, *socket, error) {
 	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", e.URL.Host)
 	if err != nil {
 		return nil, nil, err
 	}
-	raw := &socket{Conn: tcp}
-	raw.buffered = bufio.NewReaderSize(napper{raw}, readSize)
+	raw := newSocket(tcp)
 	var stream net.Conn = raw
 	if e.Secure() {
 		stream, err = e.handshake(ctx, stream)

@@ -120,6 +120,7 @@ func (l *link) keep(ctx context.Context) {
 		}
 		if time.Since(began) > steadyAfter {
 			backoff = firstBackoff
+			l.probe.askAgain()
 		}
 		for {
 			select {
@@ -168,6 +169,9 @@ func (l *link) lose() (takenOver bool) {
 	var silence time.Duration
 	for _, c := range l.conns {
 		silence = max(silence, c.tap.silence())
+		if c.tap.garbled.Load() {
+			l.cause = "the broker sent a malformed packet"
+		}
 		if code := wire.Code(c.tap.goodbye.Load()); code != 0 {
 			l.cause, takenOver = "the broker disconnected with "+code.String(), code == wire.TakenOver
 		}

@@ -258,11 +258,26 @@ func (p *Probe) askSys(ctx context.Context, l *link, c *Conn) error {
 		if err != nil {
 			return err
 		}
-		if !b.Measured {
-			p.State.Gap(audit.Gap{Kind: audit.GapWithheld, Source: path, Detail: "not readable: " + b.Outcome})
-		}
+		p.noteGap(b)
 	}
 	return nil
+}
+
+// noteGap records a filter that was not granted, or withdraws the gap now that it is.
+func (p *Probe) noteGap(b audit.Branch) {
+	gap := audit.Gap{Kind: audit.GapWithheld, Source: b.Filter}
+	if !b.Measured {
+		gap.Detail = "not seen: " + b.Outcome
+	}
+	p.State.Gap(gap)
+}
+
+// askAgain has the next connection try the filters that were turned down, as access rules change.
+func (p *Probe) askAgain() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.given)
+	clear(p.closes)
 }
 
 // isBrokers reports whether a topic is the broker's own, and so is no traffic.

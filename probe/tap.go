@@ -41,6 +41,7 @@ type tap struct {
 
 	lastRead atomic.Int64 // since epoch
 	pongs    chan struct{}
+	garbled  atomic.Bool   // it sent something that is not MQTT
 	goodbye  atomic.Uint32 // the code of the broker's DISCONNECT
 
 	mu     sync.Mutex // paho holds it while it writes one packet in pieces
@@ -72,6 +73,7 @@ func (t *tap) Read(p []byte) (int, error) {
 		if t.readErr = t.scanner.Feed(t.buf[:n], &t.batch, t); t.readErr == nil {
 			t.readErr = err
 		}
+		t.garbled.Store(errors.Is(t.readErr, wire.ErrMalformed))
 		if len(t.acks) > 0 {
 			t.raw.mayNap = t.raw.mayNap && t.scanner.V5 // 3.1.1 allows few in flight
 			t.send(t.acks)
@@ -88,7 +90,7 @@ func (t *tap) Publishes(batch []wire.Publish) {
 			t.acks = binary.BigEndian.AppendUint16(append(t.acks, byte(wire.Puback)<<4, 2), batch[i].ID)
 		}
 	}
-	t.raw.mayNap = true
+	t.raw.mayNap, t.raw.messages = true, t.raw.messages+len(batch)
 	t.receiver.Publishes(batch)
 }
 

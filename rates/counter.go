@@ -88,6 +88,8 @@ type Counter struct {
 	touched   uint64
 }
 
+func (c *Counter) hash(name string) uint32 { return uint32(maphash.String(c.seed, name)) }
+
 // Add counts messages. With published set, their QoS is the publisher's.
 func (c *Counter) Add(batch []wire.Publish, published bool) {
 	c.mu.Lock()
@@ -95,7 +97,7 @@ func (c *Counter) Add(batch []wire.Publish, published bool) {
 	c.dirty = true
 	var hashes [wire.BatchSize]uint32
 	for i := range batch {
-		hashes[i] = uint32(maphash.Bytes(c.seed, batch[i].Topic))
+		hashes[i] = c.hash(batch[i].Name())
 	}
 	if c.count > prefetchAbove {
 		c.prefetch(hashes[:len(batch)])
@@ -130,7 +132,7 @@ func (c *Counter) NoteQoS(batch []wire.Publish) {
 	c.dirty = true
 	for i := range batch {
 		p := &batch[i]
-		if e := c.find(p.Name(), uint32(maphash.Bytes(c.seed, p.Topic))); e != nil {
+		if e := c.find(p.Name(), c.hash(p.Name())); e != nil {
 			e.qos |= 1 << p.QoS
 		}
 	}
@@ -229,7 +231,7 @@ func (c *Counter) grow() {
 func (c *Counter) Has(name string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e, _ := c.lookup(name, uint32(maphash.String(c.seed, name)))
+	e, _ := c.lookup(name, c.hash(name))
 	return e != nil
 }
 

@@ -21,6 +21,7 @@ type filterSet struct {
 	ids     map[string]int32
 	index   topic.Index[int32]
 	peaks   []float64 // per filter
+	carried []Sum     // per filter: the messages of topics that have been forgotten
 	classes []class
 	classID map[class]int32
 	second  []uint32 // per class: messages in the slice being summed
@@ -79,30 +80,31 @@ func (m *Meter) classify(index *topic.Index[int32], first int) {
 func (m *Meter) Follow(paths []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.follow(paths)
-}
-
-func (m *Meter) follow(paths []string) {
-	f := &m.filters
-	old := *f
-	if len(f.ids) > 2*len(paths)+1000 { // mostly filters that nobody holds any more
-		f.reset()
+	old := m.filters
+	if len(old.ids) > 2*len(paths)+1000 { // mostly filters that nobody holds any more
+		m.filters.reset()
 		for i := range m.dir.count {
 			m.record(i).class = 0
 		}
 	}
+	m.follow(paths, &old)
+}
+
+// follow adds paths, with what an earlier set knew of them.
+func (m *Meter) follow(paths []string, old *filterSet) {
+	f := &m.filters
 	var added topic.Index[int32]
 	before := len(f.ids)
 	for _, path := range paths {
 		if _, ok := f.ids[path]; ok {
 			continue
 		}
-		peak := 0.0
+		peak, carried := 0.0, Sum{}
 		if id, ok := old.ids[path]; ok {
-			peak = old.peaks[id]
+			peak, carried = old.peaks[id], old.carried[id]
 		}
 		id := int32(len(f.ids))
-		f.ids[path], f.peaks, f.sums = id, append(f.peaks, peak), append(f.sums, 0)
+		f.ids[path], f.peaks, f.carried, f.sums = id, append(f.peaks, peak), append(f.carried, carried), append(f.sums, 0)
 		f.index.Add(path, id)
 		if m.dir.count > 0 {
 			added.Add(path, id)
@@ -140,7 +142,7 @@ func (m *Meter) Loads(paths []string) []Load {
 	if len(paths) == 0 {
 		return nil
 	}
-	m.follow(paths)
+	m.follow(paths, &m.filters)
 	f := &m.filters
 	byClass, byFilter := make([]tally, len(f.classes)), make([]tally, len(f.ids))
 	for i := range m.dir.count {
@@ -171,7 +173,9 @@ func (m *Meter) Loads(paths []string) []Load {
 	for i, path := range paths {
 		id := f.ids[path]
 		t, load := &byFilter[id], &loads[i]
-		*load = Load{Topics: t.topics, Sum: t.Sum, Rate: m.rate(t.Messages)}
+		*load = Load{Topics: t.topics, Sum: t.Sum}
+		load.Add(f.carried[id])
+		load.Rate = m.rate(load.Messages)
 		load.PeakRate = max(f.peaks[id], load.Rate)
 		for w := range numWindows {
 			*load.Windows.At(w) = t.windows[w].over(seconds[w])

@@ -195,3 +195,26 @@ func TestFindsAFlush(t *testing.T) {
 	}
 	require.Equal(t, m.Totals().Messages, total)
 }
+
+func TestTopicsThatComeAndGoTakeFlatMemory(t *testing.T) {
+	m := newClocked(DefaultMaxTopics)
+	m.Follow([]string{"job/#", "steady"})
+	most := 0
+	for s := range 6000 {
+		for i := range 20 {
+			m.publish(fmt.Sprint("job/", s, "/", i), 1)
+		}
+		m.publish("steady", 1)
+		if s%60 == 0 {
+			m.ForgetIdle()
+		}
+		m.second()
+		most = max(most, m.Counter.Topics())
+	}
+	require.Less(t, most, 20*900*2)
+	loads := m.Loads([]string{"job/#", "steady"})
+	require.Equal(t, []uint64{120_000, 6000}, []uint64{loads[0].Messages, loads[1].Messages})
+	require.Equal(t, []float64{20, 1}, []float64{loads[0].Windows.Last15m.Rate, loads[1].Windows.Last15m.Rate})
+	require.Equal(t, m.Totals().Topics, loads[0].Topics+1)
+	require.EqualValues(t, 6000, Busiest(m.All(), 1)[0].Messages)
+}

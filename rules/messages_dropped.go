@@ -22,9 +22,6 @@ func init() {
 	})
 }
 
-// calmRate is a rate up to which the broker never needs to drop for the auditor.
-const calmRate = 1000
-
 func messagesDropped(p *Pass) {
 	perClient := false
 	for c := range p.Others() {
@@ -47,7 +44,7 @@ func messagesDropped(p *Pass) {
 		p.Report(f)
 	}
 
-	ownDrops := p.Totals.PeakRate > calmRate
+	ownDrops := p.MayHaveLost()
 	for _, c := range p.Clients {
 		ownDrops = ownDrops || c.Self && c.Dropping
 	}

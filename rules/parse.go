@@ -58,6 +58,7 @@ func ParsePolicy(data []byte) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = pastedKey.ReplaceAllStringFunc(text, func(key string) string { return strings.ReplaceAll(key, "\u00a0", " ") })
 	if tooDeep.MatchString(text) {
 		return nil, fmt.Errorf("lists and maps are nested more than %d deep", maxPolicyDepth)
 	}
@@ -81,6 +82,9 @@ func ParsePolicy(data []byte) (*Policy, error) {
 	p.index()
 	return p, nil
 }
+
+// pastedKey is the start of a line, where text from a web page has no-break spaces.
+var pastedKey = regexp.MustCompile(`(?m)^[ \x{a0}-]*[\w-]+:[ \x{a0}]*`)
 
 var tooDeep = regexp.MustCompile(fmt.Sprintf(`([\[{][^\]}]*){%d}|(- +){%[1]d}`, maxPolicyDepth+1))
 

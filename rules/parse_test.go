@@ -47,8 +47,8 @@ func TestPolicyAsPeopleSaveIt(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF": edit("\n", "\r\n"), "BOM": "\ufeff" + example, "UTF-16": utf16, "blank lines": edit("\n", "\n\n"),
 		"marker": "# Title\n---\n" + example, "one branch": edit(`["site/#"]`, "site/#"),
-		"case":  edit("site:", "Site:", "role: historian", "Role: Historian", "long_lived", "Long-Lived", "unknown-client: off", "Unknown_Client: OFF"),
-		"words": edit("7d", "1 week"), "dotted date": edit("2099-06-30", "30.06.2099"), "US date": edit("2099-06-30", "6/30/2099"),
+		"case":   edit("site:", "Site:", "role: historian", "Role: Historian", "long_lived", "Long-Lived", "unknown-client: off", "Unknown_Client: OFF"),
+		"pasted": edit(": ", ":\u00a0", "  ", "\u00a0\u00a0"), "words": edit("7d", "1 week"), "dotted date": edit("2099-06-30", "30.06.2099"), "US date": edit("2099-06-30", "6/30/2099"),
 		"named month": edit("2099-06-30", "June 30, 2099"), "timestamp": edit("2099-06-30", "2099-06-30T00:00:00Z"),
 	} {
 		got, err := ParsePolicy([]byte(text))

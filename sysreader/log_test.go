@@ -128,6 +128,7 @@ func TestWrappedAndResavedLogs(t *testing.T) {
 		},
 		"Compose":   func(l string) string { return "mosquitto-1  | " + l },
 		"Compose t": func(l string) string { return "mosquitto-1  | 2027-01-02T07:19:40.123456789Z " + l },
+		"padded":    func(l string) string { return l + "   " },
 		"CRLF":      func(l string) string { return l + "\r\n" },
 	} {
 		var wrapped []string

@@ -16,6 +16,7 @@ import (
 type mosquittoFileLog struct {
 	*mosquittoLog
 	recognised bool
+	padded     bool
 	dynsec     bool // dynamic security is loaded
 	doubtful   int  // unsubscribes that it may have denied
 	refusals   bool // some client has been refused
@@ -50,6 +51,10 @@ func mosquittoFile(state *audit.State, source *audit.Source) func(logLine) bool 
 		at, wanted := line.time(own)
 		if !wanted {
 			return l.stamps.width > 0
+		}
+		// Text copied from a terminal is padded. Otherwise a filter's last space is its own.
+		if l.padded = l.padded || strings.HasPrefix(text, "New c") && strings.HasSuffix(text, " "); l.padded {
+			text = strings.TrimRight(text, " ")
 		}
 		had := l.subscribes
 		ours := l.read(at, text)

@@ -27,6 +27,11 @@ func (s *Snapshot) Measure(meter *rates.Meter, top int) {
 			show.Plural(s.Totals.Topics, "topic"), show.Plural(n, "message"))})
 	}
 
+	if s.MayHaveLost() && !s.Coverage.SeesConnects { // a log would name the client
+		s.Coverage.Gaps = append(s.Coverage.Gaps, Gap{Kind: GapWithheld, Source: "probe", Detail: fmt.Sprintf(
+			"the broker dropped %s under load, and does not say for whom; if for the auditor, counts are too low", show.Plural(*s.Coverage.Dropped, "message"))})
+	}
+
 	members := map[string]int{} // of each share group
 	for _, sub := range s.Subscriptions {
 		if group, _ := topic.Split(sub.Filter); group != "" && !s.Client(sub.Client).Offline() {
@@ -53,6 +58,14 @@ func (s *Snapshot) Measure(meter *rates.Meter, top int) {
 	}
 	s.sortSubscriptions()
 	s.estimateClients()
+}
+
+// calmRate is a rate up to which a broker never needs to drop for the auditor.
+const calmRate = 1000
+
+// MayHaveLost reports whether the broker dropped messages that could have been the auditor's.
+func (s *Snapshot) MayHaveLost() bool {
+	return s.Coverage.Dropped != nil && *s.Coverage.Dropped > 0 && s.Totals.PeakRate > calmRate
 }
 
 // Reach says how well the measured branches account for a filter's traffic.

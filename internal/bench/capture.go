@@ -27,7 +27,7 @@ func captureRows() []row { return []row{{"Capture of 500,000 messages", compareC
 func compareCapture(b *bench) (string, error) {
 	file := b.path("bench.pcap")
 	audit := func(messages int) (usage, error) {
-		if err := writeCapture(file, messages); err != nil {
+		if err := writeCapture(file, messages, plantTopic); err != nil {
 			return usage{}, err
 		}
 		u, err := measure(exec.Command(b.path("mqttaudit"), "audit", "--pcap", file, "-o", b.path("result.json")))
@@ -54,7 +54,7 @@ func compareCapture(b *bench) (string, error) {
 
 // writeCapture records a publisher and a subscriber that connected earlier, with
 // half of the messages each, five to a segment.
-func writeCapture(path string, messages int) error {
+func writeCapture(path string, messages int, topic func(i int) string) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err
@@ -63,11 +63,12 @@ func writeCapture(path string, messages int) error {
 	out := bufio.NewWriter(f)
 	w := pcapgo.NewWriter(out)
 	err = w.WriteFileHeader(65535, layers.LinkTypeEthernet)
+	began := time.Now().Add(-30 * time.Minute)
 	buf, payload, seq := gopacket.NewSerializeBuffer(), bytes.Repeat([]byte("7"), 280), uint32(0)
 	for n := 0; n < messages/2 && err == nil; n += 5 {
 		var data []byte
 		for i := n; i < n+5; i++ {
-			name := fmt.Appendf(nil, "site/a/line/pack%02d/telemetry/unit00000/temperature_sensor_%02d", i/60%40, i%60)
+			name := []byte(topic(i))
 			data = wire.Append(data, 0x30, binary.BigEndian.AppendUint16(nil, uint16(len(name))), name, payload)
 		}
 		for _, ports := range [][2]layers.TCPPort{{40001, 1883}, {1883, 40002}} {
@@ -75,7 +76,7 @@ func writeCapture(path string, messages int) error {
 				&layers.Ethernet{SrcMAC: make([]byte, 6), DstMAC: make([]byte, 6), EthernetType: layers.EthernetTypeIPv4},
 				&layers.IPv4{Version: 4, TTL: 64, Protocol: layers.IPProtocolTCP, SrcIP: net.IP{127, 0, 0, 1}, DstIP: net.IP{127, 0, 0, 1}},
 				&layers.TCP{SrcPort: ports[0], DstPort: ports[1], Seq: seq, ACK: true, Window: 65535}, gopacket.Payload(data)))
-			at, size := time.Unix(1e9, 0).Add(time.Duration(n)*time.Second/2400), len(buf.Bytes())
+			at, size := began.Add(time.Duration(n)*time.Second/2400), len(buf.Bytes())
 			err = errors.Join(err, w.WritePacket(gopacket.CaptureInfo{Timestamp: at, CaptureLength: size, Length: size}, buf.Bytes()))
 		}
 		seq += uint32(len(data))

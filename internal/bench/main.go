@@ -5,7 +5,7 @@
 //
 //	go run ./internal/bench [PATTERN]
 //
-// PATTERN picks rows by name.
+// PATTERN picks rows by name. Those named Long run only when asked for.
 package main
 
 import (
@@ -46,14 +46,14 @@ func run(pattern *regexp.Regexp) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	build := exec.Command("go", "build", "-o", dir, "./cmd/mqttaudit", "./internal/bench/firehose")
+	build := exec.Command("go", "build", "-o", dir, "./cmd/mqttaudit", "./internal/bench/firehose", "./internal/bench/pahosub")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := build.Run(); err != nil {
 		return err
 	}
 	fmt.Println("| Work | Result |\n|---|---|")
-	for _, r := range slices.Concat(firehoseRows(), captureRows()) {
-		if !pattern.MatchString(r.name) {
+	for _, r := range slices.Concat(firehoseRows(), floodRows(), idleRows(), captureRows(), commandRows(), longRows()) {
+		if !pattern.MatchString(r.name) || strings.HasPrefix(r.name, "Long") && !strings.Contains(pattern.String(), "Long") {
 			continue
 		}
 		result, err := r.run(&bench{dir})
@@ -84,13 +84,13 @@ func median(measure func() (cost, error)) (cost, error) {
 }
 
 // compare measures both programs, and words the result.
-func compare(own, peer func() (cost, error)) (string, error) {
+func compare(own func() (cost, error), peerName string, peer func() (cost, error)) (string, error) {
 	ours, err := median(own)
 	if err != nil {
 		return "", err
 	}
 	theirs, err := median(peer)
-	return fmt.Sprintf("%.3f µs a message and %.0f MiB; `mosquitto_sub` %.2f µs; **%.1f times less**", ours.Micros, ours.MiB, theirs.Micros, theirs.Micros/ours.Micros), err
+	return fmt.Sprintf("%.3f µs a message and %.0f MiB; %s %.2f µs; **%.1f times less**", ours.Micros, ours.MiB, peerName, theirs.Micros, theirs.Micros/ours.Micros), err
 }
 
 // checkTotals fails unless the saved result has counted everything.

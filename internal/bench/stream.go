@@ -41,12 +41,14 @@ func (s stream) compare(b *bench) (string, error) {
 			return c, err
 		}
 		return c, b.checkTotals(ownMessages, s.topics)
-	}, func() (cost, error) {
+	}, mosquittoSub, func() (cost, error) {
 		// -C makes it exit once it has counted them all, and not before.
 		return s.feed(b, peerMessages, "mosquitto_sub", "-h", "127.0.0.1", "-p", "{port}", "-t", "site/#", "-q", strconv.Itoa(s.qos),
 			"-V", peerProtocols[s.protocol], "--quiet", "-F", "%t", "-C", strconv.Itoa(peerMessages))
 	})
 }
+
+const mosquittoSub = "`mosquitto_sub`"
 
 var peerProtocols = map[string]string{"5": "mqttv5", "3.1.1": "mqttv311"}
 

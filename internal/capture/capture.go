@@ -70,7 +70,8 @@ type Capture struct {
 	siteBytes uint64 // sent by connections that have closed
 
 	start, now, stepped, ticked time.Time
-	arrived                     time.Time // by this machine's clock
+	setBack                     time.Duration // how far its clock has jumped back in all
+	arrived                     time.Time     // by this machine's clock
 	lost                        losses
 	done                        bool
 }

@@ -18,6 +18,8 @@ import (
 // maxFrame is above the largest frame that segment offload makes.
 const maxFrame = 1 << 20
 
+const maxReorder = 5 * time.Second
+
 // ErrNoCapture is a file that is neither pcap nor pcapng.
 var ErrNoCapture = errors.New("it is not a pcap or pcapng capture; make one with `tcpdump -i any -w FILE port 1883`")
 
@@ -97,6 +99,10 @@ func (c *Capture) frame(d *decoder, data []byte, at time.Time, live bool) {
 	defer c.mu.Unlock()
 	if c.done {
 		return
+	}
+	// A clock that is set back must not freeze the capture's. Small steps are only reordering.
+	if at = at.Add(c.setBack); c.now.Sub(at) > maxReorder {
+		c.setBack, at = c.setBack+c.now.Sub(at), c.now
 	}
 	if c.advance(at); live {
 		c.arrived = time.Now()

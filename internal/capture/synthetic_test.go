@@ -260,3 +260,16 @@ func FuzzFile(f *testing.F) {
 		require.GreaterOrEqual(t, s.Totals.WireBytes, s.Totals.PayloadBytes)
 	})
 }
+
+func TestClockThatJumpsBack(t *testing.T) {
+	r := newRecorder(t)
+	for i := range 4000 {
+		if i == 2000 {
+			r.now = r.now.Add(-time.Hour)
+		}
+		r.send(1000, 1883, publish("a/b", reading))
+	}
+	s := r.result()
+	require.EqualValues(t, 4000, s.Totals.Messages)
+	require.InDelta(t, 1000, s.Totals.Rate, 1)
+}

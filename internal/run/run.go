@@ -24,7 +24,9 @@ import (
 type Config struct {
 	Endpoint *probe.Endpoint // nil for no probe
 	Branches []string        // valid paths
-	Retained bool            // measure the retained snapshot too
+	// Unattended forgets idle topics, to run for months.
+	Unattended bool
+	Retained   bool // measure the retained snapshot too
 	// Sized is paths whose peak and publishers' QoS are wanted from the start.
 	Sized []string
 	Evidence
@@ -90,6 +92,9 @@ func (r *Run) Start(ctx context.Context) error {
 	if err == nil && r.config.Endpoint != nil {
 		err = r.connect(ctx)
 		followers = append(followers, r.followSubscriptions, func(ctx context.Context) { every(ctx, time.Second, 0, r.tick) })
+	}
+	if r.config.Unattended {
+		followers = append(followers, func(ctx context.Context) { every(ctx, time.Minute, 0, r.Meter.ForgetIdle) })
 	}
 	if err != nil {
 		r.Close()
