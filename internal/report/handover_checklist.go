@@ -67,15 +67,16 @@ func (h *handover) retainHandling() Entry {
 		}
 		total++
 		var value string
-		switch group, _ := topic.Split(sub.Filter); {
-		case group != "": // MQTT 5, section 4.8.2
-			value = "shared, for which MQTT specifies no snapshot"
+		switch {
 		case c.Protocol == "3.1.1" || c.Protocol == "3.1":
-			value = "MQTT " + c.Protocol + " has no such option, so " + retainHandlings[0]
+			value = "MQTT " + c.Protocol + " has no such option"
 		case sub.Options != nil && sub.Options.RetainHandling != nil:
 			value = fmt.Sprintf("%d, %s", *sub.Options.RetainHandling, cmp.Or(retainHandlings[*sub.Options.RetainHandling], "which is not valid"))
 		default:
 			continue
+		}
+		if group, _ := topic.Split(sub.Filter); group != "" { // MQTT 5, section 4.8.2
+			value += "; but it is shared, and so should be sent no snapshot"
 		}
 		known, e.Points = known+1, append(e.Points, sub.Client+" on "+sub.Filter+": "+value)
 	}

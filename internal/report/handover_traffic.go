@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"mqttaudit/internal/audit"
@@ -26,7 +25,7 @@ func (h *handover) traffic() {
 		if b.Ongoing {
 			queues = "burst still going at the end"
 		} else if b.Recovery != nil {
-			queues = "normal within " + show.Seconds(math.Ceil(*b.Recovery))
+			queues = "normal within " + show.Number(*b.Recovery) + "s"
 		}
 		bursts.Add(Words(fmt.Sprint("B", i+1)), Words(h.moment(b.Start)), Name(b.Branch), Words(show.Number(b.Seconds)), Words(show.Count(b.Messages)),
 			Words(show.Bytes(float64(b.PayloadBytes))), Words(show.Number(b.PeakRate)), Words(queues))
