@@ -1,0 +1,144 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/probe"
+)
+
+// Record is what is known of one broker in a period and before it. A history
+// gives one, and so do two saved results.
+type Record struct {
+	Broker, Site string
+	Now, Before  Period
+	// Reference is the look that changes are counted from: the last before the
+	// period or, for a Baseline, the first within it.
+	Reference time.Time
+	Baseline  bool
+	// Latest is the last look, and Visibility what it could see.
+	Latest        time.Time
+	Visibility    audit.Visibility
+	Subscriptions []Held
+	Approvals     []audit.Approval // as last recorded
+	Notes         []string
+}
+
+// Period is the time that is reviewed, or that it is compared with.
+type Period struct {
+	From, To time.Time
+	Traffic
+	FanOut *float64
+	// Branches is each set of measured branches, from BranchSet.
+	Branches []string
+	// Looked is set if anything was recorded, and Complete if every subscription
+	// was in sight at the last look.
+	Looked, Complete bool
+}
+
+// Traffic is the messages in the time that they were counted for.
+type Traffic struct {
+	Seconds, Messages float64
+	Peak              float64 // the busiest second
+	AtLeast           bool    // the filter reaches outside the measured branches
+}
+
+// Add adds the traffic of another time.
+func (t *Traffic) Add(o Traffic) {
+	t.Seconds, t.Messages = t.Seconds+o.Seconds, t.Messages+o.Messages
+	t.Peak, t.AtLeast = max(t.Peak, o.Peak), t.AtLeast || o.AtLeast
+}
+
+func (t Traffic) rate() *float64 {
+	if t.Seconds <= 0 {
+		return nil
+	}
+	return new(t.Messages / t.Seconds)
+}
+
+func (t Traffic) peak() *float64 {
+	if t.Seconds <= 0 {
+		return nil
+	}
+	return new(max(t.Peak, t.Messages/t.Seconds))
+}
+
+// Held is a subscription that was seen at some time.
+type Held struct {
+	Client, Filter       string
+	Since                time.Time
+	SinceExact, Inferred bool
+	// Appeared is the look that first found it since it last ended. Gone is the
+	// look that proved it over, or zero.
+	Appeared, LastSeen, Gone time.Time
+	// It was seen in the period before, in this one, and at this one's last look.
+	SeenBefore, SeenNow, InSight bool
+	Now, Before                  Traffic
+}
+
+// BrokerName tells brokers apart: by host and port, or else by site.
+func BrokerName(address, site string) string {
+	if u, err := probe.ParseURL(address); err == nil {
+		return strings.ToLower(u.Host)
+	}
+	return cmp.Or(site, "unnamed")
+}
+
+// BranchSet names the branches that a result measured, so that sets can be compared.
+func BranchSet(r *audit.Result) string {
+	return strings.Join(slices.Sorted(slices.Values(r.Measured())), "\n")
+}
+
+// SeesAll reports whether a subscription that a result lacks is certainly over.
+func SeesAll(r *audit.Result) bool { return Sight(r).Complete }
+
+// Sight is a result's view of subscriptions. The broker's counts prove nothing once it is lost.
+func Sight(r *audit.Result) audit.Visibility {
+	if r.Broker.Offline != "" {
+		return audit.Visibility{Missing: "The broker was out of reach."}
+	}
+	return r.Coverage.Subscriptions
+}
+
+// Approvals is the owner register that a result was judged by, or nil if it had no policy.
+func Approvals(r *audit.Result) (list []audit.Approval) {
+	for _, use := range r.Register.Approvals {
+		list = append(list, use.Approval)
+	}
+	if list != nil {
+		return list
+	}
+	for _, sub := range r.Subscriptions { // a result that was saved without its register
+		if sub.Approval != nil && !slices.Contains(list, *sub.Approval) {
+			list = append(list, *sub.Approval)
+		}
+	}
+	if list == nil && r.Register.File != "" {
+		return []audit.Approval{}
+	}
+	return list
+}
+
+// Part is how much of its filter's traffic goes to a subscription: less than
+// all for a member of a share group.
+func Part(sub *audit.Subscription) float64 {
+	if sub.Load == nil || sub.Load.Rate == 0 || sub.Rate == nil {
+		return 1
+	}
+	return min(*sub.Rate/sub.Load.Rate, 1)
+}
+
+// WholeRun is a subscription's traffic over all of a result's time.
+func WholeRun(r *audit.Result, sub *audit.Subscription) Traffic {
+	if sub.Rate == nil {
+		return Traffic{}
+	}
+	t := Traffic{Seconds: r.Totals.Seconds, Messages: *sub.Rate * r.Totals.Seconds, AtLeast: sub.Basis == audit.AtLeast}
+	if sub.Load != nil {
+		t.Peak = sub.Load.PeakRate * Part(sub)
+	}
+	return t
+}

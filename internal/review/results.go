@@ -1,0 +1,62 @@
+package review
+
+import (
+	"fmt"
+	"time"
+
+	"mqttaudit/internal/audit"
+)
+
+// Between sets one saved result against another.
+func Between(before, after *audit.Result) *Record {
+	rec := &Record{
+		Broker: BrokerName(after.Broker.URL, after.Site), Site: after.Site, Now: periodOf(after), Before: periodOf(before),
+		Reference: before.End, Latest: after.End, Visibility: Sight(after), Approvals: Approvals(after),
+	}
+	if rec.Approvals == nil {
+		rec.Approvals = Approvals(before)
+	}
+	if other := BrokerName(before.Broker.URL, before.Site); other != rec.Broker {
+		rec.Notes = append(rec.Notes, fmt.Sprintf("The results are of different brokers: %s, then %s.", other, rec.Broker))
+	}
+	if after.End.Before(before.End) {
+		rec.Notes = append(rec.Notes, "The second result is the older one, so the changes read backwards.")
+	}
+	if !after.End.After(before.End) { // the order of the files decides, not their clocks
+		rec.Reference = time.Time{}.Add(1)
+	}
+
+	type key struct{ client, filter string }
+	index := map[key]int{}
+	for _, r := range []*audit.Result{before, after} {
+		for i := range r.Subscriptions {
+			sub := &r.Subscriptions[i]
+			if sub.Self {
+				continue
+			}
+			at, known := index[key{sub.Client, sub.Filter}]
+			if !known {
+				at, index[key{sub.Client, sub.Filter}] = len(rec.Subscriptions), len(rec.Subscriptions)
+				rec.Subscriptions = append(rec.Subscriptions, Held{Client: sub.Client, Filter: sub.Filter, Appeared: r.End})
+			}
+			h := &rec.Subscriptions[at]
+			if !known || sub.Since.Before(h.Since) {
+				h.Since, h.SinceExact = sub.Since, sub.SinceExact
+			}
+			h.Inferred, h.LastSeen, h.Gone = sub.Inferred, r.End, time.Time{}
+			if h.InSight, h.SeenNow = r == after, r == after; r == after {
+				h.Now = WholeRun(r, sub)
+			} else if h.Before, h.SeenBefore = WholeRun(r, sub), true; SeesAll(after) {
+				h.Gone = after.End
+			}
+		}
+	}
+	return rec
+}
+
+func periodOf(r *audit.Result) Period {
+	return Period{
+		From: r.Start, To: r.End, FanOut: r.Coverage.FanOut, Branches: []string{BranchSet(r)}, Complete: SeesAll(r), Looked: true,
+		Traffic: Traffic{Seconds: r.Totals.Seconds, Messages: float64(r.Totals.Messages), Peak: r.Totals.PeakRate},
+	}
+}

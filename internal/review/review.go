@@ -1,0 +1,214 @@
+// Package review says what changed among a broker's wildcards, and who owns them.
+package review
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/topic"
+	"mqttaudit/rules"
+)
+
+// Schema is the version of a Review's JSON.
+const Schema = 1
+
+// Review is the review of one broker or more. Its lists join those of the brokers.
+type Review struct {
+	Schema int `json:"schema"`
+	Lists
+	Brokers []*Broker `json:"brokers"`
+}
+
+// Lists is what a review found. Every entry names its broker.
+type Lists struct {
+	Changes []Change `json:"changes"`
+	// Wildcards is the register: those seen in the period and not known to have
+	// ended, by owner, with the unowned first.
+	Wildcards []Wildcard `json:"wildcards"`
+	// NotSeen was missing from the last look, which could not see everything.
+	NotSeen []Wildcard `json:"not_seen"`
+	// Transient came and went within the period.
+	Transient []Wildcard `json:"transient"`
+	Unused    []Unused   `json:"unused_approvals"`
+}
+
+// Broker is one broker's part of a review.
+type Broker struct {
+	Name string `json:"broker"`
+	Site string `json:"site,omitempty"`
+	// Baseline is set if nothing was recorded before the period.
+	Baseline bool `json:"baseline"`
+	// Complete is set if the period's last look had every subscription in sight.
+	Complete bool `json:"complete"`
+	Now      Load `json:"period"`
+	Before   Load `json:"previous"`
+	// Notes says what limits the review, in sentences.
+	Notes []string `json:"notes"`
+	Lists `json:"-"`
+}
+
+// Load is a broker's measured traffic in a period.
+type Load struct {
+	From     time.Time `json:"from"`
+	To       time.Time `json:"to"`
+	Recorded bool      `json:"recorded"`
+	Hours    float64   `json:"hours_observed"`
+	Rate     *float64  `json:"rate"`
+	PeakRate *float64  `json:"peak_rate"`
+	FanOut   *float64  `json:"fan_out"`
+}
+
+// Wildcard is a line of the register.
+type Wildcard struct {
+	Broker  string  `json:"broker"`
+	Client  string  `json:"client"`
+	Filter  string  `json:"filter"`
+	Owner   *string `json:"owner"`
+	Purpose *string `json:"purpose"`
+	audit.Draw
+	PeakRate     *float64  `json:"peak_rate"`
+	PreviousRate *float64  `json:"previous_rate"`
+	MaxRate      *float64  `json:"max_rate"`
+	Hours        float64   `json:"hours_observed"`
+	Since        time.Time `json:"since"`
+	SinceExact   bool      `json:"since_exact"`
+	LastSeen     time.Time `json:"last_seen"`
+	InSight      bool      `json:"in_sight"`
+	Inferred     bool      `json:"inferred"`
+	// Approval is the policy's entry for it, valid or not.
+	Approval *audit.Approval `json:"approval"`
+}
+
+// OverBudget reports whether the mean rate is above the approval's max_rate.
+func (w *Wildcard) OverBudget() bool { return w.MaxRate != nil && w.Value() > *w.MaxRate }
+
+// Unused is an approval that matches no wildcard.
+type Unused struct {
+	Broker string `json:"broker"`
+	audit.Approval
+	// Removable is set if every subscription was in sight.
+	Removable bool `json:"removable"`
+}
+
+// Of reviews the records. Owners come from the policy, unless it is nil or is
+// for another broker, and then from what was recorded.
+func Of(records []*Record, policy *rules.Policy) *Review {
+	r := &Review{Schema: Schema, Brokers: []*Broker{}, Lists: Lists{[]Change{}, []Wildcard{}, []Wildcard{}, []Wildcard{}, []Unused{}}}
+	for _, rec := range records {
+		b := compare(rec, registerFor(rec, policy, len(records)))
+		r.Brokers = append(r.Brokers, b)
+		r.Changes, r.Wildcards, r.Unused = append(r.Changes, b.Changes...), append(r.Wildcards, b.Wildcards...), append(r.Unused, b.Unused...)
+		r.NotSeen, r.Transient = append(r.NotSeen, b.NotSeen...), append(r.Transient, b.Transient...)
+	}
+	return r
+}
+
+func registerFor(rec *Record, policy *rules.Policy, brokers int) *rules.Policy {
+	// A lone broker may have been reached under another name than the policy's.
+	if policy != nil && (policy.Settings.Broker == "" || BrokerName(policy.Settings.Broker, "") == rec.Broker || brokers == 1 && rec.Site != "" && policy.Site == rec.Site) {
+		return policy
+	}
+	stored := rules.NewPolicy()
+	for _, a := range rec.Approvals {
+		stored.Wildcards = append(stored.Wildcards, rules.WildcardEntry{
+			Client: a.Client, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose, MaxRate: a.MaxRate, Expires: rules.Date(a.Expires),
+		})
+	}
+	return stored
+}
+
+// entry is a subscription with its line of the register.
+type entry struct {
+	*Held
+	line Wildcard
+}
+
+func compare(rec *Record, policy *rules.Policy) *Broker {
+	b := &Broker{
+		Name: rec.Broker, Site: cmp.Or(policy.Site, rec.Site), Baseline: rec.Baseline, Complete: rec.Now.Looked && rec.Visibility.Complete,
+		Now: rec.Now.load(), Before: rec.Before.load(),
+	}
+	entries := annotate(rec, policy)
+	c := comparison{Record: rec, out: b}
+	c.changes(entries)
+	for _, e := range entries {
+		if !topic.HasWildcard(e.Filter) || !e.Gone.IsZero() {
+			continue
+		}
+		if e.SeenNow {
+			b.Wildcards = append(b.Wildcards, e.line)
+		}
+		if !e.InSight {
+			b.NotSeen = append(b.NotSeen, e.line)
+		}
+	}
+	slices.SortStableFunc(b.Wildcards, func(x, y Wildcard) int { return strings.Compare(x.OwnerName(), y.OwnerName()) })
+	b.Unused, b.Notes = unused(b, policy, entries), c.notes()
+	return b
+}
+
+// OwnerName is the owner, or empty if there is none.
+func (w *Wildcard) OwnerName() string { return *cmp.Or(w.Owner, new(string)) }
+
+func (p *Period) load() Load {
+	return Load{From: p.From, To: p.To, Recorded: p.Looked, Hours: p.Seconds / 3600, Rate: p.rate(), PeakRate: p.peak(), FanOut: p.FanOut}
+}
+
+// annotate finds the approvals as they stand at the period's end. The heaviest entry comes first.
+func annotate(rec *Record, policy *rules.Policy) []*entry {
+	snap := &audit.Snapshot{End: rec.Now.To, Subscriptions: make([]audit.Subscription, len(rec.Subscriptions))}
+	for i, h := range rec.Subscriptions {
+		snap.Subscriptions[i] = audit.Subscription{Client: h.Client, Filter: h.Filter}
+	}
+	policy.Annotate(snap)
+	entries := make([]*entry, len(rec.Subscriptions))
+	for i := range rec.Subscriptions {
+		h := &rec.Subscriptions[i]
+		w := Wildcard{
+			Broker: rec.Broker, Client: h.Client, Filter: h.Filter, Draw: h.Now.draw(), PeakRate: h.Now.peak(), PreviousRate: h.Before.rate(),
+			Hours: min(h.Now.Seconds, rec.Now.Seconds) / 3600, Since: h.Since, SinceExact: h.SinceExact, LastSeen: h.LastSeen,
+			InSight: h.InSight, Inferred: h.Inferred, Approval: snap.Subscriptions[i].Approval,
+		}
+		if a := w.Approval; a != nil {
+			w.Owner, w.Purpose, w.MaxRate = orNil(strings.TrimSpace(a.Owner)), orNil(strings.TrimSpace(a.Purpose)), orNil(a.MaxRate)
+		}
+		entries[i] = &entry{h, w}
+	}
+	slices.SortFunc(entries, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(b.line.Value(), a.line.Value()), strings.Compare(a.Client, b.Client), strings.Compare(a.Filter, b.Filter))
+	})
+	return entries
+}
+
+func (t Traffic) draw() audit.Draw {
+	switch {
+	case t.Seconds <= 0:
+		return audit.Draw{Basis: audit.Unknown}
+	case t.AtLeast:
+		return audit.Draw{Rate: t.rate(), Basis: audit.AtLeast}
+	}
+	return audit.Draw{Rate: t.rate(), Basis: audit.Estimated}
+}
+
+func orNil[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+// unused spares an approval whose client was there for only part of the period.
+func unused(b *Broker, policy *rules.Policy, entries []*entry) (list []Unused) {
+	for _, w := range policy.Wildcards {
+		if !slices.ContainsFunc(entries, func(e *entry) bool {
+			return (e.Gone.IsZero() || e.SeenNow) && rules.MatchID(w.Client, e.Client) && topic.Covers(topic.Path(w.Filter), topic.Path(e.Filter))
+		}) {
+			a := audit.Approval{Client: w.Client, Filter: w.Filter, Owner: w.Owner, Purpose: w.Purpose, MaxRate: w.MaxRate, Expires: time.Time(w.Expires)}
+			list = append(list, Unused{b.Name, a, b.Complete})
+		}
+	}
+	return list
+}
