@@ -1,0 +1,149 @@
+package history
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"mqttaudit/internal/review"
+)
+
+// While the file cannot be written, this much waits in memory beside what is in force.
+const (
+	maxWaitingHours = 48
+	maxWaiting      = 20_000
+)
+
+// Flush writes what was observed, in one transaction. After a failure the next Flush tries it again.
+func (r *Recorder) Flush() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.unsaved {
+		return nil
+	}
+	err := transact(r.db, r.write)
+	if r.unsaved = err != nil; err == nil {
+		r.hours = slices.Delete(r.hours, 0, len(r.hours)-1)
+		for _, s := range r.subs {
+			s.unsaved = false
+		}
+	}
+	r.hours = slices.Delete(r.hours, 0, max(len(r.hours)-maxWaitingHours, 0))
+	inForce := len(r.latest.Subscriptions) + len(r.latest.Clients) + len(r.latest.Findings)
+	if now := r.latest.End.UnixMilli(); err == nil || len(r.subs)+len(r.clients)+len(r.findings) > inForce+maxWaiting {
+		maps.DeleteFunc(r.subs, func(_ key, s *subscription) bool { return s.last != now })
+		maps.DeleteFunc(r.clients, func(_ string, c *client) bool { return c.last != now })
+		maps.DeleteFunc(r.findings, func(_ findingKey, f *finding) bool { return f.last != now })
+	}
+	if err = errors.Join(err, r.unread); err != nil {
+		return fmt.Errorf("cannot write the history %s (what it held before is whole): %w", r.path, err)
+	}
+	return nil
+}
+
+// batch runs statements until one fails.
+type batch struct {
+	tx       *sql.Tx
+	prepared map[string]*sql.Stmt // the transaction closes them
+	err      error
+}
+
+func (b *batch) prepare(query string) *sql.Stmt {
+	if b.err == nil && b.prepared[query] == nil {
+		b.prepared[query], b.err = b.tx.Prepare(query)
+	}
+	return b.prepared[query]
+}
+
+func (b *batch) exec(query string, args ...any) {
+	if stmt := b.prepare(query); b.err == nil {
+		_, b.err = stmt.Exec(args...)
+	}
+}
+
+// id returns 0 if there is no row.
+func (b *batch) id(query string, args ...any) (id int64) {
+	if stmt := b.prepare(query); b.err == nil {
+		if err := stmt.QueryRow(args...).Scan(&id); !errors.Is(err, sql.ErrNoRows) {
+			b.err = err
+		}
+	}
+	return id
+}
+
+// write never lets older evidence, such as an old log, replace newer.
+func (r *Recorder) write(tx *sql.Tx) error {
+	if err := verify(tx); err != nil {
+		return err
+	}
+	b := &batch{tx: tx, prepared: map[string]*sql.Stmt{}}
+	broker := r.writeBroker(b)
+	r.prune(b, broker) // first, to make room
+	for k, s := range r.subs {
+		if s.unsaved {
+			b.exec(`INSERT INTO subscriptions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8, ?9, NULL)
+				ON CONFLICT (broker, client, filter) DO UPDATE
+				SET qos = excluded.qos, inferred = excluded.inferred, since = excluded.since, since_exact = excluded.since_exact,
+					appeared = excluded.appeared, last_seen = excluded.last_seen, gone = NULL
+				WHERE excluded.last_seen >= coalesce(gone, last_seen)`,
+				broker, k.client, k.filter, s.qos, s.inferred, s.since, s.exact, s.first, s.last)
+		}
+	}
+	b.exec(`UPDATE subscriptions SET gone = ?2 WHERE broker = ?1 AND gone IS NULL AND last_seen < ?2`, broker, r.complete)
+	for name, c := range r.clients {
+		b.exec(`INSERT INTO clients VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+			SET address = excluded.address, role = excluded.role, last_seen = excluded.last_seen WHERE excluded.last_seen >= last_seen`,
+			broker, name, c.address, c.role, c.first, c.last)
+	}
+	for k, f := range r.findings {
+		b.exec(`INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+			SET severity = excluded.severity, message = excluded.message, last_seen = excluded.last_seen WHERE excluded.last_seen >= last_seen`,
+			broker, k.rule, k.client, k.filter, f.severity, f.message, f.first, f.last)
+	}
+	for _, h := range r.hours {
+		traffic := make(map[int64]review.Traffic, len(h.wildcards))
+		for k, t := range h.wildcards {
+			traffic[b.id(`SELECT id FROM subscriptions WHERE broker = ? AND client = ? AND filter = ?`, broker, k.client, k.filter)] = *t
+		}
+		delete(traffic, 0)
+		b.exec(`REPLACE INTO hours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, broker, h.began.UnixMilli(), h.ended.UnixMilli(),
+			max(h.total.Seconds, 0), h.total.Messages, h.total.Peak, h.fanOut, h.complete, h.branches, pack(h.total.Seconds, traffic))
+	}
+	return b.err
+}
+
+func (r *Recorder) writeBroker(b *batch) (id int64) {
+	var approvals *string
+	if list := review.Approvals(r.latest); list != nil {
+		approvals = new(b.json(list))
+	}
+	b.exec(`INSERT INTO brokers VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+		SET site = coalesce(nullif(excluded.site, ''), site), last_seen = excluded.last_seen, visibility = excluded.visibility,
+			approvals = coalesce(excluded.approvals, approvals)
+		WHERE excluded.last_seen >= last_seen`,
+		r.Broker, r.latest.Site, r.first, r.latest.End.UnixMilli(), b.json(review.Sight(r.latest)), approvals)
+	return b.id(`UPDATE brokers SET first_seen = min(first_seen, ?) WHERE name = ? RETURNING id`, r.first, r.Broker)
+}
+
+func (b *batch) json(value any) string {
+	data, err := json.Marshal(value)
+	b.err = errors.Join(b.err, err)
+	return string(data)
+}
+
+// prune leaves other brokers alone, as their policies may keep more. SQLite reuses the room.
+func (r *Recorder) prune(b *batch, broker int64) {
+	cutoff := min(r.latest.End.UnixMilli(), r.Now().UnixMilli()) - r.Retention.Milliseconds()
+	if r.pruned != 0 && cutoff-r.pruned < min(time.Hour, r.Retention).Milliseconds() {
+		return
+	}
+	r.pruned = cutoff
+	b.exec(`DELETE FROM hours WHERE broker = ?1 AND began < ?2 AND ended < ?2`, broker, cutoff)
+	for _, table := range []string{"clients", "subscriptions", "findings"} {
+		b.exec(`DELETE FROM `+table+` WHERE broker = ? AND last_seen < ?`, broker, cutoff)
+	}
+}
