@@ -30,6 +30,7 @@ With only files as evidence, it needs no broker and returns at once.`,
 	}
 	period := addFor(cmd, time.Minute, "how long to listen")
 	t.addFlags(cmd)
+	t.addHistoryFlag(cmd)
 	v.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := v.check(cmd); err != nil {
@@ -40,11 +41,7 @@ With only files as evidence, it needs no broker and returns at once.`,
 			return err
 		}
 		config.Top = v.top
-		result, err := listen(cmd.Context(), config, *period)
-		if err != nil {
-			return err
-		}
-		return v.conclude(result)
+		return t.auditFor(cmd.Context(), config, *period, &v)
 	}
 	return cmd
 }
@@ -56,15 +53,23 @@ func addFor(cmd *cobra.Command, standard time.Duration, usage string) *time.Dura
 
 // listen runs an audit for a time, or until it is interrupted.
 func listen(ctx context.Context, config run.Config, period time.Duration) (*audit.Result, error) {
+	_, result, err := listenWith(ctx, config, period, nil)
+	return result, err
+}
+
+// listenWith also records as it goes, so that a long audit has hourly figures.
+func listenWith(ctx context.Context, config run.Config, period time.Duration, k *keeper) (*run.Run, *audit.Result, error) {
 	config.StreamFor = period
 	r := run.New(config)
 	if err := r.Start(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if config.Live {
+		stop := k.follow(r)
 		wait(ctx, r, period)
+		stop()
 	}
-	return r.Finish(), nil
+	return r, r.Finish(), nil
 }
 
 // wait shows progress on a terminal.

@@ -28,6 +28,7 @@ as audit.`,
 	}
 	period := addFor(cmd, 5*time.Second, "print a result after this long, instead of watching")
 	cmd.Flags().StringVar(&t.policyFile, "policy", "", "policy `file` to use instead of the plant's own")
+	t.addHistoryFlag(cmd)
 	v.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if err := v.check(cmd); err != nil {
@@ -63,11 +64,7 @@ as audit.`,
 		if isTerminal(os.Stdout) && !slices.ContainsFunc([]string{"for", "format", "output"}, cmd.Flags().Changed) {
 			return t.watch(cmd.Context(), config)
 		}
-		result, err := listen(cmd.Context(), config, *period)
-		if err != nil {
-			return err
-		}
-		return v.conclude(result)
+		return t.auditFor(cmd.Context(), config, *period, &v)
 	}
 	return cmd
 }

@@ -67,7 +67,7 @@ rule could not be checked in full.`,
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), watchCommand(), auditCommand(), whyCommand(), sizeCommand(), initCommand(), reportCommand(), rulesCommand())
+	root.AddCommand(demoCommand(), watchCommand(), auditCommand(), whyCommand(), sizeCommand(), initCommand(), reportCommand(), serveCommand(), reviewCommand(), rulesCommand(), manCommand())
 	return root
 }
 

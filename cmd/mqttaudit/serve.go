@@ -1,0 +1,186 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/internal/run"
+	"mqttaudit/internal/serve"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/wire"
+	"mqttaudit/probe"
+)
+
+func serveCommand() *cobra.Command {
+	s := new(service)
+	cmd := &cobra.Command{
+		Use:   "serve [URL]",
+		Short: "Audit unattended, with history and Prometheus metrics",
+		Long: `Audit until stopped, and log findings as they come and go. With --listen it serves
+/metrics, /healthz and the current report. SIGHUP reloads the policy.`,
+		Example: "  mqttaudit serve mqtt://broker -t 'site/#' --history mqttaudit.db --listen 9883",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    s.run,
+	}
+	s.addFlags(cmd)
+	cmd.Flags().Lookup("topic").Usage = "`branch` to measure, repeatable; at least one is needed"
+	s.addHistoryFlag(cmd)
+	cmd.Flags().StringVar(&s.Listen, "listen", "", "serve HTTP on this `address`; a port alone is on loopback")
+	return cmd
+}
+
+// service is an unattended audit. One goroutine owns it.
+type service struct {
+	target
+	config  run.Config
+	keeper  *keeper
+	server  *serve.Server
+	status  serve.Status
+	journal serve.Journal
+	hangup  chan os.Signal
+}
+
+func (s *service) run(cmd *cobra.Command, args []string) (err error) {
+	s.hangup = make(chan os.Signal, 1)
+	signal.Notify(s.hangup, syscall.SIGHUP)
+	switch s.config, err = s.resolve(cmd, args); {
+	case err != nil:
+		return err
+	case s.config.Endpoint == nil:
+		return errors.New("serve needs a broker, as in `mqttaudit serve mqtt://host -t 'site/#'`")
+	case len(s.config.Branches) == 0:
+		return errors.New("serve needs the branches to measure, from -t or the policy's `branches`: a standing # is what it is there to find")
+	}
+	s.status, s.journal.Log = serve.Status{Version: s.config.Version, Waiting: "connecting", PolicyOK: true}, notice
+	s.server = serve.New(s.status)
+	if address := cmp.Or(s.Listen, s.policy.Settings.Listen); address != "" {
+		server, err := s.listen(address)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+	}
+	if s.keeper, err = s.keepHistory(&s.config); err != nil {
+		return err
+	}
+	r, err := s.connect(cmd.Context())
+	if r == nil {
+		return errors.Join(err, s.keeper.close(nil, nil))
+	}
+	notice("auditing %s on %s", s.config.Target(), show.List(s.config.Branches, 5))
+	for {
+		began := time.Now()
+		if s.publish(r, r.Result()); !s.rest(cmd.Context(), r, restAfter(time.Since(began))) {
+			break
+		}
+	}
+	last := r.Finish()
+	notice("stopped: %s", last.Verdict())
+	return s.keeper.close(r, last)
+}
+
+func (s *service) listen(address string) (io.Closer, error) {
+	address, err := serve.Address(address)
+	if err != nil {
+		return nil, err
+	}
+	l, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	server := s.server.HTTP()
+	go func() { _ = server.Serve(l) }()
+	notice("serving http://%s/ with /metrics and /healthz", l.Addr())
+	return server, nil
+}
+
+// connect tries until the broker is up. It returns no run if it fails or is stopped.
+func (s *service) connect(ctx context.Context) (*run.Run, error) {
+	for pause := time.Second / 2; ; pause = min(2*pause, 30*time.Second) {
+		r := run.New(s.config)
+		err := r.Start(ctx)
+		switch {
+		case err == nil:
+			return r, nil
+		case ctx.Err() != nil:
+			return nil, nil //nolint:nilerr // being stopped is no failure
+		case !passing(err):
+			return nil, err
+		case s.status.Waiting == "connecting":
+			notice("%v; trying until it is up", err)
+		}
+		s.status.Waiting = err.Error()
+		if s.server.Publish(s.status); !s.rest(ctx, nil, pause) {
+			return nil, nil
+		}
+	}
+}
+
+// passing reports whether a failure to connect may end with no change of settings.
+func passing(err error) bool {
+	if refused, ok := errors.AsType[probe.RefusedError](err); ok {
+		// Unavailable, busy, shutting down, over quota, or too many connections at once.
+		return slices.Contains([]wire.Code{0x88, 0x89, 0x8B, 0x97, 0x9F}, refused.Code)
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op != "remote error" // a TLS alert
+	}
+	// A proxy in front of a broker that is down hangs up, stays silent or answers 5xx.
+	return errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, probe.ErrClosed) ||
+		strings.Contains(err.Error(), "CONNACK") || strings.Contains(err.Error(), "HTTP 5")
+}
+
+// rest waits for a time or for a reload, and reports whether to go on.
+func (s *service) rest(ctx context.Context, r *run.Run, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+	case <-s.hangup:
+		err := s.reload(r)
+		if s.status.PolicyOK = err == nil; err != nil {
+			notice("keeping the old policy: %v", err)
+		}
+	}
+	return true
+}
+
+func (s *service) reload(r *run.Run) error {
+	policy, err := s.loadPolicy()
+	if err != nil {
+		return err
+	}
+	if policy.File == "" {
+		return fmt.Errorf("there is no %s to reload", s.policyPath())
+	}
+	if s.config.Policy = policy; r != nil {
+		r.SetPolicy(policy)
+	}
+	notice("reloaded %s", s.policyPath())
+	if !reflect.DeepEqual(policy.Settings, s.policy.Settings) {
+		notice("its connection, evidence, history or listen settings changed; those take a restart")
+	}
+	return nil
+}
+
+func (s *service) publish(r *run.Run, result *audit.Result) {
+	s.journal.Note(result)
+	if s.status.Result = result; s.keeper != nil {
+		s.status.HistoryOK = new(s.keeper.keep(r, result) == nil)
+	}
+	s.server.Publish(s.status)
+}

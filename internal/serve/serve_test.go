@@ -1,0 +1,92 @@
+package serve
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/audit"
+	"mqttaudit/rates"
+)
+
+func get(s *Server, path string) (int, string) {
+	w := httptest.NewRecorder()
+	s.HTTP().Handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+	return w.Code, w.Body.String()
+}
+
+func metrics(t *testing.T, r *audit.Result) string {
+	code, body := get(New(Status{Result: r, Waiting: "connecting"}), "/metrics")
+	require.Equal(t, http.StatusOK, code, body)
+	return body
+}
+
+func TestAddressIsLoopbackUnlessAHostIsNamed(t *testing.T) {
+	for listen, want := range map[string]string{
+		"9883": "127.0.0.1:9883", ":9883": "127.0.0.1:9883", "0.0.0.0:9883": "0.0.0.0:9883", "[::1]:9883": "[::1]:9883", "host": "", "70000": "", "a:b:c": "",
+	} {
+		got, err := Address(listen)
+		require.Equal(t, want, got)
+		require.Equal(t, want == "", err != nil)
+	}
+}
+
+func TestUnknownIsAbsent(t *testing.T) {
+	require.Contains(t, metrics(t, nil), "mqttaudit_broker_up 0")
+	r := &audit.Result{Checks: []audit.Check{{Rule: "blind", Core: true}, {Rule: "seeing", Complete: true}}}
+	body := metrics(t, r)
+	require.Contains(t, body, `mqttaudit_check_complete{core="true",rule="blind"} 0`)
+	require.Contains(t, body, `mqttaudit_findings{rule="seeing",severity="error"} 0`)
+	require.NotRegexp(t, `findings\{rule="blind"|unseen_|known_|fan_out|messages_total|history_write`, body)
+	require.NotRegexp(t, `(?m)^[^m#]`, body, "every name has the prefix")
+
+	r.Broker.Offline = "closed"
+	require.NotContains(t, metrics(t, r), "mqttaudit_findings")
+	code, _ := get(New(Status{Result: r}), "/healthz")
+	require.Equal(t, http.StatusServiceUnavailable, code)
+}
+
+func TestLabelsAreBoundedAndDistinct(t *testing.T) {
+	long := strings.Repeat("é", 30000)
+	names := []string{"\x1b[2J", `\x1b[2J`, "\xff", "\xfe", "a\"} 1\nfake 1", long + "1", long + "2"}
+	for i := range 500 {
+		names = append(names, fmt.Sprint("dash-", i))
+	}
+	r := new(audit.Result)
+	for _, name := range names {
+		r.Subscriptions = append(r.Subscriptions, audit.Subscription{Client: name, Filter: "#", Load: &rates.Load{}})
+	}
+	body := metrics(t, r)
+	require.Equal(t, maxWildcards, strings.Count(body, "\nmqttaudit_wildcard_messages_per_second{"))
+	require.Contains(t, body, "mqttaudit_wildcards_omitted 407")
+	require.NotRegexp(t, "\x1b|\nfake|(?m)^.{400}", body)
+}
+
+func TestJournal(t *testing.T) {
+	var lines []string
+	j := Journal{Log: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }}
+	note := func(complete bool, clients ...string) []string {
+		r := &audit.Result{Checks: []audit.Check{{Rule: "rule", Complete: complete}}}
+		for _, c := range clients {
+			r.Findings = append(r.Findings, audit.Finding{Rule: "rule", Severity: audit.Error, Client: c, Message: c + " is wrong"})
+		}
+		lines = nil
+		j.Note(r)
+		return lines
+	}
+	require.Equal(t, []string{"new error rule: a is wrong", `new error rule: \x1b is wrong`}, note(true, "a", "\x1b"))
+	require.Empty(t, note(true, "a", "\x1b"))
+	require.Equal(t, []string{`cleared rule \x1b`}, note(true, "a"))
+	require.Equal(t, []string{"cleared or out of sight: rule a"}, note(false))
+
+	var many []string
+	for i := range 1000 {
+		many = append(many, fmt.Sprint(i, strings.Repeat("x", 1000)))
+	}
+	require.Len(t, note(true, many...), maxLines+1)
+	require.Less(t, len(lines[0]), maxLine+4)
+}
