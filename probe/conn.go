@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -83,7 +85,25 @@ func (e *Endpoint) Connect(ctx context.Context, id string, r Receiver) (*Conn, e
 	return c, nil
 }
 
-var errHungUp = errors.New("the broker closed the connection without a CONNACK: check whether the port needs mqtts://, ws:// or a client certificate")
+var (
+	errHungUp    = errors.New("the broker closed the connection without a CONNACK: check whether the port needs mqtts://, ws:// or a client certificate")
+	errNoConnack = errors.New("the port is open, but no CONNACK came in time")
+)
+
+// Passing reports whether a failure to connect may end with no change of settings.
+func Passing(err error) bool {
+	if refused, ok := errors.AsType[RefusedError](err); ok {
+		// Unavailable, busy, shutting down, over quota, or too many connections at once.
+		return slices.Contains([]wire.Code{0x88, 0x89, 0x8B, 0x97, 0x9F}, refused.Code)
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op != "remote error" // a TLS alert
+	}
+	// A proxy in front of a broker that is down hangs up, stays silent or answers 5xx.
+	status, _ := errors.AsType[upgradeError](err)
+	return status >= 500 || slices.ContainsFunc([]error{io.EOF, context.DeadlineExceeded, ErrClosed, errHungUp, errNoConnack},
+		func(passing error) bool { return errors.Is(err, passing) })
+}
 
 func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, v5 bool) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
@@ -108,7 +128,7 @@ func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, v5 bool) 
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
 		return nil, errHungUp
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, errors.New("the port is open, but no CONNACK came in time")
+		return nil, errNoConnack
 	case err != nil && e.Secure() && strings.Contains(err.Error(), "tls:"): // TLS 1.3 refuses a client after its handshake
 		return nil, explainTLS(err)
 	case err != nil:

@@ -11,10 +11,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
 
 	"github.com/coder/websocket"
+
+	"mqttaudit/internal/address"
 )
 
 // Protocol is an MQTT version.
@@ -29,7 +29,7 @@ const (
 
 // Endpoint is a broker and how to log in to it.
 type Endpoint struct {
-	URL                *url.URL // from ParseURL
+	URL                *url.URL // from address.Parse
 	Protocol           Protocol
 	Username, Password string
 	TLS                *tls.Config
@@ -38,47 +38,13 @@ type Endpoint struct {
 	ClientID string
 }
 
-var schemes = map[string]struct{ name, port string }{
-	"mqtt": {"mqtt", "1883"}, "tcp": {"mqtt", "1883"},
-	"mqtts": {"mqtts", "8883"}, "ssl": {"mqtts", "8883"}, "tls": {"mqtts", "8883"},
-	"ws": {"ws", "80"}, "wss": {"wss", "443"},
-}
-
-// ParseURL completes a broker address with its scheme and port. Its errors
-// never repeat the address, which may hold a password.
-func ParseURL(address string) (*url.URL, error) {
-	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
-		address = "mqtt://" + address
-	}
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") && u.User == nil {
-		return nil, errors.New("the broker address is not like mqtt://host:1883 (put an IPv6 address in brackets, and a password in MQTTAUDIT_PASSWORD)")
-	}
-	scheme, ok := schemes[u.Scheme]
-	if !ok {
-		return nil, fmt.Errorf("%s:// is not an MQTT address: use mqtt://, mqtts://, ws:// or wss://", u.Scheme)
-	}
-	if u.Scheme = scheme.name; u.Port() == "" {
-		u.Host = net.JoinHostPort(u.Hostname(), scheme.port)
-	}
-	if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
-		return nil, errors.New("the broker's port must be 1 to 65535")
-	}
-	if !isWebSocket(u) && (len(u.Path) > 1 || u.Fragment != "") {
-		return nil, errors.New("an MQTT address has no path: name topics with -t, or use ws:// for a WebSocket")
-	}
-	return u, nil
-}
-
-func isWebSocket(u *url.URL) bool { return strings.HasPrefix(u.Scheme, "ws") }
-
 // Secure reports whether the connection uses TLS.
 func (e *Endpoint) Secure() bool { return e.URL.Scheme == "mqtts" || e.URL.Scheme == "wss" }
 
 // String is the address without the parts that may hold credentials.
 func (e *Endpoint) String() string {
 	u := url.URL{Scheme: e.URL.Scheme, Host: e.URL.Host}
-	if isWebSocket(e.URL) {
+	if address.IsWebSocket(e.URL) {
 		u.Path = e.URL.Path
 	}
 	return u.String()
@@ -95,7 +61,7 @@ func (e *Endpoint) dial(ctx context.Context) (net.Conn, *socket, error) {
 	if e.Secure() {
 		stream, err = e.handshake(ctx, stream)
 	}
-	if err == nil && isWebSocket(e.URL) {
+	if err == nil && address.IsWebSocket(e.URL) {
 		stream, err = e.upgrade(ctx, stream)
 	}
 	if err != nil {
@@ -130,6 +96,13 @@ func explainTLS(err error) error {
 	return fmt.Errorf("the TLS handshake failed (%w): use mqtt:// if the listener is plain, or --cert and --key if it wants a client certificate", err)
 }
 
+// upgradeError is the HTTP status that refused a WebSocket.
+type upgradeError int
+
+func (e upgradeError) Error() string {
+	return fmt.Sprintf("the WebSocket was refused with HTTP %d: check the path (often /mqtt) and --header", int(e))
+}
+
 // upgrade opens a WebSocket on a connection that is already secured, if need be.
 func (e *Endpoint) upgrade(ctx context.Context, conn net.Conn) (net.Conn, error) {
 	u := *e.URL
@@ -137,7 +110,7 @@ func (e *Endpoint) upgrade(ctx context.Context, conn net.Conn) (net.Conn, error)
 	ws, reply, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		Subprotocols: []string{"mqtt"},
 		HTTPHeader:   e.Header,
-		Host:         strings.TrimSuffix(u.Host, ":"+schemes[e.URL.Scheme].port),
+		Host:         address.Host(e.URL),
 		HTTPClient: &http.Client{
 			Transport:     &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -150,7 +123,7 @@ func (e *Endpoint) upgrade(ctx context.Context, conn net.Conn) (net.Conn, error)
 	case err == nil:
 		return websocket.NetConn(context.WithoutCancel(ctx), ws, websocket.MessageBinary), nil
 	case reply != nil:
-		return nil, fmt.Errorf("the WebSocket was refused with HTTP %d: check the path (often /mqtt) and --header", reply.StatusCode)
+		return nil, upgradeError(reply.StatusCode)
 	}
 	return nil, fmt.Errorf("no WebSocket answered (%w): use mqtt:// if the listener is plain MQTT", err)
 }

@@ -51,10 +51,11 @@ func abandonedSession(p *Pass) {
 		reported[c] = true
 		f := audit.Finding{Severity: audit.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub), Message: sub.Client + " is offline, and " + harm}
 		if away := p.End.Sub(c.Since); !c.Since.IsZero() {
-			f.Message = fmt.Sprintf("%s has been offline for %s (limit %s), and %s", sub.Client, show.Duration(away), p.Policy.Limits.Abandoned, harm)
+			limit := ""
 			if away >= time.Duration(p.Policy.Limits.Abandoned) && !sub.Presumed {
-				f.Severity = audit.Warning
+				f.Severity, limit = audit.Warning, fmt.Sprintf(" (limit %s)", p.Policy.Limits.Abandoned)
 			}
+			f.Message = fmt.Sprintf("%s has been offline for %s%s, and %s", sub.Client, show.Duration(away), limit, harm)
 		}
 		p.Report(f)
 	}

@@ -32,7 +32,7 @@ func newFindings() *table[findingRow] {
 	}
 	t.columns = []column[row]{
 		{title: "SEVERITY", width: 9, cell: func(f *row, _ int) line { return line{f.level()} }},
-		{title: "RULE", width: 15, from: 60, cell: func(f *row, _ int) line { return text(f.Rule, accent) }},
+		{title: "RULE", width: 19, from: 60, cell: func(f *row, _ int) line { return text(f.Rule, accent) }},
 		{title: "FINDING", width: 7, grow: 1, cell: func(f *row, _ int) line { return text(f.Message, plain) }},
 	}
 	t.same = func(a, b *row) bool {

@@ -168,13 +168,14 @@ func TestNoBackpressure(t *testing.T) {
 	m := bt.StartMosquitto(t, "max_inflight_messages 0")
 	stop := tcpdump(t, m.Port)
 	open := bt.ConnectAs(t, m.Address, bt.Login{ID: "open", Stalled: true}).Subscribe("site/a", 1)
-	bt.ConnectAs(t, m.Address, bt.Login{ID: "bounded", Stalled: true, ReceiveMaximum: 32}).Subscribe("site/a", 1)
+	bounded := bt.ConnectAs(t, m.Address, bt.Login{ID: "bounded", Stalled: true, ReceiveMaximum: 32}).Subscribe("site/a", 1)
 	gw := bt.Connect(t, m.Address, "gw")
 	for range 900 {
 		gw.Publish("site/a", 1, nil)
 	}
 	gw.Sync()
 	open.Sync()
+	bounded.Sync()
 	o := startAudit(t, "--pcap", stop(), "--log", m.Log).outcome()
 	require.Equal(t, []string{"warning no-backpressure open "}, o.findings())
 	require.Equal(t, 32, o.Client("bounded").Wire.MaxUnacked)

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mqttaudit/internal/address"
 	"mqttaudit/internal/run"
 	"mqttaudit/probe"
 	"mqttaudit/rules"
@@ -57,7 +58,7 @@ func evidence(s rules.Settings) (e run.Evidence, err error) {
 // endpoint turns settings into a way to connect. A password file wins over the
 // password from the environment, and that over one in the URL.
 func endpoint(s rules.Settings, password string) (*probe.Endpoint, error) {
-	u, err := probe.ParseURL(s.Broker)
+	u, err := address.Parse(s.Broker)
 	if err != nil {
 		return nil, err
 	}

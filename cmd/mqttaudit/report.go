@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -43,7 +44,7 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
 			}
 			saved := result
 			result = rules.Judge(saved.Evidence(), policy)
-			result.Version = saved.Version
+			result.Version, result.Site = saved.Version, cmp.Or(result.Site, saved.Site)
 		}
 		if cmd.Flags().Changed("top") && v.top > 0 {
 			result.Topics = result.Topics[:min(len(result.Topics), v.top)]

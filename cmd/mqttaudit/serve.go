@@ -10,8 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -21,7 +19,6 @@ import (
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/serve"
 	"mqttaudit/internal/show"
-	"mqttaudit/internal/wire"
 	"mqttaudit/probe"
 )
 
@@ -65,6 +62,7 @@ func (s *service) run(cmd *cobra.Command, args []string) (err error) {
 	case len(s.config.Branches) == 0:
 		return errors.New("serve needs the branches to measure, from -t or the policy's `branches`: a standing # is what it is there to find")
 	}
+	s.config.Unattended = true
 	s.status, s.journal.Log = serve.Status{Version: s.config.Version, Waiting: "connecting", PolicyOK: true}, notice
 	s.server = serve.New(s.status)
 	if address := cmp.Or(s.Listen, s.policy.Settings.Listen); address != "" {
@@ -118,7 +116,7 @@ func (s *service) connect(ctx context.Context) (*run.Run, error) {
 			return r, nil
 		case ctx.Err() != nil:
 			return nil, nil //nolint:nilerr // being stopped is no failure
-		case !passing(err):
+		case !probe.Passing(err):
 			return nil, err
 		case s.status.Waiting == "connecting":
 			notice("%v; trying until it is up", err)
@@ -128,20 +126,6 @@ func (s *service) connect(ctx context.Context) (*run.Run, error) {
 			return nil, nil
 		}
 	}
-}
-
-// passing reports whether a failure to connect may end with no change of settings.
-func passing(err error) bool {
-	if refused, ok := errors.AsType[probe.RefusedError](err); ok {
-		// Unavailable, busy, shutting down, over quota, or too many connections at once.
-		return slices.Contains([]wire.Code{0x88, 0x89, 0x8B, 0x97, 0x9F}, refused.Code)
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Op != "remote error" // a TLS alert
-	}
-	// A proxy in front of a broker that is down hangs up, stays silent or answers 5xx.
-	return errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, probe.ErrClosed) ||
-		strings.Contains(err.Error(), "CONNACK") || strings.Contains(err.Error(), "HTTP 5")
 }
 
 // rest waits for a time or for a reload, and reports whether to go on.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/address"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/topic"
-	"mqttaudit/probe"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
 )
@@ -108,8 +108,8 @@ func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
 }
 
 func sameHost(a, b string) bool {
-	host := func(address string) string {
-		u, _ := probe.ParseURL(address)
+	host := func(text string) string {
+		u, _ := address.Parse(text)
 		return cmp.Or(u, &url.URL{}).Hostname()
 	}
 	return host(a) == host(b)

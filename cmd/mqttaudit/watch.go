@@ -34,6 +34,7 @@ func watchCommand() *cobra.Command {
 		},
 	}
 	t.addFlags(cmd)
+	t.addHistoryFlag(cmd)
 	return cmd
 }
 
@@ -41,6 +42,10 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 	config.Notice = func(string, ...any) {} // the screen shows the gaps
 	// A capture file is judged on its own clock.
 	config.Live = config.Live || config.Pcaps == nil || slices.Contains(config.Pcaps, "-")
+	k, err := t.keepHistory(&config)
+	if err != nil {
+		return err
+	}
 	r := run.New(config)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -55,6 +60,7 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 			return
 		}
 		r.Watch(ctx, func(result *audit.Result) {
+			_ = k.keep(r, result) // closing reports a failure
 			select {
 			case results <- result:
 			case <-ctx.Done():
@@ -63,8 +69,17 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 		r.Close()
 		ended <- nil
 	}()
-	err := tui.Run(ctx, tui.Options{
-		Target: config.Target(), Results: results, Tree: r.Meter.Tree,
+	options := t.actions(r)
+	options.Target, options.Results = config.Target(), results
+	err = tui.Run(ctx, options)
+	cancel()
+	return errors.Join(err, <-ended, k.close(r, nil))
+}
+
+// actions is what the UI's keys do to a run.
+func (t *target) actions(r *run.Run) tui.Options {
+	return tui.Options{
+		Tree:   r.Meter.Tree,
 		Export: func(result *audit.Result, path string) error { return report.Audit.Save(path, result, report.Style{}) },
 		Approve: func(a tui.Approval) (string, error) {
 			policy, err := t.approve(a)
@@ -94,7 +109,5 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 			}
 			return report.Payload(m.Topic, m.Payload, m.Size), nil
 		},
-	})
-	cancel()
-	return errors.Join(err, <-ended)
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/address"
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/diagnose"
 	"mqttaudit/internal/report"
@@ -117,7 +118,7 @@ func (w *why) second(first *probe.Endpoint) (*probe.Endpoint, error) {
 	e := *first
 	e.ClientID = "" // on one broker, the two would evict each other
 	if w.compare != "" {
-		u, err := probe.ParseURL(w.compare)
+		u, err := address.Parse(w.compare)
 		if err != nil {
 			return nil, err
 		}

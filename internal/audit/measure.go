@@ -68,6 +68,24 @@ func (s *Snapshot) MayHaveLost() bool {
 	return s.Coverage.Dropped != nil && *s.Coverage.Dropped > 0 && s.Totals.PeakRate > calmRate
 }
 
+// PreferRecent bases each estimate on the last 15 minutes, for a run so long
+// that its mean no longer moves. Call it after Measure.
+func (s *Snapshot) PreferRecent() {
+	all := s.Totals.Windows.Last15m.Rate
+	for i := range s.Subscriptions {
+		sub := &s.Subscriptions[i]
+		if sub.Load == nil || sub.Load.Rate == 0 || sub.Basis == Measured {
+			continue
+		}
+		recent := sub.Load.Windows.Last15m.Rate
+		if sub.Rate = new(*sub.Rate / sub.Load.Rate * recent); all > 0 { // a group member's part stays the same
+			sub.Share = new(recent / all)
+		}
+	}
+	s.sortSubscriptions()
+	s.estimateClients()
+}
+
 // Reach says how well the measured branches account for a filter's traffic.
 func (s *Snapshot) Reach(measured []string, path string) Basis {
 	switch {
@@ -85,6 +103,11 @@ func (s *Snapshot) Reach(measured []string, path string) Basis {
 // were not counted. Overlapping filters count twice, as MQTT 5 delivers them.
 func (s *Snapshot) estimateClients() {
 	partial := map[*Client]bool{}
+	for i := range s.Clients {
+		if c := &s.Clients[i]; c.Basis != Measured {
+			c.Draw = Draw{Basis: Unknown}
+		}
+	}
 	for _, sub := range s.Subscriptions {
 		c := s.Client(sub.Client)
 		if c.Basis == Measured {

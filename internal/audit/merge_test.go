@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/wire"
+	"mqttaudit/rates"
 )
 
 func second(n int) time.Time { return time.Unix(1e9+int64(n), 0) }
@@ -86,4 +89,22 @@ func TestMemoryFollowsLiveClients(t *testing.T) {
 	}
 	require.Less(t, len(log.sessions), 3*keepEnded)
 	require.Less(t, log.subs, 4*keepEnded)
+}
+
+func TestLongRunsAreJudgedByRecentRates(t *testing.T) {
+	st, meter := NewState(), rates.NewMeter(10)
+	st.Branch(Branch{Filter: "#", Measured: true})
+	st.Source("api", Poll).List(second(0), laptop)
+	for s := range 20_000 {
+		for range 1 + 9*(s/19_000) {
+			meter.Counter.Add([]wire.Publish{{Topic: []byte("a")}}, false)
+		}
+		meter.Tick(second(s), time.Second)
+	}
+	s := st.Snapshot(second(0), second(20_000))
+	s.Measure(meter, 0)
+	require.InDelta(t, 1.45, s.Subscriptions[0].Value(), 1e-9)
+	s.PreferRecent()
+	require.InDelta(t, 10, s.Subscriptions[0].Value(), 1e-9)
+	require.InDelta(t, 10, s.Clients[0].Value(), 1e-9)
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/address"
 	"mqttaudit/internal/audit"
-	"mqttaudit/probe"
 )
 
 // Record is what is known of one broker in a period and before it. A history
@@ -80,8 +80,8 @@ type Held struct {
 }
 
 // BrokerName tells brokers apart: by host and port, or else by site.
-func BrokerName(address, site string) string {
-	if u, err := probe.ParseURL(address); err == nil {
+func BrokerName(text, site string) string {
+	if u, err := address.Parse(text); err == nil {
 		return strings.ToLower(u.Host)
 	}
 	return cmp.Or(site, "unnamed")

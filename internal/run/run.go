@@ -24,7 +24,7 @@ import (
 type Config struct {
 	Endpoint *probe.Endpoint // nil for no probe
 	Branches []string        // valid paths
-	// Unattended forgets idle topics, to run for months.
+	// Unattended forgets idle topics and judges recent rates, to run for months.
 	Unattended bool
 	Retained   bool // measure the retained snapshot too
 	// Sized is paths whose peak and publishers' QoS are wanted from the start.
@@ -231,7 +231,9 @@ func (r *Run) Result() *audit.Result { return r.judge(r.snapshot()) }
 
 // measure adds the traffic to a Snapshot, with the top busiest topics.
 func (r *Run) measure(snap *audit.Snapshot, top int) *audit.Snapshot {
-	snap.Measure(r.Meter, top)
+	if snap.Measure(r.Meter, top); r.config.Unattended {
+		snap.PreferRecent()
+	}
 	if r.retained != nil {
 		snap.MeasureRetained(r.retained)
 	}
