@@ -2,8 +2,8 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+	"unicode"
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
@@ -15,7 +15,7 @@ func init() {
 		ID: "duplicate-consumers", Rank: 12,
 		Title: "Instances of one service each take everything",
 		What: "Connected clients whose IDs differ only in a number or a random suffix hold the same wide filter outside a `$share` group. Wide is ending in `#`, or matching 10 topics or more. " +
-			"HMIs, dashboards, gateways and Sparkplug hosts are exempt, as each needs all. It is a warning from `busy_rate` up, and otherwise, or if approved, a note.",
+			"HMIs, dashboards, gateways, Sparkplug hosts and filters for commands or config are exempt, as each needs all. It is a warning from `busy_rate` up, and otherwise, or if approved, a note.",
 		Why:      "Adding an instance multiplies the broker's work instead of dividing the service's.",
 		Needs:    "Every subscription.",
 		Fix:      "If the instances share the work, subscribe with `$share/GROUP/` before the filter. If each must get everything, as a standby does, approve the filter.",
@@ -24,9 +24,6 @@ func init() {
 		Check:    duplicateConsumers,
 	})
 }
-
-// instance is the end of an ID that tells instances apart: numbers, hashes or one letter.
-var instance = regexp.MustCompile(`(?i)([-_.:/ ]([a-z]|[a-z]*\d[a-z\d]*|[a-f]{4,}))+$|\d+$`)
 
 const wideTopics = 10
 
@@ -37,6 +34,9 @@ func duplicateConsumers(p *Pass) {
 	for sub, c := range p.Held() {
 		role, wide := Role(c.Role), topic.IsOpenEnded(sub.Filter) || sub.Load != nil && sub.Load.Topics >= wideTopics
 		if !wide || c.Offline() || c.ID == "" || topic.IsSystem(sub.Filter) || isSparkplug(sub.Filter) || role == HMI || role == Dashboard || role == Gateway {
+			continue
+		}
+		if p.Policy.Classify(sub.Filter)&(Command|Config) != 0 { // each device must get a group command
 			continue
 		}
 		if byFilter[sub.Filter] = append(byFilter[sub.Filter], sub); len(byFilter[sub.Filter]) == 2 {
@@ -69,10 +69,23 @@ func duplicateConsumers(p *Pass) {
 	}
 }
 
+// serviceOf takes off the end of an ID what tells instances apart.
 func serviceOf(id string) string {
-	// Most end in a plain number, which is quicker to take off than to match.
-	if stem := strings.TrimRight(id, "0123456789"); !strings.ContainsAny(stem, "0123456789") && stem != id {
-		return strings.TrimRight(stem, "-_.:/ ")
+	const separators, digits = "-_.:/ ", "0123456789"
+	for {
+		cut := strings.LastIndexAny(id, separators)
+		if cut < 0 {
+			return strings.TrimRight(id, digits)
+		}
+		head, last := id[:cut], id[cut+1:]
+		previous := head[strings.LastIndexAny(head, separators)+1:]
+		hashed := len(previous) >= 6 && strings.ContainsAny(previous, digits) && strings.Trim(previous, digits+"abcdef") == ""
+		switch {
+		case len(last) <= 1, strings.ContainsAny(last, digits), len(last) >= 4 && strings.Trim(last, "abcdef") == "":
+		case len(last) == 5 && (hashed || strings.ContainsFunc(last[1:], unicode.IsUpper) && last != strings.ToUpper(last)): // a pod's or Telegraf's suffix
+		default:
+			return id
+		}
+		id = head
 	}
-	return instance.ReplaceAllString(id, "")
 }

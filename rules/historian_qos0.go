@@ -54,8 +54,12 @@ func historianQoS0(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
 	feeds := p.historianFeeds()
 	judged := false
-	var unknownQoS, unmeasured, unsampled examples
+	matched := map[*audit.Client]float64{}
+	var unknownQoS, unmeasured, unsampled, withheld examples
 	for sub, c := range p.Held() {
+		if Role(c.Role) == Historian {
+			matched[c] += sub.Value()
+		}
 		if !needsQoS1(sub, c) {
 			if c.ID == "" && len(unknownQoS.first) == 0 {
 				unknownQoS.add(sub.Client)
@@ -94,6 +98,14 @@ func historianQoS0(p *Pass) {
 			f.Message += guessedRole
 		}
 		p.Report(f)
+	}
+	for c, rate := range matched { // an acl_file grants a branch and withholds part of it
+		if c.Basis == audit.Measured && c.Value() > 1.3*rate+2 && p.Broker.Protocol != "" && unmeasured.count == 0 {
+			withheld.add(c.Name())
+		}
+	}
+	if withheld.count > 0 {
+		p.Unseen("The broker sent %s more than the auditor saw under its filters: give the auditor's login the right to read all that it may.", withheld)
 	}
 	if unknownQoS.count > 0 {
 		p.Unseen("The role or granted QoS of %s is not known. %s", unknownQoS, p.Broker.Advice.Subscriptions)

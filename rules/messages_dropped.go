@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"time"
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
@@ -23,16 +24,16 @@ func init() {
 }
 
 func messagesDropped(p *Pass) {
-	perClient := false
+	perClient, named := false, false
 	for c := range p.Others() {
 		f := audit.Finding{Severity: audit.Warning, Client: c.Name(), Evidence: describe(c)}
 		queued, dropped := value(c.Queued), value(c.Dropped)
 		perClient = perClient || c.Queued != nil || c.Dropped != nil
 		switch {
-		case c.Dropping || dropped > 0 && queued > 0:
-			f.Message = "the broker is dropping messages for " + c.Name()
-		case dropped > 0:
-			f.Severity, f.Message = audit.Info, "the broker has dropped messages for "+c.Name()+", but its queue is empty now"
+		case p.StillDropping(c) && !p.longAgo(c.DroppingSince) || dropped > 0 && queued > 0:
+			f.Message, named = "the broker is dropping messages for "+c.Name(), true
+		case dropped > 0 || c.Dropping:
+			f.Severity, f.Message = audit.Info, "the broker has dropped messages for "+c.Name()+", but is not known to do so now"
 		case c.QueueRises >= 2 && queued >= int64(p.Policy.Limits.Queued) && !c.Offline():
 			f.Message = "the queue of " + c.Name() + " keeps growing"
 		default:
@@ -51,7 +52,7 @@ func messagesDropped(p *Pass) {
 	switch counted := p.Coverage.Dropped; {
 	case counted == nil && !perClient && !p.Coverage.SeesConnects:
 		p.Blind("Nothing in the evidence reports drops. %s", p.Broker.Advice.Clients)
-	case value(counted) == 0 || len(p.findings) > 0:
+	case value(counted) == 0 || named:
 	case ownDrops:
 		p.Unseen("The broker dropped %s, perhaps for the auditor. %s", show.Plural(*counted, "message"), p.Broker.Advice.Clients)
 	default:
@@ -60,6 +61,11 @@ func messagesDropped(p *Pass) {
 			Message: fmt.Sprintf("the broker dropped %s during the audit", show.Plural(*counted, "message")),
 		})
 	}
+}
+
+// longAgo reports whether a time is known, and older than long_lived with no count to say more.
+func (p *Pass) longAgo(t time.Time) bool {
+	return !t.IsZero() && p.Coverage.Dropped == nil && p.End.Sub(t) > time.Duration(p.Policy.Limits.LongLived)
 }
 
 func value(n *int64) int64 {

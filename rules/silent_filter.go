@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
@@ -14,7 +15,7 @@ func init() {
 		ID: "silent-filter", Rank: 6,
 		Title: "A filter matches nothing, while a near miss is live",
 		What: "A granted filter matched no message, and a correction of it would have. It is a warning if they differ only in form, such as case, slashes or another system's wildcards. " +
-			"A wildcard that is misspelt or has a level too few or too many is a note. A filter that is merely quiet is no finding.",
+			"A misspelt filter, or a wildcard with a + too few or too many, is a note. A filter that is merely quiet is no finding.",
 		Why:      "The broker grants any valid filter, so a typing error shows only as data that never comes.",
 		Needs:    "Every subscription, and the traffic around it.",
 		Fix:      "Correct the filter; `mqttaudit why URL FILTER` shows the difference.",
@@ -24,7 +25,7 @@ func init() {
 	})
 }
 
-// maxAlignments is how many pairs of a wildcard and a topic are compared in full.
+// maxAlignments is how many pairs of a filter and a topic are compared in full.
 const maxAlignments = 250_000
 
 func silentFilter(p *Pass) {
@@ -35,7 +36,7 @@ func silentFilter(p *Pass) {
 	}
 	// One pass finds the faults of form in any number of filters.
 	var loose topic.Index[string]
-	var wildcards []string
+	var quiet []string
 	near := map[string][]string{} // for each silent path, some topics that it nearly matches
 	for sub := range p.Held() {
 		path := topic.Path(sub.Filter)
@@ -46,15 +47,17 @@ func silentFilter(p *Pass) {
 		for _, form := range topic.Loosen(path) {
 			loose.Add(form, path)
 		}
-		if topic.HasWildcard(path) && sub.Exhaustive() {
-			wildcards = append(wildcards, path)
+		if sub.Exhaustive() {
+			quiet = append(quiet, path)
 		}
 	}
 	if len(near) == 0 {
 		return
 	}
 	var matched []string
+	words := vocabulary{seen: map[string]bool{}, slips: map[string]bool{}}
 	for t := range p.Traffic() {
+		words.add(t.Name)
 		for _, path := range loose.Match(matched[:0], topic.Fold(t.Name)) {
 			if len(near[path]) < 3 {
 				near[path] = append(near[path], t.Name)
@@ -70,13 +73,53 @@ func silentFilter(p *Pass) {
 			corrections[path] = &found[0]
 		}
 	}
-	p.alignInFull(wildcards, corrections)
+	p.alignInFull(slices.DeleteFunc(quiet, func(path string) bool { return corrections[path] != nil || !words.worthAligning(path) }), corrections)
 
 	for sub := range p.Held() {
 		if c := corrections[topic.Path(sub.Filter)]; c != nil {
 			p.Report(p.nearMiss(sub, c))
 		}
 	}
+}
+
+// vocabulary is the levels of the live topics, without their numbers. Most quiet
+// filters have a word that nothing is like, and it rules those out cheaply.
+type vocabulary struct {
+	seen  map[string]bool
+	slips map[string]bool // whether a word that was not seen is like one that was
+}
+
+const maxWords = 2000
+
+func stem(level string) string { return strings.TrimRight(level, "0123456789") }
+
+func (v vocabulary) add(name string) {
+	for level := range strings.SplitSeq(name, "/") {
+		if len(v.seen) < maxWords && !v.seen[stem(level)] {
+			v.seen[stem(level)] = true
+		}
+	}
+}
+
+// worthAligning holds for a wildcard whose words are all live, and for any filter with one misspelt word.
+func (v vocabulary) worthAligning(path string) bool {
+	var unseen []string
+	for level := range strings.SplitSeq(path, "/") {
+		if !topic.HasWildcard(level) && !v.seen[stem(level)] {
+			unseen = append(unseen, stem(level))
+		}
+	}
+	if len(v.seen) == maxWords || len(unseen) != 1 {
+		return topic.HasWildcard(path) && (len(unseen) == 0 || len(v.seen) == maxWords)
+	}
+	slip, known := v.slips[unseen[0]]
+	if !known && len(v.slips) < maxWords/10 {
+		for word := range v.seen {
+			slip = slip || topic.Misspelt(unseen[0], word)
+		}
+		v.slips[unseen[0]] = slip
+	}
+	return slip
 }
 
 func (p *Pass) alignInFull(paths []string, corrections map[string]*topic.Correction) {
@@ -87,10 +130,9 @@ func (p *Pass) alignInFull(paths []string, corrections map[string]*topic.Correct
 			}
 		}
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return corrections[path] != nil })
 	for i, path := range paths {
 		if (i+1)*max(p.Totals.Topics, 100) > maxAlignments {
-			p.Unseen("%s only checked for faults of form; `mqttaudit why` compares one in full.", show.Plural(len(paths)-i, "quiet wildcard")+isAre(len(paths)-i))
+			p.Unseen("%s only checked for faults of form; `mqttaudit why` compares one in full.", show.Plural(len(paths)-i, "quiet filter")+isAre(len(paths)-i))
 			return
 		}
 		// Traffic below a quiet filter, or under a prefix, is as a rule another kind of message.

@@ -20,6 +20,8 @@ type product struct {
 	ignoresShare bool
 	// limitsInFlight marks one whose defaults limit a client that sets no Receive Maximum.
 	limitsInFlight bool
+	// queuePrefix marks one that knows $queue/ and $exclusive/.
+	queuePrefix bool
 	// topics returns a reader that reports whether a message was this product's.
 	topics func(*Sys) func(message) bool
 	// filters replaces $SYS/# for a host that is this product's, and is nil for others.
@@ -46,6 +48,11 @@ func register(p *product) { products = append(products, p) }
 // IgnoresShare reports whether a product grants a shared subscription and delivers nothing.
 func IgnoresShare(name string) bool {
 	return slices.ContainsFunc(products, func(p *product) bool { return p.name == name && p.ignoresShare })
+}
+
+// LacksQueuePrefix reports whether a product is known, and knows neither $queue/ nor $exclusive/.
+func LacksQueuePrefix(name string) bool {
+	return slices.ContainsFunc(products, func(p *product) bool { return p.name == name && !p.queuePrefix })
 }
 
 // identify records which product the broker is.

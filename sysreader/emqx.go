@@ -11,6 +11,7 @@ const emqxPassAPI = "Pass the REST API with --api http://HOST:18083 and an API k
 var emqx = &product{
 	name:           "emqx",
 	limitsInFlight: true,
+	queuePrefix:    true,
 	advice: audit.Advice{
 		Subscriptions: emqxPassAPI + " To see subscriptions as they are made, set `sys_topics.sys_event_messages.client_subscribed` and `client_unsubscribed` to true.",
 		Clients:       emqxPassAPI,

@@ -164,6 +164,15 @@ func TestDebugLinesWithoutSubscribeLinesAreNoRefusals(t *testing.T) {
 	require.True(t, s.Subscriptions[0].Presumed)
 }
 
+func TestIDsThatLookLikeOtherLines(t *testing.T) {
+	for _, id := range []string{" lead", "#011x", "Sending PUBLISH to", "x (p5, c1, k60).", "Client"} {
+		s := replayText(t, "New client connected from 10.0.0.1:1 as other (p2, c1, k60).", "other 0 a",
+			"New client connected from 10.0.0.7:1 as "+id+" (p2, c1, k60).", "Received SUBSCRIBE from "+id, "\tsite/# (QoS 1)", id+" 1 site/#", "Sending SUBACK to "+id)
+		require.Empty(t, s.Refusals, id)
+		require.ElementsMatch(t, []string{"other|a|0", id + "|site/#|1"}, held(s))
+	}
+}
+
 func TestRotatedFilesInAnyOrder(t *testing.T) {
 	var zipped bytes.Buffer
 	z := gzip.NewWriter(&zipped)

@@ -19,6 +19,7 @@ type mosquittoFileLog struct {
 	padded     bool
 	dynsec     bool // dynamic security is loaded
 	doubtful   int  // unsubscribes that it may have denied
+	debugging  bool // debug lines are known to be on
 	refusals   bool // some client has been refused
 
 	subscriber string   // whose SUBSCRIBE is being handled
@@ -71,22 +72,24 @@ func mosquittoFile(state *audit.State, source *audit.Source) func(logLine) bool 
 }
 
 func (l *mosquittoFileLog) read(at time.Time, text string) bool {
-	if l.debug(at, text) {
-		return true
-	}
-	if text == "Reloading config." || strings.HasPrefix(text, "Config loaded from ") { // the log types may have changed
-		l.subscribes, l.unsettled = false, nil
-		return true
-	}
+	// An ID can look like the start of any other line.
+	grant := l.asked != nil && strings.HasPrefix(text, l.subscriber) && strings.HasSuffix(text, " "+l.asked.filter)
 	switch {
-	case l.notice(at, text):
+	case !grant && l.debug(at, text):
+	case !grant && l.notice(at, text):
+		if strings.HasPrefix(text, "Reloading ") || strings.HasPrefix(text, "Config ") {
+			l.unsettled, l.debugging = nil, false
+		}
 	case l.subscribe(at, text, false):
 		l.asked = nil
 		for _, r := range l.unsettled {
 			l.source.Unsubscribed(r.at, r.client, r.filter)
 			l.refuse(r)
 		}
-		l.unsettled = nil
+		if l.unsettled != nil {
+			l.unsettled = nil
+			l.source.Gap(audit.GapUnreadable, "")
+		}
 	case strings.HasPrefix(text, "Loading plugin: "):
 		l.dynsec = l.dynsec || strings.Contains(text, "dynamic_security")
 	case l.recognised && l.unsubscribe(at, text, false):
@@ -103,7 +106,7 @@ func (l *mosquittoFileLog) read(at time.Time, text string) bool {
 
 // debug reads a line of `log_type debug`, and reports whether it was one.
 func (l *mosquittoFileLog) debug(at time.Time, text string) bool {
-	if filter := strings.TrimLeft(strings.TrimPrefix(text, "#011"), "\t "); len(filter) < len(text) { // syslog rewrites the tab
+	if filter := strings.TrimLeft(strings.TrimPrefix(text, "#011"), "\t "); len(filter) < len(text) && !l.startsWithID(text) { // syslog rewrites the tab
 		l.ask(at, filter)
 		return l.recognised
 	}
@@ -115,6 +118,10 @@ func (l *mosquittoFileLog) debug(at time.Time, text string) bool {
 	way, rest, _ := strings.Cut(rest, " ")
 	if way != "to" && way != "from" {
 		return false
+	}
+	if !l.debugging {
+		l.debugging = true
+		l.source.Sees(audit.SeesRefusals)
 	}
 	switch sending := verb == "Sending"; {
 	case packet == "PUBLISH":
@@ -133,11 +140,11 @@ func (l *mosquittoFileLog) debug(at time.Time, text string) bool {
 		l.lastSubscriber, l.subscribedAt = l.subscriber, at
 	case packet == "SUBACK" && sending:
 		l.settle()
-		if l.subscriber = ""; l.subscribes {
-			l.source.Sees(audit.SeesRefusals)
-		}
+		l.subscriber = ""
 	case packet == "CONNACK" && sending && strings.HasSuffix(rest, ", 0)") && len(rest) > len(" (1, 0)"):
-		l.source.Resumed(at, rest[:len(rest)-len(" (1, 0)")], strings.HasSuffix(rest, " (1, 0)"))
+		id := rest[:len(rest)-len(" (1, 0)")]
+		l.source.Resumed(at, id, strings.HasSuffix(rest, " (1, 0)"))
+		l.source.Delivered(at, id, 0)
 	case packet == "PINGREQ" && !sending:
 		l.source.Seen(at, rest) // it may have connected before the log begins
 		if l.refusals {
@@ -145,6 +152,13 @@ func (l *mosquittoFileLog) debug(at time.Time, text string) bool {
 		}
 	}
 	return true
+}
+
+// startsWithID tells an ID that begins with a space from an indented line.
+func (l *mosquittoFileLog) startsWithID(text string) bool {
+	indent := len(text) - len(strings.TrimLeft(text, " "))
+	end := strings.IndexByte(text[indent:], ' ')
+	return indent > 0 && end > 0 && l.source.Knows(text[:indent+end])
 }
 
 // cutFields splits "ID (d0, q1, …" after its "(d".
@@ -183,6 +197,7 @@ func (l *mosquittoFileLog) settle() {
 	default:
 		l.source.Subscribed(r.at, audit.Subscription{Client: r.client, Filter: r.filter, QoS: r.qos, Presumed: true,
 			Note: "The log shows the request, but needs `log_type subscribe` to show that it was granted."})
+		l.source.Gap(audit.GapUnreadable, "it shows requests to subscribe, but without `log_type subscribe` not which were granted")
 		if len(l.unsettled) < maxUnsettled {
 			l.unsettled = append(l.unsettled, *r)
 		}

@@ -63,8 +63,15 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 		return withID(rest, "client ", " due to timeout.", func(id string) { l.source.Expired(at, id) })
 	case "Outgoing":
 		return withID(rest, "messages are being dropped for client ", ".", func(id string) {
-			l.source.Describe(at, id, func(c *audit.Client) { c.Dropping = true })
+			l.source.Describe(at, id, func(c *audit.Client) { c.Dropping, c.DroppingSince = true, at })
 		})
+	case "Reloading", "Config":
+		loaded := rest == "config." || strings.HasPrefix(rest, "loaded from ")
+		if loaded { // the log types may have changed
+			l.subscribes = false
+			l.source.Reconfigured(at)
+		}
+		return loaded
 	case "mosquitto":
 		line, ok := strings.CutPrefix(rest, "version ")
 		if version, event, _ := strings.Cut(line, " "); ok {
@@ -111,6 +118,9 @@ func (l *mosquittoLog) connect(at time.Time, text string, bridge bool) bool {
 		end += i
 		flags := text[end+2:]
 		if len(flags) < len("p5, c1, k0).") || flags[2:5] != ", c" || flags[6:9] != ", k" {
+			continue
+		}
+		if after := strings.TrimLeft(flags[9:], "0123456789"); after != ")." && !strings.HasPrefix(after, ", u'") {
 			continue
 		}
 		c := audit.Client{ID: text[:end], Address: address, Bridge: bridge, Protocol: "3.1.1"}

@@ -35,7 +35,7 @@ func tcpdump(t *testing.T, port int) (stop func() string) {
 	out, err := os.Create(path)
 	require.NoError(t, err)
 	defer out.Close()
-	cmd := exec.CommandContext(t.Context(), bt.Need(t, "tcpdump"), "-i", "lo", "-p", "-B", "65536", "-s", "70000", "--immediate-mode", "-U", "-w", "-", "tcp port "+strconv.Itoa(port))
+	cmd := exec.CommandContext(t.Context(), bt.Need(t, "tcpdump"), "-i", "lo", "-p", "-B", "65536", "-U", "-w", "-", "tcp port "+strconv.Itoa(port))
 	cmd.Stdout = out
 	stderr, err := cmd.StderrPipe()
 	require.NoError(t, err)
@@ -117,6 +117,29 @@ func TestCaptureNamesTheLaptopOnAStockBroker(t *testing.T) {
 	piped.cmd.Stdin = strings.NewReader(string(data))
 	require.NoError(t, piped.cmd.Start())
 	require.Equal(t, []string{"warning broad-filter " + s.subscribers[0].Address() + " site/#"}, piped.outcome().findings("broad-filter"))
+}
+
+func TestCaptureFollowsClientsThatLeaveOrReconnect(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t)
+	stored := bt.ConnectAs(t, m.Address, bt.Login{ID: "stored", V311: true, Persistent: true}).Subscribe("site/#", 0)
+	flapping, gw := bt.Connect(t, m.Address, "flapping").Subscribe("site/1", 0), bt.Connect(t, m.Address, "gw")
+	stop := tcpdump(t, m.Port)
+	play := func(readers ...*bt.Client) {
+		for i := range 40 {
+			gw.Publish(fmt.Sprint("site/", i%4), 0, []byte("21.5"))
+		}
+		for _, c := range append([]*bt.Client{gw}, readers...) {
+			c.Sync()
+		}
+	}
+	play(stored, flapping)
+	stored.Close()
+	flapping.Close()
+	play(bt.Connect(t, m.Address, "flapping").Subscribe("site/1", 0))
+	o := startAudit(t, "--pcap", stop(), "--log", m.Log).outcome()
+	require.ElementsMatch(t, []string{"stored site/# ?", "flapping site/1 0"}, o.held())
+	require.Equal(t, new(uint64(20)), o.Client("flapping").Received)
 }
 
 func TestSniffGivesTheSame(t *testing.T) {

@@ -154,3 +154,24 @@ func TestWhyAndPayloadInTheUI(t *testing.T) {
 	s.tmux("send-keys", "v")
 	s.await("site/a · 4 bytes", "21.5")
 }
+
+func TestWhyGoesByWhatAClientIsDelivered(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t, "log_type all", "acl_file "+bt.WriteFile(t, "acl", "user hmi\ntopic read cfg/#\nuser admin\ntopic readwrite #\ntopic read $SYS/#\n"))
+	gw := bt.ConnectAs(t, m.Address, bt.Login{ID: "gw", User: "admin"}).Repeat(0, "site/alarm")
+	gw.Retain("cfg/mode", "auto")
+	gw.Sync()
+	running := map[*process]answer{startWhy(t, m.Address, "-u", "admin", "$queue/site/#"): {audit.Silent, "unsupported", "$share/group/site/#"}}
+	for filter, want := range map[string]answer{
+		"site/#": {audit.Silent, "acl-silent", ""}, "cfg/mode": {audit.Silent, "retained-only", ""}, "cfg/Mode": {audit.Silent, "case", "cfg/mode"},
+		"$SYS/broker/Uptime": {audit.Silent, "case", "$SYS/broker/uptime"},
+	} {
+		bt.ConnectAs(t, m.Address, bt.Login{ID: "for " + filter, User: "hmi"}).Subscribe(filter, 0)
+		running[startWhy(t, m.Address, "-u", "admin", "--client", "for "+filter, "--log", m.Log)] = want
+	}
+	for p, want := range running {
+		p.requireAnswer(want)
+	}
+	d := startWhy(t, m.Address, "-u", "admin", "cfg/mode").requireAnswer(answer{audit.Silent, "retained-only", ""})
+	require.Contains(t, d.Causes[0].Detail, "gets 1 retained message,")
+}

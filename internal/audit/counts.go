@@ -45,10 +45,11 @@ type flow struct {
 type counts struct {
 	values map[Stat]int64
 	at     time.Time // when the values were last known to be current
-	// The first flow, the first since the auditor began to count, and the latest.
-	first, firstCounting, last *flow
-	droppedBefore              *int64
-	backlogs                   []backlog // one for each of the latest ticks
+	// The first flow since the auditor began to count, and the latest. A retained
+	// one will not do: it may be from before an earlier audit ended.
+	first, last   *flow
+	droppedBefore *int64
+	backlogs      []backlog // one for each of the latest ticks
 }
 
 func (c *counts) clone() counts {
@@ -72,20 +73,17 @@ func (st *State) Count(r Reading) {
 		c.backlogs[n-1].stored = r.Value
 	}
 	if r.Stat == StatDropped && c.droppedBefore == nil {
-		c.droppedBefore = &r.Value
-	}
-	received, ok := c.values[StatReceived]
-	if r.Stat != StatSent || !ok {
-		return
-	}
-	c.last = &flow{received: received, sent: r.Value}
-	if !r.At.IsZero() {
-		c.last.own, c.last.counted = int64(r.Own), int64(r.Counted)
-		if c.firstCounting == nil && len(st.branches) > 0 {
-			c.firstCounting = c.last
+		// Old Mosquitto lets an unchanged count expire, so one that first comes live has just risen.
+		if c.droppedBefore = new(r.Value); !r.At.IsZero() {
+			c.droppedBefore = new(max(0, r.Value-1))
 		}
 	}
-	if c.first == nil {
+	received, ok := c.values[StatReceived]
+	if r.Stat != StatSent || !ok || r.At.IsZero() {
+		return
+	}
+	c.last = &flow{received, r.Value, int64(r.Own), int64(r.Counted)}
+	if c.first == nil && len(st.branches) > 0 {
 		c.first = c.last
 	}
 }
@@ -123,8 +121,11 @@ const maxBacklogs = 400
 
 // dropped is how many messages the broker has dropped during the audit.
 func (c *counts) dropped() *int64 {
-	if c.droppedBefore == nil || c.at.IsZero() {
+	switch {
+	case c.at.IsZero():
 		return nil
+	case c.droppedBefore == nil:
+		return new(int64(0))
 	}
 	return new(c.values[StatDropped] - *c.droppedBefore)
 }
@@ -143,7 +144,7 @@ func (c *counts) fanOut() *float64 {
 
 // trafficSeen is the share of the broker's incoming messages that were counted.
 func (c *counts) trafficSeen() *float64 {
-	from := c.firstCounting
+	from := c.first
 	if from == nil || c.last.received-from.received < fewMessages {
 		return nil
 	}

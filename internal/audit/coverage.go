@@ -1,13 +1,12 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"mqttaudit/internal/show"
-	"mqttaudit/internal/topic"
 )
 
 // Coverage says what the evidence does not show.
@@ -67,80 +66,6 @@ func (g Gap) String() string { return g.Source + ": " + g.Detail }
 // is missing something. The two counts are taken a moment apart.
 const withheldBelow = 0.8
 
-// dropDisproved removes the offline sessions that were only presumed, if the
-// broker's counts leave no room for them.
-func (m *merger) dropDisproved(c *counts) {
-	total, hasTotal := c.values[StatSessions]
-	connected, hasConnected := c.values[StatConnected]
-	room := total - connected
-	for _, client := range m.clients {
-		if client.Offline() && !client.Presumed && !client.Gone {
-			room--
-		}
-	}
-	if !hasTotal || !hasConnected || c.at.IsZero() || room > 0 {
-		return
-	}
-	m.clients = slices.DeleteFunc(m.clients, func(client Client) bool {
-		return client.Offline() && client.Presumed && client.Since.Before(c.at)
-	})
-	m.subs = slices.DeleteFunc(m.subs, func(sub Subscription) bool {
-		_, ok := findClient(m.clients, sub.Client)
-		return !ok
-	})
-}
-
-// tally compares the broker's counts with what was known when they were taken.
-type tally struct {
-	subs, shared, clients *int // the broker's count less the known; negative if evidence is out of date
-}
-
-func (m *merger) tally(c *counts) (t tally) {
-	less := func(stat Stat, known int) *int {
-		if n, ok := c.values[stat]; ok {
-			return new(int(n) - known)
-		}
-		return nil
-	}
-	var plain, shared, online, offline int
-	count := func(filter string, since time.Time, exact bool) {
-		switch group, _ := topic.Split(filter); {
-		case exact && since.After(m.countedAt):
-		case group != "":
-			shared++
-		default:
-			plain++
-		}
-	}
-	for _, sub := range m.subs {
-		if !sub.stale && !sub.Inferred {
-			count(sub.Filter, sub.Since, sub.SinceExact)
-		}
-	}
-	for _, s := range m.ended.subs {
-		count(s.filter, s.from, true)
-	}
-	for _, client := range m.clients {
-		switch {
-		case client.Gone || client.ID == "" || client.Connected == nil && client.Presumed || client.Since.After(m.countedAt):
-		case client.Offline():
-			offline++
-		default:
-			online++
-		}
-	}
-	for _, s := range m.ended.connections {
-		if !s.from.After(m.countedAt) {
-			online++
-		}
-	}
-	t = tally{less(StatSubscriptions, plain), less(StatShared, shared), less(StatSessions, online+offline)}
-	if t.clients == nil {
-		t.clients = less(StatConnected, online)
-	}
-	return t
-}
-
 // cover works out the coverage.
 func (s *Snapshot) cover(m *merger, c *counts) {
 	cov, advice := &s.Coverage, s.Broker.Advice
@@ -177,6 +102,7 @@ func (s *Snapshot) cover(m *merger, c *counts) {
 			t.subs = t.shared
 		}
 		cov.UnseenSubscriptions, cov.Subscriptions.Missing = unseen(t.subs, "subscription", c)
+		m.doubt(cov)
 		if cov.Subscriptions.Missing == "" && t.shared == nil && (cov.Clients.Missing != "" || !m.allSubscribesSeen) {
 			cov.Subscriptions.Missing = "The broker gave no count of shared subscriptions, so some may be out of sight."
 		}
@@ -202,6 +128,17 @@ func (s *Snapshot) cover(m *merger, c *counts) {
 	cov.Clients.settle(advice.Clients)
 	cov.Refusals.settle(advice.Refusals)
 	cov.Summary = cov.summary()
+}
+
+// doubt keeps counts that merely add up from passing for proof.
+func (m *merger) doubt(cov *Coverage) {
+	const why = "The broker's count adds up, but the evidence for %s is old or only presumed, so another may have taken its place."
+	if i := slices.IndexFunc(m.clients, func(c Client) bool { return !c.Self && !c.Gone && (c.Presumed || !c.current) }); i >= 0 {
+		cov.Clients.Missing = cmp.Or(cov.Clients.Missing, fmt.Sprintf(why, m.clients[i].Name()))
+	}
+	if i := slices.IndexFunc(m.subs, func(s Subscription) bool { return !s.Self && (s.Presumed || !s.current) }); i >= 0 {
+		cov.Subscriptions.Missing = cmp.Or(cov.Subscriptions.Missing, fmt.Sprintf(why, m.subs[i].Client+"'s "+m.subs[i].Filter))
+	}
 }
 
 func (v *Visibility) settle(remedy string) {

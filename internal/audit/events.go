@@ -15,6 +15,8 @@ const (
 	reconnectGrace = 5 * time.Minute
 	// stayTime is how long a refused client must stay to have carried on. Logs count whole seconds.
 	stayTime = 2 * time.Second
+	// maxFormer is how many of a client's past addresses can name a connection in a capture.
+	maxFormer = 4
 )
 
 // Connected states that a client connected, with this Clean flag. A source that
@@ -35,7 +37,7 @@ func (s *Source) Connected(at time.Time, c Client, clean bool) {
 	}
 	if clean {
 		s.clear(at, ses)
-		ses.whole = true
+		ses.whole, ses.wholeEpoch = true, s.epoch
 	}
 	for _, h := range ses.subs {
 		if h.state == dormant {
@@ -47,6 +49,9 @@ func (s *Source) Connected(at time.Time, c Client, clean bool) {
 	}
 	c.Address, c.User = strings.Clone(c.Address), strings.Clone(c.User)
 	c.Connected, c.Since, c.Received, c.Wire = yes, at, ses.Received, ses.Wire
+	if ses.epoch = s.epoch; ses.Address != "" {
+		ses.former = append(ses.former[max(0, len(ses.former)-maxFormer+1):], ses.Address)
+	}
 	c.Replays, ses.replayed = ses.Replays, false
 	ses.Client, ses.at, ses.connectedAt, ses.clean = c, at, at, clean
 }
@@ -61,7 +66,7 @@ func (s *Source) Resumed(at time.Time, name string, present bool) {
 	}
 	if !present {
 		s.clear(at, ses)
-		ses.whole = true
+		ses.whole, ses.wholeEpoch = true, s.epoch
 	}
 	for _, h := range ses.subs {
 		h.Presumed = false
@@ -195,7 +200,10 @@ func (s *Source) Infer(since time.Time, name string, subs []Subscription) {
 	}
 	for _, sub := range subs {
 		sub.Since = since
-		*s.hold(ses, sub.Filter) = held{Subscription: sub, at: s.through}
+		h := s.hold(ses, sub.Filter)
+		if *h = (held{Subscription: sub, at: s.through}); ses.Gone { // it stays if another source knows that the session does
+			h.state, h.at = dormant, ses.at
+		}
 	}
 }
 

@@ -14,6 +14,9 @@ func Explain(s topic.Step) string {
 	case topic.Case:
 		return fmt.Sprintf("%s differs only in case: %q is published as %q", level, s.Want, s.Got)
 	case topic.Characters:
+		if s.Level == 0 {
+			return fmt.Sprintf("%q is still encoded, or was read in the wrong character set; it stands for %q", s.Want, s.Got)
+		}
 		text := fmt.Sprintf("%s has stray, invisible or look-alike characters: %+q is published as %+q", level, s.Want, s.Got)
 		if strings.TrimSpace(s.Got) != s.Got {
 			text += "; the space is in the topic, so the publisher is the likelier culprit"
@@ -57,6 +60,8 @@ func Explain(s topic.Step) string {
 		return fmt.Sprintf("a shell probably expanded %s to nothing; put a filter with $ in single quotes, as in '$SYS/#' or '$share/group/topic'", word)
 	case topic.DollarTopic:
 		return fmt.Sprintf("a leading wildcard never matches a topic that starts with $ [MQTT-4.7.2-1], so name %s", s.Got)
+	case topic.Address:
+		return fmt.Sprintf("%q is the broker's address, and no part of a topic", s.Want)
 	case topic.List:
 		return "MQTT has no lists: a comma or space is part of the filter, so subscribe to each filter on its own"
 	}

@@ -40,10 +40,10 @@ type view struct {
 
 type merger struct {
 	merged
-	sources   []*Source
-	now       time.Time
-	names     map[string]string // the IDs of clients that a capture knows by address
-	countedAt time.Time         // when the broker's counts were taken; zero if never
+	sources    []*Source
+	start, now time.Time
+	names      map[string]string // the IDs of clients that a capture knows by address
+	countedAt  time.Time         // when the broker's counts were taken; zero if never
 }
 
 // run needs every source locked.
@@ -64,30 +64,6 @@ func (m *merger) run() {
 	slices.SortFunc(m.clients, func(a, b Client) int { return strings.Compare(a.Name(), b.Name()) })
 	m.mergeRefusals()
 }
-
-// nameAddresses joins each connection that is known only by its address to the
-// client that last had that address.
-func (m *merger) nameAddresses() {
-	owners := map[string]*session{}
-	for _, src := range m.sources {
-		for _, ses := range src.sessions {
-			if ses.ID == "" {
-				owners[ses.Address] = nil
-			}
-		}
-	}
-	m.names = map[string]string{}
-	for i := 0; i < len(m.sources) && len(owners) > 0; i++ {
-		for _, ses := range m.sources[i].sessions {
-			address := CanonicalAddress(ses.Address)
-			if last, wanted := owners[address]; wanted && ses.ID != "" && (last == nil || ses.at.After(last.at)) {
-				owners[address], m.names[address] = ses, ses.ID
-			}
-		}
-	}
-}
-
-func (m *merger) name(idOrAddress string) string { return cmp.Or(m.names[idOrAddress], idOrAddress) }
 
 func findClient(clients []Client, name string) (int, bool) {
 	return sort.Find(len(clients), func(i int) int { return strings.Compare(name, clients[i].Name()) })
@@ -138,10 +114,15 @@ func (m *merger) client(name string, views []view) {
 	})
 	c := Client{Gone: true, Presumed: true, Draw: Draw{Basis: Unknown}}
 	listed, whole := false, false
-	for _, v := range views {
+	for i, v := range views {
+		// A capture knows a connection from before it began by address, and later ones by ID.
+		if c.Received != nil && v.Received != nil && slices.ContainsFunc(views[:i], func(o view) bool { return o.src == v.src && o.Received != nil }) {
+			*c.Received += *v.Received
+		}
 		c.fill(v, m.through(v.src))
 		listed = listed || v.src.sight&ListsDeparted != 0
-		whole = whole || v.whole && v.src.following && v.src.sight&SeesSubscribes != 0
+		whole = whole || v.seesWhole() && v.src.following
+		c.current = c.current || m.current(v.src, SeesConnects)
 	}
 	alive := slices.DeleteFunc(slices.Clone(views), func(v view) bool { return !m.stands(name, v, views, &c) })
 	for _, v := range alive {
@@ -197,7 +178,7 @@ func (c *Client) fill(v view, through time.Time) {
 	c.User, c.Protocol = cmp.Or(c.User, v.User), cmp.Or(c.Protocol, v.Protocol)
 	c.Persistent, c.Wire = cmp.Or(c.Persistent, v.Persistent), cmp.Or(c.Wire, v.Wire)
 	c.Queued, c.Dropped = cmp.Or(c.Queued, v.Queued), cmp.Or(c.Dropped, v.Dropped)
-	c.Bridge, c.Dropping = c.Bridge || v.Bridge, c.Dropping || v.Dropping
+	c.Bridge, c.Dropping, c.DroppingSince = c.Bridge || v.Bridge, c.Dropping || v.Dropping, cmp.Or(c.DroppingSince, v.DroppingSince)
 	c.QueueRises = max(c.QueueRises, v.QueueRises)
 	if c.DeliveriesSeen = c.DeliveriesSeen || v.src.kind == Stream && v.Received != nil; v.Snapshots > c.Snapshots {
 		c.Replays = v.Replays
@@ -205,9 +186,11 @@ func (c *Client) fill(v view, through time.Time) {
 	if v.Takeovers > c.Takeovers {
 		c.Takeovers, c.TakenOver = v.Takeovers, v.TakenOver
 	}
-	c.AllSubscriptionsSeen = c.AllSubscriptionsSeen || v.whole && v.src.sight&SeesSubscribes != 0
+	c.AllSubscriptionsSeen = c.AllSubscriptionsSeen || v.seesWhole()
 	c.Self = c.Self || v.src.kind == Probe
-	c.Sources = append(c.Sources, v.src.name)
+	if !slices.Contains(c.Sources, v.src.name) {
+		c.Sources = append(c.Sources, v.src.name)
+	}
 }
 
 func (m *merger) subscriptions(name string, c *Client, views, alive []view) {
@@ -224,6 +207,7 @@ func (m *merger) subscriptions(name string, c *Client, views, alive []view) {
 				case h.state == inForce && slices.Contains(alive, v) && m.holds(name, v, h, views),
 					h.state == dormant && !c.Gone && c.Persistent != nil && *c.Persistent:
 					sub.fill(v, h, m.through(v.src))
+					sub.current = sub.current || m.current(v.src, SeesSubscribes) || m.watchedSince(m.through(v.src))
 				case h.at.After(last.to) && !h.Since.IsZero():
 					last = span{h.Since, h.at, filter}
 				}

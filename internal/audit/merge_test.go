@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -107,4 +108,73 @@ func TestLongRunsAreJudgedByRecentRates(t *testing.T) {
 	s.PreferRecent()
 	require.InDelta(t, 10, s.Subscriptions[0].Value(), 1e-9)
 	require.InDelta(t, 10, s.Clients[0].Value(), 1e-9)
+}
+
+// counted has the broker's counts say that it holds one client with one subscription.
+func counted(st *State, at int) *Coverage {
+	for stat, n := range map[Stat]int64{StatSubscriptions: 1, StatShared: 0, StatSessions: 1, StatConnected: 1} {
+		st.Count(Reading{Stat: stat, Value: n, At: second(at)})
+	}
+	st.CountsCurrent(second(at))
+	return &st.Snapshot(second(at-5), second(at)).Coverage
+}
+
+func TestCountsThatAddUpProveNothingOfOldEvidence(t *testing.T) {
+	st := NewState()
+	st.Source("file", File).List(second(0), laptop)
+	require.True(t, counted(st, 30).Subscriptions.Complete)
+	require.False(t, counted(st, 3000).Subscriptions.Complete)
+	require.False(t, counted(st, 3000).Clients.Complete)
+
+	log := st.Source("log", Stream)
+	log.Sees(SeesSubscribes)
+	log.Follow(second(-10))
+	require.True(t, counted(st, 3000).Subscriptions.Complete, "a live log would have shown a change")
+	log.Reconfigured(second(100))
+	require.False(t, counted(st, 3000).Subscriptions.Complete, "it may no longer log subscribes")
+}
+
+func TestRefusalsAreInSightOnlyWhileTheyAreLogged(t *testing.T) {
+	for epochs, want := range map[string]bool{"on": true, "on on": true, "off on": false, "on off": false, "on off on": false} {
+		st := NewState()
+		log := st.Source("log", Stream)
+		log.Sees(SeesConnects)
+		log.Follow(second(0))
+		for i, logging := range strings.Fields(epochs) {
+			if log.Reconfigured(second(i)); i == 0 {
+				log.Connected(second(0), Client{ID: "hmi"}, true)
+			}
+			if logging == "on" {
+				log.Sees(SeesRefusals)
+			}
+		}
+		require.Equal(t, want, counted(st, 10).Refusals.Complete, epochs)
+	}
+}
+
+func TestCountsDisproveAFilterFromBeforeARestart(t *testing.T) {
+	st := NewState()
+	log := st.Source("log", Stream)
+	log.Sees(SeesSubscribes)
+	for i, filter := range []string{"site/#", "site/a/#"} {
+		log.Restarted(second(i))
+		log.Connected(second(i), Client{ID: "historian", Persistent: yes}, false)
+		log.Subscribed(second(i), Subscription{Client: "historian", Filter: filter})
+	}
+	require.Len(t, filters(st, 5), 2)
+	counted(st, 10)
+	require.Equal(t, []string{"historian site/a/#"}, filters(st, 10))
+}
+
+func TestPresumedSessionHidesNoOther(t *testing.T) {
+	st := NewState()
+	log := st.Source("log", Stream)
+	log.Sees(SeesConnects | SeesSubscribes)
+	log.Follow(second(0))
+	log.Connected(second(0), Client{ID: "tmp"}, false)
+	log.Subscribed(second(0), Subscription{Client: "tmp", Filter: "a"})
+	log.Disconnected(second(1), "tmp")
+	counted(st, 10)
+	st.Count(Reading{Stat: StatConnected, At: second(10)})
+	require.False(t, st.Snapshot(second(5), second(10)).Coverage.Subscriptions.Complete)
 }

@@ -10,11 +10,11 @@ import (
 // refusalsSeen reports whether a source has watched a connection from its start.
 func (m *merger) refusalsSeen(c *Client, views []view) bool {
 	return slices.ContainsFunc(m.sources, func(s *Source) bool {
-		if s.sight&SeesRefusals == 0 || m.now.Sub(m.through(s)) >= copySlack {
+		if s.sight&SeesRefusals == 0 || !m.current(s, SeesRefusals) {
 			return false
 		}
 		if s.sight&SeesConnects != 0 {
-			return slices.ContainsFunc(views, func(v view) bool { return v.src == s && v.Online() && !v.connectedAt.IsZero() })
+			return slices.ContainsFunc(views, func(v view) bool { return v.src == s && v.Online() && v.epoch >= s.refusalsFrom })
 		}
 		return !c.Since.IsZero() && !s.from.IsZero() && !s.from.After(c.Since)
 	})

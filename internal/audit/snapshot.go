@@ -134,9 +134,10 @@ type Client struct {
 	Since    time.Time `json:"since,omitzero"`
 	Received *uint64   `json:"received"`
 	Draw
-	Queued   *int64 `json:"queued"`
-	Dropped  *int64 `json:"dropped"`
-	Dropping bool   `json:"dropping,omitempty"` // the broker said that it drops for this client
+	Queued        *int64    `json:"queued"`
+	Dropped       *int64    `json:"dropped"`
+	Dropping      bool      `json:"dropping,omitempty"` // the broker said that it drops for this client
+	DroppingSince time.Time `json:"dropping_since,omitzero"`
 	// QueueRises is over how many polls in a row Queued has grown.
 	QueueRises int `json:"queue_rises,omitempty"`
 	// DeliveriesSeen is set if a source shows each one. Snapshots then counts the
@@ -151,6 +152,8 @@ type Client struct {
 	Wire                 *Wire `json:"wire,omitempty"`
 	// Sources names the evidence for it.
 	Sources []string `json:"sources"`
+
+	current bool // its evidence is of the present
 }
 
 // Replays is the retained messages that a client was sent on subscribing.
@@ -203,7 +206,8 @@ type Subscription struct {
 	// Approval is the policy's entry for it, valid or not.
 	Approval *Approval `json:"approval"`
 
-	stale bool // its source was cut off since, so it does not count as known
+	current bool // its evidence is of the present
+	stale   bool // its source was cut off since, so it does not count as known
 }
 
 // Options is the MQTT 5 subscription options.
@@ -254,6 +258,13 @@ type Denial struct {
 	Topic string    `json:"topic,omitempty"`
 	Code  wire.Code `json:"code"`
 	Count int       `json:"count"`
+}
+
+// StillDropping reports whether the broker drops for a client now. A log says so
+// only once for each connection, but the broker's count shows if it has stopped.
+func (s *Snapshot) StillDropping(c *Client) bool {
+	stopped := s.Coverage.Dropped != nil && *s.Coverage.Dropped == 0 && !c.DroppingSince.IsZero() && c.DroppingSince.Before(s.Start)
+	return c.Dropping && !stopped
 }
 
 // Client finds a client by name, or returns nil.

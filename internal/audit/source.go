@@ -21,18 +21,6 @@ const (
 	File               // one listing of uncertain age
 )
 
-// Sight is the kinds of event that a Stream reports for every client.
-type Sight uint8
-
-// The kinds of event.
-const (
-	SeesConnects Sight = 1 << iota
-	SeesSubscribes
-	SeesRefusals
-	// ListsDeparted keeps clients in the result after they leave.
-	ListsDeparted
-)
-
 const (
 	maxSessions      = 1_000_000
 	maxSubscriptions = 2_000_000
@@ -50,8 +38,8 @@ type Source struct {
 	kind  Kind
 	state *State
 
-	mu            sync.Mutex
-	sight         Sight
+	mu sync.Mutex
+	sightLog
 	from, through time.Time // the period that it covers without a break
 	stopped       bool
 	following     bool // through is the present
@@ -71,13 +59,16 @@ type session struct {
 	at          time.Time // of the last word on it
 	connectedAt time.Time
 	cleared     time.Time // what it held before this has certainly ended
-	clean       bool      // the Clean flag of its last connect, or true if that was not seen
-	whole       bool      // every subscribe of this session was in sight
-	replayed    bool      // this connection has been sent retained messages
-	missed      bool      // absent from the last listing
-	subs        map[string]*held
-	refused     []*Refusal // on this connection
-	baseline    uint64     // Received at countedFrom
+	// The source's epochs at its last connect, and when it became whole.
+	epoch, wholeEpoch int
+	former            []string // its latest addresses before this one
+	clean             bool     // the Clean flag of its last connect, or true if that was not seen
+	whole             bool     // every subscribe of this session was in sight
+	replayed          bool     // this connection has been sent retained messages
+	missed            bool     // absent from the last listing
+	subs              map[string]*held
+	refused           []*Refusal // on this connection
+	baseline          uint64     // Received at countedFrom
 	// The period that Received covers; a zero countedTo means the source's present.
 	countedFrom, countedTo time.Time
 }
@@ -113,13 +104,6 @@ func (s *Source) lock(at time.Time) {
 	}
 }
 
-// Sees declares kinds of event that the source has shown it reports.
-func (s *Source) Sees(sight Sight) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sight |= sight
-}
-
 // Quiet states that nothing more happened up to this time. It has no effect
 // once the broker has stopped.
 func (s *Source) Quiet(at time.Time) {
@@ -145,6 +129,11 @@ func (s *Source) Follow(now time.Time) {
 	s.lock(now)
 	defer s.mu.Unlock()
 	s.following = true
+	for _, ses := range s.sessions { // rates are of the audit's own time
+		if ses.Received != nil {
+			ses.baseline, ses.countedFrom = *ses.Received, now
+		}
+	}
 }
 
 // Gap records something that the source could not see. A later gap of the same

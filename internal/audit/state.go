@@ -42,7 +42,7 @@ func NewState() *State {
 func (st *State) Source(name string, kind Kind) *Source {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	s := &Source{name: name, kind: kind, state: st, sessions: map[string]*session{}, refusals: map[key]*Refusal{}, denials: map[Denial]*Denial{}}
+	s := &Source{name: name, kind: kind, state: st, sightLog: sightLog{epoch: 1}, sessions: map[string]*session{}, refusals: map[key]*Refusal{}, denials: map[Denial]*Denial{}}
 	st.sources = append(st.sources, s)
 	return s
 }
@@ -129,7 +129,7 @@ func (st *State) Snapshot(start, now time.Time) *Snapshot {
 	counts := st.counts.clone()
 	st.mu.Unlock()
 
-	m := merger{sources: sources, now: now, countedAt: cmp.Or(counts.at, start)}
+	m := merger{sources: sources, start: start, now: now, countedAt: cmp.Or(counts.at, start)}
 	m.run()
 	m.dropDisproved(&counts)
 	snap.Broker.Counters, snap.backlogs = counts.values, counts.backlogs

@@ -4,6 +4,7 @@
 package capture
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -61,6 +62,7 @@ type Capture struct {
 	ends      map[netip.AddrPort]int  // connections at each address and port
 	brokers   map[netip.AddrPort]bool // where MQTT is served
 	byID      map[string]*conn
+	departed  []*conn
 	holding   map[*conn]bool
 	heldBytes int
 	serial    uint64
@@ -190,7 +192,7 @@ func (c *Capture) Report(known *audit.Snapshot) {
 	defer c.mu.Unlock()
 	named, paths := map[string]string{}, map[string][]string{}
 	for _, client := range known.Clients {
-		if client.ID != "" && !client.Offline() {
+		if client.ID != "" {
 			named[audit.CanonicalAddress(client.Address)] = client.ID
 		}
 	}
@@ -200,8 +202,7 @@ func (c *Capture) Report(known *audit.Snapshot) {
 		}
 	}
 
-	var readers []*reader
-	var encrypted []*conn
+	var open, encrypted []*conn
 	site := c.siteBytes
 	for _, cn := range c.conns {
 		if cn.tls && cn.orient(true) && (named[cn.address()] != "" || c.isBrokerPort(cn.server().Port(), known)) {
@@ -210,9 +211,13 @@ func (c *Capture) Report(known *audit.Snapshot) {
 			continue
 		}
 		site += cn.up().bytes
-		if cn.delivered != nil {
-			readers = append(readers, &reader{conn: cn, known: append(paths[cn.name], paths[named[cn.address()]]...)})
+		if cn.delivered != nil && !cn.left {
+			open = append(open, cn)
 		}
+	}
+	var readers []*reader
+	for _, cn := range append(open, c.departed...) {
+		readers = append(readers, &reader{conn: cn, end: cmp.Or(cn.until, c.now), known: slices.Concat(paths[cn.name], paths[named[cn.address()]])})
 	}
 	for _, cn := range encrypted {
 		cn.establish(cn.first)

@@ -25,7 +25,8 @@ const (
 // reader is a connection whose filters are not all known.
 type reader struct {
 	*conn
-	known []string // the paths that are
+	end   time.Time // of its deliveries
+	known []string  // the paths that are
 
 	got      map[int32]delivery // what those do not explain
 	messages int
@@ -82,7 +83,7 @@ func (r *reader) share(ids []int32) float64 {
 			got, sent = got+int(r.got[id].messages), sent+t.messages
 		}
 	}
-	if sent-got < fewDeliveries/2 || sent < fewDeliveries {
+	if !r.until.IsZero() || sent-got < fewDeliveries/2 || sent < fewDeliveries {
 		return 1
 	}
 	return float64(got) / float64(sent)
@@ -104,7 +105,7 @@ func (r *reader) infer(tree *topic.Tree, readers []*reader) (subs []audit.Subscr
 
 // missed returns whether the reader would have been sent a topic had it held a filter for it.
 func (r *reader) missed(share float64) func(int32) bool {
-	until := r.now.Add(-min(deliveryTime, r.now.Sub(r.since)/10))
+	until := r.end.Add(-min(deliveryTime, r.end.Sub(r.since)/10))
 	needed := 0 // messages, for chance not to explain that a group member had none
 	if share < fractionBelow {
 		needed = int(math.Log(0.001) / math.Log(1-share))
@@ -152,11 +153,12 @@ func (r *reader) subscription(e topic.Explanation) audit.Subscription {
 			sub.QoS = new(int(d.qos))
 		}
 	}
-	if seconds := r.now.Sub(r.since).Seconds(); seconds > 0 {
+	if seconds := r.end.Sub(r.since).Seconds(); seconds > 0 {
 		sub.Draw = audit.Draw{Rate: new(float64(messages) / seconds), Basis: audit.Measured}
 	}
+	narrower := topic.Literals(e.Narrowest) > topic.Literals(e.Path)
 	switch n := len(e.Topics); {
-	case n >= 10 && messages >= 50:
+	case n >= 10 && messages >= 50 && !narrower:
 		sub.Confidence = "high"
 	case n >= 3 || n == 1 && messages >= 3:
 		sub.Confidence = "medium"
@@ -166,6 +168,9 @@ func (r *reader) subscription(e topic.Explanation) audit.Subscription {
 	var note strings.Builder
 	fmt.Fprintf(&note, "Inferred with %s confidence from %s on %s; the real filter may be wider.",
 		sub.Confidence, show.Plural(messages, "delivered message"), show.Plural(len(e.Topics), "topic"))
+	if narrower {
+		fmt.Fprintf(&note, " It may also be as narrow as %s.", e.Narrowest)
+	}
 	if share := r.share(e.Topics); share < fractionBelow {
 		sub.Filter = "$share/?/" + e.Path
 		fmt.Fprintf(&note, " It gets %s of them, like one member of a share group, unless the broker drops the rest.", show.Percent(share))

@@ -13,6 +13,9 @@ import (
 // maxAsked limits a connection's unanswered SUBSCRIBE and UNSUBSCRIBE packets.
 const maxAsked = 1024
 
+// maxDeparted limits the closed connections whose filters are still inferred.
+const maxDeparted = 1000
+
 // session is what a connection's MQTT packets have shown.
 type session struct {
 	name  string    // its client ID or address, once it is known to be MQTT
@@ -27,8 +30,8 @@ type session struct {
 	unacked      map[uint16]time.Time
 	inFlight     map[uint16]int32 // its own publishes, by topic
 	// delivered is kept only where filters must be inferred.
-	delivered map[int32]delivery
-	since     time.Time // from when it was
+	delivered    map[int32]delivery
+	since, until time.Time // when it was; until is zero while it still is
 }
 
 type login struct {
@@ -97,8 +100,14 @@ func (cn *conn) leave() {
 		cn.source.Disconnected(cn.last, cn.name)
 		delete(cn.byID, cn.name)
 	}
-	cn.topics.pairs -= len(cn.delivered)
-	cn.left, cn.delivered = cn.name != "" || cn.login != nil, nil
+	switch {
+	case cn.left:
+	case len(cn.delivered) > 0 && cn.login == nil && len(cn.departed) < maxDeparted: // its session may go on
+		cn.departed, cn.until = append(cn.departed, cn), cn.last
+	default:
+		cn.topics.pairs, cn.delivered = cn.topics.pairs-len(cn.delivered), nil
+	}
+	cn.left = cn.name != "" || cn.login != nil
 }
 
 // Control implements wire.Handler.

@@ -7,6 +7,7 @@ import (
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/rates"
 )
 
 // maxClientFilters is how many of a client's silent filters are aligned with the topics.
@@ -30,7 +31,7 @@ func held(s *audit.Snapshot, id string) []audit.Subscription {
 
 // Client explains from a measured Snapshot why someone else's subscriber gets
 // nothing. It reports whether listening for longer could not change the answer.
-func Client(s *audit.Snapshot, id string) (d *audit.Diagnosis, settled bool) {
+func Client(s *audit.Snapshot, all Topics, id string) (d *audit.Diagnosis, settled bool) {
 	n := &notes{Diagnosis: audit.NewDiagnosis()}
 	n.Client, n.Verdict = id, audit.Receives
 	n.step("The evidence is %s.", show.List(s.Coverage.Sources, 9))
@@ -54,9 +55,52 @@ func Client(s *audit.Snapshot, id string) (d *audit.Diagnosis, settled bool) {
 		n.sharing(s, c, &sub)
 		n.options(s, c, &sub)
 	}
-	settled = n.Verdict != audit.Receives && n.Verdict != audit.Unseen
-	certain := n.traffic(s, subs)
-	return n.Diagnosis, settled || certain && n.Verdict != audit.Unseen
+	// Only the broker's next count shows whether logged drops go on.
+	settled = n.Verdict != audit.Receives && n.Verdict != audit.Unseen && (!c.Dropping || s.Coverage.Dropped != nil)
+	certain := n.traffic(s, withSys(all, s), subs)
+	certain = n.deliveries(s, c, subs) && certain
+	return n.Diagnosis, settled || certain && n.Verdict != audit.Unseen && !c.Dropping
+}
+
+func withSys(all Topics, s *audit.Snapshot) Topics {
+	return func(yield func(rates.Topic) bool) {
+		for name := range s.Broker.Sys {
+			if !yield(rates.Topic{Name: name, Sum: rates.Sum{Messages: 1}}) {
+				return
+			}
+		}
+		all(yield)
+	}
+}
+
+// starved reports whether the client's deliveries are counted, and it had none while it was watched.
+func starved(c *audit.Client) bool {
+	return c.Received != nil && *c.Received == 0 || c.Basis == audit.Measured && c.Value() == 0
+}
+
+// deliveries checks that matching traffic reaches the client, and reports whether that is sure.
+func (n *notes) deliveries(s *audit.Snapshot, c *audit.Client, subs []audit.Subscription) (certain bool) {
+	const few = 3 // the last may be on its way
+	var matched uint64
+	for _, sub := range subs {
+		if group, _ := topic.Split(sub.Filter); sub.Load != nil && group == "" {
+			matched += sub.Load.Messages
+		}
+	}
+	switch {
+	case n.Verdict != audit.Receives:
+	case c.Received == nil:
+		n.step("What the broker really delivers to it is out of sight; a capture, or Mosquitto's `log_type all`, shows that.")
+	case !starved(c):
+		n.step("The broker has delivered it %s.", show.Plural(*c.Received, "message"))
+		return c.Basis == audit.Measured
+	case matched < few:
+		return false
+	default:
+		n.fault("acl-silent", "%s matched its filters, and the broker delivered it none. Most likely an ACL grants the filter and withholds the messages; "+
+			"No Local, or a Maximum Packet Size below theirs, would do the same", show.Plural(matched, "message"))
+	}
+	return true
 }
 
 // fault adds a cause that keeps messages from the client.
@@ -106,7 +150,7 @@ func (n *notes) connection(s *audit.Snapshot, c *audit.Client) {
 	if c.Contested() && s.End.Sub(c.TakenOver) < audit.TakeoverGap*10 {
 		n.fault("client-id-conflict", "its ID was taken over %s in a row: two programs share it and evict each other. Give each its own", show.Plural(c.Takeovers, "time"))
 	}
-	if c.Dropping || c.Dropped != nil && *c.Dropped > 0 {
+	if s.StillDropping(c) || c.Dropped != nil && *c.Dropped > 0 && (c.Queued == nil || *c.Queued > 0) {
 		n.fault("dropped", "the broker drops messages for it, as its queue is full: it is too slow, offline or not acknowledging")
 	}
 	if c.Offline() {
@@ -130,7 +174,7 @@ func (n *notes) sharing(s *audit.Snapshot, c *audit.Client, sub *audit.Subscript
 		return
 	}
 	note := n.cause
-	if away || c.Received != nil && *c.Received == 0 {
+	if away || starved(c) {
 		note = n.fault
 	}
 	note("shared-group", "it shares %s with %s, and each message goes to one member only; an offline session keeps taking its part", sub.Filter, show.List(rivals, 5))
@@ -140,7 +184,7 @@ func (n *notes) options(s *audit.Snapshot, c *audit.Client, sub *audit.Subscript
 	path := topic.Path(sub.Filter)
 	if sub.Options != nil && sub.Options.NoLocal {
 		note := n.cause
-		if c.Received != nil && *c.Received == 0 {
+		if starved(c) {
 			note = n.fault
 		}
 		note("no-local", "%s has No Local set, which hides what the client publishes itself", sub.Filter)
@@ -157,22 +201,22 @@ func (n *notes) options(s *audit.Snapshot, c *audit.Client, sub *audit.Subscript
 }
 
 // traffic diagnoses the filters themselves, and reports whether each has a sure answer.
-func (n *notes) traffic(s *audit.Snapshot, subs []audit.Subscription) (certain bool) {
+func (n *notes) traffic(s *audit.Snapshot, all Topics, subs []audit.Subscription) (certain bool) {
 	certain = true
 	aligned := 0
 	for _, sub := range subs {
 		switch {
 		case sub.Load != nil && sub.Load.Messages > 0:
 			n.step("%s matches %s, at %s.", sub.Filter, show.Plural(sub.Load.Topics, "topic"), show.Rate(sub.Load.Rate))
-		case sub.Load == nil:
+		case sub.Load == nil && (!strings.HasPrefix(sub.Filter, "$SYS") || len(s.Broker.Sys) == 0 || strings.HasPrefix(sub.Filter, "$SYS/broker/log")):
 			n.step("The traffic of %s was not measured.", sub.Filter)
-			if n.Verdict == audit.Receives && !strings.HasPrefix(sub.Filter, "$SYS") {
+			if n.Verdict == audit.Receives && (len(subs) == 1 || !strings.HasPrefix(sub.Filter, "$SYS")) {
 				n.Verdict = audit.Unseen
 				n.cause("unseen", "the traffic of %s was not measured; give the broker's URL, and a login that may read it", sub.Filter)
 			}
 		case aligned < maxClientFilters:
 			aligned++
-			certain = n.silent(s, sub.Filter, len(subs) == 1) && certain
+			certain = n.silent(s, all, sub.Filter, len(subs) == 1) && certain
 		}
 	}
 	if n.Verdict == audit.Receives && len(subs) > 0 && !slices.ContainsFunc(subs, func(sub audit.Subscription) bool { return sub.Load == nil || sub.Load.Messages > 0 }) {
@@ -182,9 +226,17 @@ func (n *notes) traffic(s *audit.Snapshot, subs []audit.Subscription) (certain b
 }
 
 // silent explains a filter that matched nothing. Beside working ones, a quiet filter is no fault.
-func (n *notes) silent(s *audit.Snapshot, filter string, only bool) (certain bool) {
+func (n *notes) silent(s *audit.Snapshot, all Topics, filter string, only bool) (certain bool) {
+	for t := range all {
+		if matches := topic.Match(topic.Path(filter), t.Name); matches && t.Messages > 0 {
+			n.step("%s matches %s.", filter, t.Name)
+			return true
+		} else if matches {
+			n.cause("retained-only", "%s matches retained messages such as %s, but nothing live came in %s s; many devices report only on change", filter, t.Name, show.Number(s.Totals.Seconds))
+			return false
+		}
+	}
 	n.step("%s matched nothing in %s s.", filter, show.Number(s.Totals.Seconds))
-	all := Topics(s.AllTopics)
 	found := topic.Nearest(topic.Path(filter), all.names)
 	switch {
 	case len(found) > 0 && (only || !found[0].Doubtful()):
@@ -192,7 +244,7 @@ func (n *notes) silent(s *audit.Snapshot, filter string, only bool) (certain boo
 		if n.Verdict == audit.Receives {
 			n.Verdict = audit.Silent
 		}
-		return found[0].Certain() && s.Totals.Seconds > confirmTime.Seconds()
+		return found[0].Unmistakable() && s.Totals.Seconds > confirmTime.Seconds()
 	case s.Totals.Messages == 0:
 		n.cause("no-traffic", "nothing at all was published in %s s", show.Number(s.Totals.Seconds))
 	default:
@@ -220,6 +272,6 @@ func Measured(s *audit.Snapshot, filter string) *audit.Diagnosis {
 		}
 	}
 	n.Verdict = audit.Silent
-	n.silent(s, filter, true)
+	n.silent(s, Topics(s.AllTopics), filter, true)
 	return n.Diagnosis
 }

@@ -43,6 +43,7 @@ type diagnosis struct {
 	path    string
 	invalid error
 	began   time.Time
+	hinted  bool // the likely answer has been given
 	own     *listener
 	other   *listener
 	before  audit.Broker // its retained counts
@@ -121,6 +122,11 @@ func (d *diagnosis) granted(ctx context.Context) bool {
 	if group, _ := topic.Split(d.Filter); group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(d.before.Product)) {
 		d.cause("unsupported", "this broker has no shared subscriptions (Shared Subscription Available is 0, or it is known not to); some grant $share/… and deliver nothing")
 		d.Suggestions = []string{d.path}
+		return false
+	}
+	if prefix, _, _ := strings.Cut(d.Filter, "/"); d.path != d.Filter && prefix != "$share" && sysreader.LacksQueuePrefix(d.before.Product) {
+		d.Verdict, d.Suggestions = audit.Silent, []string{"$share/group/" + d.path}
+		d.cause("unsupported", "%s is EMQX's; %s takes it for an ordinary level, which nothing is published to", prefix, d.before.Product)
 		return false
 	}
 	code, err := d.own.subscribe(ctx, d.path)
@@ -235,8 +241,12 @@ func (d *diagnosis) await(ctx context.Context, limit time.Duration) bool {
 			return true
 		case waited > confirmTime && got.retained == 0 && time.Now().After(rankAt):
 			began := time.Now()
-			if found := d.nearest(); len(found) > 0 && found[0].Certain() {
+			switch found := d.nearest(); {
+			case len(found) > 0 && found[0].Unmistakable():
 				return true
+			case len(found) > 0 && !found[0].Doubtful() && !d.hinted:
+				d.hinted = true
+				d.step("So far %s would have received, and the filter has not. Waiting on, in case its publisher is slow; Ctrl-C concludes.", found[0].Path)
 			}
 			took = time.Since(began)
 			rankAt = time.Now().Add(max(10*pollEvery, 3*took))

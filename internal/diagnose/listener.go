@@ -26,6 +26,7 @@ type listener struct {
 
 	mu       sync.Mutex
 	arrivals arrivals
+	widened  bool  // since the filter's own retained messages came
 	view     *view // takes what the wider filter brings
 }
 
@@ -58,7 +59,8 @@ func (l *listener) publishes(batch []wire.Publish) {
 		if strings.HasPrefix(name, "$SYS/") {
 			l.sys.Message(&p[0])
 		}
-		if l.path != "" && topic.Match(l.path, name) {
+		// Each wider filter brings the retained messages again.
+		if l.path != "" && topic.Match(l.path, name) && (!p[0].Retain || !l.widened) {
 			l.arrivals.note(&p[0])
 		}
 		if p[0].Retain {
@@ -104,7 +106,7 @@ func (l *listener) widen(ctx context.Context, path string) (*view, bool) {
 	v := newView(path)
 	l.mu.Lock()
 	old := l.view
-	l.view = v
+	l.view, l.widened = v, l.arrivals.retained > 0
 	l.mu.Unlock()
 	if old.path != "" && old.path != l.path { // or every message would come twice
 		l.conn.Unsubscribe(ctx, old.path)
@@ -148,16 +150,4 @@ func (v *view) collect() {
 	v.began = now
 }
 
-// topics yields the live topics, and then the retained ones that are not live, with no rate.
-func (v *view) topics(yield func(rates.Topic) bool) {
-	for t := range v.live.All() {
-		if !yield(t) {
-			return
-		}
-	}
-	for t := range v.retained.All() {
-		if !v.live.Counter.Has(t.Name) && !yield(rates.Topic{Name: t.Name}) {
-			return
-		}
-	}
-}
+func (v *view) topics(yield func(rates.Topic) bool) { Union(v.live, v.retained)(yield) }

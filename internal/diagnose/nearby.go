@@ -20,6 +20,25 @@ const (
 // Topics is what was seen published. One with no messages is only retained.
 type Topics iter.Seq[rates.Topic]
 
+// Union yields the live topics, and then the retained ones that are not live. Retained may be nil.
+func Union(live, retained *rates.Meter) Topics {
+	return func(yield func(rates.Topic) bool) {
+		for t := range live.All() {
+			if !yield(t) {
+				return
+			}
+		}
+		if retained == nil {
+			return
+		}
+		for t := range retained.All() {
+			if !live.Counter.Has(t.Name) && !yield(rates.Topic{Name: t.Name}) {
+				return
+			}
+		}
+	}
+}
+
 func (all Topics) names(yield func(string) bool) {
 	for t := range all {
 		if !yield(t.Name) {
@@ -82,10 +101,7 @@ func add(m *audit.Match, t rates.Topic) {
 
 // partial notes the topics that fall out of a filter which does receive.
 func (n *notes) partial(path string, all Topics) {
-	for _, c := range topic.Nearest(path, all.names) {
-		if !c.SameButDepth() {
-			continue
-		}
+	for _, c := range topic.FallingOut(path, all.names) {
 		var missed []string
 		count := 0
 		for name := range all.names {

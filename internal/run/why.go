@@ -20,7 +20,7 @@ func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit-min(limit/20, 200*time.Millisecond))
 	defer cancel()
-	if c.StreamFor = limit; c.Branches == nil {
+	if c.StreamFor, c.Retained = limit, true; c.Branches == nil {
 		c.branchesFor = func(s *audit.Snapshot) []string { return diagnose.Branches(s, id) }
 	}
 	r := New(c)
@@ -35,12 +35,12 @@ func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*
 				r.tick()
 			}
 		case <-time.After(time.Second + 50*time.Millisecond): // just after the meter's tick
-			if d, settled := diagnose.Client(r.measured(), id); settled {
+			if d, settled := diagnose.Client(r.measured(), diagnose.Union(r.Meter, r.retained), id); settled {
 				return d, nil
 			}
 		}
 	}
-	d, _ := diagnose.Client(r.measured(), id)
+	d, _ := diagnose.Client(r.measured(), diagnose.Union(r.Meter, r.retained), id)
 	return d, nil
 }
 

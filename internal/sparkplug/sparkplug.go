@@ -22,8 +22,8 @@ const (
 	maxNodes  = 100_000
 	// maxDevices is for all nodes together.
 	maxDevices = 500_000
-	// resyncAfter numbers in a row that seem old are taken for a jump of more than half the range.
-	resyncAfter = 3
+	// recent numbers that come again are repeats, however many in a row.
+	recent = 16
 )
 
 // Is reports whether a topic is in the Sparkplug B namespace.
@@ -44,7 +44,8 @@ type node struct {
 	births  map[string]birth // by device; the node's own is under ""
 	next    int              // the sequence number that is due, or -1
 	awaited map[uint8]time.Time
-	stale   int
+	// resumed follows the last number that seemed old; if it comes next, that was a jump.
+	resumed *int
 }
 
 type birth struct{ bytes, metrics int }
@@ -107,11 +108,11 @@ func (n *node) sequence(seq int, at time.Time) {
 	case late && skipped >= 128:
 		delete(n.awaited, uint8(seq))
 		return
-	case skipped >= 128 && n.stale < resyncAfter: // a repeat is not 255 losses
-		n.stale++
+	case skipped >= 128 && (n.resumed == nil || *n.resumed != seq || skipped > 256-recent): // a repeat is not 255 losses
+		n.resumed = new((seq + 1) % 256)
 		return
 	case skipped >= 128:
-		n.Missing += int(skipped) - n.stale
+		n.Missing += int(skipped) - 1
 	default:
 		for i := range skipped {
 			if n.awaited == nil {
@@ -123,7 +124,7 @@ func (n *node) sequence(seq int, at time.Time) {
 			n.awaited[uint8(n.next)+i] = at
 		}
 	}
-	n.next, n.stale = (seq+1)%256, 0
+	n.next, n.resumed = (seq+1)%256, nil
 }
 
 // settle gives up on the numbers that have been awaited for long enough.

@@ -34,8 +34,8 @@ func TestGaps(t *testing.T) {
 		"skips":                    {[]int{0, 1, 4, 5}, 2},
 		"skips across the wrap":    {[]int{254, 1}, 2},
 		"reordered":                {[]int{0, 2, 1, 3}, 0},
-		"repeated":                 {[]int{0, 1, 1, 2}, 0},
-		"a long outage":            {[]int{0, 200, 201, 202, 203, 204}, 199},
+		"repeated":                 {[]int{0, 1, 2, 1, 2, 3}, 0},
+		"a long outage":            {[]int{0, 200, 201}, 199},
 	} {
 		tracker := Tracker{Reorder: 2 * time.Second}
 		for i, seq := range c.seqs {

@@ -97,7 +97,7 @@ func (t *token) match(l *level, j int) (Fault, int) {
 
 func (t *token) dropCost() int {
 	switch {
-	case t.kind == allBelow:
+	case t.kind == allBelow || isKeyword(t.text):
 		return never
 	case t.kind == literal && bare(t.text) == "":
 		return costEmpty

@@ -28,8 +28,17 @@ func (c *Correction) Faults() []Step {
 // Certain reports whether the filter differs only in form, so that it can hardly mean another topic.
 func (c *Correction) Certain() bool {
 	return !slices.ContainsFunc(c.Faults(), func(s Step) bool {
-		return !slices.Contains([]Fault{Case, Characters, EmptyLevel, ForeignPattern, Placeholder, Separator, ShellExpansion, DollarTopic, List}, s.Fault)
+		return !slices.Contains([]Fault{Case, Characters, EmptyLevel, ForeignPattern, Placeholder, Separator, ShellExpansion, DollarTopic, Address, List}, s.Fault)
 	})
+}
+
+// Unmistakable is Certain, and no device that a + stands for could have a twin
+// of the topic which the filter does match.
+func (c *Correction) Unmistakable() bool {
+	plus := slices.IndexFunc(c.Steps, func(s Step) bool { return s.kind == oneLevel && s.Fault == "" })
+	return c.Certain() && (plus < 0 || !slices.ContainsFunc(c.Steps[plus:], func(s Step) bool {
+		return s.Fault == Case || s.Fault == Characters || s.Fault == EmptyLevel
+	}))
 }
 
 // Doubtful reports whether the filter may well be right, and mean something that is quiet.
@@ -37,9 +46,9 @@ func (c *Correction) Doubtful() bool {
 	return slices.ContainsFunc(c.Faults(), func(s Step) bool { return s.Fault == OtherNumber || s.Fault == ExtraLevel && s.kind != oneLevel })
 }
 
-// SameButDepth reports whether the topic is what the filter's + was meant to
+// sameButDepth reports whether the topic is what the filter's + was meant to
 // find, but at another depth or in another case.
-func (c *Correction) SameButDepth() bool {
+func (c *Correction) sameButDepth() bool {
 	faults := c.Faults()
 	at := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Fault != "" })
 	if len(faults) != 1 {
@@ -69,7 +78,7 @@ const (
 // wildcards. It returns none rather than one that has little in common with it.
 // The names must stay valid, and be the same each time they are ranged over.
 func Nearest(path string, names iter.Seq[string]) []Correction {
-	found := search(path, names, false)
+	found := searcher{}.search(path, names)
 	if parts := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(",; ", r) }); len(parts) > 1 && len(parts) <= 8 {
 		if list := nearestEach(path, parts, names); list != nil && (len(found) == 0 || found[0].Cost > costCharacters) {
 			return list
@@ -83,7 +92,7 @@ func nearestEach(path string, parts []string, names iter.Seq[string]) (list []Co
 	live := 0
 	for _, part := range parts {
 		c := Correction{Path: Repair(part)}
-		if found := search(part, names, true); len(found) > 0 && !found[0].Doubtful() {
+		if found := (searcher{matching: true}).search(part, names); len(found) > 0 && !found[0].Doubtful() {
 			c, live = found[0], live+1
 		} else if !strings.Contains(part, "/") || !strings.ContainsAny(path, ",;") {
 			return nil
@@ -97,9 +106,14 @@ func nearestEach(path string, parts []string, names iter.Seq[string]) (list []Co
 	return list
 }
 
-// search leaves out the topics that the path matches as it is, unless asked.
-func search(path string, names iter.Seq[string], matching bool) []Correction {
-	s := searcher{best: maxCost}
+// FallingOut returns the corrections for topics that a working path was meant
+// to match too, but which are at another depth or in another case.
+func FallingOut(path string, names iter.Seq[string]) []Correction {
+	return slices.DeleteFunc(searcher{floor: costMissing}.search(path, names), func(c Correction) bool { return !c.sameButDepth() })
+}
+
+func (s searcher) search(path string, names iter.Seq[string]) []Correction {
+	s.best = maxCost
 	for _, r := range readings(path, true) {
 		if len(r.tokens) > maxAlignedLevels {
 			continue
@@ -110,7 +124,7 @@ func search(path string, names iter.Seq[string], matching bool) []Correction {
 		}
 		for name := range names {
 			limit := min(s.best+slack, r.limit)
-			if cost := a.align(name, limit); cost <= limit && (matching || cost > 0 && !Match(path, name)) {
+			if cost := a.align(name, limit); cost <= limit && (s.matching || cost > 0 && !Match(path, name)) {
 				s.consider(a, name, cost)
 			}
 		}
@@ -119,6 +133,9 @@ func search(path string, names iter.Seq[string], matching bool) []Correction {
 }
 
 type searcher struct {
+	matching bool // take the topics that the path matches as it is, too
+	floor    int  // corrections up to this cost are kept, however good the best
+
 	candidates []*Correction
 	best       int
 	// rejected is the shapes of alignment already found to have too little in common.
@@ -173,7 +190,7 @@ func (s *searcher) consider(a *aligner, name string, cost int) {
 	if slices.ContainsFunc(s.candidates, func(old *Correction) bool { return old.absorb(c) }) {
 		return
 	}
-	s.best = min(s.best, cost)
+	s.best = max(min(s.best, cost), s.floor)
 	s.candidates = append(slices.DeleteFunc(s.candidates, func(old *Correction) bool { return old.Cost > s.best+slack }), c)
 }
 

@@ -14,7 +14,7 @@ func TestNearest(t *testing.T) {
 	names := []string{
 		"dev/AB12/report", "home/kitchen/temperature", "flat/kitchen/sensor1/temperature", "acme/berlin/pump3/status", "test/topic", "cell/1", "cell/2",
 		"el/rf", "gw/l1/pump ", "site/a/telemetry/t", "site/b/telemetry/t", "jobs", "$SYS/broker/uptime", "a/1", "b/1", "/lead/x", "plant2/edge/mill/rpm",
-		"dotted.name.here", "line_01/speed", "küche/licht",
+		"dotted.name.here", "line_01/speed", "küche/licht", "knx/1.1.10/v", "spBv1.0/G/NDATA/E1", "spBv1.0/G/DDATA/E1/D1",
 	}
 	for filter, want := range map[string]string{
 		"dev/ab12/report": "dev/AB12/report case", "home/+/Temperature": "home/+/temperature case",
@@ -31,7 +31,9 @@ func TestNearest(t *testing.T) {
 		"dotted/name/here": "dotted.name.here separator", "line-1/speed": "line_01/speed characters", "kuche/licht": "küche/licht characters",
 		"site/*": "site/# foreign-wildcard", "acme/berlin/pump*/status": "acme/berlin/+/status foreign-wildcard", "site/telemetry/#": "site/+/telemetry/# missing-level",
 		"home/#/temperature": "home/+/temperature foreign-wildcard", "site/a#": "site/a/# separator", "$sys/#": "$SYS/# case", "SYS/broker/#": "$SYS/broker/# characters",
-		"zzz/qqq/#": "", "home/kitchen/pressure": "", "home/garage/temperature": "", "site/zzzzz/#": "", "warehouse/+/humidity": "", "#": "", "uptime": "",
+		"zzz/qqq/#": "", "home/kitchen/pressure": "", "home/garage/temperature": "", "site/zzzzz/#": "", "warehouse/+/humidity": "", "#": "", "uptime": "", "spBv1.0/G/DDEATH/#": "",
+		"knx/1.11.0/v": "knx/1.1.10/v other-number", "spBv1.0/G/DDATA/E1": "spBv1.0/G/DDATA/E1/# traffic-below", "home%2F%2B%2F%23": "home/+/# characters",
+		"kÃ¼che/+": "küche/+ characters", "mqtt://broker/home/#": "home/# address", "home/#/": "home/# empty-level",
 	} {
 		got := ""
 		if found := Nearest(filter, slices.Values(names)); len(found) > 0 {

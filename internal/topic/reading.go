@@ -1,10 +1,13 @@
 package topic
 
 import (
+	"net/url"
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -39,7 +42,7 @@ var (
 	placeholder = regexp.MustCompile(`\$?\{\{? *[\w. -]*\}?\}|\$\(\w+\)|<[\w -]+>|\[[\w -]+\]|%\w+%|%\(\w+\)s|%[a-z]\b|^:[a-zA-Z]\w*$|\$[A-Za-z_]\w*`)
 	wildRun     = regexp.MustCompile(`\.?\*+|[+#?%]+`)
 	// Each of these has stood in for the slash.
-	separators = []string{".", `\`, ":", "|", "%2F", "%2f", "∕", "⁄", "／"}
+	separators = []string{".", `\`, ":", "|", "∕", "⁄", "／"}
 )
 
 // readings returns the filter as it stands, and as other systems or a shell would have
@@ -53,6 +56,16 @@ func readings(path string, dotted bool) []reading {
 		if strings.Contains(path, s) {
 			add(strings.ReplaceAll(strings.ReplaceAll(path, s+s, s), s, "/"), costCharacters, Step{Want: s, Got: "/", Fault: Separator})
 		}
+	}
+	if plain, err := url.PathUnescape(path); err == nil && plain != path {
+		add(plain, costCase, Step{Want: path, Got: plain, Fault: Characters})
+	}
+	if latin, err := charmap.Windows1252.NewEncoder().String(path); err == nil && latin != path && utf8.ValidString(latin) { // UTF-8 that was read as Latin
+		add(latin, costCase, Step{Want: path, Got: latin, Fault: Characters})
+	}
+	if _, rest, isURL := strings.Cut(path, "://"); isURL && strings.Contains(rest, "/") {
+		_, plain, _ := strings.Cut(rest, "/")
+		add(plain, costCase, Step{Want: strings.TrimSuffix(path, plain), Fault: Address})
 	}
 	if dotted && !HasWildcard(path) && strings.Count(path, "/") > 1 {
 		add(strings.ReplaceAll(path, "/", "."), costCharacters, Step{Want: "/", Got: ".", Fault: Separator})
@@ -82,8 +95,11 @@ func bare(level string) string {
 
 func tokenize(path string) (tokens []token) {
 	levels := strings.Split(path, "/")
-	for n := len(levels); n > 1 && bare(levels[n-1]) == "" && strings.HasSuffix(bare(levels[n-2]), "#"); n-- {
-		levels = append(levels[:n-2], levels[n-2]+" ") // nothing may follow #
+	if n := len(levels); n > 1 && bare(levels[n-1]) == "" && strings.HasSuffix(bare(levels[n-2]), "#") { // nothing may follow #
+		tokens = tokenize(strings.Join(levels[:n-1], "/"))
+		last := &tokens[len(tokens)-1]
+		last.text, last.fault = last.text+"/", EmptyLevel
+		return tokens
 	}
 	for i, level := range levels {
 		last, text := i == len(levels)-1, bare(level)

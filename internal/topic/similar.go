@@ -28,6 +28,7 @@ const (
 	Separator      Fault = "separator"
 	ShellExpansion Fault = "shell-expansion"
 	DollarTopic    Fault = "dollar-topic"
+	Address        Fault = "address" // the broker's URL is in front
 	List           Fault = "list"
 )
 
@@ -62,10 +63,15 @@ func fold(dst []byte, level string) []byte {
 		level = norm.NFKD.String(level)
 	}
 	leading := false // the last rune kept is a zero that starts a number
-	for _, r := range level {
+	apart := false   // something stands between it and the last digit
+	for i, r := range level {
 		if r = unicode.ToLower(r); r >= utf8.RuneSelf && lookAlikes[r] != 0 {
 			r = lookAlikes[r]
 		}
+		if isDigit(r) && apart { // 1.11 is not 11.1, and -1 is not 1
+			dst, leading = append(dst, '.'), false
+		}
+		apart = !isDigit(r) && !unicode.IsLetter(r) && (len(dst) > start && isDigit(rune(dst[len(dst)-1])) || i == 0 && r == '-')
 		switch {
 		case isDigit(r) && leading:
 			dst[len(dst)-1], leading = byte(r), r == '0'
@@ -115,6 +121,9 @@ func compare(want, got, wantFold, gotFold string) (Fault, int) {
 	case wantFold == gotFold:
 		return Characters, costCharacters
 	}
+	if isKeyword(want) && isKeyword(got) {
+		return "", never
+	}
 	numbers := sameLetters(short, long)
 	switch prefix := strings.HasPrefix(long, short); {
 	case numbers && strings.ContainsFunc(wantFold, isDigit):
@@ -129,6 +138,22 @@ func compare(want, got, wantFold, gotFold string) (Fault, int) {
 		return Truncation, costOtherNumber
 	}
 	return "", never
+}
+
+// isKeyword reports whether a level is one of the words of a convention, which
+// are a letter apart on purpose: Sparkplug's message types, and set and get.
+func isKeyword(level string) bool {
+	switch level {
+	case "NBIRTH", "DBIRTH", "NDATA", "DDATA", "NDEATH", "DDEATH", "NCMD", "DCMD", "set", "get":
+		return true
+	}
+	return false
+}
+
+// Misspelt reports whether one level is a slip of the keyboard from another.
+func Misspelt(level, word string) bool {
+	fault, cost := compare(level, word, string(fold(nil, level)), string(fold(nil, word)))
+	return fault == Misspelling && cost == costTypo || fault == Truncation && cost == costTruncation
 }
 
 // sameLetters reports whether two levels differ only in their digits.
