@@ -12,6 +12,7 @@ import (
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
+	"mqttaudit/probe"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
 )
@@ -274,6 +275,9 @@ func describe(c *audit.Client) []string {
 	}
 	if c.Received != nil {
 		facts = append(facts, show.Plural(*c.Received, "message")+" delivered")
+	}
+	if strings.HasPrefix(c.ID, probe.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
+		facts = append(facts, "by its ID another mqttaudit")
 	}
 	if facts == nil {
 		return nil

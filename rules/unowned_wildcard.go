@@ -61,7 +61,7 @@ func unownedWildcard(p *Pass) {
 		}
 	}
 	if ageless.count > 0 {
-		p.Unseen("It is not known how long %s has been held: pass the broker's log with --log, or keep a --history.", ageless)
+		p.Unseen("It is not known how long %s has been held: pass a log that reaches back to its subscribe with --log, or keep a --history for longer than `long_lived`.", ageless)
 	}
 	p.unmeasured(unmeasured)
 	for _, w := range p.Policy.Wildcards {

@@ -164,6 +164,14 @@ func TestDebugLinesWithoutSubscribeLinesAreNoRefusals(t *testing.T) {
 	require.True(t, s.Subscriptions[0].Presumed)
 }
 
+func TestDeliveryAfterABrokenConnectionRevivesNoClient(t *testing.T) {
+	s := replayText(t, "1700000000: New client connected from 10.0.0.1:1 as a (p2, c1, k60).",
+		"1700000000: New client connected from 10.0.0.2:1 as b (p2, c1, k60).",
+		"1700000009: Client a disconnected: Broken pipe.",
+		"1700000009: Sending PUBLISH to a (d0, q0, r0, m0, '$SYS/broker/log/N', ... (56 bytes))")
+	require.Equal(t, []string{"b online"}, states(s))
+}
+
 func TestIDsThatLookLikeOtherLines(t *testing.T) {
 	for _, id := range []string{" lead", "#011x", "Sending PUBLISH to", "x (p5, c1, k60).", "Client"} {
 		s := replayText(t, "New client connected from 10.0.0.1:1 as other (p2, c1, k60).", "other 0 a",

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	mosquittoPast = "For subscriptions made before the audit, pass the broker's log with --log FILE (it needs `log_type subscribe`), " +
-		"its mosquitto.db or a SIGUSR2 tree with --snapshot FILE, or a capture with --sniff IFACE or --pcap FILE."
+	mosquittoPast = "For subscriptions made before the audit, pass the broker's log with --log FILE (if it had `log_type subscribe` then), " +
+		"a capture with --sniff IFACE or --pcap FILE (it shows who draws now), or --snapshot FILE with a SIGUSR2 tree or mosquitto.db (SIGUSR1 saves it; it lacks clean sessions)."
 	mosquittoLogLines = "Subscribe logging to $SYS is off. To see subscriptions as they are made, add these lines to mosquitto.conf and reload it with SIGHUP: " +
 		"`log_dest topic`, `log_type error`, `log_type warning`, `log_type notice`, `log_type information`, `log_type subscribe`, `log_type unsubscribe`. "
 )

@@ -79,6 +79,9 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 			switch {
 			case strings.HasSuffix(event, "starting"):
 				l.source.Restarted(at)
+				if strings.HasPrefix(version, "2.0.") { // it saves none
+					l.source.SharesEnded()
+				}
 			case event == "terminating":
 				l.source.Stopped(at)
 			}

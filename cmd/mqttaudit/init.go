@@ -80,6 +80,8 @@ func (t *target) starterSettings(c run.Config) []report.Setting {
 	add("alpn", t.ALPN...)
 	addFiles("log", t.Log...)
 	addFiles("snapshot", t.Snapshot...)
+	add("sniff", t.Sniff)
+	add("port", t.Port...)
 	addFiles("password_file", t.PasswordFile)
 	addFiles("cafile", t.CAFile)
 	addFiles("cert", t.Cert)

@@ -103,9 +103,11 @@ func (s *Snapshot) cover(m *merger, c *counts) {
 		}
 		cov.UnseenSubscriptions, cov.Subscriptions.Missing = unseen(t.subs, "subscription", c)
 		m.doubt(cov)
-		if cov.Subscriptions.Missing == "" && t.shared == nil && (cov.Clients.Missing != "" || !m.allSubscribesSeen) {
+		sharesSeen := t.shared != nil || cov.Clients.Missing == "" && m.allSubscribesSeen || slices.ContainsFunc(m.sources, (*Source).seesShares)
+		if cov.Subscriptions.Missing == "" && !sharesSeen {
 			cov.Subscriptions.Missing = "The broker gave no count of shared subscriptions, so some may be out of sight."
 		}
+		advice.Subscriptions = m.suspects(cov) + advice.Subscriptions
 	}
 	for _, g := range cov.Gaps {
 		if g.Kind == GapLimit && cov.Subscriptions.Missing == "" {
@@ -128,6 +130,23 @@ func (s *Snapshot) cover(m *merger, c *counts) {
 	cov.Clients.settle(advice.Clients)
 	cov.Refusals.settle(advice.Refusals)
 	cov.Summary = cov.summary()
+}
+
+// suspects names the clients that may hold what is out of sight, once all clients are known.
+func (m *merger) suspects(cov *Coverage) string {
+	if cov.Clients.Missing != "" {
+		return ""
+	}
+	var names []string
+	for _, c := range m.clients {
+		if !c.Self && !c.Gone && !c.AllSubscriptionsSeen {
+			names = append(names, c.Name())
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return "Not every subscribe of " + show.List(names, 5) + " is in the evidence; a client that reconnects with a clean session subscribes anew. "
 }
 
 // doubt keeps counts that merely add up from passing for proof.

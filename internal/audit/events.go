@@ -149,7 +149,7 @@ func (s *Source) Restarted(at time.Time) {
 func (s *Source) Interrupted(at time.Time) {
 	s.lock(at)
 	defer s.mu.Unlock()
-	s.following, s.from, s.listing = false, time.Time{}, listingState{}
+	s.following, s.from, s.listing, s.sharesEpoch = false, time.Time{}, listingState{}, 0
 	for _, ses := range s.sessions {
 		if ses.Gone {
 			continue
@@ -274,8 +274,14 @@ func (s *Source) Seen(at time.Time, name string) {
 func (s *Source) Delivered(at time.Time, name string, messages uint64) {
 	s.lock(at)
 	defer s.mu.Unlock()
-	ses := s.active(at, name)
-	if ses.Received == nil {
+	ses := s.session(name)
+	if !ses.Online() {
+		if messages > 0 && ses.Offline() && at.Sub(ses.Since) <= time.Second {
+			return // Mosquitto sends the news of a broken connection down that connection
+		}
+		s.active(at, name)
+	}
+	if ses.at = at; ses.Received == nil {
 		ses.Received, ses.countedFrom = new(uint64), s.from
 		if ses.Since.After(s.from) {
 			ses.countedFrom = ses.Since

@@ -134,6 +134,30 @@ func TestCountsThatAddUpProveNothingOfOldEvidence(t *testing.T) {
 	require.False(t, counted(st, 3000).Subscriptions.Complete, "it may no longer log subscribes")
 }
 
+func TestLogFromTheBrokersStartSettlesSharedSubscriptions(t *testing.T) {
+	for _, fromStart := range []bool{true, false} {
+		st := NewState()
+		log := st.Source("log", Stream)
+		if fromStart {
+			log.SharesEnded()
+		}
+		log.Reconfigured(second(0))
+		log.Sees(SeesConnects | SeesSubscribes)
+		log.Connected(second(1), Client{ID: "historian", Persistent: yes}, false)
+		log.Subscribed(second(1), Subscription{Client: "historian", Filter: "site/+/telemetry"})
+		log.Follow(second(2))
+		for _, stat := range []Stat{StatSubscriptions, StatSessions, StatConnected} {
+			st.Count(Reading{Stat: stat, Value: 1, At: second(90)})
+		}
+		st.CountsCurrent(second(90))
+		seen := st.Snapshot(second(80), second(90)).Coverage.Subscriptions
+		require.Equal(t, fromStart, seen.Complete)
+		if !fromStart {
+			require.Contains(t, seen.Remedy, "historian")
+		}
+	}
+}
+
 func TestRefusalsAreInSightOnlyWhileTheyAreLogged(t *testing.T) {
 	for epochs, want := range map[string]bool{"on": true, "on on": true, "off on": false, "on off": false, "on off on": false} {
 		st := NewState()

@@ -25,6 +25,8 @@ type sightLog struct {
 	epoch int
 	// The epochs since which they have been reported without a break; 0 if they are not.
 	subscribesFrom, refusalsFrom int
+	// The epoch that began with no shared subscription on the broker; 0 if none is known to have.
+	sharesEpoch int
 	// When this epoch began, and when that of subscribesFrom did; zero for the first.
 	began, subscribesSince time.Time
 }
@@ -53,6 +55,18 @@ func (s *Source) Reconfigured(at time.Time) {
 	}
 	s.sight &^= SeesSubscribes | SeesRefusals
 	s.epoch, s.began = s.epoch+1, at
+}
+
+// SharesEnded states that the broker is starting, and will load its settings but no shared subscription.
+func (s *Source) SharesEnded() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sharesEpoch = s.epoch + 1
+}
+
+// seesShares reports whether every shared subscription in force was made in sight.
+func (s *Source) seesShares() bool {
+	return s.following && s.sight&SeesSubscribes != 0 && s.subscribesFrom <= s.sharesEpoch
 }
 
 // seesWhole reports whether every subscribe of the session has been in sight.

@@ -41,7 +41,7 @@ func Client(s *audit.Snapshot, all Topics, id string) (d *audit.Diagnosis, settl
 		n.absent(s, id)
 		return n.Diagnosis, n.Verdict != audit.Unseen
 	}
-	n.step("%s is %s, and is known to hold %s.", id, c.State(), show.Plural(len(subs), "filter"))
+	n.step("%s is %s, with %s in sight.", id, c.State(), show.Plural(len(subs), "filter"))
 	n.connection(s, c)
 	if len(subs) == 0 && n.Verdict != audit.Refused {
 		if c.AllSubscriptionsSeen || s.Coverage.Subscriptions.Complete {

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"mqttaudit/internal/audit"
@@ -118,7 +119,11 @@ func (d *diagnosis) nothingNear(all Topics, waited string, suspect bool) {
 	d.Branches = branches(all, d.views[len(d.views)-1].live.Totals().Seconds)
 	widest := d.views[len(d.views)-1].path
 	where := fmt.Sprintf("%s (%s) %s", d.Endpoint, d.before.Label(), login(d.Endpoint))
-	switch {
+	switch longer := topic.Stretch(topic.Path(d.Filter), all.names); {
+	case longer != "":
+		longer = strings.TrimSuffix(d.Filter, topic.Path(d.Filter)) + longer
+		d.Suggestions = append(d.Suggestions, longer)
+		d.cause("no-match", "a + stands for exactly one level; %s matches topics that arrive at %s", longer, where)
 	case len(d.Branches) > 0:
 		d.step("Nothing like the filter was published.")
 		d.cause("no-match", "other topics arrive at %s, but none is near this filter. Its publisher may have been quiet for these %s, be on another broker, or be denied", where, waited)

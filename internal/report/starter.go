@@ -68,7 +68,11 @@ func Starter(r *audit.Result, settings []Setting) []byte {
 	b.WriteString("wildcards:\n")
 	for _, sub := range r.Subscriptions {
 		if !sub.Self && topic.HasWildcard(sub.Filter) {
-			fmt.Fprintf(&b, "#  - client: %q\n#    filter: %q   # draws %s\n#    owner: \"\"\n#    purpose: \"\"\n", sub.Client, sub.Filter, sub.Words())
+			note := "draws " + sub.Words()
+			if sub.Inferred {
+				note = "inferred from traffic: replace it with the filter in the client's settings"
+			}
+			fmt.Fprintf(&b, "#  - client: %q\n#    filter: %q   # %s\n#    owner: \"\"\n#    purpose: \"\"\n", sub.Client, sub.Filter, note)
 		}
 	}
 	b.WriteString("\nlimits:\n  long_lived: 24h   # an unapproved broad filter is an error after this long\n")
