@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	_ "mqttaudit/internal/seeded"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )

@@ -25,6 +25,7 @@ type output[T any] struct {
 func (o *output[T]) addFlags(cmd *cobra.Command, formats report.Formats[T]) {
 	o.formats = formats
 	cmd.Flags().StringVar(&o.format, "format", "text", "`format` of standard output: "+strings.Join(formats.Names(), ", "))
+	offer(cmd, "format", formats.Names()...)
 	cmd.Flags().StringArrayVarP(&o.files, "output", "o", nil, "also write a `file`, in the format of its extension; repeatable")
 }
 
@@ -86,6 +87,7 @@ func (v *verdict) addFlags(cmd *cobra.Command) {
 	v.output.addFlags(cmd, report.Audit)
 	cmd.Flags().IntVar(&v.top, "top", defaultTop, "`number` of topics to list, 0 for all; text lists 5 unless this is given")
 	cmd.Flags().StringVar(&v.failOn, "fail-on", "warning", "lowest `severity` that gives exit code 1: info, warning or error")
+	offer(cmd, "fail-on", "info", "warning", "error")
 }
 
 func (v *verdict) check(cmd *cobra.Command) error {
@@ -116,4 +118,9 @@ func (v *verdict) conclude(r *audit.Result) error {
 		return exitIncomplete
 	}
 	return nil
+}
+
+// offer gives shell completion a flag's values.
+func offer(cmd *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }

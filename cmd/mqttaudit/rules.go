@@ -29,6 +29,9 @@ func rulesCommand() *cobra.Command {
 			return out.write([]*rules.Rule{rule})
 		},
 	}
+	for _, rule := range rules.All() {
+		cmd.ValidArgs = append(cmd.ValidArgs, cobra.CompletionWithDesc(rule.ID, rule.Title))
+	}
 	markdown := func(w io.Writer, list []*rules.Rule, _ report.Style) error {
 		_, err := io.WriteString(w, rules.Reference(list))
 		return err

@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"mqttaudit/internal/audit"
+	_ "mqttaudit/internal/seeded"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"mqttaudit/internal/audit"
+	_ "mqttaudit/internal/seeded"
 	"mqttaudit/internal/show"
 	"mqttaudit/rates"
 )

@@ -80,7 +80,7 @@ func alignment(p *Printer, steps []topic.Step) {
 		pad := func(text string) string { return text + strings.Repeat(" ", width-ansi.StringWidth(text)) }
 		filter, name, marks = append(filter, pad(want)), append(name, pad(got)), append(marks, strings.Repeat(mark, width))
 	}
-	if filter == nil {
+	if !strings.Contains(strings.Join(marks, ""), "^") { // the fault is in no one level
 		return
 	}
 	p.Blank()

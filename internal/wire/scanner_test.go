@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	_ "mqttaudit/internal/seeded"
 )
 
 // transcript records each packet as one line.
