@@ -25,8 +25,6 @@ const (
 	// subscribeTimeout is how long a broker may be silent instead of sending a SUBACK.
 	subscribeTimeout = 5 * time.Second
 	keepAlive        = 30
-	// IDPrefix starts every client ID that the auditor makes up.
-	IDPrefix = "mqttaudit"
 )
 
 // Receiver takes a connection's messages, on the goroutine that reads it.
@@ -69,7 +67,7 @@ func (e *Endpoint) NewID() string {
 	if e.ClientID != "" {
 		return e.ClientID
 	}
-	return IDPrefix + strings.ToLower(rand.Text()[:23-len(IDPrefix)])
+	return audit.IDPrefix + strings.ToLower(rand.Text()[:23-len(audit.IDPrefix)])
 }
 
 // Connect logs in under a client ID from NewID.

@@ -12,7 +12,6 @@ import (
 
 	"mqttaudit/internal/audit"
 	"mqttaudit/internal/show"
-	"mqttaudit/probe"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
 )
@@ -276,7 +275,7 @@ func describe(c *audit.Client) []string {
 	if c.Received != nil {
 		facts = append(facts, show.Plural(*c.Received, "message")+" delivered")
 	}
-	if strings.HasPrefix(c.ID, probe.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
+	if strings.HasPrefix(c.ID, audit.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
 		facts = append(facts, "by its ID another mqttaudit")
 	}
 	if facts == nil {

@@ -113,6 +113,9 @@ type Draw struct {
 	Basis Basis    `json:"rate_basis"`
 }
 
+// IDPrefix starts every client ID that the auditor makes up.
+const IDPrefix = "mqttaudit"
+
 // Client is a connection or a stored session.
 type Client struct {
 	ID        string `json:"id"` // empty if only the address is known

@@ -151,7 +151,7 @@ func (r *Run) connect(ctx context.Context) error {
 // checkClientID refuses an ID that is someone else's: connecting with it would
 // throw that client off and erase its session.
 func (r *Run) checkClientID(id string) error {
-	if e := r.config.Policy.Entry(id); e != nil && !strings.HasPrefix(id, probe.IDPrefix) {
+	if e := r.config.Policy.Entry(id); e != nil && !strings.HasPrefix(id, audit.IDPrefix) {
 		return fmt.Errorf("--client-id %s matches %q in the policy, and would throw that client off the broker; use an ID of the auditor's own", id, e.ID)
 	}
 	if c := r.snapshot().Client(id); c != nil && !c.Gone {
