@@ -69,6 +69,10 @@ func (n *notes) cause(code, format string, args ...any) {
 // suggest records corrections of a filter, and the best one's faults as causes.
 func (n *notes) suggest(filter string, found []topic.Correction, all Topics) {
 	prefix := strings.TrimSuffix(filter, topic.Path(filter))
+	// # always matches, and is what an audit hunts.
+	if narrower := slices.DeleteFunc(slices.Clone(found), func(c topic.Correction) bool { return c.Path == "#" }); len(narrower) > 0 {
+		found = narrower
+	}
 	found = found[:min(len(found), maxSuggestions)]
 	matches := make([]audit.Match, len(found))
 	for t := range all {
