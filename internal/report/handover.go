@@ -139,6 +139,7 @@ func (h *handover) scope() {
 
 var statusWords = map[audit.Status]Cell{
 	audit.Pass: Status(Good, "pass"), audit.Fail: Status(Bad, "fail"), audit.Partial: Status(Warn, "partial"), audit.NotChecked: Status(Warn, "not checked"),
+	notesOnly: Status(Note, string(notesOnly)),
 }
 
 var foundWords = map[audit.Status]string{audit.Pass: "none", audit.Partial: "none in sight"}
@@ -158,14 +159,10 @@ func (h *handover) checks() {
 			if c.Core != core {
 				continue
 			}
-			status, outcome := cmp.Or(statusWords[c.Status], Status(Warn, string(c.Status))), cmp.Or(foundWords[c.Status], "unknown")
+			shown := shownStatus(h.Findings, c)
+			status, outcome := cmp.Or(statusWords[shown], Status(Warn, string(shown))), cmp.Or(foundWords[c.Status], "unknown")
 			if n := counts[c.Rule]; n != nil {
 				outcome = joined(", ", some(n[audit.Error], "error"), some(n[audit.Warning], "warning"), some(n[audit.Info], "note"))
-				if notes := n[audit.Error]+n[audit.Warning] == 0; notes && c.Complete {
-					status = Status(Note, "notes only")
-				} else if notes {
-					status = statusWords[audit.Partial]
-				}
 			}
 			reason := c.Reason
 			if first, ok := given[reason]; ok && len(reason) > 80 {

@@ -178,14 +178,28 @@ func topicsText(p *Printer, r *audit.Result) {
 	p.Table([]string{">msg/s", ">messages", ">payload", "topic"}, rows)
 }
 
+const notesOnly audit.Status = "notes only"
+
+// shownStatus keeps a check that found nothing but notes from reading as a failure.
+func shownStatus(findings []audit.Finding, c audit.Check) audit.Status {
+	serious := func(f audit.Finding) bool { return f.Rule == c.Rule && f.Severity > audit.Info }
+	switch {
+	case c.Status != audit.Fail || slices.ContainsFunc(findings, serious):
+		return c.Status
+	case c.Complete:
+		return notesOnly
+	}
+	return audit.Partial
+}
+
 // checksText lists each core check and each failed one. A reason that several
 // checks share is given once.
 func checksText(p *Printer, r *audit.Result) {
 	p.Heading("Checks")
-	tones := map[audit.Status]Tone{audit.Pass: Good, audit.Fail: Bad, audit.Partial: Warn, audit.NotChecked: Warn}
+	tones := map[audit.Status]Tone{audit.Pass: Good, audit.Fail: Bad, audit.Partial: Warn, audit.NotChecked: Warn, notesOnly: Note}
 	others, given := map[audit.Status][]string{}, map[string]string{}
 	for _, c := range r.Checks {
-		if !c.Core {
+		if c.Status = shownStatus(r.Findings, c); !c.Core {
 			others[c.Status] = append(others[c.Status], c.Rule)
 			continue
 		}
@@ -197,7 +211,7 @@ func checksText(p *Printer, r *audit.Result) {
 			p.Para(Faint, "               ", "%s", c.Reason)
 		}
 	}
-	for _, status := range []audit.Status{audit.Fail, audit.Partial, audit.NotChecked, audit.Pass} {
+	for _, status := range []audit.Status{audit.Fail, audit.Partial, audit.NotChecked, notesOnly, audit.Pass} {
 		if rules := others[status]; rules != nil {
 			p.Labelled(tones[status], fmt.Sprintf("  %-13s", status), Plain, strings.Join(rules, ", "))
 		}
