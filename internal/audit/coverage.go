@@ -151,7 +151,7 @@ func (m *merger) suspects(cov *Coverage) string {
 
 // doubt keeps counts that merely add up from passing for proof.
 func (m *merger) doubt(cov *Coverage) {
-	const why = "The broker's count adds up, but the evidence for %s is old or only presumed, so another may have taken its place."
+	const why = "The broker's count adds up, but the evidence for %s is old or only presumed, so another may have taken its place; a live log or capture would show that."
 	if i := slices.IndexFunc(m.clients, func(c Client) bool { return !c.Self && !c.Gone && (c.Presumed || !c.current) }); i >= 0 {
 		cov.Clients.Missing = cmp.Or(cov.Clients.Missing, fmt.Sprintf(why, m.clients[i].Name()))
 	}

@@ -134,6 +134,19 @@ func TestCountsThatAddUpProveNothingOfOldEvidence(t *testing.T) {
 	require.False(t, counted(st, 3000).Subscriptions.Complete, "it may no longer log subscribes")
 }
 
+func TestCopiedLogVouchesForNothingHoweverRecent(t *testing.T) {
+	st := NewState()
+	log := st.Source("log", Stream)
+	log.Sees(SeesConnects | SeesSubscribes | SeesRefusals)
+	log.Connected(second(0), Client{ID: "hmi"}, true)
+	log.Subscribed(second(0), Subscription{Client: "hmi", Filter: "site/a"})
+	cov := counted(st, 6)
+	require.Equal(t, []bool{false, false, false}, []bool{cov.Clients.Complete, cov.Subscriptions.Complete, cov.Refusals.Complete})
+	log.Follow(second(1))
+	cov = counted(st, 6)
+	require.Equal(t, []bool{true, true, true}, []bool{cov.Clients.Complete, cov.Subscriptions.Complete, cov.Refusals.Complete})
+}
+
 func TestLogFromTheBrokersStartSettlesSharedSubscriptions(t *testing.T) {
 	for _, fromStart := range []bool{true, false} {
 		st := NewState()

@@ -78,13 +78,13 @@ func (v view) seesWhole() bool {
 const maxUnwatched = 15 * time.Minute
 
 // current reports whether a source's account is of the present: it is live and
-// would show a change, or it ends just before the audit. The broker's counts
-// cannot vouch for an older one, as they stay the same when one thing replaces another.
+// would show a change, or it is a snapshot from just before the audit. The broker's
+// counts cannot vouch for any other, as they stay the same when one thing replaces another.
 func (m *merger) current(s *Source, sight Sight) bool {
 	if s.following {
 		return s.sight&sight != 0
 	}
-	return m.start.Sub(s.through) < copySlack && m.now.Sub(s.through) < maxUnwatched
+	return s.kind != Stream && m.start.Sub(s.through) < copySlack && m.now.Sub(s.through) < maxUnwatched
 }
 
 // watchedSince reports whether a live source would have shown any subscribe since a time.
