@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -97,10 +97,10 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 	}
 
 	var granted []string
-	outcomes := map[string]audit.Branch{}
+	outcomes := map[string]model.Branch{}
 	for _, path := range paths {
 		if i := slices.IndexFunc(granted, func(wide string) bool { return topic.Covers(wide, path) }); i >= 0 {
-			outcomes[path] = audit.Branch{Measured: true, Outcome: "covered by " + granted[i]}
+			outcomes[path] = model.Branch{Measured: true, Outcome: "covered by " + granted[i]}
 			continue
 		}
 		ask := path
@@ -109,7 +109,7 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 		}
 		at := slices.IndexFunc(lanes, func(l *lane) bool { return !overlapsAny(l.paths, ask) })
 		if at < 0 && (p.single || len(lanes) == maxLanes) {
-			outcomes[path] = audit.Branch{Outcome: fmt.Sprintf("not asked for: it overlaps other branches on all %d connections", len(lanes))}
+			outcomes[path] = model.Branch{Outcome: fmt.Sprintf("not asked for: it overlaps other branches on all %d connections", len(lanes))}
 			continue
 		}
 		if at < 0 {
@@ -130,7 +130,7 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 	return nil
 }
 
-func (p *Probe) record(outcomes map[string]audit.Branch) {
+func (p *Probe) record(outcomes map[string]model.Branch) {
 	var measured []string
 	for _, path := range p.Branches {
 		b := outcomes[path]
@@ -146,7 +146,7 @@ func (p *Probe) record(outcomes map[string]audit.Branch) {
 }
 
 // add subscribes to a path, leaving to other lanes what they were granted before.
-func (l *lane) add(ctx context.Context, path string, granted []string) (audit.Branch, error) {
+func (l *lane) add(ctx context.Context, path string, granted []string) (model.Branch, error) {
 	rules := *l.rules.Load()
 	for _, other := range granted {
 		if both, ok := topic.Intersect(path, other); ok {

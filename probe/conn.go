@@ -15,7 +15,7 @@ import (
 	"github.com/eclipse/paho.golang/paho"
 	"github.com/eclipse/paho.golang/paho/log"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )
@@ -37,7 +37,7 @@ type Receiver struct {
 type Conn struct {
 	ID           string
 	Protocol     Protocol
-	Capabilities *audit.Capabilities // nil on 3.1.1
+	Capabilities *model.Capabilities // nil on 3.1.1
 
 	client *paho.Client
 	tap    *tap
@@ -67,7 +67,7 @@ func (e *Endpoint) NewID() string {
 	if e.ClientID != "" {
 		return e.ClientID
 	}
-	return audit.IDPrefix + strings.ToLower(rand.Text()[:23-len(audit.IDPrefix)])
+	return model.IDPrefix + strings.ToLower(rand.Text()[:23-len(model.IDPrefix)])
 }
 
 // Connect logs in under a client ID from NewID.
@@ -88,8 +88,8 @@ var (
 	errNoConnack = errors.New("the port is open, but no CONNACK came in time")
 )
 
-// Passing reports whether a failure to connect may end with no change of settings.
-func Passing(err error) bool {
+// IsTemporary reports whether a failure to connect may end with no change of settings.
+func IsTemporary(err error) bool {
 	if refused, ok := errors.AsType[RefusedError](err); ok {
 		// Unavailable, busy, shutting down, over quota, or too many connections at once.
 		return slices.Contains([]wire.Code{0x88, 0x89, 0x8B, 0x97, 0x9F}, refused.Code)
@@ -134,7 +134,7 @@ func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, v5 bool) 
 	}
 	if p := ack.Properties; v5 {
 		c.Protocol = V5
-		c.Capabilities = &audit.Capabilities{
+		c.Capabilities = &model.Capabilities{
 			MaxQoS: 2, Retain: p.RetainAvailable, Wildcards: p.WildcardSubAvailable, Shared: p.SharedSubAvailable,
 			SubscriptionIDs: p.SubIDAvailable, ReceiveMaximum: p.ReceiveMaximum, MaxPacketSize: p.MaximumPacketSize,
 		}

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/wire"
 )
@@ -208,12 +208,12 @@ func (l *link) report() {
 	if l.losses == 0 {
 		return
 	}
-	l.probe.State.Gap(audit.Gap{
-		Kind: audit.GapDisconnected, Source: l.name, Seconds: l.lost.Seconds(),
+	l.probe.State.Gap(model.Gap{
+		Kind: model.GapDisconnected, Source: l.name, Seconds: l.lost.Seconds(),
 		Detail: fmt.Sprintf("disconnected %s, for %s s in all (%s)", show.Plural(l.losses, "time"), show.Number(l.lost.Seconds()), l.cause),
 	})
 	if l == l.probe.data {
-		l.probe.State.Broker(func(b *audit.Broker) {
+		l.probe.State.Broker(func(b *model.Broker) {
 			if b.Offline = l.cause; l.up {
 				b.Offline = ""
 			}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
@@ -26,7 +26,7 @@ type SysReader interface {
 type Options struct {
 	Endpoint Endpoint
 	Branches []string // valid paths
-	State    *audit.State
+	State    *model.State
 	Counter  *rates.Counter
 	// Retained, if set, counts the retained snapshot of the first connection.
 	Retained  *rates.Counter
@@ -39,7 +39,7 @@ type Options struct {
 // Probe keeps the auditor subscribed until it is closed.
 type Probe struct {
 	Options
-	self   *audit.Source
+	self   *model.Source
 	cancel context.CancelFunc
 	wg     sync.WaitGroup
 
@@ -53,7 +53,7 @@ type Probe struct {
 	peek              atomic.Pointer[peek]
 
 	mu       sync.Mutex
-	given    map[string]audit.Branch // filters not to ask for again
+	given    map[string]model.Branch // filters not to ask for again
 	granted  map[string]bool         // at any time
 	closes   map[string]int          // connections that ended at each filter
 	measured []string
@@ -61,7 +61,7 @@ type Probe struct {
 
 // New returns a Probe that is not yet connected.
 func New(o Options) *Probe {
-	p := &Probe{Options: o, self: o.State.Source("probe", audit.Probe), single: o.Endpoint.ClientID != "", given: map[string]audit.Branch{}, granted: map[string]bool{}, closes: map[string]int{}}
+	p := &Probe{Options: o, self: o.State.Source("probe", model.Probe), single: o.Endpoint.ClientID != "", given: map[string]model.Branch{}, granted: map[string]bool{}, closes: map[string]int{}}
 	p.sampler.changed = make(chan struct{}, 1)
 	p.data = &link{probe: p, name: "probe", setUp: p.subscribeBranches}
 	p.sys = &link{probe: p, name: "$SYS", setUp: p.subscribeSys}
@@ -166,8 +166,8 @@ func (p *Probe) open(ctx context.Context, id string, r Receiver) (*Conn, error) 
 	p.mu.Lock()
 	p.Endpoint.Protocol = c.Protocol // so that a broker sees one failed attempt at most
 	p.mu.Unlock()
-	p.self.Connected(time.Now(), audit.Client{ID: id, Address: c.Address(), User: endpoint.Username, Protocol: string(c.Protocol), Persistent: new(false)}, true)
-	p.State.Broker(func(b *audit.Broker) {
+	p.self.Connected(time.Now(), model.Client{ID: id, Address: c.Address(), User: endpoint.Username, Protocol: string(c.Protocol), Persistent: new(false)}, true)
+	p.State.Broker(func(b *model.Broker) {
 		b.URL, b.Login, b.Protocol, b.Capabilities = endpoint.String(), endpoint.Username, string(c.Protocol), c.Capabilities
 	})
 	return c, nil
@@ -182,7 +182,7 @@ func (p *Probe) shut(c *Conn) {
 func (p *Probe) subscribe(ctx context.Context, c *Conn, r Request) (wire.Code, error) {
 	code, err := c.Subscribe(ctx, r)
 	if err == nil && code.Granted() {
-		p.self.Subscribed(time.Now(), audit.Subscription{Client: c.ID, Filter: r.Path, QoS: new(int(code))})
+		p.self.Subscribed(time.Now(), model.Subscription{Client: c.ID, Filter: r.Path, QoS: new(int(code))})
 	}
 	return code, err
 }
@@ -191,7 +191,7 @@ func (p *Probe) subscribe(ctx context.Context, c *Conn, r Request) (wire.Code, e
 var errStartOver = errors.New("start over")
 
 // ask subscribes to a filter unless the broker has already turned it down.
-func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (audit.Branch, error) {
+func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (model.Branch, error) {
 	p.mu.Lock()
 	b, known := p.given[r.Path]
 	granted := p.granted[r.Path]
@@ -200,9 +200,9 @@ func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (audit.Branch, erro
 		return b, nil
 	}
 	code, err := p.subscribe(ctx, c, r)
-	b = audit.Branch{Filter: r.Path, Measured: code.Granted(), Code: &code, Outcome: code.String()}
+	b = model.Branch{Filter: r.Path, Measured: code.Granted(), Code: &code, Outcome: code.String()}
 	if err != nil {
-		b = audit.Branch{Filter: r.Path, Outcome: err.Error()}
+		b = model.Branch{Filter: r.Path, Outcome: err.Error()}
 	}
 	switch {
 	case b.Measured:
@@ -264,8 +264,8 @@ func (p *Probe) askSys(ctx context.Context, l *link, c *Conn) error {
 }
 
 // noteGap records a filter that was not granted, or withdraws the gap now that it is.
-func (p *Probe) noteGap(b audit.Branch) {
-	gap := audit.Gap{Kind: audit.GapWithheld, Source: b.Filter}
+func (p *Probe) noteGap(b model.Branch) {
+	gap := model.Gap{Kind: model.GapWithheld, Source: b.Filter}
 	if !b.Measured {
 		gap.Detail = "not seen: " + b.Outcome
 	}

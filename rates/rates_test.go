@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	_ "mqttaudit/internal/seeded"
+	_ "mqttaudit/internal/testkit/seeded"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -25,7 +25,7 @@ func init() {
 
 func abandonedSession(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
-	reported := map[*audit.Client]bool{}
+	reported := map[*model.Client]bool{}
 	var unmeasured, unknown examples
 	for sub, c := range p.Held() {
 		if c.Connected == nil && len(unknown.first) == 0 {
@@ -49,11 +49,11 @@ func abandonedSession(p *Pass) {
 			continue
 		}
 		reported[c] = true
-		f := audit.Finding{Severity: audit.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub), Message: sub.Client + " is offline, and " + harm}
+		f := model.Finding{Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub), Message: sub.Client + " is offline, and " + harm}
 		if away := p.End.Sub(c.Since); !c.Since.IsZero() {
 			limit := ""
 			if away >= time.Duration(p.Policy.Limits.Abandoned) && !sub.Presumed {
-				f.Severity, limit = audit.Warning, fmt.Sprintf(" (limit %s)", p.Policy.Limits.Abandoned)
+				f.Severity, limit = model.Warning, fmt.Sprintf(" (limit %s)", p.Policy.Limits.Abandoned)
 			}
 			f.Message = fmt.Sprintf("%s has been offline for %s%s, and %s", sub.Client, show.Duration(away), limit, harm)
 		}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -26,18 +27,6 @@ func init() {
 	})
 }
 
-// Broad reports whether a subscription is broad, by its shape or by what it draws.
-func (p *Policy) Broad(sub *audit.Subscription) bool {
-	path := topic.Path(sub.Filter)
-	switch {
-	case topic.IsSystem(path) || !topic.HasWildcard(path):
-		return false
-	case topic.IsOpenEnded(path) && topic.Literals(path) <= 1:
-		return true
-	}
-	return sub.Share != nil && *sub.Share >= p.Limits.BroadShare && sub.Load.Topics >= p.Limits.BroadTopics
-}
-
 func broadFilter(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
 	limit := p.Policy.Limits.LongLived
@@ -52,13 +41,13 @@ func broadFilter(p *Pass) {
 			}
 			continue
 		}
-		f := audit.Finding{Severity: audit.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
+		f := model.Finding{Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
 		f.Message = fmt.Sprintf("%s has held %s for %s (limit %s)", sub.Client, sub.Filter, p.heldFor(sub), limit)
 		switch {
 		case p.age(sub) >= time.Duration(limit):
-			f.Severity = audit.Error
+			f.Severity = model.Error
 		case !sub.SinceExact:
-			f.Severity = audit.Warning
+			f.Severity = model.Warning
 			f.Message = fmt.Sprintf("%s holds %s, made before the evidence begins", sub.Client, sub.Filter)
 		}
 		if sub.Inferred {
@@ -93,12 +82,14 @@ func broadEncrypted(p *Pass) {
 		if c.Self || !c.Online() || c.Wire == nil || c.Wire.ShareOfSite == nil || *c.Wire.ShareOfSite < wholeSite {
 			continue
 		}
-		if slices.ContainsFunc(p.Subscriptions, func(s audit.Subscription) bool { return s.Client == c.Name() }) ||
-			slices.ContainsFunc(p.Policy.Wildcards, func(w WildcardEntry) bool { return MatchID(w.Client, c.Name()) && w.approval(p.End).Fault == "" }) {
+		if slices.ContainsFunc(p.Subscriptions, func(s model.Subscription) bool { return s.Client == c.Name() }) ||
+			slices.ContainsFunc(p.Policy.Wildcards, func(w policy.WildcardEntry) bool {
+				return policy.MatchID(w.Client, c.Name()) && w.Approval(p.End).Fault == ""
+			}) {
 			continue
 		}
-		p.Report(audit.Finding{
-			Severity: audit.Warning, Client: c.Name(), Evidence: append(describe(c), "its filters are hidden by TLS"),
+		p.Report(model.Finding{
+			Severity: model.Warning, Client: c.Name(), Evidence: append(describe(c), "its filters are hidden by TLS"),
 			Message: fmt.Sprintf("%s received %s over TLS, %s of what the whole site published, so it probably holds a broad filter",
 				c.Name(), show.Bytes(float64(c.Wire.ReceivedBytes)), show.Percent(*c.Wire.ShareOfSite)),
 		})

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -30,12 +30,12 @@ func clientIDConflict(p *Pass) {
 		if !c.Contested() {
 			continue
 		}
-		f := audit.Finding{
-			Severity: audit.Error, Client: c.Name(), Evidence: describe(c),
+		f := model.Finding{
+			Severity: model.Error, Client: c.Name(), Evidence: describe(c),
 			Message: fmt.Sprintf("the ID %s was taken over %s in a row", c.Name(), show.Plural(c.Takeovers, "time")),
 		}
 		if ago := p.End.Sub(c.TakenOver); !c.TakenOver.IsZero() && ago > time.Duration(p.Policy.Limits.LongLived) {
-			f.Severity, f.Message = audit.Info, f.Message+", "+show.Duration(ago)+" ago"
+			f.Severity, f.Message = model.Info, f.Message+", "+show.Duration(ago)+" ago"
 		}
 		p.Report(f)
 	}

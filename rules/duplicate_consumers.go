@@ -5,7 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -29,14 +30,14 @@ const wideTopics = 10
 
 func duplicateConsumers(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
-	byFilter := map[string][]*audit.Subscription{}
+	byFilter := map[string][]*model.Subscription{}
 	var filters []string
 	for sub, c := range p.Held() {
-		role, wide := Role(c.Role), topic.IsOpenEnded(sub.Filter) || sub.Load != nil && sub.Load.Topics >= wideTopics
-		if !wide || c.Offline() || c.ID == "" || topic.IsSystem(sub.Filter) || isSparkplug(sub.Filter) || role == HMI || role == Dashboard || role == Gateway {
+		role, wide := policy.Role(c.Role), topic.IsOpenEnded(sub.Filter) || sub.Load != nil && sub.Load.Topics >= wideTopics
+		if !wide || c.Offline() || c.ID == "" || topic.IsSystem(sub.Filter) || topic.IsSparkplug(sub.Filter) || role == policy.HMI || role == policy.Dashboard || role == policy.Gateway {
 			continue
 		}
-		if p.Policy.Classify(sub.Filter)&(Command|Config) != 0 { // each device must get a group command
+		if p.Policy.Classify(sub.Filter)&(policy.Command|policy.Config) != 0 { // each device must get a group command
 			continue
 		}
 		if byFilter[sub.Filter] = append(byFilter[sub.Filter], sub); len(byFilter[sub.Filter]) == 2 {
@@ -45,7 +46,7 @@ func duplicateConsumers(p *Pass) {
 	}
 	for _, filter := range filters {
 		byService := map[string]*examples{}
-		var firsts []*audit.Subscription
+		var firsts []*model.Subscription
 		for _, sub := range byFilter[filter] {
 			service := serviceOf(sub.Client)
 			if byService[service] == nil {
@@ -56,8 +57,8 @@ func duplicateConsumers(p *Pass) {
 		for _, sub := range firsts {
 			service := serviceOf(sub.Client)
 			if instances := byService[service]; instances.count > 1 && service != "" && service != "auto" { // Mosquitto's name for the nameless
-				f := audit.Finding{
-					Severity: audit.Info, Client: sub.Client, Filter: filter, Evidence: p.evidence(sub),
+				f := model.Finding{
+					Severity: model.Info, Client: sub.Client, Filter: filter, Evidence: p.evidence(sub),
 					Message: fmt.Sprintf("%s of %s (%s) each hold %s, at %s each", show.Plural(instances.count, "instance"), service, instances, filter, sub.Words()),
 				}
 				if sub.Value() >= p.Policy.Limits.BusyRate {

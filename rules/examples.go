@@ -5,7 +5,7 @@ import (
 	"iter"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
@@ -40,7 +40,7 @@ func isAre(n int) string {
 // needsTraffic makes the check partial if the broker kept messages from the auditor.
 func (p *Pass) needsTraffic() {
 	for _, g := range p.Coverage.Gaps {
-		if (g.Source == "probe" || p.Broker.Protocol == "" && strings.HasPrefix(g.Source, "capture")) && g.Kind != audit.GapPartial {
+		if (g.Source == "probe" || p.Broker.Protocol == "" && strings.HasPrefix(g.Source, "capture")) && g.Kind != model.GapPartial {
 			p.Unseen("Some traffic was missed (%s).", g)
 		}
 	}

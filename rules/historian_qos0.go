@@ -2,9 +2,9 @@ package rules
 
 import (
 	"fmt"
-	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -24,18 +24,14 @@ func init() {
 	})
 }
 
-// isSparkplug reports whether a topic or path lies in the Sparkplug B
-// namespace, whose specification demands QoS 0 for data.
-func isSparkplug(name string) bool { return strings.HasPrefix(name, "spBv1.0/") }
-
-func needsQoS1(sub *audit.Subscription, c *audit.Client) bool {
+func needsQoS1(sub *model.Subscription, c *model.Client) bool {
 	path := topic.Path(sub.Filter)
-	return Role(c.Role) == Historian && !isSparkplug(path) && !topic.IsSystem(path)
+	return policy.Role(c.Role) == policy.Historian && !topic.IsSparkplug(path) && !topic.IsSystem(path)
 }
 
 // HistorianPaths lists the filters whose publishers' QoS must be sampled. The
 // Snapshot must be annotated.
-func HistorianPaths(s *audit.Snapshot) (paths []string) {
+func HistorianPaths(s *model.Snapshot) (paths []string) {
 	for sub, c := range (&Pass{Snapshot: s, shared: &shared{holders: holders(s)}}).Held() {
 		if needsQoS1(sub, c) {
 			paths = append(paths, topic.Path(sub.Filter))
@@ -54,10 +50,10 @@ func historianQoS0(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
 	feeds := p.historianFeeds()
 	judged := false
-	matched := map[*audit.Client]float64{}
+	matched := map[*model.Client]float64{}
 	var unknownQoS, unmeasured, unsampled, withheld examples
 	for sub, c := range p.Held() {
-		if Role(c.Role) == Historian {
+		if policy.Role(c.Role) == policy.Historian {
 			matched[c] += sub.Value()
 		}
 		if !needsQoS1(sub, c) {
@@ -68,7 +64,7 @@ func historianQoS0(p *Pass) {
 		}
 		feed := feeds[topic.Path(sub.Filter)]
 		judged = true
-		f := audit.Finding{Severity: audit.Error, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
+		f := model.Finding{Severity: model.Error, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
 		if feed.lossy.count > 0 {
 			f.Evidence = append(f.Evidence, "published at QoS 0: "+feed.lossy.String())
 		}
@@ -94,13 +90,13 @@ func historianQoS0(p *Pass) {
 			continue
 		}
 		if c.RoleGuessed {
-			f.Severity = audit.Warning
+			f.Severity = model.Warning
 			f.Message += guessedRole
 		}
 		p.Report(f)
 	}
 	for c, rate := range matched { // an acl_file grants a branch and withholds part of it
-		if c.Basis == audit.Measured && c.Value() > 1.3*rate+2 && p.Broker.Protocol != "" && unmeasured.count == 0 {
+		if c.Basis == model.Measured && c.Value() > 1.3*rate+2 && p.Broker.Protocol != "" && unmeasured.count == 0 {
 			withheld.add(c.Name())
 		}
 	}
@@ -127,7 +123,7 @@ func (p *Pass) historianFeeds() map[string]*feed {
 	p.feeds = feeds
 	var index topic.Index[*feed]
 	for sub, c := range p.Held() {
-		if path := topic.Path(sub.Filter); Role(c.Role) == Historian && !topic.IsSystem(path) && feeds[path] == nil {
+		if path := topic.Path(sub.Filter); policy.Role(c.Role) == policy.Historian && !topic.IsSystem(path) && feeds[path] == nil {
 			feeds[path] = new(feed)
 			index.Add(path, feeds[path])
 		}
@@ -137,7 +133,7 @@ func (p *Pass) historianFeeds() map[string]*feed {
 	}
 	for t, matched := range matching(p, &index) {
 		for _, f := range matched {
-			if isSparkplug(t.Name) {
+			if topic.IsSparkplug(t.Name) {
 				f.sparkplug++
 				continue
 			}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -26,14 +26,14 @@ func init() {
 func messagesDropped(p *Pass) {
 	perClient, named := false, false
 	for c := range p.Others() {
-		f := audit.Finding{Severity: audit.Warning, Client: c.Name(), Evidence: describe(c)}
+		f := model.Finding{Severity: model.Warning, Client: c.Name(), Evidence: describe(c)}
 		queued, dropped := value(c.Queued), value(c.Dropped)
 		perClient = perClient || c.Queued != nil || c.Dropped != nil
 		switch {
 		case p.StillDropping(c) && !p.longAgo(c.DroppingSince) || dropped > 0 && queued > 0:
 			f.Message, named = "the broker is dropping messages for "+c.Name(), true
 		case dropped > 0 || c.Dropping:
-			f.Severity, f.Message = audit.Info, "the broker has dropped messages for "+c.Name()+", but is not known to do so now"
+			f.Severity, f.Message = model.Info, "the broker has dropped messages for "+c.Name()+", but is not known to do so now"
 		case c.QueueRises >= 2 && queued >= int64(p.Policy.Limits.Queued) && !c.Offline():
 			f.Message = "the queue of " + c.Name() + " keeps growing"
 		default:
@@ -56,8 +56,8 @@ func messagesDropped(p *Pass) {
 	case ownDrops:
 		p.Unseen("The broker dropped %s, perhaps for the auditor. %s", show.Plural(*counted, "message"), p.Broker.Advice.Clients)
 	default:
-		p.Report(audit.Finding{
-			Severity: audit.Warning, Evidence: []string{"its count of dropped messages does not say for whom. " + p.Broker.Advice.Clients},
+		p.Report(model.Finding{
+			Severity: model.Warning, Evidence: []string{"its count of dropped messages does not say for whom. " + p.Broker.Advice.Clients},
 			Message: fmt.Sprintf("the broker dropped %s during the audit", show.Plural(*counted, "message")),
 		})
 	}

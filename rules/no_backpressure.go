@@ -3,7 +3,7 @@ package rules
 import (
 	"fmt"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -27,7 +27,7 @@ const manyInFlight = 100
 
 func noBackpressure(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
-	acknowledges := map[*audit.Client]bool{}
+	acknowledges := map[*model.Client]bool{}
 	for sub, c := range p.Held() {
 		if sub.QoS != nil && *sub.QoS > 0 {
 			acknowledges[c] = true
@@ -43,12 +43,12 @@ func noBackpressure(p *Pass) {
 				unseen.add(c.Name())
 			}
 		case *w.ReceiveMaximum == 0 && (w.MaxUnacked > manyInFlight || !p.Broker.LimitsInFlight):
-			f := audit.Finding{
-				Severity: audit.Info, Client: c.Name(), Evidence: describe(c),
+			f := model.Finding{
+				Severity: model.Info, Client: c.Name(), Evidence: describe(c),
 				Message: fmt.Sprintf("%s draws %s with no Receive Maximum, and had up to %s in flight", c.Name(), c.Words(), show.Plural(w.MaxUnacked, "message")),
 			}
 			if w.MaxUnacked > manyInFlight {
-				f.Severity = audit.Warning
+				f.Severity = model.Warning
 			}
 			p.Report(f)
 		}

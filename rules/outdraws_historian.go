@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -25,8 +26,8 @@ func init() {
 
 // consumer is a client, or a share group.
 type consumer struct {
-	client   *audit.Client // a group's first member
-	heaviest *audit.Subscription
+	client   *model.Client // a group's first member
+	heaviest *model.Subscription
 	members  int
 	rate     float64
 	partial  bool
@@ -41,7 +42,7 @@ func (c *consumer) name() string {
 
 // consumers adds up the connected clients' subscriptions, the heaviest first.
 func (p *Pass) consumers() (list []*consumer) {
-	byClient, byGroup := map[*audit.Client]*consumer{}, map[string]*consumer{}
+	byClient, byGroup := map[*model.Client]*consumer{}, map[string]*consumer{}
 	for sub, client := range p.Held() {
 		if client.Offline() || topic.IsSystem(topic.Path(sub.Filter)) {
 			continue
@@ -62,7 +63,7 @@ func (p *Pass) consumers() (list []*consumer) {
 		c.rate, c.partial = c.rate+sub.Value(), c.partial || !sub.Exhaustive()
 	}
 	for _, c := range list { // counted deliveries serve where the traffic was not measured
-		if c.partial && c.members == 1 && c.client.Basis == audit.Measured {
+		if c.partial && c.members == 1 && c.client.Basis == model.Measured {
 			c.rate, c.partial = c.client.Value(), false
 		}
 	}
@@ -74,7 +75,7 @@ func outdrawsHistorian(p *Pass) {
 	consumers := p.consumers()
 	var historian *consumer
 	for _, c := range consumers {
-		if Role(c.client.Role) != Historian {
+		if policy.Role(c.client.Role) != policy.Historian {
 			continue
 		}
 		if c.partial {
@@ -91,12 +92,12 @@ func outdrawsHistorian(p *Pass) {
 	}
 	const leastRate = 1 // below it, a message or two decides
 	for _, c := range consumers {
-		role := Role(c.client.Role)
+		role := policy.Role(c.client.Role)
 		unknown := role == "" && p.Policy.Entry(c.client.Name()) == nil
-		if !unknown && role != Dashboard && role != HMI && role != Engineering || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
+		if !unknown && role != policy.Dashboard && role != policy.HMI && role != policy.Engineering || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
 			continue
 		}
-		p.Report(audit.Finding{
+		p.Report(model.Finding{
 			Severity: warnUnlessApproved(c.heaviest), Client: c.client.Name(), Filter: c.heaviest.Filter, Evidence: p.evidence(c.heaviest),
 			Message: fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate)),
 		})
@@ -104,9 +105,9 @@ func outdrawsHistorian(p *Pass) {
 }
 
 // warnUnlessApproved keeps a waived finding visible, as a note.
-func warnUnlessApproved(sub *audit.Subscription) audit.Severity {
+func warnUnlessApproved(sub *model.Subscription) model.Severity {
 	if sub.Approved() {
-		return audit.Info
+		return model.Info
 	}
-	return audit.Warning
+	return model.Warning
 }

@@ -3,7 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
 )
 
@@ -26,8 +27,8 @@ const maxPairwise = 200
 
 func overlappingFilters(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
-	byClient := map[*audit.Client][]*audit.Subscription{}
-	var clients []*audit.Client
+	byClient := map[*model.Client][]*model.Subscription{}
+	var clients []*model.Client
 	for sub, c := range p.Held() {
 		if sub.Inferred {
 			continue
@@ -37,13 +38,13 @@ func overlappingFilters(p *Pass) {
 		}
 	}
 	type overlap struct {
-		a, b *audit.Subscription
+		a, b *model.Subscription
 		live bool // some topic matches both
 	}
 	var index topic.Index[*overlap]
-	found := map[*audit.Client][]*overlap{}
+	found := map[*model.Client][]*overlap{}
 	for _, c := range clients {
-		pairs(byClient[c], func(a, b *audit.Subscription, both string) {
+		pairs(byClient[c], func(a, b *model.Subscription, both string) {
 			if len(found[c]) < maxPairwise {
 				o := &overlap{a: a, b: b}
 				found[c] = append(found[c], o)
@@ -75,12 +76,12 @@ func overlappingFilters(p *Pass) {
 		if first == nil {
 			continue
 		}
-		f := audit.Finding{
-			Severity: audit.Info, Client: c.Name(), Filter: first.a.Filter, Evidence: []string{"overlapping: " + all.String()},
+		f := model.Finding{
+			Severity: model.Info, Client: c.Name(), Filter: first.a.Filter, Evidence: []string{"overlapping: " + all.String()},
 			Message: fmt.Sprintf("%s holds %s and %s, which match the same topics, so it may get messages twice", c.Name(), first.a.Filter, first.b.Filter),
 		}
 		// A Sparkplug host must hold its STATE topic beside the namespace.
-		if first.live && Role(c.Role) == Historian && !isSparkplug(topic.Path(first.a.Filter)) {
+		if first.live && policy.Role(c.Role) == policy.Historian && !topic.IsSparkplug(topic.Path(first.a.Filter)) {
 			f.Severity = warnUnlessApproved(first.a)
 		}
 		p.Report(f)
@@ -89,9 +90,9 @@ func overlappingFilters(p *Pass) {
 }
 
 // pairs calls f with each two subscriptions that overlap, and the path that both match.
-func pairs(subs []*audit.Subscription, f func(a, b *audit.Subscription, both string)) {
-	var wild []*audit.Subscription
-	var index topic.Index[*audit.Subscription]
+func pairs(subs []*model.Subscription, f func(a, b *model.Subscription, both string)) {
+	var wild []*model.Subscription
+	var index topic.Index[*model.Subscription]
 	for _, sub := range subs {
 		if !topic.HasWildcard(sub.Filter) {
 			continue

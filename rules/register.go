@@ -3,7 +3,8 @@ package rules
 import (
 	"slices"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
 )
@@ -11,10 +12,10 @@ import (
 const maxUncovered = 20
 
 // register sets the policy against the evidence, for the handover report.
-func (p *Pass) register() audit.Register {
-	r := audit.Register{
+func (p *Pass) register() model.Register {
+	r := model.Register{
 		File: p.Policy.File, SHA256: p.Policy.SHA256,
-		Approvals: []audit.ApprovalUse{}, Absent: []audit.ListedClient{}, Paths: []audit.HistorianPath{},
+		Approvals: []model.ApprovalUse{}, Absent: []model.ListedClient{}, Paths: []model.HistorianPath{},
 	}
 	uses := map[[2]string]int{}
 	var historians topic.Index[bool]
@@ -23,37 +24,37 @@ func (p *Pass) register() audit.Register {
 		if a := sub.Approval; a != nil {
 			uses[[2]string{a.Client, a.Filter}]++
 		}
-		if f := feeds[topic.Path(sub.Filter)]; Role(c.Role) == Historian && f != nil {
+		if f := feeds[topic.Path(sub.Filter)]; policy.Role(c.Role) == policy.Historian && f != nil {
 			historians.Add(topic.Path(sub.Filter), true)
-			r.Paths = append(r.Paths, audit.HistorianPath{
+			r.Paths = append(r.Paths, model.HistorianPath{
 				Client: sub.Client, Filter: sub.Filter, GrantedQoS: sub.QoS, Measured: sub.Exhaustive() && !p.lacksTopics(),
 				QoS0: f.lossy.count, QoS1: f.topics - f.lossy.count - f.unsampled.count, Unsampled: f.unsampled.count, Sparkplug: f.sparkplug,
 			})
 		}
 	}
 	for _, w := range p.Policy.Wildcards {
-		r.Approvals = append(r.Approvals, audit.ApprovalUse{Approval: *w.approval(p.End), Subscriptions: uses[[2]string{w.Client, w.Filter}]})
+		r.Approvals = append(r.Approvals, model.ApprovalUse{Approval: *w.Approval(p.End), Subscriptions: uses[[2]string{w.Client, w.Filter}]})
 	}
 
-	present := map[*ClientEntry]bool{}
+	present := map[*policy.ClientEntry]bool{}
 	for i := range p.Clients {
 		present[p.Policy.Entry(p.Clients[i].Name())] = true
 	}
 	for i := range p.Policy.Clients {
 		e := &p.Policy.Clients[i]
-		shadowed := !present[e] && e.isPattern() && slices.ContainsFunc(p.Clients, func(c audit.Client) bool { return MatchID(e.ID, c.ID) })
-		if !present[e] && !shadowed && (e.isPattern() || p.Client(e.ID) == nil) {
-			r.Absent = append(r.Absent, audit.ListedClient{ID: e.ID, Role: string(e.Role), Owner: e.Owner})
+		shadowed := !present[e] && e.IsPattern() && slices.ContainsFunc(p.Clients, func(c model.Client) bool { return policy.MatchID(e.ID, c.ID) })
+		if !present[e] && !shadowed && (e.IsPattern() || p.Client(e.ID) == nil) {
+			r.Absent = append(r.Absent, model.ListedClient{ID: e.ID, Role: string(e.Role), Owner: e.Owner})
 		}
 	}
 
-	r.Uncovered = audit.Divide(func(yield func(rates.Topic) bool) {
+	r.Uncovered = model.Divide(func(yield func(rates.Topic) bool) {
 		var matched []bool
 		for t := range p.AllTopics {
 			if matched = historians.Match(matched[:0], t.Name); len(matched) > 0 {
 				continue
 			}
-			if kinds := p.Policy.Classify(t.Name); kinds&Telemetry != 0 && kinds&(Command|Config|Debug) == 0 && !yield(t) {
+			if kinds := p.Policy.Classify(t.Name); kinds&policy.Telemetry != 0 && kinds&(policy.Command|policy.Config|policy.Debug) == 0 && !yield(t) {
 				return
 			}
 		}

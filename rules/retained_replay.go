@@ -3,7 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 )
 
@@ -22,22 +23,24 @@ func init() {
 	})
 }
 
-func isCollector(c *audit.Client) bool { return Role(c.Role) == Historian || Role(c.Role) == Alarm }
+func isCollector(c *model.Client) bool {
+	return policy.Role(c.Role) == policy.Historian || policy.Role(c.Role) == policy.Alarm
+}
 
 func retainedReplay(p *Pass) {
 	p.Needs(p.Coverage.Clients)
 	var unseen examples
 	for c := range p.Others() {
-		switch role := Role(c.Role); {
-		case role == HMI || role == Dashboard || role == Engineering || role == Gateway:
+		switch role := policy.Role(c.Role); {
+		case role == policy.HMI || role == policy.Dashboard || role == policy.Engineering || role == policy.Gateway:
 		case c.Snapshots >= 2 && c.RetainedMessages >= uint64(c.Snapshots*p.Policy.Limits.ReplayedMessages):
-			f := audit.Finding{
-				Severity: audit.Info, Client: c.Name(), Evidence: describe(c),
+			f := model.Finding{
+				Severity: model.Info, Client: c.Name(), Evidence: describe(c),
 				Message: fmt.Sprintf("%s was sent the retained snapshot on %s: %s and %s in all",
 					c.Name(), show.Plural(c.Snapshots, "connection"), show.Plural(c.RetainedMessages, "message"), show.Bytes(float64(c.RetainedBytes))),
 			}
 			if isCollector(c) {
-				f.Severity = audit.Warning
+				f.Severity = model.Warning
 			}
 			p.Report(f)
 		case isCollector(c) && !c.DeliveriesSeen:

@@ -3,7 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -24,19 +25,19 @@ func init() {
 }
 
 // scope is what a role should not draw.
-var scopes = map[Role]struct {
-	unwanted, unless Category
+var scopes = map[policy.Role]struct {
+	unwanted, unless policy.Category
 	words            string
 }{
-	Historian: {Command | Config | Debug, 0, "commands, config or debug output"},
-	Alarm:     {Telemetry | Status | Debug, Alarms, "telemetry, status or debug chatter"},
-	Dashboard: {Telemetry, 0, "raw telemetry"},
+	policy.Historian: {policy.Command | policy.Config | policy.Debug, 0, "commands, config or debug output"},
+	policy.Alarm:     {policy.Telemetry | policy.Status | policy.Debug, policy.Alarms, "telemetry, status or debug chatter"},
+	policy.Dashboard: {policy.Telemetry, 0, "raw telemetry"},
 }
 
 // stray is the traffic that one role should not get from one filter.
 type stray struct {
-	role     Role
-	unwanted Category
+	role     policy.Role
+	unwanted policy.Category
 	examples
 	rate float64
 }
@@ -44,18 +45,18 @@ type stray struct {
 func roleScope(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
 	type use struct {
-		role Role
+		role policy.Role
 		path string
 	}
 	strays, unmeasured := map[use]*stray{}, examples{}
 	var index topic.Index[*stray]
 	for sub, c := range p.Held() {
-		u := use{Role(c.Role), topic.Path(sub.Filter)}
+		u := use{policy.Role(c.Role), topic.Path(sub.Filter)}
 		if scopes[u.role].unwanted == 0 || !topic.HasWildcard(u.path) || strays[u] != nil {
 			continue
 		}
 		s := &stray{role: u.role, unwanted: scopes[u.role].unwanted}
-		if u.role != Dashboard {
+		if u.role != policy.Dashboard {
 			s.unwanted &^= p.Policy.Classify(u.path)
 		}
 		if strays[u] = s; !sub.Exhaustive() && !topic.IsSystem(u.path) {
@@ -76,16 +77,16 @@ func roleScope(p *Pass) {
 		}
 	}
 	for sub, c := range p.Held() {
-		s := strays[use{Role(c.Role), topic.Path(sub.Filter)}]
-		if s == nil || s.count == 0 || s.role == Dashboard && s.rate < p.Policy.Limits.DashboardRate {
+		s := strays[use{policy.Role(c.Role), topic.Path(sub.Filter)}]
+		if s == nil || s.count == 0 || s.role == policy.Dashboard && s.rate < p.Policy.Limits.DashboardRate {
 			continue
 		}
-		f := audit.Finding{
+		f := model.Finding{
 			Severity: warnUnlessApproved(sub), Client: sub.Client, Filter: sub.Filter, Evidence: append(p.evidence(sub), "such as "+s.String()),
 			Message: fmt.Sprintf("%s brings %s into %s (role %s): %s, %s", sub.Filter, scopes[s.role].words, sub.Client, s.role, show.Plural(s.count, "topic"), show.Rate(s.rate)),
 		}
 		if c.RoleGuessed {
-			f.Severity, f.Message = audit.Info, f.Message+guessedRole
+			f.Severity, f.Message = model.Info, f.Message+guessedRole
 		}
 		p.Report(f)
 	}

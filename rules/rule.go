@@ -1,4 +1,4 @@
-// Package rules holds the policy, and the rules that judge a Snapshot by it.
+// Package rules holds the checks that judge a Snapshot by a policy.
 // A check does no I/O and reads no clock.
 package rules
 
@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
-	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
 )
 
@@ -45,6 +45,26 @@ func register(r *Rule) {
 // All returns the rules, the most useful first.
 func All() []*Rule { return slices.Clone(all) }
 
+// IDs returns the rules' IDs.
+func IDs() []string {
+	var ids []string
+	for _, r := range all {
+		ids = append(ids, r.ID)
+	}
+	return ids
+}
+
+// Describe gives saved checks what an earlier release did not store with them.
+func Describe(checks []model.Check) {
+	for i := range checks {
+		c := &checks[i]
+		if rule := Find(c.Rule); rule != nil && c.Title == "" {
+			c.Title = rule.Title
+			c.CoreOff = rule.Core && !c.Core
+		}
+	}
+}
+
 // Find returns a rule by ID, or nil.
 func Find(id string) *Rule {
 	if i := slices.IndexFunc(all, func(r *Rule) bool { return r.ID == id }); i >= 0 {
@@ -55,11 +75,11 @@ func Find(id string) *Rule {
 
 // Pass is one rule's run over a Snapshot.
 type Pass struct {
-	*audit.Snapshot
-	Policy *Policy
+	*model.Snapshot
+	Policy *policy.Policy
 
 	*shared
-	findings   []audit.Finding
+	findings   []model.Finding
 	unseen     []string
 	blind      bool
 	readTopics bool
@@ -67,12 +87,12 @@ type Pass struct {
 
 // shared is what is worked out once for all rules.
 type shared struct {
-	holders []*audit.Client // of each subscription
+	holders []*model.Client // of each subscription
 	feeds   map[string]*feed
 }
 
 // Report adds a finding.
-func (p *Pass) Report(f audit.Finding) { p.findings = append(p.findings, f) }
+func (p *Pass) Report(f model.Finding) { p.findings = append(p.findings, f) }
 
 // Unseen says, in sentences, what the check could not see and how to see it.
 func (p *Pass) Unseen(format string, args ...any) {
@@ -86,15 +106,15 @@ func (p *Pass) Blind(format string, args ...any) {
 }
 
 // Needs makes the check partial unless a kind of fact is known for every client.
-func (p *Pass) Needs(v audit.Visibility) {
+func (p *Pass) Needs(v model.Visibility) {
 	if !v.Complete {
 		p.Unseen("%s %s", v.Missing, v.Remedy)
 	}
 }
 
 // Held yields the subscriptions of everyone but the auditor, heaviest first.
-func (p *Pass) Held() iter.Seq2[*audit.Subscription, *audit.Client] {
-	return func(yield func(*audit.Subscription, *audit.Client) bool) {
+func (p *Pass) Held() iter.Seq2[*model.Subscription, *model.Client] {
+	return func(yield func(*model.Subscription, *model.Client) bool) {
 		for i := range p.Subscriptions {
 			if sub := &p.Subscriptions[i]; !sub.Self && !yield(sub, p.holders[i]) {
 				return
@@ -110,12 +130,12 @@ func (p *Pass) Traffic() iter.Seq[rates.Topic] {
 }
 
 func (p *Pass) lacksTopics() bool {
-	return slices.ContainsFunc(p.Coverage.Gaps, func(g audit.Gap) bool { return g.Source == audit.SavedResult })
+	return slices.ContainsFunc(p.Coverage.Gaps, func(g model.Gap) bool { return g.Source == model.SavedResult })
 }
 
 // Others yields every client but the auditor and those that have left.
-func (p *Pass) Others() iter.Seq[*audit.Client] {
-	return func(yield func(*audit.Client) bool) {
+func (p *Pass) Others() iter.Seq[*model.Client] {
+	return func(yield func(*model.Client) bool) {
 		for i := range p.Clients {
 			if c := &p.Clients[i]; !c.Self && !c.Gone && !yield(c) {
 				return
@@ -124,56 +144,30 @@ func (p *Pass) Others() iter.Seq[*audit.Client] {
 	}
 }
 
-func holders(s *audit.Snapshot) []*audit.Client {
-	byName := make(map[string]*audit.Client, len(s.Clients))
+func holders(s *model.Snapshot) []*model.Client {
+	byName := make(map[string]*model.Client, len(s.Clients))
 	for i := range s.Clients {
 		byName[s.Clients[i].Name()] = &s.Clients[i]
 	}
-	list := make([]*audit.Client, len(s.Subscriptions))
+	list := make([]*model.Client, len(s.Subscriptions))
 	for i := range list {
 		list[i] = byName[s.Subscriptions[i].Client]
 	}
 	return list
 }
 
-// Annotate gives clients their roles and subscriptions their approvals.
-func (p *Policy) Annotate(s *audit.Snapshot) {
-	for i := range s.Clients {
-		c := &s.Clients[i]
-		c.Role, c.RoleGuessed, c.Owner = "", false, ""
-		if e := p.Entry(c.Name()); c.Self {
-			continue
-		} else if e != nil {
-			c.Role, c.Owner = string(e.Role), e.Owner
-		}
-		if c.Role == "" {
-			if c.Role = string(GuessRole(c.ID)); c.Bridge {
-				c.Role = string(Bridge)
-			}
-			c.RoleGuessed = c.Role != "" && !c.Bridge
-		}
-	}
-	approvals := p.approvals(s.End)
-	for i := range s.Subscriptions {
-		sub := &s.Subscriptions[i]
-		if sub.Approval = nil; !sub.Self && topic.HasWildcard(sub.Filter) {
-			sub.Approval = approvals.find(sub.Client, cmp.Or(sub.Narrowest, sub.Filter))
-		}
-	}
-}
-
 // Judge runs every rule. The Result takes the Snapshot's lists over.
-func Judge(s *audit.Snapshot, policy *Policy) *audit.Result {
-	policy.Annotate(s)
-	r := &audit.Result{Schema: audit.Schema, Site: policy.Site, Findings: []audit.Finding{}}
+func Judge(s *model.Snapshot, site *policy.Policy) *model.Result {
+	site.Annotate(s)
+	r := &model.Result{Schema: model.Schema, Site: site.Site, Findings: []model.Finding{}}
 	common := &shared{holders: holders(s)}
 	for _, rule := range all {
-		level, set := policy.Rules[rule.ID]
-		if set && level == audit.Off {
-			r.Checks = append(r.Checks, audit.Check{Rule: rule.ID, Status: audit.NotChecked, Reason: "The policy turns it off."})
+		level, set := site.Rules[rule.ID]
+		if set && level == model.Off {
+			r.Checks = append(r.Checks, model.Check{Rule: rule.ID, Title: rule.Title, CoreOff: rule.Core, Status: model.NotChecked, Reason: "The policy turns it off."})
 			continue
 		}
-		p := &Pass{Snapshot: s, Policy: policy, shared: common}
+		p := &Pass{Snapshot: s, Policy: site, shared: common}
 		if rule.Check(p); p.readTopics && p.lacksTopics() {
 			p.Unseen("The saved result does not list every topic: audit with --top 0.")
 		}
@@ -188,29 +182,29 @@ func Judge(s *audit.Snapshot, policy *Policy) *audit.Result {
 		r.Checks = append(r.Checks, p.check(rule))
 	}
 	groupByClient(r.Findings)
-	r.Register = (&Pass{Snapshot: s, Policy: policy, shared: common}).register()
+	r.Register = (&Pass{Snapshot: s, Policy: site, shared: common}).register()
 	r.Snapshot = *s
 	r.AllTopics = nil
-	return r
+	return r.FailingOn(model.Warning)
 }
 
-func (p *Pass) check(rule *Rule) audit.Check {
-	c := audit.Check{Rule: rule.ID, Status: audit.Pass, Reason: strings.Join(p.unseen, " "), Complete: len(p.unseen) == 0, Core: rule.Core}
+func (p *Pass) check(rule *Rule) model.Check {
+	c := model.Check{Rule: rule.ID, Title: rule.Title, Status: model.Pass, Reason: strings.Join(p.unseen, " "), Complete: len(p.unseen) == 0, Core: rule.Core}
 	switch {
 	case len(p.findings) > 0:
-		c.Status = audit.Fail
+		c.Status = model.Fail
 	case p.blind:
-		c.Status = audit.NotChecked
+		c.Status = model.NotChecked
 	case !c.Complete:
-		c.Status = audit.Partial
+		c.Status = model.Partial
 	}
 	return c
 }
 
 // groupByClient puts each client's findings together, so that one fault reads
 // as one problem. Clients go by their worst finding; ties keep the rules' order.
-func groupByClient(findings []audit.Finding) {
-	slices.SortStableFunc(findings, func(a, b audit.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+func groupByClient(findings []model.Finding) {
+	slices.SortStableFunc(findings, func(a, b model.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	type placed struct{ group, at int }
 	order, first := make([]placed, len(findings)), map[string]int{}
 	for i, f := range findings {
@@ -227,17 +221,17 @@ func groupByClient(findings []audit.Finding) {
 }
 
 // heldFor words a subscription's age.
-func (p *Pass) heldFor(sub *audit.Subscription) string {
+func (p *Pass) heldFor(sub *model.Subscription) string {
 	if sub.SinceExact {
 		return show.Duration(p.age(sub))
 	}
 	return "at least " + show.Duration(p.age(sub))
 }
 
-func (p *Pass) age(sub *audit.Subscription) time.Duration { return p.End.Sub(sub.Since) }
+func (p *Pass) age(sub *model.Subscription) time.Duration { return p.End.Sub(sub.Since) }
 
 // evidence is what is known of a subscription, a line for each fact.
-func (p *Pass) evidence(sub *audit.Subscription) []string {
+func (p *Pass) evidence(sub *model.Subscription) []string {
 	when := "first seen at"
 	if sub.SinceExact {
 		when = "subscribed at"
@@ -257,7 +251,7 @@ func (p *Pass) evidence(sub *audit.Subscription) []string {
 }
 
 // describe is what is known of a client's connection.
-func describe(c *audit.Client) []string {
+func describe(c *model.Client) []string {
 	var facts []string
 	if c.Connected != nil {
 		state := c.State()
@@ -275,7 +269,7 @@ func describe(c *audit.Client) []string {
 	if c.Received != nil {
 		facts = append(facts, show.Plural(*c.Received, "message")+" delivered")
 	}
-	if strings.HasPrefix(c.ID, audit.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
+	if strings.HasPrefix(c.ID, model.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
 		facts = append(facts, "by its ID another mqttaudit")
 	}
 	if facts == nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
 )
@@ -36,7 +37,7 @@ type scene struct {
 	Policy   map[string]any
 
 	Findings []string // "severity client filter"
-	Status   audit.Status
+	Status   model.Status
 	Says     string
 }
 
@@ -72,37 +73,37 @@ func (sc *scene) meter() *rates.Meter {
 	return meter
 }
 
-func (sc *scene) snapshot(t *testing.T) *audit.Snapshot {
-	state := audit.NewState()
+func (sc *scene) snapshot(t *testing.T) *model.Snapshot {
+	state := model.NewState()
 	for _, filter := range sc.Branches {
-		state.Branch(audit.Branch{Filter: filter, Measured: true})
+		state.Branch(model.Branch{Filter: filter, Measured: true})
 	}
 	if sc.Branches == nil && sc.Traffic != nil {
-		state.Branch(audit.Branch{Filter: "#", Measured: true})
+		state.Branch(model.Branch{Filter: "#", Measured: true})
 	}
-	var l audit.Listing
+	var l model.Listing
 	for _, line := range sc.Subs {
 		f := strings.Fields(line)
-		sub := audit.Subscription{Client: f[0], Filter: f[1]}
+		sub := model.Subscription{Client: f[0], Filter: f[1]}
 		if f[2] != "?" {
 			sub.QoS = new(int(f[2][0] - '0'))
 		}
-		if age := Duration(0); age.Set(f[3]) == nil {
+		if age := policy.Duration(0); age.Set(f[3]) == nil {
 			sub.Since, sub.SinceExact = now.Add(-time.Duration(age)), true
 		}
-		l.Subscriptions, l.Clients = append(l.Subscriptions, sub), append(l.Clients, audit.Client{ID: f[0], Connected: new(true)})
+		l.Subscriptions, l.Clients = append(l.Subscriptions, sub), append(l.Clients, model.Client{ID: f[0], Connected: new(true)})
 	}
 	for name, fields := range sc.Clients {
-		c := audit.Client{ID: name, Connected: new(true)}
+		c := model.Client{ID: name, Connected: new(true)}
 		overlay(t, fields, &c)
 		l.Clients = append(l.Clients, c)
 	}
 	if sc.Hidden {
 		l.Omits = "Some are left out."
 	} else {
-		state.Count(audit.Reading{Stat: audit.StatRefusals})
+		state.Count(model.Reading{Stat: model.StatRefusals})
 	}
-	state.Source("test", audit.Poll).List(now, l)
+	state.Source("test", model.Poll).List(now, l)
 	s := state.Snapshot(now.Add(-10*time.Second), now)
 	s.Measure(sc.meter(), 0)
 	overlay(t, sc.Evidence, s)
@@ -120,15 +121,15 @@ func TestFixtures(t *testing.T) {
 			}
 			archive, err := txtar.ParseFile(filepath.Join("testdata", rule.ID+".txtar"))
 			require.NoError(t, err)
-			var statuses []audit.Status
+			var statuses []model.Status
 			for _, file := range archive.Files {
 				var sc scene
 				require.NoError(t, yaml.UnmarshalWithOptions(file.Data, &sc, yaml.Strict()), file.Name)
 				statuses = append(statuses, sc.Status)
 				t.Run(file.Name, func(t *testing.T) { sc.run(t, rule) })
 			}
-			require.Subset(t, statuses, []audit.Status{audit.Fail, audit.Pass}, "one must fire, and one nearly")
-			require.True(t, slices.Contains(statuses, audit.Partial) || slices.Contains(statuses, audit.NotChecked), "one must lack evidence")
+			require.Subset(t, statuses, []model.Status{model.Fail, model.Pass}, "one must fire, and one nearly")
+			require.True(t, slices.Contains(statuses, model.Partial) || slices.Contains(statuses, model.NotChecked), "one must lack evidence")
 		})
 	}
 }
@@ -136,11 +137,11 @@ func TestFixtures(t *testing.T) {
 func (sc *scene) run(t *testing.T, rule *Rule) {
 	text, err := yaml.Marshal(sc.Policy)
 	require.NoError(t, err)
-	policy, err := ParsePolicy(text)
+	site, err := policy.Parse(text, IDs())
 	require.NoError(t, err)
-	result := Judge(sc.snapshot(t), policy)
+	result := Judge(sc.snapshot(t), site)
 	var got []string
-	check := result.Checks[slices.IndexFunc(result.Checks, func(c audit.Check) bool { return c.Rule == rule.ID })]
+	check := result.Checks[slices.IndexFunc(result.Checks, func(c model.Check) bool { return c.Rule == rule.ID })]
 	said := check.Reason
 	for _, f := range result.Findings {
 		if f.Rule == rule.ID {
@@ -160,8 +161,8 @@ func BenchmarkJudge(b *testing.B) {
 	name := func(i int) string {
 		return fmt.Sprintf("site/a%d/line%d/%s/unit%d/t%d", i%5, i/5%20, []string{"telemetry", "state"}[i/100%2], i/200%50, i/10_000)
 	}
-	meter, state := rates.NewMeter(n), audit.NewState()
-	var l audit.Listing
+	meter, state := rates.NewMeter(n), model.NewState()
+	var l model.Listing
 	for i := range n {
 		meter.Counter.Add([]wire.Publish{{Topic: []byte(name(i)), PayloadLen: 100, Size: 150}}, true)
 		filter := name(i)
@@ -174,17 +175,18 @@ func BenchmarkJudge(b *testing.B) {
 			filter = fmt.Sprintf("site/+/+/telemetry/unit%d/t%d", i%50, i%7)
 		}
 		id := fmt.Sprint([]string{"hmi-", "device-", "historian-", "svc-"}[i/4%4], i/4)
-		l.Subscriptions = append(l.Subscriptions, audit.Subscription{Client: id, Filter: filter, QoS: new(i % 2)})
+		l.Subscriptions = append(l.Subscriptions, model.Subscription{Client: id, Filter: filter, QoS: new(i % 2)})
 	}
 	meter.Tick(now, time.Second)
-	state.Branch(audit.Branch{Filter: "#", Measured: true})
-	state.Source("api", audit.Poll).List(now, l)
-	policy, err := ParsePolicy([]byte(example))
+	state.Branch(model.Branch{Filter: "#", Measured: true})
+	state.Source("api", model.Poll).List(now, l)
+	site, err := policy.Parse([]byte(`
+clients: [{id: "historian-*", role: historian}, {id: "hmi-*", role: hmi}]
+wildcards: [{client: "historian-*", filter: "site/#", owner: OT, purpose: Record}]`), IDs())
 	require.NoError(b, err)
-	policy.Rules = nil
 	s := state.Snapshot(now, now)
 	s.Measure(meter, 1000)
 	for b.Loop() {
-		Judge(s, policy)
+		Judge(s, site)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -143,18 +143,18 @@ func (p *Pass) alignInFull(paths []string, corrections map[string]*topic.Correct
 	}
 }
 
-func (p *Pass) nearMiss(sub *audit.Subscription, c *topic.Correction) audit.Finding {
+func (p *Pass) nearMiss(sub *model.Subscription, c *topic.Correction) model.Finding {
 	corrected := sub.Filter[:len(sub.Filter)-len(topic.Path(sub.Filter))] + c.Path
-	f := audit.Finding{
-		Severity: audit.Info, Client: sub.Client, Filter: sub.Filter, Evidence: []string{"live: " + c.Topic},
+	f := model.Finding{
+		Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: []string{"live: " + c.Topic},
 		Message: fmt.Sprintf("%s holds %s, which matched nothing in %s s, while %s would have", sub.Client, sub.Filter, show.Number(p.Totals.Seconds), corrected),
 		Fix:     fmt.Sprintf("Subscribe to %s, unless it is the publisher that is wrong.", show.Shell(corrected)),
 	}
 	for _, step := range c.Faults() {
-		f.Evidence = append(f.Evidence, audit.Explain(step))
+		f.Evidence = append(f.Evidence, model.Explain(step))
 	}
 	if c.Certain() {
-		f.Severity = audit.Warning
+		f.Severity = model.Warning
 	}
 	return f
 }

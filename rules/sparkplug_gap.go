@@ -3,7 +3,7 @@ package rules
 import (
 	"fmt"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -42,8 +42,8 @@ func sparkplugGap(p *Pass) {
 		case !topic.Covered(measured, n.Filter()):
 			narrow.add(name)
 		case n.Missing > 0:
-			p.Report(audit.Finding{
-				Severity: audit.Warning, Filter: n.Filter(),
+			p.Report(model.Finding{
+				Severity: model.Warning, Filter: n.Filter(),
 				Message:  fmt.Sprintf("edge node %s skipped at least %s", name, show.Plural(n.Missing, "sequence number")),
 				Evidence: []string{fmt.Sprintf("%s and %s seen", show.Plural(n.Messages, "message"), show.Plural(n.Births, "birth"))},
 			})

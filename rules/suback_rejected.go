@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -40,7 +40,7 @@ func subackRejected(p *Pass) {
 		} else if r.Self {
 			code = "it closed the connection"
 		}
-		f := audit.Finding{Severity: audit.Warning, Client: r.Client, Filter: r.Filter, Fix: p.refusalFix(r)}
+		f := model.Finding{Severity: model.Warning, Client: r.Client, Filter: r.Filter, Fix: p.refusalFix(r)}
 		f.Message = fmt.Sprintf("%s was refused %s (%s)", r.Client, r.Filter, code)
 		f.Evidence = []string{fmt.Sprintf("refused %s (%s)", show.Plural(r.Count, "time"), strings.Join(r.Sources, ", "))}
 		if !r.At.IsZero() {
@@ -54,14 +54,14 @@ func subackRejected(p *Pass) {
 		case r.Self:
 			f.Message = fmt.Sprintf("the broker refused the auditor %s (%s), so nothing there was seen", r.Filter, code)
 			if topic.IsSystem(r.Filter) && !p.isBranch(r.Filter) { // keeping $SYS private is good practice
-				f.Severity = audit.Info
+				f.Severity = model.Info
 			}
 		case r.Granted:
-			f.Severity, f.Message = audit.Info, f.Message+", and granted it later"
+			f.Severity, f.Message = model.Info, f.Message+", and granted it later"
 		case (c == nil || !c.Online()) && !r.At.IsZero() && p.End.Sub(r.At) > time.Duration(p.Policy.Limits.LongLived):
-			f.Severity, f.Message = audit.Info, fmt.Sprintf("%s, %s ago, and has left", f.Message, show.Duration(p.End.Sub(r.At)))
+			f.Severity, f.Message = model.Info, fmt.Sprintf("%s, %s ago, and has left", f.Message, show.Duration(p.End.Sub(r.At)))
 		case r.Stayed:
-			f.Severity, f.Message = audit.Error, f.Message+" and carried on without it: the refusal was swallowed"
+			f.Severity, f.Message = model.Error, f.Message+" and carried on without it: the refusal was swallowed"
 		}
 		p.Report(f)
 	}
@@ -76,7 +76,7 @@ func (p *Pass) isBranch(filter string) bool {
 	return false
 }
 
-func (p *Pass) refusalFix(r audit.Refusal) string {
+func (p *Pass) refusalFix(r model.SubscribeRefusal) string {
 	fix := strings.ReplaceAll(p.Broker.Advice.Access, "FILTER", show.Shell(r.Filter))
 	if r.Code != nil {
 		switch *r.Code {

@@ -9,8 +9,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
 )
 
@@ -70,15 +72,15 @@ func topicShape(p *Pass) {
 		{s.dear, "a name that is longer than the payload", "Shorten the names, use MQTT 5 topic aliases, or send several values in one message."},
 	} {
 		if pattern.count > 0 {
-			p.Report(audit.Finding{
-				Severity: audit.Info, Fix: pattern.fix, Evidence: []string{"such as " + pattern.String()},
+			p.Report(model.Finding{
+				Severity: model.Info, Fix: pattern.fix, Evidence: []string{"such as " + pattern.String()},
 				Message: fmt.Sprintf("%s with %s", show.Plural(pattern.count, "topic"), pattern.has),
 			})
 		}
 	}
 }
 
-func (s *shapes) add(t rates.Topic, policy *Policy) {
+func (s *shapes) add(t rates.Topic, site *policy.Policy) {
 	name := t.Name
 	depth, unusual, capital, empty := 1, false, -1, name == "" || name[0] == '/'
 	for i := range len(name) {
@@ -98,13 +100,13 @@ func (s *shapes) add(t rates.Topic, policy *Policy) {
 	if unusual && hasStray(name) {
 		s.stray.add(name)
 	}
-	if isSparkplug(name) {
+	if topic.IsSparkplug(name) {
 		return
 	}
-	if policy.Classify(name)&commandInTelemetry != 0 {
+	if site.Classify(name)&policy.CommandInTelemetry != 0 {
 		s.mixed.add(name)
 	}
-	if len(name) >= policy.Limits.LongTopic && uint64(len(name))*t.Messages > t.PayloadBytes {
+	if len(name) >= site.Limits.LongTopic && uint64(len(name))*t.Messages > t.PayloadBytes {
 		s.dear.add(name)
 		s.dearRate += t.Rate
 	}

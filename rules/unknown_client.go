@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -37,7 +37,7 @@ func unknownClient(p *Pass) {
 			nameless = append(nameless, c.Address)
 			continue
 		}
-		f := audit.Finding{Severity: audit.Warning, Client: c.ID, Message: c.ID + " is connected, and is not in the policy's client list"}
+		f := model.Finding{Severity: model.Warning, Client: c.ID, Message: c.ID + " is connected, and is not in the policy's client list"}
 		if !c.Online() {
 			f.Message = c.ID + " has a session on the broker, and is not in the policy's client list"
 		}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -28,7 +28,7 @@ func unownedWildcard(p *Pass) {
 	p.Needs(p.Coverage.Subscriptions)
 	limit := p.Policy.Limits.LongLived
 	level, set := p.Policy.Rules["broad-filter"]
-	broadIsOn := !set || level != audit.Off
+	broadIsOn := !set || level != model.Off
 	var ageless, unmeasured examples
 	used := map[[2]string]bool{}
 	for sub := range p.Held() {
@@ -39,7 +39,7 @@ func unownedWildcard(p *Pass) {
 		if !topic.HasWildcard(sub.Filter) || topic.IsSystem(topic.Path(sub.Filter)) {
 			continue
 		}
-		f := audit.Finding{Severity: audit.Warning, Client: sub.Client, Filter: sub.Filter}
+		f := model.Finding{Severity: model.Warning, Client: sub.Client, Filter: sub.Filter}
 		switch {
 		case sub.Approved() && a.MaxRate > 0 && sub.Value() > a.MaxRate:
 			f.Message = fmt.Sprintf("%s draws %s on %s, above its budget of %s", sub.Client, sub.Words(), sub.Filter, show.Rate(a.MaxRate))
@@ -66,8 +66,8 @@ func unownedWildcard(p *Pass) {
 	p.unmeasured(unmeasured)
 	for _, w := range p.Policy.Wildcards {
 		if p.Coverage.Subscriptions.Complete && !used[[2]string{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) {
-			p.Report(audit.Finding{
-				Severity: audit.Info, Client: w.Client, Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
+			p.Report(model.Finding{
+				Severity: model.Info, Client: w.Client, Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
 				Message: fmt.Sprintf("the approval of %s for %s matches nothing any more", w.Filter, w.Client),
 				Fix:     "Remove it from the policy, unless its client is only away for now.",
 			})

@@ -3,7 +3,7 @@ package sysreader
 import (
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
@@ -12,7 +12,7 @@ const aedesPast = "Aedes announces only what happens during the audit, and has n
 var aedes = &product{
 	name:         "aedes",
 	ignoresShare: true,
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: aedesPast,
 		Clients:       aedesPast,
 		Refusals:      "Aedes announces a refusal as it happens, unless it closes the connection. For the rest, capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -50,7 +50,7 @@ func (s *aedesEvents) read(m message) bool {
 		delete(s.left, m.payload)
 		// Its stored filters are back, unless it asked for a clean session this time.
 		for filter, qos := range s.held[m.payload] {
-			s.source.Subscribed(m.at, audit.Subscription{Client: m.payload, Filter: filter, QoS: qos, Presumed: true})
+			s.source.Subscribed(m.at, model.Subscription{Client: m.payload, Filter: filter, QoS: qos, Presumed: true})
 		}
 	case "disconnect/clients":
 		if len(s.left) == maxRemembered { // it is needed only for a moment
@@ -58,7 +58,7 @@ func (s *aedesEvents) read(m message) bool {
 		}
 		s.left[m.payload] = true
 		if len(s.held[m.payload]) > 0 {
-			s.source.Describe(m.at, m.payload, func(c *audit.Client) { c.Persistent = new(true) })
+			s.source.Describe(m.at, m.payload, func(c *model.Client) { c.Persistent = new(true) })
 		}
 		s.source.Disconnected(m.at, m.payload)
 	case "new/subscribes":
@@ -90,7 +90,7 @@ func (s *aedesEvents) subscribes(m message) {
 			s.source.Seen(m.at, e.ClientID)
 			s.source.Refused(m.at, e.ClientID, sub.Topic, new(wire.Unspecified))
 		default:
-			s.source.Subscribed(m.at, audit.Subscription{Client: e.ClientID, Filter: sub.Topic, QoS: grantedQoS(sub.QoS)})
+			s.source.Subscribed(m.at, model.Subscription{Client: e.ClientID, Filter: sub.Topic, QoS: grantedQoS(sub.QoS)})
 			s.hold(e.ClientID, sub.Topic, grantedQoS(sub.QoS))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const (
@@ -38,14 +38,14 @@ type adminAPI struct {
 	// recognise makes one cheap request. An answer that is not this product's is errNotAPI.
 	recognise func(context.Context, *apiClient) (version string, err error)
 	// lister returns a function that takes one listing after another.
-	lister func(*audit.State) apiLister
+	lister func(*model.State) apiLister
 }
 
 type apiLister func(context.Context, *apiClient) (*apiListing, error)
 
 // stateless is a lister that remembers nothing between polls.
-func stateless(list apiLister) func(*audit.State) apiLister {
-	return func(*audit.State) apiLister { return list }
+func stateless(list apiLister) func(*model.State) apiLister {
+	return func(*model.State) apiLister { return list }
 }
 
 // APIOptions says where an admin API is. A password with no user name is a token or key.
@@ -57,8 +57,8 @@ type APIOptions struct {
 
 // API polls a broker's admin API, with GET requests only.
 type API struct {
-	state  *audit.State
-	source *audit.Source
+	state  *model.State
+	source *model.Source
 
 	mu      sync.Mutex
 	client  *apiClient
@@ -70,12 +70,12 @@ type API struct {
 }
 
 // NewAPI makes no request, and fails only for a bad URL.
-func NewAPI(state *audit.State, o APIOptions) (*API, error) {
+func NewAPI(state *model.State, o APIOptions) (*API, error) {
 	client, err := newAPIClient(o)
 	if err != nil {
 		return nil, err
 	}
-	return &API{state: state, source: state.Source("api", audit.Poll), client: client}, nil
+	return &API{state: state, source: state.Source("api", model.Poll), client: client}, nil
 }
 
 // Poll takes one listing. A failure is also recorded as a gap, until a poll succeeds.
@@ -87,12 +87,12 @@ func (a *API) Poll(ctx context.Context) error {
 	a.took = time.Since(began)
 	switch {
 	case err == nil:
-		a.source.Gap(audit.GapFailed, "")
+		a.source.Gap(model.GapFailed, "")
 	case a.polled && errors.Is(ctx.Err(), context.Canceled): // the audit is over; the last word stands
 		return ctx.Err()
 	default:
 		err = fmt.Errorf("the API at %s: %w", a.client.host, err)
-		a.source.Gap(audit.GapFailed, err.Error())
+		a.source.Gap(model.GapFailed, err.Error())
 		a.source.Interrupted(time.Now())
 		a.countRefusals(nil)
 	}
@@ -176,9 +176,9 @@ func (a *API) take(ctx context.Context) (*apiListing, error) {
 // countRefusals withdraws a count that is no longer known: an old zero would pass for an all-clear.
 func (a *API) countRefusals(n *int64) {
 	if n != nil {
-		a.state.Count(audit.Reading{Stat: audit.StatRefusals, Value: *n})
+		a.state.Count(model.Reading{Stat: model.StatRefusals, Value: *n})
 	} else {
-		a.state.CountLost(audit.StatRefusals)
+		a.state.CountLost(model.StatRefusals)
 	}
 }
 

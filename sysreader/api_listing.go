@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // apiListing is what one poll found.
 type apiListing struct {
-	audit.Listing
+	model.Listing
 	at time.Time // when its first request was made
 	// refusals is the broker's count of refused subscribes; nil if it is not known.
 	refusals *int64
@@ -32,7 +32,7 @@ func (l *apiListing) cut(format string, args ...any) {
 // lacksAuditor reports whether one of the auditor's connections was subscribed
 // throughout the poll, and yet has no subscription in it. Filters are not
 // compared, because brokers translate them or put a prefix on them.
-func (l *apiListing) lacksAuditor(now *audit.Snapshot) bool {
+func (l *apiListing) lacksAuditor(now *model.Snapshot) bool {
 	own := map[string]string{} // addresses by ID
 	for i := range now.Subscriptions {
 		if s := &now.Subscriptions[i]; s.Self && !s.Presumed && s.Since.Before(l.at) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // sample reads a recording from a real broker or, if its name says
@@ -62,7 +62,7 @@ func fakeAPIs(t testing.TB) map[string]fakeAPI {
 }
 
 // requireSane checks what no input may break.
-func requireSane(t *testing.T, s *audit.Snapshot) {
+func requireSane(t *testing.T, s *model.Snapshot) {
 	for _, sub := range s.Subscriptions {
 		require.NotEmpty(t, sub.Client)
 		require.Equal(t, sub.QoS, grantedQoS(sub.QoS))
@@ -77,7 +77,7 @@ func TestEMQXListing(t *testing.T) {
 	require.Equal(t, []string{"archiver|site/+/event/#|1", "eng-laptop-7|site/#|0", "historian|$share/historian/site/a/+/+/telemetry/#|1", "old-dashboard|site/#|1"}, sortedHeld(s))
 	require.Equal(t, "6.2.2", s.Broker.Version)
 	require.True(t, s.Coverage.Subscriptions.Complete)
-	require.EqualValues(t, 3, s.Broker.Counters[audit.StatRefusals])
+	require.EqualValues(t, 3, s.Broker.Counters[model.StatRefusals])
 	c := s.Client("old-dashboard")
 	require.Equal(t, []any{"offline", "10.0.0.21:50412", true, uint64(900), int64(1000), int64(4200), "12:10"},
 		[]any{c.State(), c.Address, *c.Persistent, *c.Received, *c.Queued, *c.Dropped, c.Since.UTC().Format("15:04")})
@@ -151,7 +151,7 @@ func TestNATSListing(t *testing.T) {
 	// Without its consumer, a QoS 1 filter must not pass for QoS 0.
 	fake["/jsz"] = `{"accounts":0,"account_details":[]}`
 	s = polled(t, fake)
-	require.Contains(t, held(s), "historian|site/a/+/+/telemetry/#|"+(&audit.Subscription{}).QoSLabel())
+	require.Contains(t, held(s), "historian|site/a/+/+/telemetry/#|"+(&model.Subscription{}).QoSLabel())
 	require.True(t, s.Coverage.Subscriptions.Complete)
 	fake["/varz"] = `{"server_id":"N","routes":2}`
 	require.Contains(t, polled(t, fake).Coverage.Gaps[0].Detail, "cluster")

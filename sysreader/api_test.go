@@ -18,7 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // fakeAPI gives the reply whose key is the longest start of the request's URI.
@@ -58,20 +58,20 @@ func apiOn(t testing.TB, h http.Handler, o APIOptions) *API {
 	if o.URL == "" {
 		o.URL = "127.0.0.1"
 	}
-	a, err := NewAPI(audit.NewState(), o)
+	a, err := NewAPI(model.NewState(), o)
 	require.NoError(t, err)
 	a.client.http.Transport = inProcess{h}
 	return a
 }
 
-func polled(t *testing.T, h http.Handler) *audit.Snapshot {
+func polled(t *testing.T, h http.Handler) *model.Snapshot {
 	t.Helper()
 	a := apiOn(t, h, APIOptions{})
 	require.NoError(t, a.Poll(t.Context()))
 	return snapshot(a.state)
 }
 
-func sortedHeld(s *audit.Snapshot) []string { return slices.Sorted(slices.Values(held(s))) }
+func sortedHeld(s *model.Snapshot) []string { return slices.Sorted(slices.Values(held(s))) }
 
 func TestAPIBelowAnyPrefix(t *testing.T) {
 	for name, fake := range fakeAPIs(t) {
@@ -109,7 +109,7 @@ func TestAPICredentials(t *testing.T) {
 		require.NoError(t, a.Poll(t.Context()), c)
 	}
 	for _, address := range []string{"", "mqtt://u:hunter2@host", "http://u:hunter2/x@host", "http://u:12/hunter2@host", "http://u:hunter2@"} {
-		_, err := NewAPI(audit.NewState(), APIOptions{URL: address})
+		_, err := NewAPI(model.NewState(), APIOptions{URL: address})
 		require.Error(t, err, address)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
@@ -129,7 +129,7 @@ func TestAPIFailuresSayWhatToMend(t *testing.T) {
 		err := a.Poll(t.Context())
 		require.ErrorContains(t, err, want)
 		require.NotRegexp(t, "hunter2|"+secretBody, err.Error())
-		require.Equal(t, []audit.Gap{{Kind: audit.GapFailed, Source: "api", Detail: err.Error()}}, snapshot(a.state).Coverage.Gaps)
+		require.Equal(t, []model.Gap{{Kind: model.GapFailed, Source: "api", Detail: err.Error()}}, snapshot(a.state).Coverage.Gaps)
 	}
 }
 
@@ -137,7 +137,7 @@ func TestAPIOverTLS(t *testing.T) {
 	server := httptest.NewTLSServer(fakeAPIs(t)["emqx"])
 	defer server.Close()
 	poll := func(o APIOptions) error {
-		a, err := NewAPI(audit.NewState(), o)
+		a, err := NewAPI(model.NewState(), o)
 		require.NoError(t, err)
 		return a.Poll(t.Context())
 	}
@@ -196,9 +196,9 @@ func TestListingMustShowTheAuditor(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			a := apiOn(t, fakeAPIs(t)["emqx"], APIOptions{})
 			require.NoError(t, a.Poll(t.Context()))
-			probe := a.state.Source("probe", audit.Probe)
-			probe.Connected(time.Now(), audit.Client{ID: c.id, Address: c.address}, true)
-			probe.Subscribed(time.Now(), audit.Subscription{Client: c.id, Filter: "own/#"})
+			probe := a.state.Source("probe", model.Probe)
+			probe.Connected(time.Now(), model.Client{ID: c.id, Address: c.address}, true)
+			probe.Subscribed(time.Now(), model.Subscription{Client: c.id, Filter: "own/#"})
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second) // less than a poll's interval
 			defer cancel()
 			a.Follow(ctx)

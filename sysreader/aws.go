@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const awsPast = "AWS IoT Core announces only what happens during the audit, so listen until the clients have reconnected. " +
@@ -12,7 +12,7 @@ const awsPast = "AWS IoT Core announces only what happens during the audit, so l
 
 var awsIoT = &product{
 	name: "aws-iot",
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: awsPast,
 		Clients:       awsPast,
 		Refusals:      "AWS IoT Core reports other clients' refusals only to CloudWatch, as failed `Subscribe` entries.",
@@ -79,7 +79,7 @@ func (s *awsEvents) read(m message) bool {
 			switch {
 			case filter == "" || !s.isNews(awsSubject{client: e.ClientID, filter: filter}, e.Timestamp):
 			case e.EventType == "subscribed":
-				s.source.Subscribed(m.at, audit.Subscription{Client: e.ClientID, Filter: filter})
+				s.source.Subscribed(m.at, model.Subscription{Client: e.ClientID, Filter: filter})
 			case e.EventType == "unsubscribed":
 				s.source.Unsubscribed(m.at, e.ClientID, filter)
 			}

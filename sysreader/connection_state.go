@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -36,7 +36,7 @@ func (s *connectionStates) read(m message) bool {
 		return false
 	}
 	var product string // ConnectMQ does not name itself; on a known product this is a bridge's word
-	s.state.Broker(func(b *audit.Broker) { product = b.Product })
+	s.state.Broker(func(b *model.Broker) { product = b.Product })
 	up := slices.Contains([]string{"1", "true", "online", "connected"}, strings.ToLower(m.payload))
 
 	s.claims = slices.DeleteFunc(s.claims, func(claim string) bool { return claim == id })
@@ -50,7 +50,7 @@ func (s *connectionStates) read(m message) bool {
 		delete(s.seen, id)
 		s.source.Disconnected(m.at, id)
 	}
-	gap := audit.Gap{Kind: audit.GapPartial, Source: "$SYS/broker/connection"}
+	gap := model.Gap{Kind: model.GapPartial, Source: "$SYS/broker/connection"}
 	if len(s.claims) > 0 {
 		gap.Detail = "marked as connected: " + show.List(s.claims, 10) + ". These marks may be stale or another broker's, so they are not counted as clients."
 	}

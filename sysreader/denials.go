@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // denialLog is a log that is read only for refused subscribes. None of these
@@ -13,11 +13,11 @@ type denialLog struct {
 	// cut reports whether a line is in this format, and gives its time and the rest.
 	cut func(line string) (at time.Time, text string, ok bool)
 	// denial finds a refusal in that rest, and gives no client if there is none.
-	denial func(source *audit.Source, text string) (client, filter string)
+	denial func(source *model.Source, text string) (client, filter string)
 }
 
-func (d denialLog) reader(p *product) func(*audit.State, *audit.Source) func(logLine) bool {
-	return func(state *audit.State, source *audit.Source) func(logLine) bool {
+func (d denialLog) reader(p *product) func(*model.State, *model.Source) func(logLine) bool {
+	return func(state *model.State, source *model.Source) func(logLine) bool {
 		identified := false
 		return func(line logLine) bool {
 			own, text, ok := d.cut(line.text)

@@ -3,7 +3,7 @@ package sysreader
 import (
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const emqxPassAPI = "Pass the REST API with --api http://HOST:18083 and an API key that has the `viewer` role."
@@ -12,7 +12,7 @@ var emqx = &product{
 	name:           "emqx",
 	limitsInFlight: true,
 	queuePrefix:    true,
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: emqxPassAPI + " To see subscriptions as they are made, set `sys_topics.sys_event_messages.client_subscribed` and `client_unsubscribed` to true.",
 		Clients:       emqxPassAPI,
 		Refusals:      "Pass emqx.log with --log FILE, which names one denial a minute, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -38,10 +38,10 @@ type emqxOptions struct {
 	RH  *int `json:"rh"`
 }
 
-func (o emqxOptions) subscription(client, filter string) audit.Subscription {
-	sub := audit.Subscription{Client: client, Filter: filter, QoS: grantedQoS(o.QoS)}
+func (o emqxOptions) subscription(client, filter string) model.Subscription {
+	sub := model.Subscription{Client: client, Filter: filter, QoS: grantedQoS(o.QoS)}
 	if o.RH != nil {
-		sub.Options = &audit.Options{NoLocal: o.NL != 0, RetainAsPublished: o.RAP != 0, RetainHandling: o.RH}
+		sub.Options = &model.Options{NoLocal: o.NL != 0, RetainAsPublished: o.RAP != 0, RetainHandling: o.RH}
 	}
 	return sub
 }
@@ -85,17 +85,17 @@ func emqxEvent(s *Sys, kind string, m message) {
 	emqx.identify(s.state, "")
 	switch {
 	case kind == "connected":
-		c := audit.Client{ID: e.ID, Address: e.IP, User: e.User.value, Protocol: protocolOfLevel(e.Level.value)}
+		c := model.Client{ID: e.ID, Address: e.IP, User: e.User.value, Protocol: protocolOfLevel(e.Level.value)}
 		if e.Expiry != nil {
 			c.Persistent = new(*e.Expiry > 0)
 		}
-		s.source.Sees(audit.SeesConnects)
+		s.source.Sees(model.SeesConnects)
 		s.source.Connected(m.at, c, e.Clean)
 	// The end of a replaced connection may be announced after its successor's start.
 	case kind == "disconnected" && e.Reason.value != "takenover" && e.Reason.value != "discarded":
 		s.source.Disconnected(m.at, e.ID)
 	case kind == "subscribed" && e.Topic != "":
-		s.source.Sees(audit.SeesSubscribes)
+		s.source.Sees(model.SeesSubscribes)
 		s.source.Subscribed(m.at, e.Options.subscription(e.ID, e.Topic))
 	case kind == "unsubscribed" && e.Topic != "":
 		s.source.Unsubscribed(m.at, e.ID, e.Topic)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // emqxPageSize is a tenth of the most allowed, which keeps each request short.
@@ -95,8 +95,8 @@ func emqxList(ctx context.Context, c *apiClient) (*apiListing, error) {
 	return l, nil
 }
 
-func (row *emqxClient) client() audit.Client {
-	c := audit.Client{
+func (row *emqxClient) client() model.Client {
+	c := model.Client{
 		ID: row.ID, User: row.User, Address: peerAddress(row.IP, row.Port.value), Protocol: protocolOfLevel(row.Level.value), Bridge: row.Bridge,
 		Connected: row.Connected, Since: row.ConnectedAt.value, Received: row.Sent, Queued: row.Queued, Dropped: row.Dropped,
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const emqxDenied = "authorization_permission_denied"
@@ -39,14 +39,14 @@ func emqxCut(line string) (time.Time, string, bool) {
 	return at, line, true
 }
 
-func emqxDenial(source *audit.Source, text string) (client, filter string) {
+func emqxDenial(source *model.Source, text string) (client, filter string) {
 	if !strings.Contains(text, emqxDenied) {
 		return "", ""
 	}
 	fields := emqxFields(text)
 	switch {
 	case fields["msg"] == "log_events_throttled_during_last_period":
-		source.Gap(audit.GapPartial, "EMQX logged only the first denial of each minute, and dropped others")
+		source.Gap(model.GapPartial, "EMQX logged only the first denial of each minute, and dropped others")
 	case fields["msg"] == emqxDenied && strings.HasPrefix(fields["action"], "SUBSCRIBE"):
 		return fields["clientid"], fields["topic"]
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
@@ -18,12 +18,12 @@ func (s *Sys) retain(topic, payload string) {
 }
 
 func listening() *Sys {
-	s := NewSys(audit.NewState())
+	s := NewSys(model.NewState())
 	s.Listening(true)
 	return s
 }
 
-func refusalsIn(s *audit.Snapshot) (out []string) {
+func refusalsIn(s *model.Snapshot) (out []string) {
 	for _, r := range s.Refusals {
 		out = append(out, r.Client+"|"+r.Filter)
 	}
@@ -60,7 +60,7 @@ func TestVerneMQCountsRefusalsOfAllNodes(t *testing.T) {
 	sys.publish("$SYS/VerneMQ@a/mqtt/subscribe/auth/error", "1")
 	sys.publish("$SYS/VerneMQ@a/mqtt/subscribe/auth/error", "2")
 	sys.publish("$SYS/VerneMQ@b/mqtt/subscribe/error", "3")
-	require.EqualValues(t, 5, snapshot(sys.state).Broker.Counters[audit.StatRefusals])
+	require.EqualValues(t, 5, snapshot(sys.state).Broker.Counters[model.StatRefusals])
 }
 
 func TestAedesRecording(t *testing.T) {
@@ -167,9 +167,9 @@ func denialLines(t testing.TB) map[string][]string {
 }
 
 // readByAll offers each line to every product, and returns those that claimed one.
-func readByAll(text string) (*audit.Snapshot, map[string]bool) {
-	state, claimed := audit.NewState(), map[string]bool{}
-	source := state.Source("log", audit.Stream)
+func readByAll(text string) (*model.Snapshot, map[string]bool) {
+	state, claimed := model.NewState(), map[string]bool{}
+	source := state.Source("log", model.Stream)
 	for _, p := range products {
 		if p.log != nil && p != mosquitto {
 			read := p.log(state, source)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -16,7 +16,7 @@ const hivePassAPI = "On HiveMQ Enterprise, enable `<rest-api>` in config.xml and
 func init() {
 	register(&product{
 		name: "hivemq",
-		advice: audit.Advice{
+		advice: model.Advice{
 			Subscriptions: hivePassAPI,
 			Clients:       hivePassAPI,
 			Refusals:      "HiveMQ's API does not report refusals. Capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -111,7 +111,7 @@ func hiveList(ctx context.Context, c *apiClient) (*apiListing, error) {
 	var names []string
 	for _, row := range ids {
 		if unread[row.ID] {
-			names, l.Clients = append(names, row.ID), append(l.Clients, audit.Client{ID: row.ID})
+			names, l.Clients = append(names, row.ID), append(l.Clients, model.Client{ID: row.ID})
 		}
 	}
 	if len(names) > 0 {
@@ -131,7 +131,7 @@ func hiveRead(ctx context.Context, c *apiClient, l *apiListing, id string) error
 		return err
 	}
 	row := reply.Client
-	client := audit.Client{
+	client := model.Client{
 		ID: id, Address: row.Connection.SourceIP, User: row.Connection.Username, Protocol: hiveProtocols[row.Connection.MQTTVersion],
 		Connected: row.Connected, Queued: row.MessageQueueSize,
 	}
@@ -144,9 +144,9 @@ func hiveRead(ctx context.Context, c *apiClient, l *apiListing, id string) error
 	l.Clients = append(l.Clients, client)
 	for _, s := range subs {
 		if s.TopicFilter != "" {
-			l.Subscriptions = append(l.Subscriptions, audit.Subscription{
+			l.Subscriptions = append(l.Subscriptions, model.Subscription{
 				Client: id, Filter: s.TopicFilter, QoS: hiveQoS[s.QoS],
-				Options: &audit.Options{NoLocal: s.NoLocal, RetainAsPublished: s.RetainAsPublished, RetainHandling: hiveRetainHandling[s.RetainHandling]},
+				Options: &model.Options{NoLocal: s.NoLocal, RetainAsPublished: s.RetainAsPublished, RetainHandling: hiveRetainHandling[s.RetainHandling]},
 			})
 		}
 	}

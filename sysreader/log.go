@@ -17,8 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 )
 
 const (
@@ -33,8 +33,8 @@ type Log struct {
 	// Until, if set, leaves out later lines, for a log that goes with a capture.
 	Until time.Time
 
-	state    *audit.State
-	source   *audit.Source
+	state    *model.State
+	source   *model.Source
 	files    []logFile
 	readers  []func(logLine) bool // those that may still be the right one
 	claimed  bool
@@ -55,7 +55,7 @@ type logFile struct {
 }
 
 // OpenLog opens the files of a log, in any order; "-" is standard input.
-func OpenLog(state *audit.State, paths []string) (*Log, error) {
+func OpenLog(state *model.State, paths []string) (*Log, error) {
 	l := &Log{state: state}
 	for _, path := range paths {
 		f, err := input.Open(path)
@@ -69,7 +69,7 @@ func OpenLog(state *audit.State, paths []string) (*Log, error) {
 		l.files = append(l.files, logFile{f, path, firstTime(f)})
 	}
 	slices.SortStableFunc(l.files, func(a, b logFile) int { return cmp.Or(a.first.Compare(b.first), a.Modified.Compare(b.Modified)) })
-	l.source = state.Source("log "+input.Name(l.newest().path), audit.Stream)
+	l.source = state.Source("log "+input.Name(l.newest().path), model.Stream)
 	l.wrappers.latest = l.newest().Modified
 	l.line = logLine{time: l.timeOf}
 	for _, p := range products {
@@ -128,7 +128,7 @@ func (l *Log) Replay(ctx context.Context, follow bool) error {
 		case err := <-done:
 			return err
 		case <-ctx.Done():
-			l.source.Gap(audit.GapFailed, "it was not read to its end")
+			l.source.Gap(model.GapFailed, "it was not read to its end")
 			return nil
 		case <-time.After(2 * followEvery):
 		}
@@ -160,7 +160,7 @@ func (l *Log) replay(ctx context.Context, paused *atomic.Bool, follow bool) erro
 			})
 		}
 		if err != nil {
-			l.source.Gap(audit.GapFailed, fmt.Sprintf("%s is cut short: %v", input.Name(f.path), err))
+			l.source.Gap(model.GapFailed, fmt.Sprintf("%s is cut short: %v", input.Name(f.path), err))
 		}
 		if !follow || i < len(l.files)-1 || f.Stream || f.Compressed {
 			l.endLine(nil)
@@ -168,13 +168,13 @@ func (l *Log) replay(ctx context.Context, paused *atomic.Bool, follow bool) erro
 	}
 	switch {
 	case l.live:
-		l.source.Gap(audit.GapFailed, "the stream ended during the audit")
+		l.source.Gap(model.GapFailed, "the stream ended during the audit")
 		l.source.Interrupted(time.Now())
 	case !l.claimed && size > 0:
-		l.source.Gap(audit.GapFailed, errNoLog.Error())
+		l.source.Gap(model.GapFailed, errNoLog.Error())
 		return fmt.Errorf("%s: %w", l.newest().path, errNoLog)
 	case !l.claimed:
-		l.source.Gap(audit.GapFailed, "it is empty; if it was just rotated, pass the older files too")
+		l.source.Gap(model.GapFailed, "it is empty; if it was just rotated, pass the older files too")
 	}
 	l.source.Quiet(cmp.Or(l.Until, l.newest().Modified))
 	return nil
@@ -231,7 +231,7 @@ func (l *Log) endLine(line []byte) {
 		if read(l.line) && !l.claimed {
 			l.claimed, l.readers = true, l.readers[i:i+1]
 			if l.live {
-				l.source.Gap(audit.GapFailed, "")
+				l.source.Gap(model.GapFailed, "")
 			}
 			return
 		}
@@ -271,14 +271,14 @@ func (l *Log) catchUp(f *os.File, path string) *os.File {
 		err = l.read(io.LimitReader(f, open.Size()-offset), func(int) bool { return true })
 	}
 	if err != nil {
-		l.source.Gap(audit.GapFailed, err.Error())
+		l.source.Gap(model.GapFailed, err.Error())
 		return f
 	}
 	// The broker writes to the renamed file until it reopens its log.
 	if named, err := os.Stat(path); err == nil && !os.SameFile(open, named) && named.Size() > 0 {
 		next, err := os.Open(path)
 		if err != nil {
-			l.source.Gap(audit.GapFailed, "after rotation: "+err.Error())
+			l.source.Gap(model.GapFailed, "after rotation: "+err.Error())
 			return f
 		}
 		_ = l.read(f, func(int) bool { return true })

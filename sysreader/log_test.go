@@ -14,37 +14,37 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
-func replayInto(t testing.TB, state *audit.State, paths ...string) {
+func replayInto(t testing.TB, state *model.State, paths ...string) {
 	log, err := OpenLog(state, paths)
 	require.NoError(t, err)
 	defer log.Close()
 	require.NoError(t, log.Replay(t.Context(), false))
 }
 
-func onOwnClock(state *audit.State) *audit.Snapshot { return state.Snapshot(state.Period()) }
+func onOwnClock(state *model.State) *model.Snapshot { return state.Snapshot(state.Period()) }
 
-func replay(t testing.TB, paths ...string) *audit.Snapshot {
-	state := audit.NewState()
+func replay(t testing.TB, paths ...string) *model.Snapshot {
+	state := model.NewState()
 	replayInto(t, state, paths...)
 	return onOwnClock(state)
 }
 
-func replayText(t *testing.T, lines ...string) *audit.Snapshot {
+func replayText(t *testing.T, lines ...string) *model.Snapshot {
 	return replay(t, bt.WriteFile(t, "m.log", strings.Join(lines, "\n")))
 }
 
-func refused(s *audit.Snapshot) (out []string) {
+func refused(s *model.Snapshot) (out []string) {
 	for _, r := range s.Refusals {
 		out = append(out, fmt.Sprintf("%s|%s|%v", r.Client, r.Filter, r.Code))
 	}
 	return out
 }
 
-func denied(s *audit.Snapshot) map[string]int {
+func denied(s *model.Snapshot) map[string]int {
 	counts := map[string]int{}
 	for _, d := range s.Denials {
 		if d.Topic == "" {
@@ -193,7 +193,7 @@ func TestRotatedFilesInAnyOrder(t *testing.T) {
 
 func TestFollowsThroughRotation(t *testing.T) {
 	path := bt.WriteFile(t, "m.log", "1000000000: "+connectLaptop+"\n1000000000: laptop 0 hal")
-	state := audit.NewState()
+	state := model.NewState()
 	log, err := OpenLog(state, []string{path})
 	require.NoError(t, err)
 	require.NoError(t, log.Replay(t.Context(), true))
@@ -216,7 +216,7 @@ func TestFollowsThroughRotation(t *testing.T) {
 }
 
 func TestFileThatIsNoLog(t *testing.T) {
-	log, err := OpenLog(audit.NewState(), []string{"testdata/2.0.11/mosquitto.db"})
+	log, err := OpenLog(model.NewState(), []string{"testdata/2.0.11/mosquitto.db"})
 	require.NoError(t, err)
 	defer log.Close()
 	require.ErrorIs(t, log.Replay(t.Context(), false), errNoLog)
@@ -231,7 +231,7 @@ func FuzzLog(f *testing.F) {
 	f.Add([]byte("Oct 05 17:43:49 host mosquitto[1]: Client a [b:1] disconnected."))
 	empty := bt.WriteFile(f, "m.log", "")
 	f.Fuzz(func(t *testing.T, data []byte) {
-		state := audit.NewState()
+		state := model.NewState()
 		log, err := OpenLog(state, []string{empty})
 		require.NoError(t, err)
 		defer log.Close()

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 var mosquitto = &product{
 	name:           "mosquitto",
 	limitsInFlight: true,
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: mosquittoPast,
 		Clients:       "Pass the broker's log with --log FILE; its default settings name every client that connects.",
 		Refusals:      "Set `log_type all` and pass the log with --log FILE, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -31,17 +31,17 @@ func init() {
 	register(mosquitto)
 }
 
-var mosquittoStats = map[string]audit.Stat{
-	"subscriptions/count":        audit.StatSubscriptions,
-	"shared_subscriptions/count": audit.StatShared,
-	"clients/connected":          audit.StatConnected,
-	"clients/total":              audit.StatSessions,
-	"publish/messages/received":  audit.StatReceived,
-	"publish/messages/sent":      audit.StatSent,
-	"publish/messages/dropped":   audit.StatDropped,
-	"retained messages/count":    audit.StatRetained,
-	"load/publish/received/1min": audit.StatReceivedLastMinute,
-	"store/messages/count":       audit.StatStored,
+var mosquittoStats = map[string]model.Stat{
+	"subscriptions/count":        model.StatSubscriptions,
+	"shared_subscriptions/count": model.StatShared,
+	"clients/connected":          model.StatConnected,
+	"clients/total":              model.StatSessions,
+	"publish/messages/received":  model.StatReceived,
+	"publish/messages/sent":      model.StatSent,
+	"publish/messages/dropped":   model.StatDropped,
+	"retained messages/count":    model.StatRetained,
+	"load/publish/received/1min": model.StatReceivedLastMinute,
+	"store/messages/count":       model.StatStored,
 }
 
 // mosquittoSys reads $SYS/broker/.
@@ -92,7 +92,7 @@ func (s *mosquittoSys) recognise(version string) {
 
 // advise relies on the auditor's own subscribe being logged if any is.
 func (s *mosquittoSys) advise() {
-	s.state.Broker(func(b *audit.Broker) {
+	s.state.Broker(func(b *model.Broker) {
 		if b.Advice.Subscriptions = mosquittoPast; !s.log.subscribes {
 			b.Advice.Subscriptions = mosquittoLogLines + mosquittoPast
 		}
@@ -105,7 +105,7 @@ func (s *mosquittoSys) uptime(m message) {
 	if err != nil {
 		return
 	}
-	s.state.Count(audit.Reading{Stat: audit.StatUptime, Value: int64(seconds)})
+	s.state.Count(model.Reading{Stat: model.StatUptime, Value: int64(seconds)})
 	// A retained uptime is up to a tick old, which makes the start seem later.
 	started := m.at.Add(-time.Duration(seconds) * time.Second)
 	if !m.retained {

@@ -10,8 +10,8 @@ import (
 	"os"
 	"slices"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/sqlite"
 	"mqttaudit/internal/wire"
 )
@@ -28,7 +28,7 @@ const (
 // readMosquittoDB reads the clients and subscriptions, and passes over the
 // messages. User names are left out: up to 2.0.15 they are the wrong client's,
 // and may run on into the broker's memory.
-func readMosquittoDB(r *bufio.Reader) (l audit.Listing, err error) {
+func readMosquittoDB(r *bufio.Reader) (l model.Listing, err error) {
 	l.Omits = "mosquitto.db leaves out sessions that connected with the Clean flag, every $share subscription, and changes since it was saved"
 	header := make([]byte, len(mosquittoDBMagic)+8)
 	if _, err := io.ReadFull(r, header); err != nil {
@@ -61,7 +61,7 @@ func readMosquittoDB(r *bufio.Reader) (l audit.Listing, err error) {
 	}
 }
 
-func addChunk(l *audit.Listing, kind uint32, f *wire.Fields) error {
+func addChunk(l *model.Listing, kind uint32, f *wire.Fields) error {
 	if kind == chunkClient {
 		expiresAt := max(f.Uint(4), f.Uint(4)) // in the broker's byte order, and zero while connected
 		interval := f.Uint(4)
@@ -77,7 +77,7 @@ func addChunk(l *audit.Listing, kind uint32, f *wire.Fields) error {
 	f.Take(4)
 	idLen, filterLen, qos, bits := f.Uint(2), f.Uint(2), f.Uint(1), byte(f.Uint(1))
 	f.Take(2)
-	sub := audit.Subscription{Client: string(f.Take(int(idLen))), Filter: string(f.Take(int(filterLen))), Options: audit.OptionsOf(bits)}
+	sub := model.Subscription{Client: string(f.Take(int(idLen))), Filter: string(f.Take(int(filterLen))), Options: model.OptionsOf(bits)}
 	if f.Bad || qos > 2 {
 		return wire.ErrMalformed
 	}
@@ -89,8 +89,8 @@ func addChunk(l *audit.Listing, kind uint32, f *wire.Fields) error {
 }
 
 // storedClient is offline for certain only if its expiry has begun to run.
-func storedClient(id string, persistent, expiring bool) audit.Client {
-	c := audit.Client{ID: id, Persistent: &persistent}
+func storedClient(id string, persistent, expiring bool) model.Client {
+	c := model.Client{ID: id, Persistent: &persistent}
 	if expiring {
 		c.Connected = isFalse
 	}
@@ -98,7 +98,7 @@ func storedClient(id string, persistent, expiring bool) audit.Client {
 }
 
 // readMosquittoSQLite reads the store of 2.1's persist-sqlite plugin.
-func readMosquittoSQLite(path string, f *input.File) (l audit.Listing, err error) {
+func readMosquittoSQLite(path string, f *input.File) (l model.Listing, err error) {
 	l.Omits = "the SQLite store leaves out sessions that end with their connection"
 	if f.Stream || f.Compressed || path == "-" {
 		return l, errors.New("an SQLite store must be a plain file")
@@ -128,10 +128,10 @@ func readMosquittoSQLite(path string, f *input.File) (l audit.Listing, err error
 	})
 	if err == nil {
 		err = sqlite.Each(db, `SELECT client_id, topic, subscription_options FROM subscriptions`, func(rows *sql.Rows) error {
-			var sub audit.Subscription
+			var sub model.Subscription
 			var bits byte
 			err := rows.Scan(&sub.Client, &sub.Filter, &bits)
-			sub.QoS, sub.Options = new(int(bits&3)), audit.OptionsOf(bits)
+			sub.QoS, sub.Options = new(int(bits&3)), model.OptionsOf(bits)
 			l.Subscriptions = append(l.Subscriptions, sub)
 			return err
 		})

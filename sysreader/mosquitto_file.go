@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/wire"
 )
@@ -44,7 +44,7 @@ const (
 		"`log_type notice`, `log_type information`, `log_type subscribe` and `log_type unsubscribe`"
 )
 
-func mosquittoFile(state *audit.State, source *audit.Source) func(logLine) bool {
+func mosquittoFile(state *model.State, source *model.Source) func(logLine) bool {
 	l := &mosquittoFileLog{mosquittoLog: newMosquittoLog(state, source)}
 	l.stamps.latest = time.Now()
 	return func(line logLine) bool {
@@ -62,10 +62,10 @@ func mosquittoFile(state *audit.State, source *audit.Source) func(logLine) bool 
 		if ours && !l.recognised {
 			l.recognised = true
 			mosquitto.identify(state, "")
-			source.Gap(audit.GapPartial, noSubscribes)
+			source.Gap(model.GapPartial, noSubscribes)
 		}
 		if l.subscribes && !had {
-			source.Gap(audit.GapPartial, "")
+			source.Gap(model.GapPartial, "")
 		}
 		return ours
 	}
@@ -88,14 +88,14 @@ func (l *mosquittoFileLog) read(at time.Time, text string) bool {
 		}
 		if l.unsettled != nil {
 			l.unsettled = nil
-			l.source.Gap(audit.GapUnreadable, "")
+			l.source.Gap(model.GapUnreadable, "")
 		}
 	case strings.HasPrefix(text, "Loading plugin: "):
 		l.dynsec = l.dynsec || strings.Contains(text, "dynamic_security")
 	case l.recognised && l.unsubscribe(at, text, false):
 		if l.dynsec {
 			l.doubtful++
-			l.source.Gap(audit.GapWithheld, fmt.Sprintf("dynamic security can deny an unsubscribe, and the log shows no difference; %s taken as done, the last being %q",
+			l.source.Gap(model.GapWithheld, fmt.Sprintf("dynamic security can deny an unsubscribe, and the log shows no difference; %s taken as done, the last being %q",
 				show.Plural(l.doubtful, "unsubscribe"), text))
 		}
 	default:
@@ -121,7 +121,7 @@ func (l *mosquittoFileLog) debug(at time.Time, text string) bool {
 	}
 	if !l.debugging {
 		l.debugging = true
-		l.source.Sees(audit.SeesRefusals)
+		l.source.Sees(model.SeesRefusals)
 	}
 	switch sending := verb == "Sending"; {
 	case packet == "PUBLISH":
@@ -133,7 +133,7 @@ func (l *mosquittoFileLog) debug(at time.Time, text string) bool {
 				l.source.Replayed(id, size)
 			}
 		} else if from, to := strings.IndexByte(details, '\''), strings.LastIndexByte(details, '\''); verb == "Denied" && from < to {
-			l.source.Denied(audit.Denial{Client: id, Topic: details[from+1 : to], Code: wire.NotAuthorized})
+			l.source.Denied(model.Denial{Client: id, Topic: details[from+1 : to], Code: wire.NotAuthorized})
 		}
 	case packet == "SUBSCRIBE" && !sending:
 		l.subscriber, l.asked = strings.Clone(rest), nil
@@ -195,9 +195,9 @@ func (l *mosquittoFileLog) settle() {
 	case l.subscribes:
 		l.refuse(*r)
 	default:
-		l.source.Subscribed(r.at, audit.Subscription{Client: r.client, Filter: r.filter, QoS: r.qos, Presumed: true,
+		l.source.Subscribed(r.at, model.Subscription{Client: r.client, Filter: r.filter, QoS: r.qos, Presumed: true,
 			Note: "The log shows the request, but needs `log_type subscribe` to show that it was granted."})
-		l.source.Gap(audit.GapUnreadable, "it shows requests to subscribe, but without `log_type subscribe` not which were granted")
+		l.source.Gap(model.GapUnreadable, "it shows requests to subscribe, but without `log_type subscribe` not which were granted")
 		if len(l.unsettled) < maxUnsettled {
 			l.unsettled = append(l.unsettled, *r)
 		}
@@ -207,7 +207,7 @@ func (l *mosquittoFileLog) settle() {
 // refuse supplies the code that Mosquitto sends; it tells an MQTT 3.1 client that all went well.
 func (l *mosquittoFileLog) refuse(r request) {
 	var code *wire.Code
-	l.source.Describe(r.at, r.client, func(c *audit.Client) {
+	l.source.Describe(r.at, r.client, func(c *model.Client) {
 		code = map[string]*wire.Code{"5": new(wire.NotAuthorized), "3.1.1": new(wire.Unspecified)}[c.Protocol]
 	})
 	l.source.Refused(r.at, r.client, r.filter, code)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -20,8 +20,8 @@ const mosquittoCutAt = 999
 // topics, in the wording of 1.6 to 2.1. IDs and filters are unquoted and may
 // hold spaces, so lines are matched against the IDs that have connected.
 type mosquittoLog struct {
-	state  *audit.State
-	source *audit.Source
+	state  *model.State
+	source *model.Source
 	stamps stamps
 
 	subscribes bool // subscribe logging is known to be on
@@ -29,7 +29,7 @@ type mosquittoLog struct {
 	ports      []uint16
 }
 
-func newMosquittoLog(state *audit.State, source *audit.Source) *mosquittoLog {
+func newMosquittoLog(state *model.State, source *model.Source) *mosquittoLog {
 	return &mosquittoLog{state: state, source: source}
 }
 
@@ -63,7 +63,7 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 		return withID(rest, "client ", " due to timeout.", func(id string) { l.source.Expired(at, id) })
 	case "Outgoing":
 		return withID(rest, "messages are being dropped for client ", ".", func(id string) {
-			l.source.Describe(at, id, func(c *audit.Client) { c.Dropping, c.DroppingSince = true, at })
+			l.source.Describe(at, id, func(c *model.Client) { c.Dropping, c.DroppingSince = true, at })
 		})
 	case "Reloading", "Config":
 		loaded := rest == "config." || strings.HasPrefix(rest, "loaded from ")
@@ -95,7 +95,7 @@ func (l *mosquittoLog) notice(at time.Time, text string) bool {
 func (l *mosquittoLog) listener(text string) {
 	if port, err := strconv.ParseUint(text, 10, 16); err == nil && port > 0 && len(l.ports) < 16 && !slices.Contains(l.ports, uint16(port)) {
 		l.ports = append(slices.Clip(l.ports), uint16(port))
-		l.state.Broker(func(b *audit.Broker) { b.Ports = l.ports })
+		l.state.Broker(func(b *model.Broker) { b.Ports = l.ports })
 	}
 }
 
@@ -126,7 +126,7 @@ func (l *mosquittoLog) connect(at time.Time, text string, bridge bool) bool {
 		if after := strings.TrimLeft(flags[9:], "0123456789"); after != ")." && !strings.HasPrefix(after, ", u'") {
 			continue
 		}
-		c := audit.Client{ID: text[:end], Address: address, Bridge: bridge, Protocol: "3.1.1"}
+		c := model.Client{ID: text[:end], Address: address, Bridge: bridge, Protocol: "3.1.1"}
 		if _, user, ok := strings.Cut(flags, ", u'"); ok {
 			c.User = strings.TrimSuffix(user, "').")
 		}
@@ -142,7 +142,7 @@ func (l *mosquittoLog) connect(at time.Time, text string, bridge bool) bool {
 		if flags[1] == '1' || flags[1] == '3' {
 			c.Protocol = "3.1"
 		}
-		l.source.Sees(audit.SeesConnects)
+		l.source.Sees(model.SeesConnects)
 		l.source.Connected(at, c, clean)
 		return true
 	}
@@ -172,7 +172,7 @@ func (l *mosquittoLog) disconnect(at time.Time, text string) bool {
 	}
 	switch {
 	case strings.HasSuffix(reason, "not authorised."): // it may give the ID of a client that stays connected
-		l.source.Denied(audit.Denial{Client: id, Code: wire.NotAuthorized})
+		l.source.Denied(model.Denial{Client: id, Code: wire.NotAuthorized})
 	case !strings.HasSuffix(reason, "session taken over."): // also said of an offline session
 		l.left(at, id, address)
 	}
@@ -214,16 +214,16 @@ func (l *mosquittoLog) subscribe(at time.Time, text string, certain bool) bool {
 	}
 	if knownCandidates > 1 || knownCandidates == 0 && candidates > 1 {
 		l.ambiguous++
-		l.source.Gap(audit.GapUnreadable, fmt.Sprintf("%s could be split into client and filter in more than one way, such as %q",
+		l.source.Gap(model.GapUnreadable, fmt.Sprintf("%s could be split into client and filter in more than one way, such as %q",
 			show.Plural(l.ambiguous, "subscribe line"), text))
 	}
-	sub := audit.Subscription{Client: text[:i], QoS: qosLevels[text[i+1]-'0'], Filter: text[i+3:]}
+	sub := model.Subscription{Client: text[:i], QoS: qosLevels[text[i+1]-'0'], Filter: text[i+3:]}
 	if len(text)+l.stamps.width >= mosquittoCutAt {
 		sub.Note = "The log cut this filter short."
 	}
 	if !l.subscribes {
 		l.subscribes = true
-		l.source.Sees(audit.SeesSubscribes)
+		l.source.Sees(model.SeesSubscribes)
 	}
 	l.source.Subscribed(at, sub)
 	return true

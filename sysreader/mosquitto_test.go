@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
@@ -30,25 +30,25 @@ func (s *Sys) publish(topic, payload string) {
 	s.Message(&wire.Publish{Topic: []byte(topic), Payload: []byte(payload), PayloadLen: uint32(len(payload))})
 }
 
-func held(s *audit.Snapshot) (out []string) {
+func held(s *model.Snapshot) (out []string) {
 	for _, sub := range s.Subscriptions {
 		out = append(out, fmt.Sprintf("%s|%s|%s", sub.Client, sub.Filter, sub.QoSLabel()))
 	}
 	return out
 }
 
-func states(s *audit.Snapshot) (out []string) {
+func states(s *model.Snapshot) (out []string) {
 	for _, c := range s.Clients {
 		out = append(out, c.Name()+" "+c.State())
 	}
 	return out
 }
 
-func snapshot(state *audit.State) *audit.Snapshot { return state.Snapshot(time.Now(), time.Now()) }
+func snapshot(state *model.State) *model.Snapshot { return state.Snapshot(time.Now(), time.Now()) }
 
 func TestLogTopics(t *testing.T) {
 	eachVersion(t, func(t *testing.T, dir string) {
-		state := audit.NewState()
+		state := model.NewState()
 		sys := NewSys(state)
 		ever := map[string]bool{}
 		for _, line := range lines(t, dir+"lifecycle.topic.tsv") {
@@ -75,7 +75,7 @@ func TestLogTopics(t *testing.T) {
 
 func TestSysTree(t *testing.T) {
 	eachVersion(t, func(t *testing.T, dir string) {
-		state := audit.NewState()
+		state := model.NewState()
 		sys := NewSys(state)
 		for _, line := range lines(t, dir+"sys-tree.tsv") {
 			topic, payload, _ := strings.Cut(line, "\t")
@@ -89,7 +89,7 @@ func TestSysTree(t *testing.T) {
 }
 
 func TestUnknownBrokerKeepsRawValuesOnly(t *testing.T) {
-	state := audit.NewState()
+	state := model.NewState()
 	sys := NewSys(state)
 	sys.publish("$SYS/broker/version", "2.7.9")
 	sys.publish("$SYS/broker/clients/total", "0")

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const nanoPassAPI = "Enable `http_server` in nanomq.conf, and pass it with --api http://HOST:8081 and its user name and password."
 
 var nanoMQ = &product{
 	name: "nanomq",
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: nanoPassAPI,
 		Clients:       nanoPassAPI,
 		Refusals:      "Pass NanoMQ's log, at level `warn` or lower, with --log FILE, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -36,7 +36,7 @@ func init() {
 
 var nanoDenied = regexp.MustCompile(`acl deny subscribe clientid \[(.*?)\] username \[.*?\] topic \[(.*)\]`)
 
-func nanoDenial(_ *audit.Source, text string) (client, filter string) {
+func nanoDenial(_ *model.Source, text string) (client, filter string) {
 	if m := nanoDenied.FindStringSubmatch(text); m != nil {
 		return m[1], m[2]
 	}
@@ -57,8 +57,8 @@ type nanoClient struct {
 
 func (n *nanoClient) clean() bool { return n.Clean == true || n.Clean == 1.0 }
 
-func (n *nanoClient) client() audit.Client {
-	c := audit.Client{ID: n.ID, User: n.User, Address: n.IP, Protocol: protocolOfLevel(n.Level)}
+func (n *nanoClient) client() model.Client {
+	c := model.Client{ID: n.ID, User: n.User, Address: n.IP, Protocol: protocolOfLevel(n.Level)}
 	if n.Clean != nil && c.Protocol != "5" { // in MQTT 5 the expiry decides, and it is not given
 		c.Persistent = new(!n.clean())
 	}
@@ -82,7 +82,7 @@ func nanoTopics(s *Sys) func(message) bool {
 			s.source.Disconnected(m.at, e.ID)
 		case strings.Trim(e.Code, "0") != "": // the connect was refused
 		case name == "connected" || e.Status == "online":
-			s.source.Sees(audit.SeesConnects)
+			s.source.Sees(model.SeesConnects)
 			s.source.Connected(m.at, e.client(), e.clean())
 		}
 		return true
@@ -145,9 +145,9 @@ func nanoList(ctx context.Context, c *apiClient) (*apiListing, error) {
 			continue
 		}
 		if row.ClientID == "" {
-			row.ClientID, l.Clients = nanoUnnamed, append(l.Clients, audit.Client{Address: nanoUnnamed})
+			row.ClientID, l.Clients = nanoUnnamed, append(l.Clients, model.Client{Address: nanoUnnamed})
 		}
-		l.Subscriptions = append(l.Subscriptions, audit.Subscription{Client: row.ClientID, Filter: row.Topic, QoS: grantedQoS(row.QoS)})
+		l.Subscriptions = append(l.Subscriptions, model.Subscription{Client: row.ClientID, Filter: row.Topic, QoS: grantedQoS(row.QoS)})
 	}
 	return l, nil
 }

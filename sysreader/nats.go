@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const natsPassAPI = "Turn on the monitoring port (`http: 8222`), and pass it with --api http://HOST:8222."
@@ -14,7 +14,7 @@ const natsPassAPI = "Turn on the monitoring port (`http: 8222`), and pass it wit
 var natsServer = &product{
 	name:         "nats",
 	ignoresShare: true,
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: natsPassAPI + " It shows neither an offline session's QoS 0 filters nor other servers' clients; a capture shows them as they connect.",
 		Clients:       natsPassAPI + " It knows an offline session only by a hash, until that client connects.",
 		Refusals:      "Pass the server's log with --log FILE for denied filters, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -30,7 +30,7 @@ func init() {
 	}.reader(natsServer)
 	natsServer.api = &adminAPI{
 		recognise: natsRecognise,
-		lister:    func(state *audit.State) apiLister { return (&natsLister{state: state}).list },
+		lister:    func(state *model.State) apiLister { return (&natsLister{state: state}).list },
 		login:     "NATS itself asks for no credentials on its monitoring port.",
 	}
 	register(natsServer)
@@ -42,7 +42,7 @@ const natsParent = " fwc"
 // natsDenied matches MQTT connections only, which have a mid and not a cid.
 var natsDenied = regexp.MustCompile(`^\S+ - mid(?:_ws)?:\d+ - ("(?:[^"\\]|\\.)*") - .*Subscription Violation.*, SID (.+)$`)
 
-func natsDenial(_ *audit.Source, text string) (client, filter string) {
+func natsDenial(_ *model.Source, text string) (client, filter string) {
 	if !strings.Contains(text, "Subscription Violation") {
 		return "", ""
 	}

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const rabbitPassAPI = "Pass the management API with --api http://HOST:15672, as a user that has the `monitoring` tag and a permission entry on each virtual host."
@@ -12,7 +12,7 @@ const rabbitPassAPI = "Pass the management API with --api http://HOST:15672, as 
 var rabbitMQ = &product{
 	name:         "rabbitmq",
 	ignoresShare: true,
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: rabbitPassAPI,
 		Clients:       rabbitPassAPI,
 		Refusals:      "Pass RabbitMQ's log with --log FILE for denied filters, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -35,7 +35,7 @@ func init() {
 
 var rabbitDenied = regexp.MustCompile(`^Failed to add binding between .* and queue '(.*)' in vhost '.*' for topic filter (.*): access_refused`)
 
-func rabbitDenial(_ *audit.Source, text string) (client, filter string) {
+func rabbitDenial(_ *model.Source, text string) (client, filter string) {
 	m := rabbitDenied.FindStringSubmatch(text)
 	if m == nil {
 		return "", ""

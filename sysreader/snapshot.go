@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 )
 
 // ReadSnapshot reads a file of Mosquitto's sessions, whichever kind it is. One
 // that breaks off gives what came before, and a gap.
-func ReadSnapshot(state *audit.State, path string) error {
+func ReadSnapshot(state *model.State, path string) error {
 	f, err := input.Open(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the snapshot: %w", err)
@@ -21,7 +21,7 @@ func ReadSnapshot(state *audit.State, path string) error {
 	if err := f.Begin(); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	var l audit.Listing
+	var l model.Listing
 	switch head, _ := f.Peek(len(mosquittoDBMagic)); {
 	case string(head) == mosquittoDBMagic:
 		l, err = readMosquittoDB(f.Reader)
@@ -34,9 +34,9 @@ func ReadSnapshot(state *audit.State, path string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	mosquitto.identify(state, "")
-	source := state.Source("snapshot "+input.Name(path), audit.File)
+	source := state.Source("snapshot "+input.Name(path), model.File)
 	if err != nil {
-		source.Gap(audit.GapFailed, "it is cut short, so later sessions are missing")
+		source.Gap(model.GapFailed, "it is cut short, so later sessions are missing")
 	}
 	source.List(f.Modified, l)
 	return nil

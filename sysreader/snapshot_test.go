@@ -14,12 +14,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
-func readSnapshot(t *testing.T, path string) *audit.Snapshot {
-	state := audit.NewState()
+func readSnapshot(t *testing.T, path string) *model.Snapshot {
+	state := model.NewState()
 	require.NoError(t, ReadSnapshot(state, path))
 	return onOwnClock(state)
 }
@@ -83,13 +83,13 @@ func TestBrokenSnapshots(t *testing.T) {
 	require.NoError(t, err)
 	s := readSnapshot(t, bt.WriteFile(t, "cut.db", string(data[:len(data)-60])))
 	require.NotEmpty(t, s.Clients)
-	require.Equal(t, audit.GapFailed, s.Coverage.Gaps[0].Kind)
-	require.ErrorIs(t, ReadSnapshot(audit.NewState(), "testdata/2.1.2/lifecycle.log"), errNoSnapshot)
+	require.Equal(t, model.GapFailed, s.Coverage.Gaps[0].Kind)
+	require.ErrorIs(t, ReadSnapshot(model.NewState(), "testdata/2.1.2/lifecycle.log"), errNoSnapshot)
 }
 
 func TestStaleFileRevivesNothing(t *testing.T) {
 	long := time.Now().Add(-72 * time.Hour).Unix()
-	state := audit.NewState()
+	state := model.NewState()
 	require.NoError(t, ReadSnapshot(state, bt.WriteFile(t, "tree", "    \n      \n        # (laptop, 0) (left, 0) (stays, 0)\n        a (laptop, 0)\n    $SYS\n")))
 	replayInto(t, state, bt.WriteFile(t, "m.log", strings.ReplaceAll(strings.Join([]string{
 		"T: " + connectLaptop, "T: laptop 0 #", "T: laptop 0 a", "T: laptop #",
@@ -97,7 +97,7 @@ func TestStaleFileRevivesNothing(t *testing.T) {
 	}, "\n"), "T:", fmt.Sprint(long, ":"))))
 	s := onOwnClock(state)
 	require.ElementsMatch(t, []string{"laptop|a|0", "stays|#|0"}, held(s))
-	a := s.Subscriptions[slices.IndexFunc(s.Subscriptions, func(s audit.Subscription) bool { return s.Filter == "a" })]
+	a := s.Subscriptions[slices.IndexFunc(s.Subscriptions, func(s model.Subscription) bool { return s.Filter == "a" })]
 	require.Equal(t, long, a.Since.Unix(), "the earliest evidence sets the age")
 	require.Len(t, a.Sources, 2)
 }

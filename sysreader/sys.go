@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
@@ -15,8 +15,8 @@ type Sys struct {
 	// Received reports how many messages the auditor has had, and how many it counted.
 	Received func() (all, counted uint64)
 
-	state   *audit.State
-	source  *audit.Source
+	state   *model.State
+	source  *model.Source
 	readers []func(message) bool
 	lostAt  time.Time // when the connection last ended
 }
@@ -41,8 +41,8 @@ func SysFilters(host string) []string {
 }
 
 // NewSys returns a reader that knows every product.
-func NewSys(state *audit.State) *Sys {
-	s := &Sys{state: state, source: state.Source("$SYS", audit.Stream), Received: func() (uint64, uint64) { return 0, 0 }}
+func NewSys(state *model.State) *Sys {
+	s := &Sys{state: state, source: state.Source("$SYS", model.Stream), Received: func() (uint64, uint64) { return 0, 0 }}
 	for _, p := range products {
 		if p.topics != nil {
 			s.readers = append(s.readers, p.topics(s))
@@ -85,12 +85,12 @@ func (s *Sys) keep(m message) {
 }
 
 // count records a message's value as one of the broker's counts.
-func (s *Sys) count(stat audit.Stat, m message) {
+func (s *Sys) count(stat model.Stat, m message) {
 	n, err := strconv.ParseFloat(m.payload, 64)
 	if err != nil {
 		return
 	}
-	r := audit.Reading{Stat: stat, Value: int64(n)}
+	r := model.Reading{Stat: stat, Value: int64(n)}
 	if !m.retained {
 		r.At = m.at
 		r.Own, r.Counted = s.Received()
@@ -118,7 +118,7 @@ func (s *Sys) refusalCounters() func(message) {
 		}
 		latest[m.topic], sum = n, sum+n-old
 		if sum > 0 {
-			s.state.Count(audit.Reading{Stat: audit.StatRefusals, Value: sum})
+			s.state.Count(model.Reading{Stat: model.StatRefusals, Value: sum})
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (s *Sys) refusalCounters() func(message) {
 // arrived records a connect whose Clean flag is not known, so that no session
 // is taken to be either new or resumed.
 func (s *Sys) arrived(at time.Time, id, address string) {
-	s.source.Sees(audit.SeesConnects)
+	s.source.Sees(model.SeesConnects)
 	s.source.Seen(at, id)
-	s.source.Describe(at, id, func(c *audit.Client) { c.Since, c.Address, c.Persistent = at, address, nil })
+	s.source.Describe(at, id, func(c *model.Client) { c.Since, c.Address, c.Persistent = at, address, nil })
 }

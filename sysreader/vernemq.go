@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -15,7 +15,7 @@ const vernePassAPI = "Create a key with `vmq-admin api-key create`, put it in MQ
 
 var verneMQ = &product{
 	name: "vernemq",
-	advice: audit.Advice{
+	advice: model.Advice{
 		Subscriptions: vernePassAPI,
 		Clients:       vernePassAPI,
 		Refusals:      "Pass VerneMQ's console.log with --log FILE, which names the client but not the filter, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
@@ -62,7 +62,7 @@ func verneCut(line string) (time.Time, string, bool) {
 	return verneCutStamp(line)
 }
 
-func verneDenial(_ *audit.Source, text string) (client, filter string) {
+func verneDenial(_ *model.Source, text string) (client, filter string) {
 	if m := verneDenied.FindStringSubmatch(text); m != nil {
 		return m[1], "(filter not logged)"
 	}
@@ -121,7 +121,7 @@ func verneList(ctx context.Context, c *apiClient) (*apiListing, error) {
 		if plugins[row.ID] = row.Plugin.value; row.Plugin.value || row.ID == "" {
 			continue
 		}
-		client := audit.Client{
+		client := model.Client{
 			ID: row.ID, Address: peerAddress(row.Host, row.Port), User: row.User.value, Protocol: protocolOfLevel(row.Level), Bridge: row.Level > 0x80,
 			Connected: row.Online, Since: fromMillis(row.StartedAt.value),
 		}
@@ -137,9 +137,9 @@ func verneList(ctx context.Context, c *apiClient) (*apiListing, error) {
 		if row.ID == "" || row.Topic == "" || plugins[row.ID] {
 			continue
 		}
-		sub := audit.Subscription{Client: row.ID, Filter: row.Topic, QoS: grantedQoS(row.QoS.value)}
+		sub := model.Subscription{Client: row.ID, Filter: row.Topic, QoS: grantedQoS(row.QoS.value)}
 		if row.RAP != nil {
-			sub.Options = &audit.Options{NoLocal: row.NoLocal, RetainAsPublished: *row.RAP}
+			sub.Options = &model.Options{NoLocal: row.NoLocal, RetainAsPublished: *row.RAP}
 		}
 		l.Subscriptions = append(l.Subscriptions, sub)
 	}

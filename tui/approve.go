@@ -16,7 +16,7 @@ type Approval struct {
 }
 
 // candidate is what `a` would approve, or nil.
-func (m *model) candidate() *Approval {
+func (m *app) candidate() *Approval {
 	var name string
 	switch p := m.pane().(type) {
 	case *table[subscriptionRow]:
@@ -44,7 +44,7 @@ type question struct {
 	answer      *string
 }
 
-func (m *model) askApproval() {
+func (m *app) askApproval() {
 	a := m.candidate()
 	owner := question{"Owner of " + join(a.Client, a.Filter), "a team or a person", &a.Owner}
 	if a.Filter == "" {
@@ -54,7 +54,7 @@ func (m *model) askApproval() {
 	m.askEach(a, []question{owner, {"Purpose", "what it is for", &a.Purpose}, {"Expires", "2099-06-30, 90d, or empty for never", &a.Expires}})
 }
 
-func (m *model) askEach(a *Approval, questions []question) {
+func (m *app) askEach(a *Approval, questions []question) {
 	q := questions[0]
 	m.ask(prompt{label: q.label, hint: q.hint, submit: func(text string) tea.Cmd {
 		if *q.answer = strings.TrimSpace(text); len(questions) > 1 {

@@ -9,7 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -17,19 +17,19 @@ import (
 // which gets its own column on a wide terminal. A search shows $SYS alone.
 type brokerPane struct {
 	scroll
-	result *audit.Result
+	result *model.Result
 	needle string
 
 	left, right []line
 	wrappedAt   int // the width of left and right; 0 if they are out of date
 }
 
-func (p *brokerPane) tab(*audit.Result) (name, count string) { return "Broker", "" }
+func (p *brokerPane) tab(*model.Result) (name, count string) { return "Broker", "" }
 func (p *brokerPane) inspect() *page                         { return nil }
 func (p *brokerPane) search() string                         { return p.needle }
 func (p *brokerPane) setSearch(text string)                  { p.needle, p.top, p.wrappedAt = text, 0, 0 }
 
-func (p *brokerPane) sync(r *audit.Result) tea.Cmd {
+func (p *brokerPane) sync(r *model.Result) tea.Cmd {
 	if r != p.result {
 		p.result, p.wrappedAt = r, 0
 	}
@@ -59,7 +59,7 @@ func (p *brokerPane) draw(width, height int) []line {
 	return beside(p.left[min(from, len(p.left)):], p.right[min(from, len(p.right)):], leftWidth, height)
 }
 
-func describeBroker(r *audit.Result) (d doc) {
+func describeBroker(r *model.Result) (d doc) {
 	b, t := &r.Broker, &r.Totals
 	d.section("Broker")
 	d.field("Product", join(b.Label(), when(b.Protocol != "", "MQTT "+b.Protocol)), strong)
@@ -81,7 +81,7 @@ func describeBroker(r *audit.Result) (d doc) {
 	return d
 }
 
-func (d *doc) commissioning(r *audit.Result) {
+func (d *doc) commissioning(r *model.Result) {
 	if r.Retained != nil || r.Sparkplug != nil || len(r.Bursts) > 0 {
 		d.section("Commissioning")
 	}
@@ -92,11 +92,11 @@ func (d *doc) commissioning(r *audit.Result) {
 		d.field("Sparkplug", r.Sparkplug.Words(), plain)
 	}
 	for _, b := range r.Bursts[max(0, len(r.Bursts)-relatedLimit):] {
-		d.field("Burst "+b.Start.Format("15:04:05"), audit.BurstWords(&b), plain)
+		d.field("Burst "+b.Start.Format("15:04:05"), model.BurstWords(&b), plain)
 	}
 }
 
-func (d *doc) capabilities(c *audit.Capabilities) {
+func (d *doc) capabilities(c *model.Capabilities) {
 	if c == nil {
 		d.field("Offers", "unknown: only an MQTT 5 connection is told", dim)
 		return
@@ -117,10 +117,10 @@ func (d *doc) capabilities(c *audit.Capabilities) {
 	d.field("Limits", limits, plain)
 }
 
-func (d *doc) coverage(c *audit.Coverage) {
+func (d *doc) coverage(c *model.Coverage) {
 	d.section("Coverage")
 	d.say(c.Summary, strong)
-	sight := func(label string, v audit.Visibility) {
+	sight := func(label string, v model.Visibility) {
 		if v.Complete {
 			d.field(label, "all in sight", good)
 			return
@@ -143,7 +143,7 @@ func (d *doc) coverage(c *audit.Coverage) {
 	}
 }
 
-func (d *doc) branches(r *audit.Result) {
+func (d *doc) branches(r *model.Result) {
 	if len(r.Branches) > 0 {
 		d.section("Branches")
 	}
@@ -165,7 +165,7 @@ const (
 	sysValueLimit = 512
 )
 
-func (d *doc) sys(r *audit.Result, needle string) {
+func (d *doc) sys(r *model.Result, needle string) {
 	d.section("$SYS")
 	var names []string
 	lower := strings.ToLower(needle)

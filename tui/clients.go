@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
 type clientRow struct {
-	*audit.Client
+	*model.Client
 	subscriptions int
 }
 
@@ -17,7 +17,7 @@ func newClients() *table[clientRow] {
 	type row = clientRow
 	t := &table[row]{
 		name:   "Clients",
-		count:  func(r *audit.Result) int { return len(r.Clients) },
+		count:  func(r *model.Result) int { return len(r.Clients) },
 		source: clientRows,
 		matches: func(c *row, needle string) bool {
 			return holds(needle, c.ID, c.Address, c.Role, c.Owner, c.User, c.State())
@@ -50,7 +50,7 @@ func newClients() *table[clientRow] {
 	return t
 }
 
-func clientRows(r *audit.Result) []clientRow {
+func clientRows(r *model.Result) []clientRow {
 	held := make(map[string]int, len(r.Clients))
 	for i := range r.Subscriptions {
 		held[r.Subscriptions[i].Client]++
@@ -63,7 +63,7 @@ func clientRows(r *audit.Result) []clientRow {
 }
 
 // role marks a guess with a question mark.
-func role(c *audit.Client) span {
+func role(c *model.Client) span {
 	switch {
 	case c.Self:
 		return span{"auditor", dim}
@@ -83,9 +83,9 @@ func (c *clientRow) state() span {
 	return span{"○ " + c.State(), dim}
 }
 
-func (c *clientRow) detail(r *audit.Result) (d doc) {
+func (c *clientRow) detail(r *model.Result) (d doc) {
 	name := c.Name()
-	d.findings(r, func(f *audit.Finding) bool { return f.Client == name })
+	d.findings(r, func(f *model.Finding) bool { return f.Client == name })
 	state := c.State() + when(!c.Since.IsZero(), " for "+show.Duration(r.End.Sub(c.Since)))
 	d.field("State", join(state, c.Address, when(c.Protocol != "", "MQTT "+c.Protocol), when(c.Bridge, "bridge")), plain)
 	d.field("Role", join(c.Role+when(c.RoleGuessed, " (guessed from the ID)"), c.Owner), plain)
@@ -116,7 +116,7 @@ func (c *clientRow) detail(r *audit.Result) (d doc) {
 	return d
 }
 
-func (d *doc) refusals(r *audit.Result, client string) {
+func (d *doc) refusals(r *model.Result, client string) {
 	var refused []string
 	for i := range r.Refusals {
 		if f := &r.Refusals[i]; f.Client == client {

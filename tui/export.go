@@ -6,18 +6,18 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // askExport offers to write the result that is on screen now.
-func (m *model) askExport() {
+func (m *app) askExport() {
 	r := m.result
 	m.ask(prompt{label: "Export to", hint: "format by extension", submit: func(path string) tea.Cmd {
 		return m.export(r, strings.TrimSpace(path), false)
 	}}, r.End.Format("mqttaudit-20060102-150405.json"))
 }
 
-func (m *model) export(r *audit.Result, path string, replace bool) tea.Cmd {
+func (m *app) export(r *model.Result, path string, replace bool) tea.Cmd {
 	if path == "" {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (m *model) export(r *audit.Result, path string, replace bool) tea.Cmd {
 	}
 }
 
-func (m *model) askReplace(r *audit.Result, path string) {
+func (m *app) askReplace(r *model.Result, path string) {
 	m.notice = span{}
 	m.ask(prompt{label: "That file exists. Replace it? (y/n)", submit: func(answer string) tea.Cmd {
 		if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {

@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
 // findingRow is a finding or, if check is set, a check that is incomplete.
 type findingRow struct {
-	*audit.Finding
-	check *audit.Check
+	*model.Finding
+	check *model.Check
 }
 
 func newFindings() *table[findingRow] {
 	type row = findingRow
 	t := &table[row]{
 		name:   "Findings",
-		count:  func(r *audit.Result) int { return len(r.Findings) },
+		count:  func(r *model.Result) int { return len(r.Findings) },
 		source: findingRows,
 		matches: func(f *row, needle string) bool {
 			return holds(needle, f.Rule, f.Client, f.Filter, f.Message, f.level().text)
@@ -44,14 +44,14 @@ func newFindings() *table[findingRow] {
 }
 
 // findingRows is empty without findings, because noFindings has room for whole reasons.
-func findingRows(r *audit.Result) []findingRow {
+func findingRows(r *model.Result) []findingRow {
 	rows := make([]findingRow, len(r.Findings), len(r.Findings)+len(r.Checks))
 	for i := range r.Findings {
 		rows[i].Finding = &r.Findings[i]
 	}
 	for i, c := range r.Checks {
 		if len(r.Findings) > 0 && c.Core && !c.Complete {
-			rows = append(rows, findingRow{&audit.Finding{Rule: c.Rule, Message: c.Reason}, &r.Checks[i]})
+			rows = append(rows, findingRow{&model.Finding{Rule: c.Rule, Message: c.Reason}, &r.Checks[i]})
 		}
 	}
 	return rows
@@ -61,13 +61,13 @@ func (f *findingRow) level() span {
 	switch {
 	case f.check == nil:
 		return span{[]string{"", "· ", "▲ ", "● "}[f.Severity] + f.Severity.String(), severityInk(f.Severity)}
-	case f.check.Status == audit.NotChecked:
+	case f.check.Status == model.NotChecked:
 		return span{"? not run", warn}
 	}
 	return span{"? partial", warn}
 }
 
-func severityInk(s audit.Severity) ink { return []ink{dim, accent, warn, bad}[s] }
+func severityInk(s model.Severity) ink { return []ink{dim, accent, warn, bad}[s] }
 
 func findingDetail(f *findingRow) (title string, d doc) {
 	if f.check != nil {
@@ -84,8 +84,8 @@ func findingDetail(f *findingRow) (title string, d doc) {
 	return join(f.Rule, f.Severity.String()), d
 }
 
-func noFindings(r *audit.Result) (d doc) {
-	if n := len(r.Incomplete()); n > 0 {
+func noFindings(r *model.Result) (d doc) {
+	if n := len(r.IncompleteChecks()); n > 0 {
 		d.say("No findings, but this is not an all-clear: "+show.Plural(n, "core check")+" could not be completed.", warn)
 	} else {
 		d.say("No findings, and every core check is complete.", good)
@@ -95,7 +95,7 @@ func noFindings(r *audit.Result) (d doc) {
 }
 
 // checks lists the incomplete ones first.
-func (d *doc) checks(r *audit.Result) {
+func (d *doc) checks(r *model.Result) {
 	if len(r.Checks) > 0 {
 		d.section("Checks")
 	}
@@ -106,9 +106,9 @@ func (d *doc) checks(r *audit.Result) {
 			}
 			status := span{strings.ReplaceAll(string(c.Status), "-", " "), warn}
 			switch c.Status {
-			case audit.Pass:
+			case model.Pass:
 				status.ink = good
-			case audit.Fail:
+			case model.Fail:
 				status = span{status.text + when(!c.Complete, ", and incomplete"), bad}
 			}
 			*d = append(*d, entry{span{c.Rule, strong}, status})
@@ -121,7 +121,7 @@ func (d *doc) checks(r *audit.Result) {
 const relatedLimit = 50
 
 // findings adds those that the filter picks.
-func (d *doc) findings(r *audit.Result, pick func(*audit.Finding) bool) {
+func (d *doc) findings(r *model.Result, pick func(*model.Finding) bool) {
 	n := 0
 	for i := range r.Findings {
 		if f := &r.Findings[i]; pick(f) {
@@ -137,13 +137,13 @@ func (d *doc) more(total int) {
 	d.field(" ", when(total > relatedLimit, "and "+show.Count(total-relatedLimit)+" more"), dim)
 }
 
-func verdict(r *audit.Result) span {
+func verdict(r *model.Result) span {
 	switch words := r.Verdict(); {
-	case r.Count(audit.Error) > 0:
+	case r.Count(model.Error) > 0:
 		return span{"● " + words, bad}
-	case r.Count(audit.Warning) > 0:
+	case r.Count(model.Warning) > 0:
 		return span{"▲ " + words, warn}
-	case len(r.Incomplete()) > 0:
+	case len(r.IncompleteChecks()) > 0:
 		return span{"? " + words, warn}
 	default:
 		return span{"✓ " + words, good}

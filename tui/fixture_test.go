@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
 )
@@ -46,77 +46,78 @@ func plantMeter() *rates.Meter {
 	return meter(topics...)
 }
 
-func plant() *audit.Result {
+func plant() *model.Result {
 	m := plantMeter()
 	loads := m.Loads([]string{"site/#", "site/press/+/#"})
-	draw := func(rate float64) audit.Draw { return audit.Draw{Rate: &rate, Basis: audit.Estimated} }
+	draw := func(rate float64) model.DeliveryRate { return model.DeliveryRate{Rate: &rate, Basis: model.Estimated} }
 	const remedy = "Add `log_type subscribe` to mosquitto.conf, or pass --log FILE."
-	return &audit.Result{
+	r := &model.Result{
 		Site: "Plant A",
-		Findings: []audit.Finding{
+		Findings: []model.Finding{
 			{
-				Rule: "broad-filter", Severity: audit.Error, Client: "dash-7", Filter: "site/#",
+				Rule: "broad-filter", Severity: model.Error, Client: "dash-7", Filter: "site/#",
 				Message: "dash-7 has held site/# for at least 9d (limit 24h)", Evidence: []string{"It matches 120 topics.", "Seen in the broker log."},
 				Fix: "Narrow the filter to the branches that the client uses, or approve it under wildcards in the policy.",
 			},
-			{Rule: "historian-qos0", Severity: audit.Warning, Client: "historian-1", Filter: "site/press/+/#", Message: "historian-1 is granted QoS 0", Fix: "Subscribe at QoS 1."},
+			{Rule: "historian-qos0", Severity: model.Warning, Client: "historian-1", Filter: "site/press/+/#", Message: "historian-1 is granted QoS 0", Fix: "Subscribe at QoS 1."},
 		},
-		Checks: []audit.Check{
-			{Rule: "broad-filter", Status: audit.Fail, Core: true, Complete: true},
-			{Rule: "historian-qos0", Status: audit.Fail, Core: true, Complete: true},
-			{Rule: "unknown-client", Status: audit.NotChecked, Core: true, Reason: "The policy lists no clients. Run mqttaudit init."},
-			{Rule: "suback-rejected", Status: audit.Partial, Core: true, Reason: "Other clients' refusals are not all in sight. " + remedy},
+		Checks: []model.Check{
+			{Rule: "broad-filter", Status: model.Fail, Core: true, Complete: true},
+			{Rule: "historian-qos0", Status: model.Fail, Core: true, Complete: true},
+			{Rule: "unknown-client", Status: model.NotChecked, Core: true, Reason: "The policy lists no clients. Run mqttaudit init."},
+			{Rule: "suback-rejected", Status: model.Partial, Core: true, Reason: "Other clients' refusals are not all in sight. " + remedy},
 		},
-		Snapshot: audit.Snapshot{
+		Snapshot: model.Snapshot{
 			Start: epoch.Add(-time.Minute), End: epoch, Totals: m.Totals(),
-			Broker: audit.Broker{
+			Broker: model.Broker{
 				URL: "mqtt://plant.example:1883", Product: "mosquitto", Version: "2.0.21", Protocol: "5",
-				Capabilities: &audit.Capabilities{MaxQoS: 2, Retain: true, Wildcards: true, ReceiveMaximum: new(uint16(20))},
-				Counters:     map[audit.Stat]int64{audit.StatConnected: 5, audit.StatReceived: 1234567},
+				Capabilities: &model.Capabilities{MaxQoS: 2, Retain: true, Wildcards: true, ReceiveMaximum: new(uint16(20))},
+				Counters:     map[model.Stat]int64{model.StatConnected: 5, model.StatReceived: 1234567},
 				Sys:          map[string]string{"$SYS/broker/uptime": "86400 seconds", "$SYS/broker/clients/connected": "5"},
 			},
-			Branches: []audit.Branch{{Filter: "#", Measured: true, Code: new(wire.Code(0))}, {Filter: "safety/#", Code: new(wire.Code(0x87)), Outcome: "refused"}},
-			Coverage: audit.Coverage{
+			Branches: []model.Branch{{Filter: "#", Measured: true, Code: new(wire.Code(0))}, {Filter: "safety/#", Code: new(wire.Code(0x87)), Outcome: "refused"}},
+			Coverage: model.Coverage{
 				Summary:       "1 subscription is out of sight; the broker sends 2.0 copies of each message.",
-				Subscriptions: audit.Visibility{Missing: "1 subscription is out of sight.", Remedy: remedy},
-				Clients:       audit.Visibility{Complete: true}, Sources: []string{"probe", "log"},
-				Gaps: []audit.Gap{{Kind: audit.GapDisconnected, Source: "probe", Detail: "connection reset", Seconds: 4}},
+				Subscriptions: model.Visibility{Missing: "1 subscription is out of sight.", Remedy: remedy},
+				Clients:       model.Visibility{Complete: true}, Sources: []string{"probe", "log"},
+				Gaps: []model.Gap{{Kind: model.GapDisconnected, Source: "probe", Detail: "connection reset", Seconds: 4}},
 			},
-			Subscriptions: []audit.Subscription{
-				{Client: "mqttauditX1", Filter: "#", QoS: new(0), Since: epoch.Add(-time.Minute), SinceExact: true, Draw: draw(1080), Self: true},
-				{Client: "dash-7", Filter: "site/#", QoS: new(1), Since: epoch.AddDate(0, 0, -9), Draw: draw(1079), Load: &loads[0], Share: new(0.99), Sources: []string{"log"}},
+			Subscriptions: []model.Subscription{
+				{Client: "mqttauditX1", Filter: "#", QoS: new(0), Since: epoch.Add(-time.Minute), SinceExact: true, DeliveryRate: draw(1080), Self: true},
+				{Client: "dash-7", Filter: "site/#", QoS: new(1), Since: epoch.AddDate(0, 0, -9), DeliveryRate: draw(1079), Load: &loads[0], Share: new(0.99), Sources: []string{"log"}},
 				{
-					Client: "historian-1", Filter: "site/press/+/#", QoS: new(0), Since: epoch.Add(-3 * time.Hour), SinceExact: true, Draw: draw(520), Load: &loads[1],
-					Approval: &audit.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
+					Client: "historian-1", Filter: "site/press/+/#", QoS: new(0), Since: epoch.Add(-3 * time.Hour), SinceExact: true, DeliveryRate: draw(520), Load: &loads[1],
+					Approval: &model.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
 				},
 				{Client: "hmi-2", Filter: "other/+", Since: epoch.Add(-time.Second)},
 			},
-			Clients: []audit.Client{
-				{ID: "dash-7", Address: "192.0.2.7:50112", Connected: new(true), Draw: draw(1079), Since: epoch.Add(-time.Hour), Sources: []string{"log"}},
-				{ID: "historian-1", Connected: new(true), Role: "historian", RoleGuessed: true, Draw: draw(520), Dropping: true},
+			Clients: []model.Client{
+				{ID: "dash-7", Address: "192.0.2.7:50112", Connected: new(true), DeliveryRate: draw(1079), Since: epoch.Add(-time.Hour), Sources: []string{"log"}},
+				{ID: "historian-1", Connected: new(true), Role: "historian", RoleGuessed: true, DeliveryRate: draw(520), Dropping: true},
 				{ID: "hmi-2", Connected: new(false), Role: "hmi", Owner: "Controls", Persistent: new(true), Queued: new(int64(12))},
-				{ID: "mqttauditX1", Connected: new(true), Self: true, Draw: draw(1080)},
+				{ID: "mqttauditX1", Connected: new(true), Self: true, DeliveryRate: draw(1080)},
 			},
-			Refusals: []audit.Refusal{{Client: "dash-7", Filter: "safety/#", Code: new(wire.Code(0x87))}},
+			Refusals: []model.SubscribeRefusal{{Client: "dash-7", Filter: "safety/#", Code: new(wire.Code(0x87))}},
 		},
 	}
+	return r.FailingOn(model.Warning)
 }
 
 // crowd has n each of findings, subscriptions and clients.
-func crowd(n int) *audit.Result {
+func crowd(n int) *model.Result {
 	r := plant()
 	r.Findings, r.Subscriptions, r.Clients = nil, nil, nil
 	for i := range n {
-		name, draw := fmt.Sprintf("client-%06d", i*7919%n), audit.Draw{Rate: new(float64(n - i))}
-		r.Findings = append(r.Findings, audit.Finding{Rule: "broad-filter", Severity: audit.Error, Client: name, Message: name + " holds too much"})
-		r.Subscriptions = append(r.Subscriptions, audit.Subscription{Client: name, Filter: "site/" + name + "/#", Since: epoch, Draw: draw})
-		r.Clients = append(r.Clients, audit.Client{ID: fmt.Sprintf("client-%06d", i), Draw: audit.Draw{Rate: new(float64(i * 7919 % n))}})
+		name, draw := fmt.Sprintf("client-%06d", i*7919%n), model.DeliveryRate{Rate: new(float64(n - i))}
+		r.Findings = append(r.Findings, model.Finding{Rule: "broad-filter", Severity: model.Error, Client: name, Message: name + " holds too much"})
+		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: name, Filter: "site/" + name + "/#", Since: epoch, DeliveryRate: draw})
+		r.Clients = append(r.Clients, model.Client{ID: fmt.Sprintf("client-%06d", i), DeliveryRate: model.DeliveryRate{Rate: new(float64(i * 7919 % n))}})
 	}
 	return r
 }
 
-// driver runs a model's commands in line.
-type driver struct{ *model }
+// driver runs an app's commands in line.
+type driver struct{ *app }
 
 func drive(o Options, width, height int, msgs ...tea.Msg) driver {
 	d := driver{newModel(o)}

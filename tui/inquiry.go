@@ -15,7 +15,7 @@ type inquiry struct {
 }
 
 // leavePage stops the work for a page that no longer shows.
-func (m *model) leavePage() {
+func (m *app) leavePage() {
 	if m.inquiry.cancel != nil {
 		m.inquiry.cancel()
 	}
@@ -23,7 +23,7 @@ func (m *model) leavePage() {
 }
 
 // inquire opens a page that says what it waits for, until the answer comes.
-func (m *model) inquire(title, waiting string, ask Inquiry, filter string, live bool) tea.Cmd {
+func (m *app) inquire(title, waiting string, ask Inquiry, filter string, live bool) tea.Cmd {
 	m.leavePage()
 	var d doc
 	d.say(waiting, dim)
@@ -57,7 +57,7 @@ func answerDoc(answer string, err error) (d doc) {
 }
 
 // selectedFilter is the filter or branch of the selected row, if it has one.
-func (m *model) selectedFilter() string {
+func (m *app) selectedFilter() string {
 	switch p := m.pane().(type) {
 	case *table[subscriptionRow]:
 		if s := p.selection(); s != nil {
@@ -77,19 +77,19 @@ func (m *model) selectedFilter() string {
 	return ""
 }
 
-func (m *model) askWhy() {
+func (m *app) askWhy() {
 	m.ask(prompt{label: "Why", hint: "a filter", submit: func(filter string) tea.Cmd {
 		return m.inquire(join("Why", filter), "Listening, for up to 10 s…", m.Why, filter, false)
 	}}, m.selectedFilter())
 }
 
-func (m *model) askSize() {
+func (m *app) askSize() {
 	m.ask(prompt{label: "Size", hint: "a filter", submit: func(filter string) tea.Cmd {
 		return m.inquire(join("Size", filter), "Adding up…", m.Size, filter, true)
 	}}, m.selectedFilter())
 }
 
-func (m *model) peek(string) tea.Cmd {
+func (m *app) peek(string) tea.Cmd {
 	filter := m.selectedFilter()
 	return m.inquire(join("Next payload", filter), "Waiting for the next message…", m.Peek, filter, false)
 }

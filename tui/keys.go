@@ -12,22 +12,22 @@ type binding struct {
 	// label and help make its line in the help, and hint its word in the footer.
 	label, help, hint string
 	// on reports whether it applies just now; nil is always.
-	on func(m *model) bool
-	do func(m *model, key string) tea.Cmd
+	on func(m *app) bool
+	do func(m *app, key string) tea.Cmd
 }
 
-func (b *binding) applies(m *model) bool { return b.on == nil || b.on(m) }
+func (b *binding) applies(m *app) bool { return b.on == nil || b.on(m) }
 
 // just adapts an action that starts no command.
-func just(f func(m *model)) func(*model, string) tea.Cmd {
-	return func(m *model, _ string) tea.Cmd { f(m); return nil }
+func just(f func(m *app)) func(*app, string) tea.Cmd {
+	return func(m *app, _ string) tea.Cmd { f(m); return nil }
 }
 
-func started(m *model) bool  { return m.result != nil }
-func inPane(m *model) bool   { return started(m) && m.page == nil }
-func inTopics(m *model) bool { return inPane(m) && m.pane() == pane(m.topics) }
+func started(m *app) bool  { return m.result != nil }
+func inPane(m *app) bool   { return started(m) && m.page == nil }
+func inTopics(m *app) bool { return inPane(m) && m.pane() == pane(m.topics) }
 
-func inList(m *model) bool {
+func inList(m *app) bool {
 	_, ok := m.pane().(sortable)
 	return ok && inPane(m)
 }
@@ -36,36 +36,36 @@ func inList(m *model) bool {
 func bindings() []binding {
 	return []binding{
 		{[]string{"esc"}, "esc", "go back, or clear the search", "back",
-			func(m *model) bool { return m.page != nil || m.pane().search() != "" }, just((*model).back)},
-		{[]string{"up", "k", "down", "j"}, "↑ ↓ k j", "move", "", nil, (*model).move},
-		{[]string{"pgup", "ctrl+u", "pgdown", "ctrl+d"}, "pgup pgdn", "move a screen", "", nil, (*model).move},
-		{[]string{"home", "g", "end", "G"}, "g G", "go to the first or the last", "", nil, (*model).move},
-		{[]string{"space"}, "space", "topics: open or close a branch", "open", inTopics, just(func(m *model) { m.topics.toggle() })},
-		{[]string{"right", "l"}, "→ l", "topics: open, or step in", "", inTopics, just(func(m *model) { m.topics.expand() })},
-		{[]string{"left", "h"}, "← h", "topics: close, or step out", "", inTopics, just(func(m *model) { m.topics.collapse() })},
-		{[]string{"t"}, "t", "topics: rates over 10s, 1m, 15m or the run", "window", inTopics, just(func(m *model) { m.topics.nextWindow() })},
-		{[]string{"tab", "shift+tab"}, "tab", "next pane; shift+tab for the previous", "pane", started, (*model).switchPane},
-		{[]string{"1", "2", "3", "4", "5"}, "1-5", "go to a pane", "", started, (*model).switchPane},
-		{[]string{"enter"}, "enter", "show the selected row in full", "detail", inList, just(func(m *model) { m.page = m.pane().inspect() })},
-		{[]string{"/"}, "/", "search this pane", "search", inPane, just((*model).askSearch)},
-		{[]string{"s"}, "s", "sort by the next order", "sort", inList, just(func(m *model) { m.pane().(sortable).nextSort() })},
-		{[]string{"S"}, "S", "reverse the order", "", inList, just(func(m *model) { m.pane().(sortable).reverseSort() })},
+			func(m *app) bool { return m.page != nil || m.pane().search() != "" }, just((*app).back)},
+		{[]string{"up", "k", "down", "j"}, "↑ ↓ k j", "move", "", nil, (*app).move},
+		{[]string{"pgup", "ctrl+u", "pgdown", "ctrl+d"}, "pgup pgdn", "move a screen", "", nil, (*app).move},
+		{[]string{"home", "g", "end", "G"}, "g G", "go to the first or the last", "", nil, (*app).move},
+		{[]string{"space"}, "space", "topics: open or close a branch", "open", inTopics, just(func(m *app) { m.topics.toggle() })},
+		{[]string{"right", "l"}, "→ l", "topics: open, or step in", "", inTopics, just(func(m *app) { m.topics.expand() })},
+		{[]string{"left", "h"}, "← h", "topics: close, or step out", "", inTopics, just(func(m *app) { m.topics.collapse() })},
+		{[]string{"t"}, "t", "topics: rates over 10s, 1m, 15m or the run", "window", inTopics, just(func(m *app) { m.topics.nextWindow() })},
+		{[]string{"tab", "shift+tab"}, "tab", "next pane; shift+tab for the previous", "pane", started, (*app).switchPane},
+		{[]string{"1", "2", "3", "4", "5"}, "1-5", "go to a pane", "", started, (*app).switchPane},
+		{[]string{"enter"}, "enter", "show the selected row in full", "detail", inList, just(func(m *app) { m.page = m.pane().inspect() })},
+		{[]string{"/"}, "/", "search this pane", "search", inPane, just((*app).askSearch)},
+		{[]string{"s"}, "s", "sort by the next order", "sort", inList, just(func(m *app) { m.pane().(sortable).nextSort() })},
+		{[]string{"S"}, "S", "reverse the order", "", inList, just(func(m *app) { m.pane().(sortable).reverseSort() })},
 		{[]string{"a"}, "a", "approve the selected wildcard or client in the policy", "approve",
-			func(m *model) bool { return inPane(m) && m.Approve != nil && m.candidate() != nil }, just((*model).askApproval)},
+			func(m *app) bool { return inPane(m) && m.Approve != nil && m.candidate() != nil }, just((*app).askApproval)},
 		{[]string{"w"}, "w", "why does a filter receive nothing? Takes the selected one, or one that you type", "why",
-			func(m *model) bool { return inPane(m) && m.Why != nil }, just((*model).askWhy)},
-		{[]string{"f"}, "f", "size a filter, live", "size", func(m *model) bool { return inPane(m) && m.Size != nil }, just((*model).askSize)},
+			func(m *app) bool { return inPane(m) && m.Why != nil }, just((*app).askWhy)},
+		{[]string{"f"}, "f", "size a filter, live", "size", func(m *app) bool { return inPane(m) && m.Size != nil }, just((*app).askSize)},
 		{[]string{"v"}, "v", "topics: view the next payload; it is never stored", "view",
-			func(m *model) bool { return inTopics(m) && m.Peek != nil && m.selectedFilter() != "" }, (*model).peek},
-		{[]string{"p"}, "p", "pause or resume the screen; the audit carries on", "pause", started, just(func(m *model) { m.paused = !m.paused })},
+			func(m *app) bool { return inTopics(m) && m.Peek != nil && m.selectedFilter() != "" }, (*app).peek},
+		{[]string{"p"}, "p", "pause or resume the screen; the audit carries on", "pause", started, just(func(m *app) { m.paused = !m.paused })},
 		{[]string{"e"}, "e", "export the result on screen to a file", "export",
-			func(m *model) bool { return started(m) && m.Export != nil }, just((*model).askExport)},
-		{[]string{"?"}, "?", "this help", "", nil, just((*model).toggleHelp)},
-		{[]string{"q"}, "q ctrl+c", "quit", "", nil, func(*model, string) tea.Cmd { return tea.Quit }},
+			func(m *app) bool { return started(m) && m.Export != nil }, just((*app).askExport)},
+		{[]string{"?"}, "?", "this help", "", nil, just((*app).toggleHelp)},
+		{[]string{"q"}, "q ctrl+c", "quit", "", nil, func(*app, string) tea.Cmd { return tea.Quit }},
 	}
 }
 
-func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
+func (m *app) press(msg tea.KeyPressMsg) tea.Cmd {
 	key := msg.String()
 	m.notice = span{}
 	switch {
@@ -82,7 +82,7 @@ func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
-func (m *model) move(key string) tea.Cmd {
+func (m *app) move(key string) tea.Cmd {
 	screen := max(m.height/2, 1) // a list has about half of the height
 	rows := map[string]int{
 		"up": -1, "k": -1, "pgup": -screen, "ctrl+u": -screen, "home": -farthest, "g": -farthest,
@@ -96,7 +96,7 @@ func (m *model) move(key string) tea.Cmd {
 	return nil
 }
 
-func (m *model) switchPane(key string) tea.Cmd {
+func (m *app) switchPane(key string) tea.Cmd {
 	switch n := len(m.panes); key {
 	case "tab":
 		m.active = (m.active + 1) % n
@@ -109,7 +109,7 @@ func (m *model) switchPane(key string) tea.Cmd {
 	return nil
 }
 
-func (m *model) back() {
+func (m *app) back() {
 	if m.page != nil {
 		m.page = nil
 	} else {
@@ -117,11 +117,11 @@ func (m *model) back() {
 	}
 }
 
-func (m *model) askSearch() {
+func (m *app) askSearch() {
 	m.ask(prompt{label: "Search", hint: "enter keeps it", change: m.pane().setSearch}, m.pane().search())
 }
 
-func (m *model) toggleHelp() {
+func (m *app) toggleHelp() {
 	const title = "Help"
 	if m.page != nil && m.page.title == title {
 		m.page = nil
@@ -148,7 +148,7 @@ func help() (d doc) {
 	return d
 }
 
-func (m *model) footer() line {
+func (m *app) footer() line {
 	switch {
 	case m.prompt != nil:
 		return m.prompt.draw(m.width)

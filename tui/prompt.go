@@ -20,7 +20,7 @@ type prompt struct {
 }
 
 // ask opens a prompt with some text already in it.
-func (m *model) ask(p prompt, initial string) {
+func (m *app) ask(p prompt, initial string) {
 	p.initial, p.input = initial, textinput.New()
 	p.input.SetVirtualCursor(false)        // blinking needs a ticker
 	p.input.KeyMap.Paste.SetEnabled(false) // the terminal pastes; this would run a clipboard program
@@ -30,7 +30,7 @@ func (m *model) ask(p prompt, initial string) {
 	m.prompt = &p
 }
 
-func (m *model) answer(key tea.KeyPressMsg) tea.Cmd {
+func (m *app) answer(key tea.KeyPressMsg) tea.Cmd {
 	p := m.prompt
 	switch key.String() {
 	case "enter":

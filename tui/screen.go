@@ -12,7 +12,7 @@ import (
 const compactBelow = 12
 
 // screen lays out exactly as many lines as the terminal has.
-func (m *model) screen() []line {
+func (m *app) screen() []line {
 	if m.width <= 0 || m.height <= 0 {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (m *model) screen() []line {
 	return fill(append(lines, m.footer()), m.height)
 }
 
-func (m *model) body(height int) (lines []line, title line, status string) {
+func (m *app) body(height int) (lines []line, title line, status string) {
 	switch {
 	case m.page != nil:
 		if m.page.title != "" {
@@ -49,7 +49,7 @@ func (m *model) body(height int) (lines []line, title line, status string) {
 	return lines, title, p.status()
 }
 
-func (m *model) waiting(height int) []line {
+func (m *app) waiting(height int) []line {
 	words := []line{{{"Connecting to ", plain}, {m.Target, heading}, {" …", plain}}, nil, text("The auditor only listens: it never publishes.", dim)}
 	if m.ended {
 		words = []line{text("The audit ended without a result.", warn)}
@@ -61,7 +61,7 @@ func (m *model) waiting(height int) []line {
 	return lines
 }
 
-func (m *model) header() []line {
+func (m *app) header() []line {
 	brand := line{{" mqttaudit ", badge}, spaces(1)}
 	r := m.result
 	if r == nil {
@@ -96,7 +96,7 @@ func (m *model) header() []line {
 }
 
 // trouble names every reason why the screen is not live. A pause hides none.
-func (m *model) trouble() (l line) {
+func (m *app) trouble() (l line) {
 	if m.latest.Broker.Offline != "" {
 		l = append(l, spaces(1), span{" OFFLINE ", alarm})
 	}
@@ -110,7 +110,7 @@ func (m *model) trouble() (l line) {
 }
 
 // traffic is the rate and as much of its sparkline as there is room for.
-func (m *model) traffic(room int) line {
+func (m *app) traffic(room int) line {
 	t := &m.result.Totals
 	if len(m.result.Measured()) == 0 || m.result.Broker.Offline != "" { // the last rate would pass for a live one
 		return text(when(room > 22, "traffic not measured "), dim)
@@ -127,7 +127,7 @@ func (m *model) traffic(room int) line {
 }
 
 // tabs drops the counts, and then the other panes' names, until it fits.
-func (m *model) tabs() (l line) {
+func (m *app) tabs() (l line) {
 	for brevity := range 3 {
 		l = nil
 		for i, p := range m.panes {

@@ -14,11 +14,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
-func noExport(*audit.Result, string) error { return nil }
+func noExport(*model.Result, string) error { return nil }
 
 func TestGolden(t *testing.T) {
 	o := Options{Target: "mqtt://plant.example:1883", Tree: plantMeter().Tree, Export: noExport}
@@ -72,7 +72,7 @@ func TestEverySizeFits(t *testing.T) {
 	o, r := Options{Tree: plantMeter().Tree, Export: noExport}, plant()
 	for _, width := range []int{1, 2, 5, 20, 41, 60, 80, 139, 140, 200} {
 		for _, height := range []int{0, 1, 2, 3, 5, 11, 12, 24, 50} {
-			for _, msg := range []tea.Msg{nil, &audit.Result{}, r} {
+			for _, msg := range []tea.Msg{nil, &model.Result{}, r} {
 				tour(t, drive(o, width, height, msg))
 			}
 		}
@@ -110,8 +110,8 @@ func TestHostileStrings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := plant()
 			poison(reflect.ValueOf(r), s)
-			r.Broker.Sys[s], r.Broker.Counters[audit.Stat(s)] = s, 1
-			o := Options{Target: s, Tree: meter(s+"/"+s, "/"+s).Tree, Export: func(*audit.Result, string) error { return fmt.Errorf("%s", s) }}
+			r.Broker.Sys[s], r.Broker.Counters[model.Stat(s)] = s, 1
+			o := Options{Target: s, Tree: meter(s+"/"+s, "/"+s).Tree, Export: func(*model.Result, string) error { return fmt.Errorf("%s", s) }}
 			for _, width := range []int{21, 80, 200} {
 				tour(t, drive(o, width, 24))
 				tour(t, drive(o, width, 24, r))

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -14,7 +14,7 @@ func newSubscriptions() *table[subscriptionRow] {
 	type row = subscriptionRow
 	t := &table[row]{
 		name:   "Subscriptions",
-		count:  func(r *audit.Result) int { return len(r.Subscriptions) },
+		count:  func(r *model.Result) int { return len(r.Subscriptions) },
 		source: subscriptionRows,
 		matches: func(s *row, needle string) bool {
 			return holds(needle, s.Client, s.Filter, s.role().text, s.owner().text)
@@ -50,11 +50,11 @@ func newSubscriptions() *table[subscriptionRow] {
 }
 
 type subscriptionRow struct {
-	*audit.Subscription
-	result *audit.Result
+	*model.Subscription
+	result *model.Result
 }
 
-func subscriptionRows(r *audit.Result) []subscriptionRow {
+func subscriptionRows(r *model.Result) []subscriptionRow {
 	rows := make([]subscriptionRow, len(r.Subscriptions))
 	for i := range rows {
 		rows[i] = subscriptionRow{&r.Subscriptions[i], r}
@@ -79,8 +79,8 @@ func (s *subscriptionRow) owner() span {
 	return span{"-", dim}
 }
 
-func (s *subscriptionRow) detail(r *audit.Result) (d doc) {
-	d.findings(r, func(f *audit.Finding) bool { return f.Client == s.Client && f.Filter == s.Filter })
+func (s *subscriptionRow) detail(r *model.Result) (d doc) {
+	d.findings(r, func(f *model.Finding) bool { return f.Client == s.Client && f.Filter == s.Filter })
 	draws := s.Words()
 	if s.Share != nil {
 		draws = join(draws, show.Percent(*s.Share)+" of measured traffic")
@@ -143,7 +143,7 @@ func coarse(d time.Duration) string {
 	return show.Duration(d)
 }
 
-func outOfSight(things string, v audit.Visibility) (d doc) {
+func outOfSight(things string, v model.Visibility) (d doc) {
 	if v.Complete {
 		d.say("The broker has no "+things+".", plain)
 		return d

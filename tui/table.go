@@ -6,7 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -48,19 +48,19 @@ type table[T any] struct {
 	list[T]
 	sorting[T]
 	name    string
-	count   func(r *audit.Result) int
-	source  func(r *audit.Result) []T
+	count   func(r *model.Result) int
+	source  func(r *model.Result) []T
 	matches func(row *T, needle string) bool
 	last    func(row *T) bool    // rows that come last in any order
 	load    func(row *T) float64 // optional: the figure that bars are drawn of
 
-	result   *audit.Result // that the rows are from
+	result   *model.Result // that the rows are from
 	heaviest float64       // the load of a full bar
 	changed  bool          // the search or the sort did
 	busy     bool
 }
 
-func (t *table[T]) tab(r *audit.Result) (name, count string) { return t.name, show.Count(t.count(r)) }
+func (t *table[T]) tab(r *model.Result) (name, count string) { return t.name, show.Count(t.count(r)) }
 
 func (t *table[T]) status() string { return when(len(t.rows) > 0, join(t.label(), t.position())) }
 
@@ -69,7 +69,7 @@ func (t *table[T]) nextSort()             { t.next(); t.restart() }
 func (t *table[T]) reverseSort()          { t.reversed = !t.reversed; t.restart() }
 func (t *table[T]) restart()              { t.changed = true; t.rewind() }
 
-func (t *table[T]) sync(r *audit.Result) tea.Cmd {
+func (t *table[T]) sync(r *model.Result) tea.Cmd {
 	if t.busy || r == t.result && !t.changed {
 		return nil
 	}
@@ -89,7 +89,7 @@ func (t *table[T]) sync(r *audit.Result) tea.Cmd {
 	return nil
 }
 
-func (t *table[T]) arrange(r *audit.Result, needle string, by sorting[T]) (rows []*T, heaviest float64) {
+func (t *table[T]) arrange(r *model.Result, needle string, by sorting[T]) (rows []*T, heaviest float64) {
 	all := t.source(r)
 	rows = make([]*T, 0, len(all))
 	var last []*T

@@ -10,7 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/rates"
 )
@@ -31,7 +31,7 @@ type topicsPane struct {
 	// shown is the window of the rows, which lags behind the one asked for.
 	shown rates.Window
 
-	result  *audit.Result // at the last call of tree
+	result  *model.Result // at the last call of tree
 	due     time.Time     // of the next, by the results' clock
 	changed bool          // the outline did, so the next is due now
 	busy    bool
@@ -62,7 +62,7 @@ func newTopics(tree func(rates.TreeQuery) *rates.Branch) *topicsPane {
 	return p
 }
 
-func (p *topicsPane) tab(r *audit.Result) (name, count string) {
+func (p *topicsPane) tab(r *model.Result) (name, count string) {
 	return "Topics", show.Count(r.Totals.Topics)
 }
 
@@ -81,7 +81,7 @@ func (p *topicsPane) setSearch(text string) {
 	p.rewind()
 }
 
-func (p *topicsPane) sync(r *audit.Result) tea.Cmd {
+func (p *topicsPane) sync(r *model.Result) tea.Cmd {
 	if p.busy || !p.changed && (r == p.result || r.End.Before(p.due)) {
 		return nil
 	}

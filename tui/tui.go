@@ -8,7 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/rates"
 )
 
@@ -21,12 +21,12 @@ type Options struct {
 	// Target is what is being connected to, for the waiting screen.
 	Target string
 	// Results gives about one a second, and is closed when the audit ends.
-	Results <-chan *audit.Result
+	Results <-chan *model.Result
 	// Tree totals the topics. It may be slow, and is called one at a time, only
 	// while the topics pane shows. Nil leaves that pane empty.
 	Tree func(rates.TreeQuery) *rates.Branch
 	// Export writes a result in the format of the path's extension.
-	Export func(r *audit.Result, path string) error
+	Export func(r *model.Result, path string) error
 	// Why diagnoses a filter, and Peek shows the next payload that one matches.
 	Why, Peek Inquiry
 	// Size says what a filter costs. It is asked again with each result.
@@ -59,7 +59,7 @@ func run(ctx context.Context, o Options, extra ...tea.ProgramOption) error {
 	return nil
 }
 
-func forward(ctx context.Context, results <-chan *audit.Result, p *tea.Program) {
+func forward(ctx context.Context, results <-chan *model.Result, p *tea.Program) {
 	for {
 		select {
 		case <-ctx.Done():

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/show"
-	"mqttaudit/rules"
 )
 
 func auditCommand() *cobra.Command {
@@ -20,7 +20,7 @@ func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [URL]",
 		Short: "Listen for a time, print the result and exit",
-		Long: `Listen to a broker, judge it by the policy and print the result. Ctrl-C gives the
+		Long: `Listen to a broker, judge it by the site and print the result. Ctrl-C gives the
 result so far. URL is mqtt://, mqtts://, ws://, wss:// or host[:port].
 With only files as evidence, it needs no broker and returns at once.`,
 		Example: `  mqttaudit audit broker.example -t 'site/#'
@@ -47,18 +47,18 @@ With only files as evidence, it needs no broker and returns at once.`,
 }
 
 func addFor(cmd *cobra.Command, standard time.Duration, usage string) *time.Duration {
-	cmd.Flags().Var((*rules.Duration)(&standard), "for", usage)
+	cmd.Flags().Var((*policy.Duration)(&standard), "for", usage)
 	return &standard
 }
 
 // listen runs an audit for a time, or until it is interrupted.
-func listen(ctx context.Context, config run.Config, period time.Duration) (*audit.Result, error) {
+func listen(ctx context.Context, config run.Config, period time.Duration) (*model.Result, error) {
 	_, result, err := listenWith(ctx, config, period, nil)
 	return result, err
 }
 
 // listenWith also records as it goes, so that a long audit has hourly figures.
-func listenWith(ctx context.Context, config run.Config, period time.Duration, k *keeper) (*run.Run, *audit.Result, error) {
+func listenWith(ctx context.Context, config run.Config, period time.Duration, k *keeper) (*run.Run, *model.Result, error) {
 	config.StreamFor = period
 	r := run.New(config)
 	if err := r.Start(ctx); err != nil {

@@ -8,8 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
+	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/rules"
 )
 
@@ -71,9 +72,9 @@ func TestStockBrokerIsNeverAllClear(t *testing.T) {
 	require.Empty(t, o.findings(coreRules...))
 	require.Contains(t, o.Coverage.Summary, "1 subscription and 2 clients are out of sight; the broker sends")
 	require.InDelta(t, 1, *o.Coverage.FanOut, 0.15)
-	require.Equal(t, audit.Partial, o.check("broad-filter").Status)
+	require.Equal(t, model.Partial, o.check("broad-filter").Status)
 	require.Contains(t, o.check("broad-filter").Reason, "`log_type subscribe`")
-	require.Equal(t, audit.NotChecked, o.check("unknown-client").Status)
+	require.Equal(t, model.NotChecked, o.check("unknown-client").Status)
 }
 
 func TestCountsFromBeforeTheAuditProveNothing(t *testing.T) {
@@ -81,7 +82,7 @@ func TestCountsFromBeforeTheAuditProveNothing(t *testing.T) {
 	m := bt.StartMosquitto(t, "sys_interval 600")
 	bt.Connect(t, m.Address, "laptop").Subscribe("site/#", 0)
 	o := startAudit(t, m.Address, "--for", "1s").outcome()
-	require.Equal(t, audit.Partial, o.check("broad-filter").Status)
+	require.Equal(t, model.Partial, o.check("broad-filter").Status)
 	require.Nil(t, o.Coverage.UnseenSubscriptions)
 }
 
@@ -89,7 +90,7 @@ func TestEmptyBrokerIsAllClear(t *testing.T) {
 	t.Parallel()
 	m := bt.StartMosquitto(t)
 	o := startAudit(t, m.Address, "--for", "3s", "--policy", bt.WriteFile(t, "p.yaml", plantPolicy)).outcome()
-	require.Empty(t, o.Incomplete())
+	require.Empty(t, o.IncompleteChecks())
 	require.Zero(t, o.code)
 }
 
@@ -121,15 +122,15 @@ func TestInitApprovesNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.NotContains(t, string(text), "hunter2")
 
-	policy, err := rules.ParsePolicy(text)
+	site, err := policy.Parse(text, rules.IDs())
 	require.NoError(t, err)
-	require.Equal(t, rules.Settings{Broker: "mqtt://" + m.Address, Username: "auditor", Branches: rules.List{"site/#"}}, policy.Settings)
-	require.Empty(t, policy.Clients)
-	require.Empty(t, policy.Wildcards)
+	require.Equal(t, policy.Settings{Broker: "mqtt://" + m.Address, Username: "auditor", Branches: policy.List{"site/#"}}, site.Settings)
+	require.Empty(t, site.Clients)
+	require.Empty(t, site.Wildcards)
 
-	confirmed, err := rules.ParsePolicy(regexp.MustCompile(`(?m)^#  `).ReplaceAll(text, []byte("  ")))
+	confirmed, err := policy.Parse(regexp.MustCompile(`(?m)^#  `).ReplaceAll(text, []byte("  ")), rules.IDs())
 	require.NoError(t, err)
-	require.Equal(t, []rules.ClientEntry{{ID: `dash "1": #`, Role: rules.Dashboard}}, confirmed.Clients)
+	require.Equal(t, []policy.ClientEntry{{ID: `dash "1": #`, Role: policy.Dashboard}}, confirmed.Clients)
 	require.Equal(t, "#", confirmed.Wildcards[0].Filter)
 
 	again := start(t, "init", m.Address, "-o", path)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 // join connects with MQTT 3.1.1, which all of these brokers speak.
@@ -27,7 +27,7 @@ func oldScene(t *testing.T, b *bt.Broker) {
 	require.False(t, join(t, b, "denied-hmi", "limited", false).Try("secret/#", 1).Granted())
 }
 
-func (o outcome) gaps(kind audit.GapKind) (text string) {
+func (o outcome) gaps(kind model.GapKind) (text string) {
 	for _, g := range o.Coverage.Gaps {
 		if g.Kind == kind {
 			text += g.String() + "\n"
@@ -52,11 +52,11 @@ func TestNATS(t *testing.T) {
 		other := bt.StartNATS(t)
 		o := startAudit(t, asUser("app", "mqtt://"+b.Address), "-t", "site/#", "--api", other.API, "--for", "1s").outcome()
 		require.Equal(t, 3, o.code)
-		require.Contains(t, o.gaps(audit.GapPartial), "lacks the auditor's own")
+		require.Contains(t, o.gaps(model.GapPartial), "lacks the auditor's own")
 	})
 	t.Run("offline sessions", func(t *testing.T) {
 		join(t, b, "qos0-only", "app", true).Subscribe("site/#", 0).Close()
-		require.Contains(t, startAudit(t, "--api", b.API).outcome().gaps(audit.GapPartial), "offline sessions (1 here)")
+		require.Contains(t, startAudit(t, "--api", b.API).outcome().gaps(model.GapPartial), "offline sessions (1 here)")
 		join(t, b, "old-dashboard", "app", true).Subscribe("site/#", 1).Close()
 		o := startAudit(t, "--api", b.API).outcome()
 		require.Contains(t, o.held(), "old-dashboard site/# 1")
@@ -90,7 +90,7 @@ func TestRabbitMQ(t *testing.T) {
 	for user, mend := range map[string]string{"untagged": "set_user_tags", "outsider": "set_permissions"} {
 		o := startAudit(t, "--api", asUser(user, b.API)).outcome()
 		require.False(t, o.Coverage.Subscriptions.Complete, user)
-		require.Contains(t, o.gaps(audit.GapPartial), mend)
+		require.Contains(t, o.gaps(model.GapPartial), mend)
 	}
 	p := startAudit(t, "--api", asUser("nobody", b.API))
 	require.Equal(t, 2, p.wait())

@@ -18,8 +18,8 @@ import (
 	"github.com/gopacket/gopacket/pcapgo"
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 func needCapture(t *testing.T) {
@@ -97,7 +97,7 @@ func requireLaptopOnly(t *testing.T, p *process) {
 	require.ElementsMatch(t, []string{
 		"laptop site/# 0", "historian-1 site/+/telemetry/# 1", "hmi-1 site/a/state ?", "worker-1 $share/?/jobs/queue/# 1", "worker-2 $share/?/jobs/queue/# 0",
 	}, o.held())
-	require.True(t, o.Subscriptions[slices.IndexFunc(o.Subscriptions, func(s audit.Subscription) bool { return !s.Self })].Inferred)
+	require.True(t, o.Subscriptions[slices.IndexFunc(o.Subscriptions, func(s model.Subscription) bool { return !s.Self })].Inferred)
 	require.Equal(t, new(uint64(240)), o.Client("laptop").Received)
 	require.EqualValues(t, 320, o.Totals.Messages)
 	require.NotContains(t, p.stdout.String(), "hunter2")

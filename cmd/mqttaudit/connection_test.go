@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 func TestTransports(t *testing.T) {
@@ -113,7 +113,7 @@ func TestBrokerRestart(t *testing.T) {
 	o := p.outcome()
 	require.EqualValues(t, 1, o.Totals.Messages)
 	require.Empty(t, o.held())
-	gap := o.Coverage.Gaps[slices.IndexFunc(o.Coverage.Gaps, func(g audit.Gap) bool { return g.Source == "probe" })]
-	require.Equal(t, audit.GapDisconnected, gap.Kind)
+	gap := o.Coverage.Gaps[slices.IndexFunc(o.Coverage.Gaps, func(g model.Gap) bool { return g.Source == "probe" })]
+	require.Equal(t, model.GapDisconnected, gap.Kind)
 	require.InDelta(t, 8, o.Totals.Seconds+gap.Seconds, 0.5)
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/internal/topic"
 )
 
@@ -79,7 +79,7 @@ func TestFloodLosesNothing(t *testing.T) {
 		o := p.interrupt().outcome()
 		require.EqualValues(t, publishers*each, o.Totals.Messages, protocol)
 		require.Equal(t, 2400, o.Totals.Topics)
-		require.True(t, slices.ContainsFunc(o.Coverage.Gaps, func(g audit.Gap) bool { return g.Kind == audit.GapInterrupted }))
+		require.True(t, slices.ContainsFunc(o.Coverage.Gaps, func(g model.Gap) bool { return g.Kind == model.GapInterrupted }))
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/demo"
-	"mqttaudit/rules"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 )
 
 func demoCommand() *cobra.Command {
@@ -48,10 +48,10 @@ as audit.`,
 		if t.policy, err = t.loadPolicy(); err != nil {
 			return err
 		}
-		t.policy.Settings = rules.Settings{Branches: rules.List{"site/#"}}
+		t.policy.Settings = policy.Settings{Branches: policy.List{"site/#"}}
 		plant, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
 		defer stop()
-		state := audit.NewState()
+		state := model.NewState()
 		address, err := demo.Start(plant, state)
 		if err != nil {
 			return err

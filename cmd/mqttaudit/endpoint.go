@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/run"
 	"mqttaudit/probe"
-	"mqttaudit/rules"
 	"mqttaudit/sysreader"
 )
 
@@ -28,7 +28,7 @@ const (
 const maxPorts = 32
 
 // evidence turns settings into the sources beside the probe.
-func evidence(s rules.Settings) (e run.Evidence, err error) {
+func evidence(s policy.Settings) (e run.Evidence, err error) {
 	e = run.Evidence{Logs: s.Log, Snapshots: s.Snapshot, Pcaps: s.Pcap, Sniff: s.Sniff}
 	for _, text := range s.Port {
 		port, err := strconv.ParseUint(text, 10, 16)
@@ -57,7 +57,7 @@ func evidence(s rules.Settings) (e run.Evidence, err error) {
 
 // endpoint turns settings into a way to connect. A password file wins over the
 // password from the environment, and that over one in the URL.
-func endpoint(s rules.Settings, password string) (*probe.Endpoint, error) {
+func endpoint(s policy.Settings, password string) (*probe.Endpoint, error) {
 	u, err := address.Parse(s.Broker)
 	if err != nil {
 		return nil, err
@@ -97,12 +97,12 @@ func secret(path, fallback string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot read the password: %w", err)
 	}
-	text, err := rules.DecodeText(data)
+	text, err := policy.DecodeText(data)
 	line, _, _ := strings.Cut(text, "\n")
 	return line, err
 }
 
-func tlsConfig(s rules.Settings) (*tls.Config, error) {
+func tlsConfig(s policy.Settings) (*tls.Config, error) {
 	config := &tls.Config{NextProtos: s.ALPN, InsecureSkipVerify: s.Insecure}
 	if s.CAFile != "" {
 		pem, err := os.ReadFile(s.CAFile)

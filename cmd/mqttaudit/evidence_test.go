@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 func TestNamesAFilterFromBeforeTheAudit(t *testing.T) {
@@ -53,9 +53,9 @@ func TestWellRunSiteIsAllClear(t *testing.T) {
 	policy := bt.WriteFile(t, "p.yaml", plantPolicy+"broker: "+m.Address+"\nlog: "+m.Log)
 	o := startAudit(t, "--policy", policy, "--for", "5s").outcome()
 	require.Empty(t, o.findings())
-	require.Empty(t, o.Incomplete(), o.Checks)
+	require.Empty(t, o.IncompleteChecks(), o.Checks)
 	require.Zero(t, o.code)
-	require.Equal(t, audit.Measured, o.Client("historian-1").Basis)
+	require.Equal(t, model.Measured, o.Client("historian-1").Basis)
 
 	p := start(t, "audit", m.Address, "--log", m.Log, "--client-id", "gw-1")
 	require.Equal(t, 2, p.wait())

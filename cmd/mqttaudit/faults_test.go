@@ -17,8 +17,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/internal/wire"
 )
 
@@ -76,9 +76,9 @@ func published(name string) []byte {
 	return wire.Append(nil, 0x30, binary.BigEndian.AppendUint16(nil, uint16(len(name))), []byte(name), []byte{0, 'x'})
 }
 
-func (o outcome) gap(t *testing.T, source string) audit.Gap {
+func (o outcome) gap(t *testing.T, source string) model.Gap {
 	t.Helper()
-	i := slices.IndexFunc(o.Coverage.Gaps, func(g audit.Gap) bool { return g.Source == source })
+	i := slices.IndexFunc(o.Coverage.Gaps, func(g model.Gap) bool { return g.Source == source })
 	require.NotEqual(t, -1, i, o.Coverage.Gaps)
 	return o.Coverage.Gaps[i]
 }
@@ -108,7 +108,7 @@ func TestBrokerAcceptsAndDrops(t *testing.T) {
 		return nil
 	}}
 	o := startAudit(t, s.start(t), "--for", "3s").outcome()
-	require.Equal(t, audit.GapDisconnected, o.gap(t, "probe").Kind)
+	require.Equal(t, model.GapDisconnected, o.gap(t, "probe").Kind)
 	require.Less(t, s.connects.Load(), int64(10), "it backs off")
 	require.Empty(t, o.Findings)
 }
@@ -131,15 +131,15 @@ func TestBrokerNeverAnswersASubscribe(t *testing.T) {
 	why := startWhy(t, address, "site/#")
 	o := startAudit(t, address, "--for", "0").outcome()
 	require.Contains(t, o.gap(t, "#").Detail, "did not answer")
-	require.Equal(t, audit.Partial, o.check("suback-rejected").Status)
-	why.requireAnswer(answer{audit.Refused, "no-suback", ""})
+	require.Equal(t, model.Partial, o.check("suback-rejected").Status)
+	why.requireAnswer(answer{model.Refused, "no-suback", ""})
 }
 
 func TestWhyOnABrokerWithoutWildcardsOrSharing(t *testing.T) {
 	t.Parallel()
 	address := (&script{connect: func(int64) []byte { return []byte{0x20, 7, 0, 0, 4, 0x28, 0, 0x2A, 0} }}).start(t)
-	startWhy(t, address, "site/#").requireAnswer(answer{audit.Refused, "unsupported", ""})
-	startWhy(t, address, "$share/g/a").requireAnswer(answer{audit.Refused, "unsupported", "a"})
+	startWhy(t, address, "site/#").requireAnswer(answer{model.Refused, "unsupported", ""})
+	startWhy(t, address, "$share/g/a").requireAnswer(answer{model.Refused, "unsupported", "a"})
 }
 
 func TestMalformedPacketIsAGap(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 func TestFieldFailures(t *testing.T) {
@@ -123,7 +123,7 @@ func TestWellRunSitesAreQuiet(t *testing.T) {
 			awaitProbe(t, m, "0 #")
 			s.play(clients["gw"])
 			o := p.outcome()
-			require.Zero(t, o.Count(audit.Error)+o.Count(audit.Warning), o.findings())
+			require.Zero(t, o.Count(model.Error)+o.Count(model.Warning), o.findings())
 			require.Zero(t, o.code, o.Checks)
 			if o.Sparkplug != nil {
 				require.Equal(t, 250.0, o.Sparkplug.Rebirth.Metrics)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/history"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
 	"mqttaudit/internal/run"
 )
@@ -42,7 +42,7 @@ func (t *target) keepHistory(config *run.Config) (*keeper, error) {
 }
 
 // keep takes a result of a run in progress, and returns the last write's failure.
-func (k *keeper) keep(r *run.Run, result *audit.Result) error {
+func (k *keeper) keep(r *run.Run, result *model.Result) error {
 	if k == nil {
 		return nil
 	}
@@ -92,7 +92,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 }
 
 // close records the run's last result, unless that is nil.
-func (k *keeper) close(r *run.Run, last *audit.Result) error {
+func (k *keeper) close(r *run.Run, last *model.Result) error {
 	if k == nil {
 		return nil
 	}

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
-	"mqttaudit/rules"
 )
 
 func initCommand() *cobra.Command {
-	t := target{policy: rules.NewPolicy()}
+	t := target{policy: policy.New()}
 	cmd := &cobra.Command{
 		Use:   "init URL",
 		Short: "Write a starter policy from what is on the broker",

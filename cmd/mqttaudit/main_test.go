@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 func TestMain(m *testing.M) {
@@ -72,7 +72,7 @@ func decode[T any](p *process) (value T, code int) {
 
 // outcome is an audit's result and its exit code.
 type outcome struct {
-	*audit.Result
+	*model.Result
 	code int
 }
 
@@ -82,7 +82,7 @@ func startAudit(t *testing.T, args ...string) *process {
 
 func (p *process) outcome() outcome {
 	p.t.Helper()
-	r, code := decode[*audit.Result](p)
+	r, code := decode[*model.Result](p)
 	return outcome{r, code}
 }
 
@@ -101,8 +101,8 @@ func (o outcome) findings(rules ...string) (lines []string) {
 
 var coreRules = []string{"broad-filter", "unknown-client", "historian-qos0", "suback-rejected"}
 
-func (o outcome) check(rule string) audit.Check {
-	return o.Checks[slices.IndexFunc(o.Checks, func(c audit.Check) bool { return c.Rule == rule })]
+func (o outcome) check(rule string) model.Check {
+	return o.Checks[slices.IndexFunc(o.Checks, func(c model.Check) bool { return c.Rule == rule })]
 }
 
 // held lists the other clients' subscriptions as "client filter qos".

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
 )
 
@@ -77,10 +77,10 @@ const defaultTop = 1000
 
 // verdict is the output flags of the commands that end in an audit's result.
 type verdict struct {
-	output[*audit.Result]
+	output[*model.Result]
 	top    int
 	failOn string
-	level  audit.Severity
+	level  model.Severity
 }
 
 func (v *verdict) addFlags(cmd *cobra.Command) {
@@ -91,7 +91,7 @@ func (v *verdict) addFlags(cmd *cobra.Command) {
 }
 
 func (v *verdict) check(cmd *cobra.Command) error {
-	if v.level.UnmarshalText([]byte(v.failOn)) != nil || v.level == audit.Off {
+	if v.level.UnmarshalText([]byte(v.failOn)) != nil || v.level == model.Off {
 		return fmt.Errorf("--fail-on %q: use info, warning or error", v.failOn)
 	}
 	v.style.FailOn = v.level
@@ -105,19 +105,18 @@ func (v *verdict) check(cmd *cobra.Command) error {
 }
 
 // conclude writes the result, and returns its exit code.
-func (v *verdict) conclude(r *audit.Result) error {
+func (v *verdict) conclude(r *model.Result) error {
+	r = r.FailingOn(v.level)
 	if err := v.write(r); err != nil {
 		return err
 	}
-	for _, f := range r.Findings {
-		if f.Severity >= v.level {
-			return exitFindings
-		}
+	switch r.Outcome {
+	case model.Clear:
+		return nil
+	case model.Findings:
+		return exitFindings
 	}
-	if len(r.Incomplete()) > 0 {
-		return exitIncomplete
-	}
-	return nil
+	return exitIncomplete
 }
 
 // offer gives shell completion a flag's values.

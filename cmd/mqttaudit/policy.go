@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
+	"mqttaudit/internal/policy"
 	"mqttaudit/rules"
 	"mqttaudit/tui"
 )
@@ -31,38 +32,38 @@ func readSmall(path string, limit int64) ([]byte, error) {
 
 func (t *target) policyPath() string { return cmp.Or(t.policyFile, defaultPolicy) }
 
-func (t *target) loadPolicy() (*rules.Policy, error) {
-	data, err := readSmall(t.policyPath(), rules.MaxPolicySize)
+func (t *target) loadPolicy() (*policy.Policy, error) {
+	data, err := readSmall(t.policyPath(), policy.MaxSize)
 	if t.policyFile == "" && errors.Is(err, fs.ErrNotExist) {
-		return rules.NewPolicy(), nil
+		return policy.New(), nil
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the policy: %w", err)
 	}
-	policy, err := rules.ParsePolicy(data)
+	site, err := policy.Parse(data, rules.IDs())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.policyPath(), err)
 	}
-	if path := t.beside(policy.ClientsFile); path != "" {
-		list, err := readSmall(path, rules.MaxClientsFileSize)
+	if path := t.beside(site.ClientsFile); path != "" {
+		list, err := readSmall(path, policy.MaxClientsFileSize)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the policy's clients_file: %w", err)
 		}
-		if err := policy.AddClients(list); err != nil {
+		if err := site.AddClients(list); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		data = append(data, list...)
 	}
-	policy.File, policy.SHA256 = filepath.Base(t.policyPath()), fmt.Sprintf("%x", sha256.Sum256(data))
-	return policy, nil
+	site.File, site.SHA256 = filepath.Base(t.policyPath()), fmt.Sprintf("%x", sha256.Sum256(data))
+	return site, nil
 }
 
 // approve adds an entry to the policy file, atomically, and returns the policy as it then is.
-func (t *target) approve(a tui.Approval) (*rules.Policy, error) {
+func (t *target) approve(a tui.Approval) (*policy.Policy, error) {
 	path := t.policyPath()
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}
-	data, err := readSmall(path, rules.MaxPolicySize) // as it is now: it may have been edited meanwhile
+	data, err := readSmall(path, policy.MaxSize) // as it is now: it may have been edited meanwhile
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -77,15 +78,15 @@ func (t *target) approve(a tui.Approval) (*rules.Policy, error) {
 
 func withEntry(file []byte, a tui.Approval) ([]byte, error) {
 	if a.Filter == "" {
-		c := rules.ClientEntry{ID: a.Client, Owner: a.Owner}
+		c := policy.ClientEntry{ID: a.Client, Owner: a.Owner}
 		if err := c.Role.UnmarshalText([]byte(a.Role)); err != nil {
 			return nil, err
 		}
-		return rules.AddClient(file, c)
+		return policy.AddClient(file, c, rules.IDs())
 	}
-	w := rules.WildcardEntry{Client: a.Client, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose}
+	w := policy.WildcardEntry{Client: a.Client, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose}
 	expires, today := []byte(a.Expires), time.Now().Format(time.DateOnly)
-	if from := rules.Duration(0); from.Set(a.Expires) == nil {
+	if from := policy.Duration(0); from.Set(a.Expires) == nil {
 		expires = time.Now().Add(time.Duration(from)).AppendFormat(nil, time.DateOnly)
 	}
 	if err := w.Expires.UnmarshalText(expires); err != nil {
@@ -94,5 +95,5 @@ func withEntry(file []byte, a tui.Approval) ([]byte, error) {
 	if a.Expires != "" && time.Time(w.Expires).Format(time.DateOnly) < today {
 		return nil, fmt.Errorf("%s is in the past", a.Expires)
 	}
-	return rules.AddApproval(file, w)
+	return policy.AddApproval(file, w, rules.IDs())
 }

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 	"mqttaudit/rules"
 )
 
@@ -55,18 +55,19 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
 }
 
 // readResult reads a saved result, which may be gzipped, or in UTF-16 as PowerShell's > writes it.
-func readResult(path string) (*audit.Result, error) {
+func readResult(path string) (*model.Result, error) {
 	f, err := input.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the result: %w", err)
 	}
 	defer f.Close()
-	var result *audit.Result
+	var result *model.Result
 	if err = f.Begin(); err == nil {
-		result, err = audit.Load(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+		result, err = model.Load(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
+	rules.Describe(result.Checks)
 	return result, nil
 }

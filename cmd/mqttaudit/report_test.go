@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"mqttaudit/internal/brokertest"
+	"mqttaudit/internal/testkit/brokertest"
 )
 
 func TestReportReadsWhatPeopleSave(t *testing.T) {

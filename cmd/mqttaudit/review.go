@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/history"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/review"
-	"mqttaudit/rules"
 )
 
 func reviewCommand() *cobra.Command {
@@ -27,7 +27,7 @@ approvals, then the register by owner. It exits 0 whatever it finds.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&t.History, "history", "", "the history `file` (default: the policy's)")
-	cmd.Flags().Var((*rules.Duration)(&query.Since), "since", "length of the period, which ends now")
+	cmd.Flags().Var((*policy.Duration)(&query.Since), "since", "length of the period, which ends now")
 	cmd.Flags().StringVar(&query.Broker, "broker", "", "review only the broker with this `address` or site name")
 	t.addPolicyFlag(cmd)
 	out.addFlags(cmd, report.Review)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	bt "mqttaudit/internal/brokertest"
 	"mqttaudit/internal/review"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 func TestReviewOfAHistoryAndOfTwoResultsAgree(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/serve"
 	"mqttaudit/internal/show"
@@ -116,7 +116,7 @@ func (s *service) connect(ctx context.Context) (*run.Run, error) {
 			return r, nil
 		case ctx.Err() != nil:
 			return nil, nil //nolint:nilerr // being stopped is no failure
-		case !probe.Passing(err):
+		case !probe.IsTemporary(err):
 			return nil, err
 		case s.status.Waiting == "connecting":
 			notice("%v; trying until it is up", err)
@@ -144,24 +144,24 @@ func (s *service) rest(ctx context.Context, r *run.Run, d time.Duration) bool {
 }
 
 func (s *service) reload(r *run.Run) error {
-	policy, err := s.loadPolicy()
+	site, err := s.loadPolicy()
 	if err != nil {
 		return err
 	}
-	if policy.File == "" {
+	if site.File == "" {
 		return fmt.Errorf("there is no %s to reload", s.policyPath())
 	}
-	if s.config.Policy = policy; r != nil {
-		r.SetPolicy(policy)
+	if s.config.Policy = site; r != nil {
+		r.SetPolicy(site)
 	}
 	notice("reloaded %s", s.policyPath())
-	if !reflect.DeepEqual(policy.Settings, s.policy.Settings) {
+	if !reflect.DeepEqual(site.Settings, s.policy.Settings) {
 		notice("its connection, evidence, history or listen settings changed; those take a restart")
 	}
 	return nil
 }
 
-func (s *service) publish(r *run.Run, result *audit.Result) {
+func (s *service) publish(r *run.Run, result *model.Result) {
 	s.journal.Note(result)
 	if s.status.Result = result; s.keeper != nil {
 		s.status.HistoryOK = new(s.keeper.keep(r, result) == nil)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	bt "mqttaudit/internal/brokertest"
 	"mqttaudit/internal/review"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 // awaitPage waits for a page whose status line and body hold some text.

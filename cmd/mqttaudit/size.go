@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/size"
 	"mqttaudit/internal/topic"
-	"mqttaudit/rules"
 )
 
 type sizing struct {
@@ -23,11 +23,11 @@ type sizing struct {
 	period           *time.Duration
 	options          size.Options
 	description      size.Description
-	interval, outage rules.Duration
+	interval, outage policy.Duration
 }
 
 func sizeCommand() *cobra.Command {
-	s := sizing{interval: rules.Duration(time.Second)}
+	s := sizing{interval: policy.Duration(time.Second)}
 	cmd := &cobra.Command{
 		Use:   "size [URL FILTER...]",
 		Short: "Measure or calculate what a filter would cost",

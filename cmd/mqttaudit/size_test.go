@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	bt "mqttaudit/internal/brokertest"
 	"mqttaudit/internal/size"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 func sized(p *process) *size.Result {

@@ -10,18 +10,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
-	"mqttaudit/rules"
 )
 
 // target is the flags that say what to audit. Each falls back on the policy's key.
 type target struct {
-	rules.Settings
+	policy.Settings
 	noBroker   bool
 	policyFile string
-	policy     *rules.Policy
+	policy     *policy.Policy
 }
 
 func (t *target) addPolicyFlag(cmd *cobra.Command) {
@@ -64,7 +64,7 @@ func (t *target) beside(path string) string {
 	return filepath.Join(filepath.Dir(t.policyPath()), path)
 }
 
-func (t *target) allBeside(paths []string) (out rules.List) {
+func (t *target) allBeside(paths []string) (out policy.List) {
 	for _, path := range paths {
 		out = append(out, t.beside(path))
 	}
@@ -72,10 +72,10 @@ func (t *target) allBeside(paths []string) (out rules.List) {
 }
 
 // inherit fills in what no flag gave.
-func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
+func (t *target) inherit(cmd *cobra.Command, p policy.Settings) {
 	if t.Broker != "" && p.Broker != "" && !sameHost(t.Broker, p.Broker) {
 		notice("the policy's broker is another host, so its login and evidence are not used")
-		p = rules.Settings{Branches: p.Branches, History: p.History, MaxTopics: p.MaxTopics}
+		p = policy.Settings{Branches: p.Branches, History: p.History, MaxTopics: p.MaxTopics}
 	}
 	if t.Sniff == "" && t.Pcap == nil {
 		t.Sniff, t.Pcap = p.Sniff, t.allBeside(p.Pcap)
@@ -93,7 +93,7 @@ func (t *target) inherit(cmd *cobra.Command, p rules.Settings) {
 	}
 	t.CAFile, t.Cert, t.Key = cmp.Or(t.CAFile, t.beside(p.CAFile)), cmp.Or(t.Cert, t.beside(p.Cert)), cmp.Or(t.Key, t.beside(p.Key))
 	t.History = cmp.Or(t.History, t.beside(p.History))
-	for own, inherited := range map[*rules.List]rules.List{&t.Branches: p.Branches, &t.ALPN: p.ALPN, &t.Header: p.Header, &t.Port: p.Port,
+	for own, inherited := range map[*policy.List]policy.List{&t.Branches: p.Branches, &t.ALPN: p.ALPN, &t.Header: p.Header, &t.Port: p.Port,
 		&t.Log: t.allBeside(p.Log), &t.Snapshot: t.allBeside(p.Snapshot)} {
 		if *own == nil {
 			*own = inherited

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
 	"mqttaudit/tui"
@@ -49,7 +49,7 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 	r := run.New(config)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	results, ended := make(chan *audit.Result), make(chan error, 1)
+	results, ended := make(chan *model.Result), make(chan error, 1)
 	go func() {
 		defer cancel()
 		if err := r.Start(ctx); err != nil {
@@ -59,7 +59,7 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 			ended <- err
 			return
 		}
-		r.Watch(ctx, func(result *audit.Result) {
+		r.Watch(ctx, func(result *model.Result) {
 			_ = k.keep(r, result) // closing reports a failure
 			select {
 			case results <- result:
@@ -80,7 +80,7 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 func (t *target) actions(r *run.Run) tui.Options {
 	return tui.Options{
 		Tree:   r.Meter.Tree,
-		Export: func(result *audit.Result, path string) error { return report.Audit.Save(path, result, report.Style{}) },
+		Export: func(result *model.Result, path string) error { return report.Audit.Save(path, result, report.Style{}) },
 		Approve: func(a tui.Approval) (string, error) {
 			policy, err := t.approve(a)
 			if err == nil {

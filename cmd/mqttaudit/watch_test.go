@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	bt "mqttaudit/internal/brokertest"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 // screen is the command in a tmux server of its own.
@@ -72,7 +72,7 @@ func TestApproveInTheUI(t *testing.T) {
 	s.tmux("send-keys", "2", "a", "OT", "Enter", "Commissioning", "Enter", "2099-06-30", "Enter")
 	s.await("Added laptop", "✓ OT")
 	s.tmux("send-keys", "3", "/", "laptop", "Enter", "a", "OT", "Enter", "Enter")
-	s.await("No findings")
+	s.await("no findings")
 	text, err := os.ReadFile(policy)
 	require.NoError(t, err)
 	require.Regexp(t, `^# Plant A\n(?s:.*)purpose: "Commissioning"\n    expires: 2099-06-30\nclients:\n  - id: "laptop"\n    role: engineering`, string(text))

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/address"
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/diagnose"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
 	"mqttaudit/probe"
@@ -24,7 +24,7 @@ const (
 
 type why struct {
 	target
-	out                        output[*audit.Diagnosis]
+	out                        output[*model.Diagnosis]
 	period                     *time.Duration
 	client, compare, compareAs string
 }
@@ -69,7 +69,7 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 	if err = cmp.Or(err, w.out.check()); err != nil {
 		return err
 	}
-	var d *audit.Diagnosis
+	var d *model.Diagnosis
 	if w.client != "" {
 		d, err = run.WhyClient(cmd.Context(), config, w.client, *w.period)
 	} else {
@@ -78,16 +78,16 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := w.out.write(d); err != nil || d.Verdict == audit.Receives {
+	if err := w.out.write(d); err != nil || d.Verdict == model.Receives {
 		return err
 	}
-	if d.Verdict == audit.Unseen {
+	if d.Verdict == model.Unseen {
 		return exitIncomplete
 	}
 	return exitFindings
 }
 
-func (w *why) filter(cmd *cobra.Command, config run.Config, filter string) (*audit.Diagnosis, error) {
+func (w *why) filter(cmd *cobra.Command, config run.Config, filter string) (*model.Diagnosis, error) {
 	if config.Endpoint == nil {
 		return run.WhyMeasured(cmd.Context(), config, filter, *w.period)
 	}

@@ -6,12 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
 )
 
 type answer struct {
-	verdict           audit.Verdict
+	verdict           model.Verdict
 	cause, suggestion string
 }
 
@@ -19,9 +19,9 @@ func startWhy(t *testing.T, args ...string) *process {
 	return start(t, append([]string{"why", "--format", "json", "--for", "3s"}, args...)...)
 }
 
-func (p *process) requireAnswer(want answer) *audit.Diagnosis {
+func (p *process) requireAnswer(want answer) *model.Diagnosis {
 	p.t.Helper()
-	d, code := decode[*audit.Diagnosis](p)
+	d, code := decode[*model.Diagnosis](p)
 	got := answer{verdict: d.Verdict}
 	if len(d.Causes) > 0 {
 		got.cause = d.Causes[0].Code
@@ -30,7 +30,7 @@ func (p *process) requireAnswer(want answer) *audit.Diagnosis {
 		got.suggestion = d.Suggestions[0]
 	}
 	require.Equal(p.t, want, got, "%v\n%s", p.cmd.Args, &p.stdout)
-	require.Equal(p.t, map[audit.Verdict]int{audit.Silent: 1, audit.Refused: 1, audit.Invalid: 1, audit.Unseen: 3}[d.Verdict], code)
+	require.Equal(p.t, map[model.Verdict]int{model.Silent: 1, model.Refused: 1, model.Invalid: 1, model.Unseen: 3}[d.Verdict], code)
 	return d
 }
 
@@ -43,31 +43,31 @@ func TestWhyCorrectsTheFilter(t *testing.T) {
 	gw.Retain("config/Pump/limit", "5")
 	running := map[*process]answer{}
 	for filter, want := range map[string]answer{
-		"dev/ab12/report":     {audit.Silent, "case", "dev/AB12/report"},
-		"home/+/Temperature":  {audit.Silent, "case", "home/+/temperature"},
-		"flat/+/temperature":  {audit.Silent, "missing-level", "flat/+/+/temperature"},
-		"acme/+/+/+/status":   {audit.Silent, "extra-level", "acme/+/+/status"},
-		"/test/topic":         {audit.Silent, "empty-level", "test/topic"},
-		"cell/1/":             {audit.Silent, "empty-level", "cell/1"},
-		"el":                  {audit.Silent, "traffic-below", "el/#"},
-		"gw/l1/pump":          {audit.Silent, "characters", "gw/l1/pump "},
-		"site/a/telemtry/#":   {audit.Silent, "misspelling", "site/a/telemetry/#"},
-		"cell/*":              {audit.Silent, "foreign-wildcard", "cell/+"},
-		"/workers/jobs":       {audit.Silent, "shell-expansion", "jobs"},
-		"/broker/uptime":      {audit.Silent, "shell-expansion", "$SYS/broker/uptime"},
-		"+/broker/uptime":     {audit.Silent, "dollar-topic", "$SYS/broker/uptime"},
-		"a/1,b/1":             {audit.Silent, "list", "a/1"},
-		"config/pump/limit":   {audit.Silent, "case", "config/Pump/limit"},
-		"$share/g/Cell/#":     {audit.Silent, "case", "$share/g/cell/#"},
-		"door/front":          {audit.Silent, "retained-only", ""},
-		"warehouse/+/weight":  {audit.Silent, "no-match", ""},
-		"home/#/temperature":  {audit.Invalid, "invalid-filter", "home/+/temperature"},
-		"site/line1#":         {audit.Invalid, "invalid-filter", "site/line1/#"},
-		"home/kit+/t":         {audit.Invalid, "invalid-filter", "home/+/t"},
-		"'Site/#'":            {audit.Invalid, "invalid-filter", "site/#"},
-		"mill/+/rpm":          {audit.Receives, "partial-match", ""},
-		"home/+/temperature":  {audit.Receives, "", ""},
-		"$share/workers/jobs": {audit.Receives, "", ""},
+		"dev/ab12/report":     {model.Silent, "case", "dev/AB12/report"},
+		"home/+/Temperature":  {model.Silent, "case", "home/+/temperature"},
+		"flat/+/temperature":  {model.Silent, "missing-level", "flat/+/+/temperature"},
+		"acme/+/+/+/status":   {model.Silent, "extra-level", "acme/+/+/status"},
+		"/test/topic":         {model.Silent, "empty-level", "test/topic"},
+		"cell/1/":             {model.Silent, "empty-level", "cell/1"},
+		"el":                  {model.Silent, "traffic-below", "el/#"},
+		"gw/l1/pump":          {model.Silent, "characters", "gw/l1/pump "},
+		"site/a/telemtry/#":   {model.Silent, "misspelling", "site/a/telemetry/#"},
+		"cell/*":              {model.Silent, "foreign-wildcard", "cell/+"},
+		"/workers/jobs":       {model.Silent, "shell-expansion", "jobs"},
+		"/broker/uptime":      {model.Silent, "shell-expansion", "$SYS/broker/uptime"},
+		"+/broker/uptime":     {model.Silent, "dollar-topic", "$SYS/broker/uptime"},
+		"a/1,b/1":             {model.Silent, "list", "a/1"},
+		"config/pump/limit":   {model.Silent, "case", "config/Pump/limit"},
+		"$share/g/Cell/#":     {model.Silent, "case", "$share/g/cell/#"},
+		"door/front":          {model.Silent, "retained-only", ""},
+		"warehouse/+/weight":  {model.Silent, "no-match", ""},
+		"home/#/temperature":  {model.Invalid, "invalid-filter", "home/+/temperature"},
+		"site/line1#":         {model.Invalid, "invalid-filter", "site/line1/#"},
+		"home/kit+/t":         {model.Invalid, "invalid-filter", "home/+/t"},
+		"'Site/#'":            {model.Invalid, "invalid-filter", "site/#"},
+		"mill/+/rpm":          {model.Receives, "partial-match", ""},
+		"home/+/temperature":  {model.Receives, "", ""},
+		"$share/workers/jobs": {model.Receives, "", ""},
 	} {
 		running[startWhy(t, m.Address, filter, "--protocol", []string{"5", "3.1.1"}[len(filter)%2])] = want
 	}
@@ -97,12 +97,12 @@ func TestWhyFindsAccessFaults(t *testing.T) {
 	bt.Until(t, "a tick", func() bool { n, _, _ := ticks.Received(); return n > 0 })
 
 	for p, want := range map[*process]answer{
-		startWhy(t, strict.Address, "#"):                                                         {audit.Refused, "not-authorized", ""},
-		startWhy(t, strict.Address, "#", "--protocol", "3.1.1"):                                  {audit.Refused, "not-authorized", ""},
-		startWhy(t, quiet.Address, "site/#"):                                                     {audit.Silent, "no-traffic", ""},
-		startWhy(t, quiet.Address, "site/#", "-u", "admin", "--compare", acl.Address):            {audit.Silent, "other-broker", ""},
-		startWhy(t, acl.Address, "site/a/+/alarm/#", "-u", "hmi", "--for", "5s"):                 {audit.Silent, "acl-silent", ""},
-		startWhy(t, acl.Address, "site/a/+/alarm/#", "-u", "hmi", "--compare-username", "admin"): {audit.Silent, "acl-silent", ""},
+		startWhy(t, strict.Address, "#"):                                                         {model.Refused, "not-authorized", ""},
+		startWhy(t, strict.Address, "#", "--protocol", "3.1.1"):                                  {model.Refused, "not-authorized", ""},
+		startWhy(t, quiet.Address, "site/#"):                                                     {model.Silent, "no-traffic", ""},
+		startWhy(t, quiet.Address, "site/#", "-u", "admin", "--compare", acl.Address):            {model.Silent, "other-broker", ""},
+		startWhy(t, acl.Address, "site/a/+/alarm/#", "-u", "hmi", "--for", "5s"):                 {model.Silent, "acl-silent", ""},
+		startWhy(t, acl.Address, "site/a/+/alarm/#", "-u", "hmi", "--compare-username", "admin"): {model.Silent, "acl-silent", ""},
 	} {
 		p.requireAnswer(want)
 	}
@@ -128,11 +128,11 @@ func TestWhyForAnotherClient(t *testing.T) {
 	connect("gw").Repeat(1, "site/a/t")
 	m.AwaitLog(t, "being dropped for client slow", 1)
 
-	running := map[*process]answer{startWhy(t, m.Address, "--client", "member"): {audit.Unseen, "unseen", ""}}
+	running := map[*process]answer{startWhy(t, m.Address, "--client", "member"): {model.Unseen, "unseen", ""}}
 	for id, want := range map[string]answer{
-		"forgetful": {audit.Silent, "no-subscription", ""}, "stale": {audit.Silent, "case", "site/a/#"},
-		"refused": {audit.Refused, "not-authorized", ""}, "twin": {audit.Silent, "client-id-conflict", ""}, "once": {audit.Receives, "", ""},
-		"member": {audit.Silent, "shared-group", ""}, "slow": {audit.Silent, "dropped", ""},
+		"forgetful": {model.Silent, "no-subscription", ""}, "stale": {model.Silent, "case", "site/a/#"},
+		"refused": {model.Refused, "not-authorized", ""}, "twin": {model.Silent, "client-id-conflict", ""}, "once": {model.Receives, "", ""},
+		"member": {model.Silent, "shared-group", ""}, "slow": {model.Silent, "dropped", ""},
 	} {
 		running[startWhy(t, m.Address, "--client", id, "--log", m.Log)] = want
 	}
@@ -161,10 +161,10 @@ func TestWhyGoesByWhatAClientIsDelivered(t *testing.T) {
 	gw := bt.ConnectAs(t, m.Address, bt.Login{ID: "gw", User: "admin"}).Repeat(0, "site/alarm")
 	gw.Retain("cfg/mode", "auto")
 	gw.Sync()
-	running := map[*process]answer{startWhy(t, m.Address, "-u", "admin", "$queue/site/#"): {audit.Silent, "unsupported", "$share/group/site/#"}}
+	running := map[*process]answer{startWhy(t, m.Address, "-u", "admin", "$queue/site/#"): {model.Silent, "unsupported", "$share/group/site/#"}}
 	for filter, want := range map[string]answer{
-		"site/#": {audit.Silent, "acl-silent", ""}, "cfg/mode": {audit.Silent, "retained-only", ""}, "cfg/Mode": {audit.Silent, "case", "cfg/mode"},
-		"$SYS/broker/Uptime": {audit.Silent, "case", "$SYS/broker/uptime"},
+		"site/#": {model.Silent, "acl-silent", ""}, "cfg/mode": {model.Silent, "retained-only", ""}, "cfg/Mode": {model.Silent, "case", "cfg/mode"},
+		"$SYS/broker/Uptime": {model.Silent, "case", "$SYS/broker/uptime"},
 	} {
 		bt.ConnectAs(t, m.Address, bt.Login{ID: "for " + filter, User: "hmi"}).Subscribe(filter, 0)
 		running[startWhy(t, m.Address, "-u", "admin", "--client", "for "+filter, "--log", m.Log)] = want
@@ -172,6 +172,6 @@ func TestWhyGoesByWhatAClientIsDelivered(t *testing.T) {
 	for p, want := range running {
 		p.requireAnswer(want)
 	}
-	d := startWhy(t, m.Address, "-u", "admin", "cfg/mode").requireAnswer(answer{audit.Silent, "retained-only", ""})
+	d := startWhy(t, m.Address, "-u", "admin", "cfg/mode").requireAnswer(answer{model.Silent, "retained-only", ""})
 	require.Contains(t, d.Causes[0].Detail, "gets 1 retained message,")
 }

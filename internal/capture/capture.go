@@ -15,7 +15,7 @@ import (
 
 	"github.com/gopacket/gopacket/tcpassembly"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/wire"
@@ -39,7 +39,7 @@ const (
 // Options says what a Capture reports to.
 type Options struct {
 	Name  string
-	State *audit.State
+	State *model.State
 	// Meter and Sparkplug get the published messages, unless Probing: then a probe counts them.
 	Meter     *rates.Meter
 	Sparkplug *sparkplug.Tracker
@@ -53,7 +53,7 @@ type Options struct {
 // Capture is the analysis of one stream of packets. It is safe for concurrent use.
 type Capture struct {
 	Options
-	source *audit.Source
+	source *model.Source
 
 	mu        sync.Mutex
 	assembler *tcpassembly.Assembler
@@ -86,12 +86,12 @@ type losses struct {
 // New returns a Capture that has seen no packet.
 func New(o Options) *Capture {
 	c := &Capture{
-		Options: o, source: o.State.Source(o.Name, audit.Stream),
+		Options: o, source: o.State.Source(o.Name, model.Stream),
 		conns: map[[2]netip.AddrPort]*conn{}, ends: map[netip.AddrPort]int{}, brokers: map[netip.AddrPort]bool{},
 		byID: map[string]*conn{}, holding: map[*conn]bool{}, followed: map[string]bool{},
 		topics: topicTable{ids: map[string]int32{}},
 	}
-	c.source.Sees(audit.SeesConnects | audit.SeesSubscribes | audit.SeesRefusals | audit.ListsDeparted)
+	c.source.Sees(model.SeesConnects | model.SeesSubscribes | model.SeesRefusals | model.ListsDeparted)
 	c.assembler = tcpassembly.NewAssembler(tcpassembly.NewStreamPool(factory{c}))
 	c.assembler.MaxBufferedPagesPerConnection, c.assembler.MaxBufferedPagesTotal = maxPagesEach, maxPages
 	if !o.Probing {
@@ -99,7 +99,7 @@ func New(o Options) *Capture {
 			c.Branches = []string{"#"}
 		}
 		for _, path := range c.Branches {
-			o.State.Branch(audit.Branch{Filter: path, Measured: true, Outcome: "read from the capture"})
+			o.State.Branch(model.Branch{Filter: path, Measured: true, Outcome: "read from the capture"})
 		}
 	}
 	return c
@@ -187,13 +187,13 @@ func (c *Capture) Finish() time.Time {
 
 // Report states the counts so far, and infers the filters that no evidence
 // names. It takes the Snapshot to know which those are.
-func (c *Capture) Report(known *audit.Snapshot) {
+func (c *Capture) Report(known *model.Snapshot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	named, paths := map[string]string{}, map[string][]string{}
 	for _, client := range known.Clients {
 		if client.ID != "" {
-			named[audit.CanonicalAddress(client.Address)] = client.ID
+			named[model.CanonicalAddress(client.Address)] = client.ID
 		}
 	}
 	for i, path := range known.Paths() {
@@ -235,7 +235,7 @@ func (c *Capture) Report(known *audit.Snapshot) {
 // minOpaqueSegments is too little traffic to compare with the site's.
 const minOpaqueSegments = 20
 
-func (c *Capture) isBrokerPort(port uint16, known *audit.Snapshot) bool {
+func (c *Capture) isBrokerPort(port uint16, known *model.Snapshot) bool {
 	return port == 8883 || slices.Contains(c.Ports, port) || slices.Contains(known.Broker.Ports, port)
 }
 
@@ -256,7 +256,7 @@ func (c *Capture) reportGaps(encrypted int) {
 			unread = append(unread, strings.TrimSpace(show.Plural(loss.n, loss.noun)+" "+loss.what))
 		}
 	}
-	c.source.Gap(audit.GapUnreadable, strings.Join(unread, "; "))
+	c.source.Gap(model.GapUnreadable, strings.Join(unread, "; "))
 
 	var withheld, limit string
 	switch {
@@ -271,6 +271,6 @@ func (c *Capture) reportGaps(encrypted int) {
 	case c.topics.full:
 		limit = "too many topics to infer every filter from"
 	}
-	c.source.Gap(audit.GapWithheld, withheld)
-	c.source.Gap(audit.GapLimit, limit)
+	c.source.Gap(model.GapWithheld, withheld)
+	c.source.Gap(model.GapLimit, limit)
 }

@@ -8,15 +8,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	bt "mqttaudit/internal/brokertest"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/sparkplug"
+	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/rates"
 )
 
-func analyse(t testing.TB, path string) (*audit.Snapshot, error) {
-	state, meter := audit.NewState(), rates.NewMeter(rates.DefaultMaxTopics)
+func analyse(t testing.TB, path string) (*model.Snapshot, error) {
+	state, meter := model.NewState(), rates.NewMeter(rates.DefaultMaxTopics)
 	c := New(Options{Name: "capture", State: state, Meter: meter, Sparkplug: new(sparkplug.Tracker)})
 	f, err := input.Open(path)
 	require.NoError(t, err)
@@ -30,13 +30,13 @@ func analyse(t testing.TB, path string) (*audit.Snapshot, error) {
 }
 
 // The files in testdata are from Mosquitto 2.1.2 on loopback.
-func recorded(t *testing.T, name string) *audit.Snapshot {
+func recorded(t *testing.T, name string) *model.Snapshot {
 	s, err := analyse(t, "testdata/"+name)
 	require.NoError(t, err)
 	return s
 }
 
-func topics(s *audit.Snapshot) map[string]int {
+func topics(s *model.Snapshot) map[string]int {
 	counts := map[string]int{}
 	for _, t := range s.Topics {
 		counts[t.Name] = int(t.Messages)
@@ -44,14 +44,14 @@ func topics(s *audit.Snapshot) map[string]int {
 	return counts
 }
 
-func held(s *audit.Snapshot) (out []string) {
+func held(s *model.Snapshot) (out []string) {
 	for _, sub := range s.Subscriptions {
 		out = append(out, fmt.Sprint(sub.Client, " ", sub.Filter, " ", sub.QoSLabel()))
 	}
 	return out
 }
 
-func received(s *audit.Snapshot) (counts []int) {
+func received(s *model.Snapshot) (counts []int) {
 	for _, c := range s.Clients {
 		counts = append(counts, int(*c.Received))
 	}
@@ -85,7 +85,7 @@ func TestRefusals(t *testing.T) {
 		require.Equal(t, []string{
 			"dash-v311 site/# 0x80 true", "dash-v5 site/# 0x87 true", "mixed-v311 site/b/# 0x80 true", "mixed-v5 # 0x87 true", "mixed-v5 $SYS/# 0x87 true",
 		}, refusals, name)
-		require.Equal(t, []audit.Denial{{Client: "gateway", Topic: "secret/x", Code: 0x87, Count: 1}, {Client: "wrong-pw", Code: 0x87, Count: 1}}, s.Denials)
+		require.Equal(t, []model.Denial{{Client: "gateway", Topic: "secret/x", Code: 0x87, Count: 1}, {Client: "wrong-pw", Code: 0x87, Count: 1}}, s.Denials)
 		require.Equal(t, []int{0, 0, 0, 1, 1}, received(s))
 		text, err := json.Marshal(s)
 		require.NoError(t, err)

@@ -11,8 +11,8 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 )
 
 // maxFrame is above the largest frame that segment offload makes.
@@ -35,7 +35,7 @@ func (c *Capture) Read(ctx context.Context, f *input.File) error {
 	decoders := map[layers.LinkType]*decoder{}
 	for n := 0; err == nil; n++ {
 		if n%1024 == 0 && ctx.Err() != nil {
-			c.source.Gap(audit.GapFailed, "it was not read to its end")
+			c.source.Gap(model.GapFailed, "it was not read to its end")
 			return nil //nolint:nilerr // the result so far is wanted
 		}
 		var fr frame
@@ -48,7 +48,7 @@ func (c *Capture) Read(ctx context.Context, f *input.File) error {
 		c.frame(decoders[fr.link], fr.data, fr.info.Timestamp, f.Stream)
 	}
 	if !errors.Is(err, io.EOF) {
-		c.source.Gap(audit.GapFailed, fmt.Sprintf("it is cut short or damaged (%v); this is the result up to there", err))
+		c.source.Gap(model.GapFailed, fmt.Sprintf("it is cut short or damaged (%v); this is the result up to there", err))
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )
@@ -22,7 +22,7 @@ type session struct {
 	at    time.Time // of the packet being read
 	login *login    // from its CONNECT
 	left  bool
-	wire  audit.Wire
+	wire  model.Wire
 
 	asked        map[uint16][]request
 	subscribedAt time.Time
@@ -35,7 +35,7 @@ type session struct {
 }
 
 type login struct {
-	audit.Client
+	model.Client
 	clean bool
 }
 
@@ -47,7 +47,7 @@ func (cn *conn) establish(at time.Time) {
 	if !cn.tls {
 		cn.brokers[cn.server()] = true
 	}
-	client := audit.Client{Address: cn.address()}
+	client := model.Client{Address: cn.address()}
 	if cn.login != nil {
 		client = cn.login.Client
 	}
@@ -60,7 +60,7 @@ func (cn *conn) establish(at time.Time) {
 	if cn.login != nil {
 		cn.source.Connected(at, client, cn.login.clean)
 	}
-	cn.source.Describe(at, cn.name, func(c *audit.Client) {
+	cn.source.Describe(at, cn.name, func(c *model.Client) {
 		c.ID, c.Address = client.ID, client.Address
 		cn.wire.Continue(c.Wire)
 	})
@@ -86,7 +86,7 @@ func (cn *conn) report() {
 	for _, sent := range cn.unacked {
 		w.AckLag = max(w.AckLag, cn.now.Sub(sent).Seconds())
 	}
-	cn.source.Describe(cn.last, cn.name, func(c *audit.Client) {
+	cn.source.Describe(cn.last, cn.name, func(c *model.Client) {
 		if c.Wire = &w; c.Protocol == "" && cn.versioned {
 			c.Protocol = map[bool]string{true: "5", false: "3.1.1"}[cn.up().scanner.V5]
 		}
@@ -158,7 +158,7 @@ func (cn *conn) connect(f *wire.Fields) error {
 	level, flags, keepAlive := f.Uint(1), f.Uint(1), int(f.Uint(2))
 	v5 := level&0x7F == 5 // bridges set the top bit
 	props := f.Properties(v5)
-	l := &login{clean: flags&2 != 0, Client: audit.Client{
+	l := &login{clean: flags&2 != 0, Client: model.Client{
 		ID: string(f.Bytes()), Address: cn.address(), Bridge: level&0x80 != 0,
 		Protocol: map[uint32]string{3: "3.1", 4: "3.1.1", 5: "5"}[level&0x7F],
 	}}
@@ -177,7 +177,7 @@ func (cn *conn) connect(f *wire.Fields) error {
 		l.Takeovers = 1
 	}
 	cn.setVersion(v5)
-	cn.login, cn.wire = l, audit.Wire{Connects: 1, KeepAlive: &keepAlive, CleanStart: &l.clean}
+	cn.login, cn.wire = l, model.Wire{Connects: 1, KeepAlive: &keepAlive, CleanStart: &l.clean}
 	if l.Persistent = new(!l.clean); v5 {
 		l.Persistent = new(props.SessionExpiry > 0)
 		cn.wire.SessionExpiry, cn.wire.ReceiveMaximum, cn.wire.MaxPacketSize = &props.SessionExpiry, &props.ReceiveMaximum, &props.MaxPacketSize
@@ -189,7 +189,7 @@ func (cn *conn) connack(f *wire.Fields, v5 bool) {
 	present, code := f.Uint(1)&1 != 0, wire.ConnackCode(byte(f.Uint(1)))
 	if code != 0 {
 		cn.brokers[cn.server()], cn.left = true, true
-		cn.source.Denied(audit.Denial{Client: cn.login.Name(), Code: code})
+		cn.source.Denied(model.Denial{Client: cn.login.Name(), Code: code})
 		return
 	}
 	cn.login.ID = cmp.Or(cn.login.ID, string(f.Properties(v5).AssignedID))
@@ -216,9 +216,9 @@ func (cn *conn) answered(kind wire.Type, requests []request, codes []byte, v5 bo
 			cn.forget(topic.Path(r.filter))
 		case kind == wire.Unsuback:
 		case code.Granted():
-			sub := audit.Subscription{Client: cn.name, Filter: r.filter, QoS: new(int(code))}
+			sub := model.Subscription{Client: cn.name, Filter: r.filter, QoS: new(int(code))}
 			if v5 {
-				sub.Options = audit.OptionsOf(r.options)
+				sub.Options = model.OptionsOf(r.options)
 			}
 			cn.source.Subscribed(cn.at, sub)
 			cn.follow(topic.Path(r.filter))

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // socketBuffer rides out a burst; the default loses packets after a few large segments.
@@ -79,7 +79,7 @@ func (c *Capture) readSocket(ctx context.Context, socket *os.File, fd int, d *de
 		}
 		if err != nil {
 			if ctx.Err() == nil {
-				c.source.Gap(audit.GapFailed, err.Error())
+				c.source.Gap(model.GapFailed, err.Error())
 				c.source.Interrupted(now)
 			}
 			return

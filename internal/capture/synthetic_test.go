@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"mqttaudit/internal/audit"
-	_ "mqttaudit/internal/seeded"
+	"mqttaudit/internal/model"
+	_ "mqttaudit/internal/testkit/seeded"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )
@@ -74,7 +74,7 @@ func (r *recorder) lose(from, to int, data []byte) uint32 {
 	return seq - 2000 // so that it wraps
 }
 
-func (r *recorder) result() *audit.Snapshot {
+func (r *recorder) result() *model.Snapshot {
 	require.NoError(r.t, r.out.Flush())
 	s, err := analyse(r.t, r.path)
 	require.NoError(r.t, err)

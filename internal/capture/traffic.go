@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -149,7 +149,7 @@ func (cn *conn) notePublisher(name string, qos byte) {
 		}
 	}
 	if len(cn.wire.Publishes) < maxPublishedBranches {
-		cn.wire.Publishes = append(cn.wire.Publishes, audit.Published{Branch: strings.Clone(name), QoS: int(qos), Messages: 1})
+		cn.wire.Publishes = append(cn.wire.Publishes, model.Published{Branch: strings.Clone(name), QoS: int(qos), Messages: 1})
 	}
 }
 
@@ -198,7 +198,7 @@ func (cn *conn) acknowledged(by *half, id uint16, code wire.Code) {
 	if index, ok := cn.inFlight[id]; ok && code >= 0x80 {
 		t := &cn.topics.topics[index]
 		t.refused = true
-		cn.source.Denied(audit.Denial{Client: cn.name, Topic: t.name, Code: code})
+		cn.source.Denied(model.Denial{Client: cn.name, Topic: t.name, Code: code})
 	}
 	delete(cn.inFlight, id)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
@@ -15,7 +15,7 @@ const maxClientFilters = 8
 
 // Branches lists what to measure to diagnose a client: its filters, and the
 // branches above them in case # is refused.
-func Branches(s *audit.Snapshot, id string) []string {
+func Branches(s *model.Snapshot, id string) []string {
 	paths := []string{"#"}
 	for _, sub := range held(s, id) {
 		if path := topic.Path(sub.Filter); topic.Validate(path) == nil && !strings.HasPrefix(path, "$SYS") && len(paths) < 100 {
@@ -25,29 +25,29 @@ func Branches(s *audit.Snapshot, id string) []string {
 	return topic.WidestFirst(paths)
 }
 
-func held(s *audit.Snapshot, id string) []audit.Subscription {
-	return slices.DeleteFunc(slices.Clone(s.Subscriptions), func(sub audit.Subscription) bool { return sub.Client != id })
+func held(s *model.Snapshot, id string) []model.Subscription {
+	return slices.DeleteFunc(slices.Clone(s.Subscriptions), func(sub model.Subscription) bool { return sub.Client != id })
 }
 
 // Client explains from a measured Snapshot why someone else's subscriber gets
 // nothing. It reports whether listening for longer could not change the answer.
-func Client(s *audit.Snapshot, all Topics, id string) (d *audit.Diagnosis, settled bool) {
-	n := &notes{Diagnosis: audit.NewDiagnosis()}
-	n.Client, n.Verdict = id, audit.Receives
+func Client(s *model.Snapshot, all Topics, id string) (d *model.Diagnosis, settled bool) {
+	n := &notes{Diagnosis: model.NewDiagnosis()}
+	n.Client, n.Verdict = id, model.Receives
 	n.step("The evidence is %s.", show.List(s.Coverage.Sources, 9))
 	c, subs := s.Client(id), held(s, id)
 	n.refusals(s, id)
 	if c == nil || c.Gone {
 		n.absent(s, id)
-		return n.Diagnosis, n.Verdict != audit.Unseen
+		return n.Diagnosis, n.Verdict != model.Unseen
 	}
 	n.step("%s is %s, with %s in sight.", id, c.State(), show.Plural(len(subs), "filter"))
 	n.connection(s, c)
-	if len(subs) == 0 && n.Verdict != audit.Refused {
+	if len(subs) == 0 && n.Verdict != model.Refused {
 		if c.AllSubscriptionsSeen || s.Coverage.Subscriptions.Complete {
 			n.fault("no-subscription", "it holds no subscription. A clean session starts empty, so a client must subscribe again after every reconnect")
 		} else if len(n.Causes) == 0 {
-			n.Verdict = audit.Unseen
+			n.Verdict = model.Unseen
 			n.cause("unseen", "its filters are out of sight. %s", s.Broker.Advice.Subscriptions)
 		}
 	}
@@ -56,13 +56,13 @@ func Client(s *audit.Snapshot, all Topics, id string) (d *audit.Diagnosis, settl
 		n.options(s, c, &sub)
 	}
 	// Only the broker's next count shows whether logged drops go on.
-	settled = n.Verdict != audit.Receives && n.Verdict != audit.Unseen && (!c.Dropping || s.Coverage.Dropped != nil)
+	settled = n.Verdict != model.Receives && n.Verdict != model.Unseen && (!c.Dropping || s.Coverage.Dropped != nil)
 	certain := n.traffic(s, withSys(all, s), subs)
 	certain = n.deliveries(s, c, subs) && certain
-	return n.Diagnosis, settled || certain && n.Verdict != audit.Unseen && !c.Dropping
+	return n.Diagnosis, settled || certain && n.Verdict != model.Unseen && !c.Dropping
 }
 
-func withSys(all Topics, s *audit.Snapshot) Topics {
+func withSys(all Topics, s *model.Snapshot) Topics {
 	return func(yield func(rates.Topic) bool) {
 		for name := range s.Broker.Sys {
 			if !yield(rates.Topic{Name: name, Sum: rates.Sum{Messages: 1}}) {
@@ -74,12 +74,12 @@ func withSys(all Topics, s *audit.Snapshot) Topics {
 }
 
 // starved reports whether the client's deliveries are counted, and it had none while it was watched.
-func starved(c *audit.Client) bool {
-	return c.Received != nil && *c.Received == 0 || c.Basis == audit.Measured && c.Value() == 0
+func starved(c *model.Client) bool {
+	return c.Received != nil && *c.Received == 0 || c.Basis == model.Measured && c.Value() == 0
 }
 
 // deliveries checks that matching traffic reaches the client, and reports whether that is sure.
-func (n *notes) deliveries(s *audit.Snapshot, c *audit.Client, subs []audit.Subscription) (certain bool) {
+func (n *notes) deliveries(s *model.Snapshot, c *model.Client, subs []model.Subscription) (certain bool) {
 	const few = 3 // the last may be on its way
 	var matched uint64
 	for _, sub := range subs {
@@ -88,12 +88,12 @@ func (n *notes) deliveries(s *audit.Snapshot, c *audit.Client, subs []audit.Subs
 		}
 	}
 	switch {
-	case n.Verdict != audit.Receives:
+	case n.Verdict != model.Receives:
 	case c.Received == nil:
 		n.step("What the broker really delivers to it is out of sight; a capture, or Mosquitto's `log_type all`, shows that.")
 	case !starved(c):
 		n.step("The broker has delivered it %s.", show.Plural(*c.Received, "message"))
-		return c.Basis == audit.Measured
+		return c.Basis == model.Measured
 	case matched < few:
 		return false
 	default:
@@ -105,30 +105,30 @@ func (n *notes) deliveries(s *audit.Snapshot, c *audit.Client, subs []audit.Subs
 
 // fault adds a cause that keeps messages from the client.
 func (n *notes) fault(code, format string, args ...any) {
-	if n.cause(code, format, args...); n.Verdict != audit.Refused {
-		n.Verdict = audit.Silent
+	if n.cause(code, format, args...); n.Verdict != model.Refused {
+		n.Verdict = model.Silent
 	}
 }
 
-func (n *notes) refusals(s *audit.Snapshot, id string) {
+func (n *notes) refusals(s *model.Snapshot, id string) {
 	for _, r := range s.Refusals {
 		if r.Client == id && !r.Granted {
 			code := "the evidence gives no code"
 			if r.Code != nil {
 				code = r.Code.String()
 			}
-			n.Verdict = audit.Refused
+			n.Verdict = model.Refused
 			n.cause("not-authorized", "its SUBSCRIBE to %s was refused (%s), and it was never granted afterwards. %s",
 				r.Filter, code, strings.ReplaceAll(s.Broker.Advice.Access, "FILTER", show.Shell(r.Filter)))
 		}
 	}
 }
 
-func (n *notes) absent(s *audit.Snapshot, id string) {
+func (n *notes) absent(s *model.Snapshot, id string) {
 	n.step("No session of %s is in sight.", id)
 	for _, d := range s.Denials {
 		if d.Client == id && d.Topic == "" {
-			n.Verdict = audit.Refused
+			n.Verdict = model.Refused
 			n.cause("not-authorized", "its login was refused %s (%v)", show.Plural(d.Count, "time"), d.Code)
 		}
 	}
@@ -141,13 +141,13 @@ func (n *notes) absent(s *audit.Snapshot, id string) {
 	if s.Coverage.Clients.Complete || s.Client(id) != nil {
 		n.fault("not-connected", "it is not connected to this broker, and has no session here.%s", hint)
 	} else if len(n.Causes) == 0 {
-		n.Verdict = audit.Unseen
+		n.Verdict = model.Unseen
 		n.cause("unseen", "the evidence does not show it.%s %s", hint, s.Broker.Advice.Clients)
 	}
 }
 
-func (n *notes) connection(s *audit.Snapshot, c *audit.Client) {
-	if c.Contested() && s.End.Sub(c.TakenOver) < audit.TakeoverGap*10 {
+func (n *notes) connection(s *model.Snapshot, c *model.Client) {
+	if c.Contested() && s.End.Sub(c.TakenOver) < model.TakeoverGap*10 {
 		n.fault("client-id-conflict", "its ID was taken over %s in a row: two programs share it and evict each other. Give each its own", show.Plural(c.Takeovers, "time"))
 	}
 	if s.StillDropping(c) || c.Dropped != nil && *c.Dropped > 0 && (c.Queued == nil || *c.Queued > 0) {
@@ -158,7 +158,7 @@ func (n *notes) connection(s *audit.Snapshot, c *audit.Client) {
 	}
 }
 
-func (n *notes) sharing(s *audit.Snapshot, c *audit.Client, sub *audit.Subscription) {
+func (n *notes) sharing(s *model.Snapshot, c *model.Client, sub *model.Subscription) {
 	if group, _ := topic.Split(sub.Filter); group == "" {
 		return
 	}
@@ -180,7 +180,7 @@ func (n *notes) sharing(s *audit.Snapshot, c *audit.Client, sub *audit.Subscript
 	note("shared-group", "it shares %s with %s, and each message goes to one member only; an offline session keeps taking its part", sub.Filter, show.List(rivals, 5))
 }
 
-func (n *notes) options(s *audit.Snapshot, c *audit.Client, sub *audit.Subscription) {
+func (n *notes) options(s *model.Snapshot, c *model.Client, sub *model.Subscription) {
 	path := topic.Path(sub.Filter)
 	if sub.Options != nil && sub.Options.NoLocal {
 		note := n.cause
@@ -201,7 +201,7 @@ func (n *notes) options(s *audit.Snapshot, c *audit.Client, sub *audit.Subscript
 }
 
 // traffic diagnoses the filters themselves, and reports whether each has a sure answer.
-func (n *notes) traffic(s *audit.Snapshot, all Topics, subs []audit.Subscription) (certain bool) {
+func (n *notes) traffic(s *model.Snapshot, all Topics, subs []model.Subscription) (certain bool) {
 	certain = true
 	aligned := 0
 	for _, sub := range subs {
@@ -210,8 +210,8 @@ func (n *notes) traffic(s *audit.Snapshot, all Topics, subs []audit.Subscription
 			n.step("%s matches %s, at %s.", sub.Filter, show.Plural(sub.Load.Topics, "topic"), show.Rate(sub.Load.Rate))
 		case sub.Load == nil && (!strings.HasPrefix(sub.Filter, "$SYS") || len(s.Broker.Sys) == 0 || strings.HasPrefix(sub.Filter, "$SYS/broker/log")):
 			n.step("The traffic of %s was not measured.", sub.Filter)
-			if n.Verdict == audit.Receives && (len(subs) == 1 || !strings.HasPrefix(sub.Filter, "$SYS")) {
-				n.Verdict = audit.Unseen
+			if n.Verdict == model.Receives && (len(subs) == 1 || !strings.HasPrefix(sub.Filter, "$SYS")) {
+				n.Verdict = model.Unseen
 				n.cause("unseen", "the traffic of %s was not measured; give the broker's URL, and a login that may read it", sub.Filter)
 			}
 		case aligned < maxClientFilters:
@@ -219,14 +219,14 @@ func (n *notes) traffic(s *audit.Snapshot, all Topics, subs []audit.Subscription
 			certain = n.silent(s, all, sub.Filter, len(subs) == 1) && certain
 		}
 	}
-	if n.Verdict == audit.Receives && len(subs) > 0 && !slices.ContainsFunc(subs, func(sub audit.Subscription) bool { return sub.Load == nil || sub.Load.Messages > 0 }) {
-		n.Verdict = audit.Silent
+	if n.Verdict == model.Receives && len(subs) > 0 && !slices.ContainsFunc(subs, func(sub model.Subscription) bool { return sub.Load == nil || sub.Load.Messages > 0 }) {
+		n.Verdict = model.Silent
 	}
 	return certain
 }
 
 // silent explains a filter that matched nothing. Beside working ones, a quiet filter is no fault.
-func (n *notes) silent(s *audit.Snapshot, all Topics, filter string, only bool) (certain bool) {
+func (n *notes) silent(s *model.Snapshot, all Topics, filter string, only bool) (certain bool) {
 	for t := range all {
 		if matches := topic.Match(topic.Path(filter), t.Name); matches && t.Messages > 0 {
 			n.step("%s matches %s.", filter, t.Name)
@@ -241,8 +241,8 @@ func (n *notes) silent(s *audit.Snapshot, all Topics, filter string, only bool) 
 	switch {
 	case len(found) > 0 && (only || !found[0].Doubtful()):
 		n.suggest(filter, found, all)
-		if n.Verdict == audit.Receives {
-			n.Verdict = audit.Silent
+		if n.Verdict == model.Receives {
+			n.Verdict = model.Silent
 		}
 		return found[0].Unmistakable() && s.Totals.Seconds > confirmTime.Seconds()
 	case s.Totals.Messages == 0:
@@ -256,11 +256,11 @@ func (n *notes) silent(s *audit.Snapshot, all Topics, filter string, only bool) 
 
 // Measured is Filter for when the auditor cannot open another connection: it
 // goes by the traffic that an audit has measured.
-func Measured(s *audit.Snapshot, filter string) *audit.Diagnosis {
-	n := &notes{Diagnosis: audit.NewDiagnosis()}
-	n.Filter, n.Verdict = filter, audit.Receives
+func Measured(s *model.Snapshot, filter string) *model.Diagnosis {
+	n := &notes{Diagnosis: model.NewDiagnosis()}
+	n.Filter, n.Verdict = filter, model.Receives
 	if err := topic.Validate(filter); err != nil {
-		n.Verdict, n.Suggestions = audit.Invalid, []string{topic.Repair(filter)}
+		n.Verdict, n.Suggestions = model.Invalid, []string{topic.Repair(filter)}
 		n.cause("invalid-filter", "%v", err)
 		return n.Diagnosis
 	}
@@ -271,7 +271,7 @@ func Measured(s *audit.Snapshot, filter string) *audit.Diagnosis {
 			return n.Diagnosis
 		}
 	}
-	n.Verdict = audit.Silent
+	n.Verdict = model.Silent
 	n.silent(s, Topics(s.AllTopics), filter, true)
 	return n.Diagnosis
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -26,7 +26,7 @@ func (d *diagnosis) conclude() {
 		return
 	}
 
-	d.Verdict = audit.Silent
+	d.Verdict = model.Silent
 	d.step("Nothing live arrived in %s, and %s.", waited, show.Plural(got.retained, "retained message"))
 	if d.compared(got) {
 		return
@@ -50,7 +50,7 @@ func (d *diagnosis) conclude() {
 }
 
 func (d *diagnosis) receives(got arrivals) {
-	d.Verdict = audit.Receives
+	d.Verdict = model.Receives
 	d.step("It receives: a live message came on %s after %s s.", got.topic, show.Number(got.at.Sub(d.began).Seconds()))
 	if len(d.views) > 1 {
 		widest := d.views[len(d.views)-1]
@@ -102,11 +102,11 @@ func (d *diagnosis) withheld() string {
 		}
 	}
 	before, after := d.before.Counters, d.own.broker().Counters
-	seconds := float64(after[audit.StatUptime] - before[audit.StatUptime])
+	seconds := float64(after[model.StatUptime] - before[model.StatUptime])
 	// The one-minute load lags, so it takes a larger difference.
-	rate, enough := float64(after[audit.StatReceivedLastMinute])/60, 0.5
-	if _, counted := before[audit.StatReceived]; counted && seconds > 0 {
-		rate, enough = float64(after[audit.StatReceived]-before[audit.StatReceived])/seconds, 0.75
+	rate, enough := float64(after[model.StatReceivedLastMinute])/60, 0.5
+	if _, counted := before[model.StatReceived]; counted && seconds > 0 {
+		rate, enough = float64(after[model.StatReceived]-before[model.StatReceived])/seconds, 0.75
 	}
 	const fewMessages = 5
 	if seen >= enough*rate || (rate-seen)*time.Since(d.began).Seconds() < fewMessages {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -46,20 +46,20 @@ type diagnosis struct {
 	hinted  bool // the likely answer has been given
 	own     *listener
 	other   *listener
-	before  audit.Broker // its retained counts
+	before  model.Broker // its retained counts
 	views   []*view      // the widest last
 }
 
 // Filter tests a filter against a broker. It fails only if it cannot connect.
-func Filter(ctx context.Context, o Options) (*audit.Diagnosis, error) {
-	d := &diagnosis{notes: notes{audit.NewDiagnosis(), o.Progress}, Options: o, path: topic.Path(o.Filter), invalid: topic.Validate(o.Filter), began: time.Now()}
+func Filter(ctx context.Context, o Options) (*model.Diagnosis, error) {
+	d := &diagnosis{notes: notes{model.NewDiagnosis(), o.Progress}, Options: o, path: topic.Path(o.Filter), invalid: topic.Validate(o.Filter), began: time.Now()}
 	d.Diagnosis.Filter = o.Filter
 	ctx, cancel := context.WithTimeout(ctx, o.For-min(o.For/20, 200*time.Millisecond))
 	defer cancel()
 	tested := d.path
 	if d.invalid != nil {
 		d.step("The filter is not valid, and is not sent: %v.", d.invalid)
-		d.Verdict, tested = audit.Invalid, ""
+		d.Verdict, tested = model.Invalid, ""
 		d.cause("invalid-filter", "%v", d.invalid)
 	} else if d.step("The filter is valid."); d.path != o.Filter {
 		d.step("Testing it as %s: joining the group would take its members' messages.", d.path)
@@ -117,7 +117,7 @@ func login(e *probe.Endpoint) string {
 
 // granted subscribes to the filter, and concludes if the broker will not have it.
 func (d *diagnosis) granted(ctx context.Context) bool {
-	d.Verdict = audit.Refused
+	d.Verdict = model.Refused
 	caps := d.own.conn.Capabilities
 	if group, _ := topic.Split(d.Filter); group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(d.before.Product)) {
 		d.cause("unsupported", "this broker has no shared subscriptions (Shared Subscription Available is 0, or it is known not to); some grant $share/… and deliver nothing")
@@ -125,7 +125,7 @@ func (d *diagnosis) granted(ctx context.Context) bool {
 		return false
 	}
 	if prefix, _, _ := strings.Cut(d.Filter, "/"); d.path != d.Filter && prefix != "$share" && sysreader.LacksQueuePrefix(d.before.Product) {
-		d.Verdict, d.Suggestions = audit.Silent, []string{"$share/group/" + d.path}
+		d.Verdict, d.Suggestions = model.Silent, []string{"$share/group/" + d.path}
 		d.cause("unsupported", "%s is EMQX's; %s takes it for an ordinary level, which nothing is published to", prefix, d.before.Product)
 		return false
 	}

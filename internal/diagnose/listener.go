@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 	"mqttaudit/probe"
@@ -21,7 +21,7 @@ type listener struct {
 	path     string // the filter under test
 	conn     *probe.Conn
 	held     []string
-	state    *audit.State
+	state    *model.State
 	sys      *sysreader.Sys
 
 	mu       sync.Mutex
@@ -38,7 +38,7 @@ type arrivals struct {
 }
 
 func listen(ctx context.Context, e *probe.Endpoint, path string) (*listener, error) {
-	l := &listener{endpoint: e, path: path, state: audit.NewState(), view: newView("")}
+	l := &listener{endpoint: e, path: path, state: model.NewState(), view: newView("")}
 	l.sys = sysreader.NewSys(l.state)
 	return l, l.connect(ctx)
 }
@@ -129,7 +129,7 @@ func (l *listener) lost() bool {
 	}
 }
 
-func (l *listener) broker() audit.Broker { return l.state.Snapshot(time.Now(), time.Now()).Broker }
+func (l *listener) broker() model.Broker { return l.state.Snapshot(time.Now(), time.Now()).Broker }
 
 // view is the topics that one wider filter showed.
 type view struct {

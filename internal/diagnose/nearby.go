@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
@@ -49,7 +49,7 @@ func (all Topics) names(yield func(string) bool) {
 
 // notes gathers a Diagnosis.
 type notes struct {
-	*audit.Diagnosis
+	*model.Diagnosis
 	progress func(step string)
 }
 
@@ -61,7 +61,7 @@ func (n *notes) step(format string, args ...any) {
 }
 
 func (n *notes) cause(code, format string, args ...any) {
-	if c := (audit.Cause{Code: code, Detail: fmt.Sprintf(format, args...)}); !slices.Contains(n.Causes, c) {
+	if c := (model.Cause{Code: code, Detail: fmt.Sprintf(format, args...)}); !slices.Contains(n.Causes, c) {
 		n.Causes = append(n.Causes, c)
 	}
 }
@@ -74,7 +74,7 @@ func (n *notes) suggest(filter string, found []topic.Correction, all Topics) {
 		found = narrower
 	}
 	found = found[:min(len(found), maxSuggestions)]
-	matches := make([]audit.Match, len(found))
+	matches := make([]model.Match, len(found))
 	for t := range all {
 		for i, c := range found {
 			if topic.Match(c.Path, t.Name) {
@@ -93,11 +93,11 @@ func (n *notes) suggest(filter string, found []topic.Correction, all Topics) {
 		n.Alignment = found[0].Steps
 	}
 	for _, s := range found[0].Faults() {
-		n.cause(string(s.Fault), "%s", audit.Explain(s))
+		n.cause(string(s.Fault), "%s", model.Explain(s))
 	}
 }
 
-func add(m *audit.Match, t rates.Topic) {
+func add(m *model.Match, t rates.Topic) {
 	if m.Topics, m.Rate = m.Topics+1, m.Rate+t.Rate; t.Messages == 0 {
 		m.Retained++
 	}
@@ -123,10 +123,10 @@ func (n *notes) partial(path string, all Topics) {
 }
 
 // branches lists what exists.
-func branches(all Topics, seconds float64) []audit.Match {
-	list := []audit.Match{}
-	for _, b := range audit.Divide(iter.Seq[rates.Topic](all), maxBranches) {
-		m := audit.Match{Filter: b.Filter, Topics: b.Topics, Retained: b.Topics}
+func branches(all Topics, seconds float64) []model.Match {
+	list := []model.Match{}
+	for _, b := range model.Divide(iter.Seq[rates.Topic](all), maxBranches) {
+		m := model.Match{Filter: b.Filter, Topics: b.Topics, Retained: b.Topics}
 		if b.Messages > 0 {
 			m.Rate, m.Retained = float64(b.Messages)/seconds, 0
 		}

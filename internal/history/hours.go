@@ -3,7 +3,7 @@ package history
 import (
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
 	"mqttaudit/internal/topic"
 )
@@ -31,8 +31,8 @@ type count struct {
 const maxPerHour = 200_000
 
 // count adds the traffic since the last look, as a result's figures are for the whole run.
-func (r *Recorder) count(result *audit.Result, peaks Peaks) {
-	before := &audit.Result{Snapshot: audit.Snapshot{End: result.Start}}
+func (r *Recorder) count(result *model.Result, peaks Peaks) {
+	before := &model.Result{Snapshot: model.Snapshot{End: result.Start}}
 	if r.latest != nil {
 		before = r.latest
 	} else if result.Totals.Seconds == 0 { // a log may reach back for months, but this is one look
@@ -46,7 +46,7 @@ func (r *Recorder) count(result *audit.Result, peaks Peaks) {
 	// It is negative when a silent connection turns out to have been dead.
 	seconds := result.Totals.Seconds - before.Totals.Seconds
 
-	var subs []*audit.Subscription
+	var subs []*model.Subscription
 	var paths []string
 	for i := range result.Subscriptions {
 		if sub := &result.Subscriptions[i]; !sub.Self && topic.HasWildcard(sub.Filter) {
@@ -68,7 +68,7 @@ func (r *Recorder) count(result *audit.Result, peaks Peaks) {
 			t = review.Traffic{Seconds: seconds, Messages: *sub.Rate * max(seconds, 0)}
 		case sub.Load != nil && counted:
 			t = last.until(count{sub.Load.Messages, sub.Load.PeakRate}, seconds)
-			t.Messages, t.Peak, t.AtLeast = t.Messages*review.Part(sub), max(t.Peak, recent[i])*review.Part(sub), sub.Basis == audit.AtLeast
+			t.Messages, t.Peak, t.AtLeast = t.Messages*review.Part(sub), max(t.Peak, recent[i])*review.Part(sub), sub.Basis == model.AtLeast
 		}
 		if sub.Load != nil {
 			counts[k] = count{sub.Load.Messages, sub.Load.PeakRate}

@@ -3,7 +3,7 @@ package history
 import (
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 // Keep observes a live run's result, and writes now and then. It reports
 // whether it tried to.
-func (r *Recorder) Keep(result *audit.Result, peaks Peaks) (tried bool, err error) {
+func (r *Recorder) Keep(result *model.Result, peaks Peaks) (tried bool, err error) {
 	r.Observe(result, peaks)
 	began := r.Now()
 	if began.Before(r.nextFlush) {

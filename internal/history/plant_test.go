@@ -11,7 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/review"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
@@ -30,7 +31,7 @@ type plant struct {
 	path      string
 	broker    string
 	retention time.Duration
-	policy    *rules.Policy
+	policy    *policy.Policy
 	now       time.Time
 	// draws is each subscription in sight, and its rate.
 	draws           map[key]float64
@@ -43,12 +44,12 @@ type plant struct {
 }
 
 func newPlant(t testing.TB) *plant {
-	return &plant{t: t, path: filepath.Join(t.TempDir(), "history.db"), broker: "plant:1883", policy: rules.NewPolicy(), now: monday, draws: map[key]float64{}}
+	return &plant{t: t, path: filepath.Join(t.TempDir(), "history.db"), broker: "plant:1883", policy: policy.New(), now: monday, draws: map[key]float64{}}
 }
 
 func (p *plant) setPolicy(text string) {
 	var err error
-	p.policy, err = rules.ParsePolicy([]byte(text))
+	p.policy, err = policy.Parse([]byte(text), rules.IDs())
 	require.NoError(p.t, err)
 	p.policy.File = "mqttaudit.yaml"
 }
@@ -61,9 +62,9 @@ func (p *plant) open() {
 }
 
 // pass lets time go by, and returns the run's result so far.
-func (p *plant) pass(d time.Duration) *audit.Result {
+func (p *plant) pass(d time.Duration) *model.Result {
 	p.now = p.now.Add(d)
-	s := &audit.Snapshot{Start: p.start, End: p.now, Branches: []audit.Branch{{Filter: "#", Measured: true}}, AllTopics: func(func(rates.Topic) bool) {}}
+	s := &model.Snapshot{Start: p.start, End: p.now, Branches: []model.Branch{{Filter: "#", Measured: true}}, AllTopics: func(func(rates.Topic) bool) {}}
 	s.Coverage.Subscriptions.Complete = !p.partial
 	if p.broken {
 		s.Broker.Offline, d = "the connection was closed", 0
@@ -75,11 +76,11 @@ func (p *plant) pass(d time.Duration) *audit.Result {
 	for _, k := range sortedKeys(p.draws) {
 		p.counted[k] += p.draws[k] * d.Seconds()
 		load := &rates.Load{Sum: rates.Sum{Messages: uint64(p.counted[k])}, Rate: p.counted[k] / max(p.totals.Seconds, 1)}
-		s.Subscriptions = append(s.Subscriptions, audit.Subscription{
-			Client: k.client, Filter: k.filter, Since: p.now, Load: load, Draw: audit.Draw{Rate: &load.Rate, Basis: audit.Estimated}, Self: k.client == "self",
+		s.Subscriptions = append(s.Subscriptions, model.Subscription{
+			Client: k.client, Filter: k.filter, Since: p.now, Load: load, DeliveryRate: model.DeliveryRate{Rate: &load.Rate, Basis: model.Estimated}, Self: k.client == "self",
 		})
 		if !named[k.client] {
-			named[k.client], s.Clients = true, append(s.Clients, audit.Client{ID: k.client, Self: k.client == "self"})
+			named[k.client], s.Clients = true, append(s.Clients, model.Client{ID: k.client, Self: k.client == "self"})
 		}
 	}
 	p.recorder.Recall(s)
@@ -95,7 +96,7 @@ func (p *plant) serve(d, step time.Duration, peaks Peaks) {
 }
 
 // audit records a run of a minute.
-func (p *plant) audit() *audit.Result {
+func (p *plant) audit() *model.Result {
 	p.open()
 	r := p.pass(time.Minute)
 	p.recorder.Observe(r, nil)

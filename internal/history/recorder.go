@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
 )
 
@@ -36,7 +36,7 @@ type Recorder struct {
 	// Times are Unix milliseconds, as in the file.
 	first    int64
 	complete int64 // the last look that had every subscription in sight
-	latest   *audit.Result
+	latest   *model.Result
 	unsaved  bool
 	unread   error // of the last look-up
 	pruned   int64
@@ -93,7 +93,7 @@ func Open(path string, o Options) (*Recorder, error) {
 func (r *Recorder) Close() error { return errors.Join(r.Flush(), r.db.Close()) }
 
 // Recall makes each subscription as old as history knows it to be.
-func (r *Recorder) Recall(s *audit.Snapshot) {
+func (r *Recorder) Recall(s *model.Snapshot) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.fetch(s)
@@ -110,7 +110,7 @@ func (r *Recorder) lasts(s *subscription) bool { return s.last != 0 && s.last >=
 
 // fetch looks up the subscriptions that are not in memory. If it cannot, they
 // are left out for now, so that a stored age is never overwritten unread.
-func (r *Recorder) fetch(s *audit.Snapshot) {
+func (r *Recorder) fetch(s *model.Snapshot) {
 	var query *sql.Stmt
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
@@ -137,7 +137,7 @@ func (r *Recorder) fetch(s *audit.Snapshot) {
 
 // Observe takes in a result of the run, which must be no older than the last.
 // With peaks nil, only a peak that is the run's highest so far is noticed.
-func (r *Recorder) Observe(result *audit.Result, peaks Peaks) {
+func (r *Recorder) Observe(result *model.Result, peaks Peaks) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := result.End.UnixMilli()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/brokertest"
+	"mqttaudit/internal/testkit/brokertest"
 )
 
 // browse loads a page in headless Chromium, where no name resolves, and returns its DOM.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -20,7 +20,7 @@ var registerColumns = []string{
 }
 
 // registerCSV writes the whole wildcard register. An unknown figure is an empty cell.
-func registerCSV(w io.Writer, r *audit.Result, _ Style) error {
+func registerCSV(w io.Writer, r *model.Result, _ Style) error {
 	buffered := bufio.NewWriter(w)
 	_, _ = buffered.WriteString("\ufeff") // without it, Excel reads the local code page
 	out := csv.NewWriter(buffered)
@@ -28,7 +28,7 @@ func registerCSV(w io.Writer, r *audit.Result, _ Style) error {
 	_ = out.Write(registerColumns) // Error reports a failed write
 	for sub := range heldWildcards(r) {
 		var qos, expires, limit, peak, clientRole, state string
-		a, approval, since := new(audit.Approval), "none", "or-earlier"
+		a, approval, since := new(model.Approval), "none", "or-earlier"
 		if sub.Approved() {
 			a, approval = sub.Approval, "valid"
 		} else if sub.Approval != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"mqttaudit/internal/audit"
-	_ "mqttaudit/internal/seeded"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
+	_ "mqttaudit/internal/testkit/seeded"
 	"mqttaudit/rates"
 )
 
@@ -26,26 +26,26 @@ var hostileNames = []string{
 }
 
 // hostile has each name wherever the broker, a client or the policy can put one.
-func hostile(t testing.TB, names []string) *audit.Result {
+func hostile(t testing.TB, names []string) *model.Result {
 	s := plant()
 	for _, name := range names {
 		subscribe(s, name, name+"/#")
 		c := &s.Clients[len(s.Clients)-1]
 		c.User, c.Address = name, name
-		s.Refusals = append(s.Refusals, audit.Refusal{Client: name, Filter: name, Count: 1})
+		s.Refusals = append(s.Refusals, model.SubscribeRefusal{Client: name, Filter: name, Count: 1})
 		s.Bursts = append(s.Bursts, rates.Burst{Start: s.Start, Seconds: 1, Branch: name})
-		s.ByBranch = append(s.ByBranch, audit.BranchTotal{Filter: name, Sum: s.Totals.Sum})
-		s.Branches = append(s.Branches, audit.Branch{Filter: name, Outcome: name})
-		s.Coverage.Gaps = append(s.Coverage.Gaps, audit.Gap{Kind: audit.GapFailed, Source: name, Detail: name})
+		s.ByBranch = append(s.ByBranch, model.BranchTotal{Filter: name, Sum: s.Totals.Sum})
+		s.Branches = append(s.Branches, model.Branch{Filter: name, Outcome: name})
+		s.Coverage.Gaps = append(s.Coverage.Gaps, model.Gap{Kind: model.GapFailed, Source: name, Detail: name})
 	}
 	r := judged(t, s, plantPolicy)
 	all := strings.Join(names, " ")
 	r.Site, r.Version, r.Broker.URL, r.Broker.Product, r.Broker.Login, r.Register.File, r.Checks[0].Reason = all, all, all, all, all, all, all
 	for i, name := range names {
-		a := audit.Approval{Client: name, Filter: name, Owner: name, Purpose: name}
+		a := model.Approval{Client: name, Filter: name, Owner: name, Purpose: name}
 		r.Subscriptions[i+2].Approval = &a
-		r.Register.Approvals = append(r.Register.Approvals, audit.ApprovalUse{Approval: a})
-		r.Register.Absent = append(r.Register.Absent, audit.ListedClient{ID: name, Role: name, Owner: name})
+		r.Register.Approvals = append(r.Register.Approvals, model.ApprovalUse{Approval: a})
+		r.Register.Absent = append(r.Register.Absent, model.ListedClient{ID: name, Role: name, Owner: name})
 	}
 	return r
 }
@@ -129,14 +129,14 @@ func TestCSVHasNoFormulas(t *testing.T) {
 }
 
 func TestJUnitAgreesWithTheExitCode(t *testing.T) {
-	r := &audit.Result{
-		Findings: []audit.Finding{{Rule: "warns", Severity: audit.Warning, Message: "]]><a>\x1b"}, {Rule: "notes-in-part", Severity: audit.Info}},
-		Checks: []audit.Check{
+	r := &model.Result{
+		Findings: []model.Finding{{Rule: "warns", Severity: model.Warning, Message: "]]><a>\x1b"}, {Rule: "notes-in-part", Severity: model.Info}},
+		Checks: []model.Check{
 			{Rule: "passes", Complete: true}, {Rule: "warns", Complete: true}, {Rule: "notes-in-part", Core: true}, {Rule: "core", Core: true}, {Rule: "other"},
 		},
 	}
-	for level, want := range map[audit.Severity]string{
-		audit.Info: "pass failure failure error skipped", audit.Warning: "pass failure error error skipped", audit.Error: "pass pass error error skipped",
+	for level, want := range map[model.Severity]string{
+		model.Info: "pass failure failure error skipped", model.Warning: "pass failure error error skipped", model.Error: "pass pass error error skipped",
 	} {
 		var suites junitSuites
 		require.NoError(t, xml.Unmarshal([]byte(written(t, "junit", r, Style{FailOn: level})), &suites))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/rules"
 )
@@ -20,13 +20,13 @@ const (
 
 // handover composes the report that a site's customer accepts.
 type handover struct {
-	*audit.Result
+	*model.Result
 	doc *Document
 	// zone is a bare offset, which is all that a saved result keeps.
 	zone *time.Location
 }
 
-func handoverDocument(r *audit.Result) *Document {
+func handoverDocument(r *model.Result) *Document {
 	_, offset := r.End.Zone()
 	h := &handover{Result: r, doc: new(Document), zone: time.FixedZone(strings.TrimSuffix("UTC"+r.End.Format("-07:00"), "+00:00"), offset)}
 	h.doc.Title = "MQTT handover report"
@@ -69,7 +69,7 @@ func (h *handover) moment(t time.Time) string { return t.In(h.zone).Format(time.
 
 func (h *handover) verdict(checklist []Entry) {
 	v := Verdict{Tone: verdictTone(h.Result), Word: "No faults found", Text: h.Verdict() + "."}
-	incomplete := h.Incomplete()
+	incomplete := h.IncompleteChecks()
 	var off []string
 	limited := 0
 	for _, c := range h.Checks {
@@ -79,7 +79,7 @@ func (h *handover) verdict(checklist []Entry) {
 			limited++
 		}
 	}
-	switch faults := h.Count(audit.Error)+h.Count(audit.Warning) > 0; {
+	switch faults := h.Count(model.Error)+h.Count(model.Warning) > 0; {
 	case faults:
 		v.Word = "Faults found" + when(incomplete != nil, ", and the audit is incomplete")
 	case incomplete != nil:
@@ -137,18 +137,18 @@ func (h *handover) scope() {
 	})
 }
 
-var statusWords = map[audit.Status]Cell{
-	audit.Pass: Status(Good, "pass"), audit.Fail: Status(Bad, "fail"), audit.Partial: Status(Warn, "partial"), audit.NotChecked: Status(Warn, "not checked"),
+var statusWords = map[model.Status]Cell{
+	model.Pass: Status(Good, "pass"), model.Fail: Status(Bad, "fail"), model.Partial: Status(Warn, "partial"), model.NotChecked: Status(Warn, "not checked"),
 	notesOnly: Status(Note, string(notesOnly)),
 }
 
-var foundWords = map[audit.Status]string{audit.Pass: "none", audit.Partial: "none in sight"}
+var foundWords = map[model.Status]string{model.Pass: "none", model.Partial: "none in sight"}
 
 func (h *handover) checks() {
-	counts := map[string]*[audit.Error + 1]int{}
+	counts := map[string]*[model.Error + 1]int{}
 	for _, f := range h.Findings {
 		if counts[f.Rule] == nil {
-			counts[f.Rule] = new([audit.Error + 1]int)
+			counts[f.Rule] = new([model.Error + 1]int)
 		}
 		counts[f.Rule][f.Severity]++
 	}
@@ -162,7 +162,7 @@ func (h *handover) checks() {
 			shown := shownStatus(h.Findings, c)
 			status, outcome := cmp.Or(statusWords[shown], Status(Warn, string(shown))), cmp.Or(foundWords[c.Status], "unknown")
 			if n := counts[c.Rule]; n != nil {
-				outcome = joined(", ", some(n[audit.Error], "error"), some(n[audit.Warning], "warning"), some(n[audit.Info], "note"))
+				outcome = joined(", ", some(n[model.Error], "error"), some(n[model.Warning], "warning"), some(n[model.Info], "note"))
 			}
 			reason := c.Reason
 			if first, ok := given[reason]; ok && len(reason) > 80 {
@@ -187,7 +187,7 @@ func (h *handover) unseen() {
 	t := &Table{Columns: []string{"=Status", "=Subject", "What is missing, and how to see it"}, Limit: 50, Rest: inJSON}
 	for _, kind := range []struct {
 		subject string
-		audit.Visibility
+		model.Visibility
 	}{{"Subscriptions", cov.Subscriptions}, {"Clients", cov.Clients}, {"Refused subscriptions", cov.Refusals}} {
 		if kind.Complete {
 			t.Add(Status(Good, "all in sight"), Words(kind.subject), Words("Nothing."))
@@ -216,13 +216,13 @@ func (h *handover) unseen() {
 
 func (h *handover) findings() {
 	if len(h.Findings) == 0 {
-		h.doc.Add("Findings", Paragraph{Text: "None in what was seen." + when(h.Incomplete() != nil, " The audit is incomplete, so there may be faults out of its sight.")})
+		h.doc.Add("Findings", Paragraph{Text: "None in what was seen." + when(h.IncompleteChecks() != nil, " The audit is incomplete, so there may be faults out of its sight.")})
 		return
 	}
 	// Each severity has its own limit, so that notes never crowd out an error.
 	type kind struct {
 		rule     string
-		severity audit.Severity
+		severity model.Severity
 	}
 	list, listed, fixes := Entries{Rest: inJSON}, map[kind]int{}, map[string]string{}
 	for _, f := range h.Findings {

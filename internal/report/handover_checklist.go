@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
-	"mqttaudit/rules"
 )
 
 // A line is measured, not passed: whether the figure is acceptable is the site's call.
@@ -62,7 +62,7 @@ func (h *handover) retainHandling() Entry {
 	for i := range h.Subscriptions {
 		sub := &h.Subscriptions[i]
 		c := h.Client(sub.Client)
-		if sub.Self || c == nil || !isHistorian(c) && rules.Role(c.Role) != rules.Alarm {
+		if sub.Self || c == nil || !isHistorian(c) && policy.Role(c.Role) != policy.Alarm {
 			continue
 		}
 		total++
@@ -123,7 +123,7 @@ func (h *handover) linkReturn() Entry {
 	} else if len(h.Bursts) > 0 {
 		largest := slices.MaxFunc(h.Bursts, func(a, b rates.Burst) int { return cmp.Compare(a.Messages, b.Messages) })
 		e.Status, e.Text = unconfirmed, h.burstsSeen("a returning link")
-		e.Points = []string{"the largest, at " + h.moment(largest.Start) + ": " + audit.BurstWords(&largest)}
+		e.Points = []string{"the largest, at " + h.moment(largest.Start) + ": " + model.BurstWords(&largest)}
 	}
 	return e
 }
@@ -163,9 +163,9 @@ func (h *handover) beforeAndAfter() Entry {
 		Action: "Save a result before and after adding the subscriber, and attach the output of `mqttaudit review before.json after.json`."}
 	var counts []string
 	for _, c := range []struct {
-		stat audit.Stat
+		stat model.Stat
 		noun string
-	}{{audit.StatConnected, "connected client"}, {audit.StatSubscriptions, "subscription"}, {audit.StatStored, "stored message"}} {
+	}{{model.StatConnected, "connected client"}, {model.StatSubscriptions, "subscription"}, {model.StatStored, "stored message"}} {
 		if n, ok := h.Broker.Counters[c.stat]; ok {
 			counts = append(counts, show.Plural(n, c.noun))
 		}

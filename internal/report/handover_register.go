@@ -9,17 +9,17 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
-	"mqttaudit/rules"
 )
 
 var unknown = Cell{Text: "unknown", Tone: Faint}
 
 // heldWildcards yields the register: everyone's wildcards but the auditor's, heaviest first.
-func heldWildcards(r *audit.Result) iter.Seq[*audit.Subscription] {
-	return func(yield func(*audit.Subscription) bool) {
+func heldWildcards(r *model.Result) iter.Seq[*model.Subscription] {
+	return func(yield func(*model.Subscription) bool) {
 		for i := range r.Subscriptions {
 			if sub := &r.Subscriptions[i]; !sub.Self && topic.HasWildcard(sub.Filter) && !yield(sub) {
 				return
@@ -30,19 +30,19 @@ func heldWildcards(r *audit.Result) iter.Seq[*audit.Subscription] {
 
 // loadBasis is the kind of figure that a subscription's peak and share are.
 // They come from the traffic that it matches, even where its deliveries were counted.
-func loadBasis(r *audit.Result, sub *audit.Subscription) audit.Basis {
+func loadBasis(r *model.Result, sub *model.Subscription) model.Basis {
 	switch {
 	case sub.Load == nil:
-		return audit.Unknown
-	case sub.Basis == audit.Measured:
+		return model.Unknown
+	case sub.Basis == model.Measured:
 		return r.Reach(r.Measured(), topic.Path(sub.Filter))
 	}
 	return sub.Basis
 }
 
-func basisWord(b audit.Basis) string { return strings.ReplaceAll(string(b), "-", " ") }
+func basisWord(b model.Basis) string { return strings.ReplaceAll(string(b), "-", " ") }
 
-func drawCell(d audit.Draw) Cell {
+func drawCell(d model.DeliveryRate) Cell {
 	if d.Rate == nil {
 		return unknown
 	}
@@ -57,7 +57,7 @@ func qosCell(qos *int) Cell {
 }
 
 // caveats is what makes a subscription less than certain.
-func caveats(sub *audit.Subscription) string {
+func caveats(sub *model.Subscription) string {
 	return joined("; ", when(sub.Inferred, joined(", ", "inferred from deliveries", when(sub.Confidence != "", sub.Confidence+" confidence"))), when(sub.Presumed, "may have ended"))
 }
 
@@ -108,7 +108,7 @@ func (h *handover) wildcards() {
 		if sub.Share != nil {
 			share = Words(show.Percent(*sub.Share))
 		}
-		t.Add(client, Name(sub.Filter).With(caveats(sub)), qosCell(sub.QoS), owner, since, drawCell(sub.Draw), peak, share)
+		t.Add(client, Name(sub.Filter).With(caveats(sub)), qosCell(sub.QoS), owner, since, drawCell(sub.DeliveryRate), peak, share)
 	}
 	h.doc.Add("Wildcard register", Paragraph{Text: h.wildcardTally()}, t, Paragraph{Tone: Faint, Text: when(t.Len() > 0,
 		"Measured: the deliveries were counted. Estimated: the measured traffic that the filter matches. At least: the filter reaches beyond what was measured. "+
@@ -119,8 +119,8 @@ func (h *handover) approvals() {
 	t := &Table{Columns: []string{"=Status", "Client and filter", "Owner and purpose", ">Limit msg/s", "=Expires", ">Covers"}, Empty: "No approvals are on record.", Rest: inJSON}
 	// Those that need attention come first, so that the row limit spares them.
 	list := slices.Clone(h.Register.Approvals)
-	inOrder := func(a audit.ApprovalUse) string { return when(a.Fault == "" && a.Subscriptions > 0, "last") }
-	slices.SortStableFunc(list, func(a, b audit.ApprovalUse) int { return strings.Compare(inOrder(a), inOrder(b)) })
+	inOrder := func(a model.ApprovalUse) string { return when(a.Fault == "" && a.Subscriptions > 0, "last") }
+	slices.SortStableFunc(list, func(a, b model.ApprovalUse) int { return strings.Compare(inOrder(a), inOrder(b)) })
 	unused, complete := 0, h.Coverage.Subscriptions.Complete
 	for _, a := range list {
 		status, limit, expires := Status(Good, "valid"), "none", "never"
@@ -148,18 +148,18 @@ func (h *handover) approvals() {
 	h.doc.Add("Approvals", Paragraph{Text: when(unused > 0, note)}, t)
 }
 
-func role(c *audit.Client) string { return c.Role + when(c.RoleGuessed, " (guessed)") }
+func role(c *model.Client) string { return c.Role + when(c.RoleGuessed, " (guessed)") }
 
-func isHistorian(c *audit.Client) bool { return rules.Role(c.Role) == rules.Historian }
+func isHistorian(c *model.Client) bool { return policy.Role(c.Role) == policy.Historian }
 
 // others is every client but the auditor, those that draw most first.
-func (h *handover) others() (list []*audit.Client) {
+func (h *handover) others() (list []*model.Client) {
 	for i := range h.Clients {
 		if !h.Clients[i].Self {
 			list = append(list, &h.Clients[i])
 		}
 	}
-	slices.SortStableFunc(list, func(a, b *audit.Client) int { return cmp.Compare(b.Value(), a.Value()) })
+	slices.SortStableFunc(list, func(a, b *model.Client) int { return cmp.Compare(b.Value(), a.Value()) })
 	return list
 }
 
@@ -171,7 +171,7 @@ func (h *handover) clients() {
 	t := &Table{Columns: []string{"Client", "=State", "Role and owner", "Address and login", ">Filters seen", ">Draws msg/s"}, Empty: "No other client is in sight.", Rest: inJSON}
 	for _, c := range h.others() {
 		t.Add(Name(c.Name()), Words(c.State()).With(when(c.Presumed, "presumed")), Words(cmp.Or(role(c), "no role")).With(c.Owner),
-			Words(cmp.Or(c.Address, "unknown")).With(c.User), Words(show.Count(held[c.Name()])), drawCell(c.Draw))
+			Words(cmp.Or(c.Address, "unknown")).With(c.User), Words(show.Count(held[c.Name()])), drawCell(c.DeliveryRate))
 	}
 	blocks := []Block{Paragraph{Text: when(t.Len() > 0, joined(" ", show.Plural(t.Len(), "client")+" in sight, besides the auditor.", h.Coverage.Clients.Missing))}, t}
 	if len(h.Register.Absent) > 0 {
@@ -186,7 +186,7 @@ func (h *handover) clients() {
 }
 
 // pathStatus is the lowest QoS along a path, as far as it is known.
-func pathStatus(p audit.HistorianPath) Cell {
+func pathStatus(p model.HistorianPath) Cell {
 	plain := p.QoS0 + p.QoS1 + p.Unsampled
 	switch {
 	case plain == 0 && (p.Sparkplug > 0 || strings.HasPrefix(topic.Path(p.Filter), "spBv1.0/")):
@@ -223,7 +223,7 @@ func (h *handover) historians() {
 	}
 	if !h.hasTraffic() {
 		uncovered.Empty = "Unknown: no traffic was measured."
-	} else if slices.ContainsFunc(h.Coverage.Gaps, func(g audit.Gap) bool { return g.Source == audit.SavedResult }) {
+	} else if slices.ContainsFunc(h.Coverage.Gaps, func(g model.Gap) bool { return g.Source == model.SavedResult }) {
 		uncovered.Empty = "None among the topics that were saved, which are not all."
 	}
 	h.doc.Add("Historian paths", Paragraph{Text: when(paths.Len() > 0, "A message travels at the lower of its publisher's QoS and the QoS granted to the historian. At QoS 0 it can be lost without a trace.")}, paths,

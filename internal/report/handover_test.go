@@ -10,7 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
 )
@@ -24,14 +25,14 @@ wildcards:
 `
 
 // plant is a sound site with everything in sight.
-func plant() *audit.Snapshot {
+func plant() *model.Snapshot {
 	end := time.Date(2026, 3, 2, 10, 0, 0, 0, time.FixedZone("CET", 3600))
-	all, sum := audit.Visibility{Complete: true}, rates.Sum{Messages: 600, PayloadBytes: 2400}
-	s := &audit.Snapshot{
-		Start: end.Add(-time.Minute), End: end, Broker: audit.Broker{URL: "mqtt://broker", Protocol: "5"},
-		Branches: []audit.Branch{{Filter: "site/#", Measured: true}},
+	all, sum := model.Visibility{Complete: true}, rates.Sum{Messages: 600, PayloadBytes: 2400}
+	s := &model.Snapshot{
+		Start: end.Add(-time.Minute), End: end, Broker: model.Broker{URL: "mqtt://broker", Protocol: "5"},
+		Branches: []model.Branch{{Filter: "site/#", Measured: true}},
 		Totals:   rates.Totals{Seconds: 60, Load: rates.Load{Topics: 1, Sum: sum, Rate: 10, PeakRate: 12}},
-		Coverage: audit.Coverage{Summary: "Every client and subscription is in sight.", Subscriptions: all, Clients: all, Refusals: all},
+		Coverage: model.Coverage{Summary: "Every client and subscription is in sight.", Subscriptions: all, Clients: all, Refusals: all},
 		Topics:   []rates.Topic{{Name: "site/a/telemetry/flow", Sum: sum, Rate: 10, QoS: 2}},
 		Timeline: []rates.Point{{End: end.Add(-30 * time.Second), Seconds: 30, Messages: 300, PeakRate: 12}, {End: end, Seconds: 30, Messages: 300, PeakRate: 11}},
 	}
@@ -41,23 +42,23 @@ func plant() *audit.Snapshot {
 	return s
 }
 
-func subscribe(s *audit.Snapshot, client, filter string) {
-	draw := audit.Draw{Rate: new(10.0), Basis: audit.Estimated}
-	s.Clients = append(s.Clients, audit.Client{ID: client, Connected: new(true), Draw: draw})
-	s.Subscriptions = append(s.Subscriptions, audit.Subscription{
-		Client: client, Filter: filter, QoS: new(1), Since: s.End.Add(-72 * time.Hour), SinceExact: true, Draw: draw, Load: &s.Totals.Load, Share: new(1.0),
+func subscribe(s *model.Snapshot, client, filter string) {
+	draw := model.DeliveryRate{Rate: new(10.0), Basis: model.Estimated}
+	s.Clients = append(s.Clients, model.Client{ID: client, Connected: new(true), DeliveryRate: draw})
+	s.Subscriptions = append(s.Subscriptions, model.Subscription{
+		Client: client, Filter: filter, QoS: new(1), Since: s.End.Add(-72 * time.Hour), SinceExact: true, DeliveryRate: draw, Load: &s.Totals.Load, Share: new(1.0),
 	})
 }
 
-func judged(t testing.TB, s *audit.Snapshot, policy string) *audit.Result {
-	p, err := rules.ParsePolicy([]byte(policy))
+func judged(t testing.TB, s *model.Snapshot, site string) *model.Result {
+	p, err := policy.Parse([]byte(site), rules.IDs())
 	require.NoError(t, err)
-	slices.SortFunc(s.Clients, func(a, b audit.Client) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(s.Clients, func(a, b model.Client) int { return strings.Compare(a.ID, b.ID) })
 	s.AllTopics = slices.Values(s.Topics)
 	return rules.Judge(s, p)
 }
 
-func written(t testing.TB, format string, r *audit.Result, style Style) string {
+func written(t testing.TB, format string, r *model.Result, style Style) string {
 	f, err := Audit.Named(format)
 	require.NoError(t, err)
 	var b bytes.Buffer
@@ -66,10 +67,10 @@ func written(t testing.TB, format string, r *audit.Result, style Style) string {
 }
 
 func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
-	unseen := audit.Visibility{Missing: "2 subscriptions are out of sight.", Remedy: "Pass `--log`."}
+	unseen := model.Visibility{Missing: "2 subscriptions are out of sight.", Remedy: "Pass `--log`."}
 	for name, c := range map[string]struct {
-		change    func(*audit.Snapshot)
-		policy    string
+		change    func(*model.Snapshot)
+		site      string
 		want, not []string
 	}{
 		"sound": {
@@ -78,39 +79,39 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 			not: []string{"mqttauditSELF"},
 		},
 		"subscriptions out of sight": {
-			change: func(s *audit.Snapshot) { s.Coverage.Subscriptions = unseen },
+			change: func(s *model.Snapshot) { s.Coverage.Subscriptions = unseen },
 			want:   []string{"**Incomplete: this is not an all-clear.**", "| not seen | `site/orders/#`", "There may be more."},
 			not:    []string{"No faults found", "**remove**"},
 		},
-		"a core rule turned off": {policy: `rules: {broad-filter: "off"}`, want: []string{"core checks are turned off", "policy: broad-filter"}},
+		"a core rule turned off": {site: `rules: {broad-filter: "off"}`, want: []string{"core checks are turned off", "policy: broad-filter"}},
 		"a fault": {
-			change: func(s *audit.Snapshot) { subscribe(s, "laptop", "#") },
+			change: func(s *model.Snapshot) { subscribe(s, "laptop", "#") },
 			want:   []string{"**Faults found.**", "broad-filter · `laptop` · `#`", "**no approval**"},
 		},
-		"a lossy publisher": {change: func(s *audit.Snapshot) { s.Topics[0].QoS = 1 }, want: []string{"| **lossy** |", "1 at QoS 0"}},
+		"a lossy publisher": {change: func(s *model.Snapshot) { s.Topics[0].QoS = 1 }, want: []string{"| **lossy** |", "1 at QoS 0"}},
 		"no traffic": {
-			change: func(s *audit.Snapshot) {
+			change: func(s *model.Snapshot) {
 				s.Branches, s.Topics, s.Totals = nil, nil, rates.Totals{}
 				sub := &s.Subscriptions[0]
-				sub.Draw, sub.Load, sub.Share = audit.Draw{Basis: audit.Unknown}, nil, nil
+				sub.DeliveryRate, sub.Load, sub.Share = model.DeliveryRate{Basis: model.Unknown}, nil, nil
 			},
 			want: []string{"| unknown | unknown | unknown |", "| **unknown** | `historian-1`", "Unknown: no traffic was measured."},
 			not:  []string{"No faults found", "No burst"},
 		},
 		"counted deliveries on a filter wider than the branches": {
-			change: func(s *audit.Snapshot) { s.Subscriptions[0].Filter, s.Subscriptions[0].Basis = "#", audit.Measured },
+			change: func(s *model.Snapshot) { s.Subscriptions[0].Filter, s.Subscriptions[0].Basis = "#", model.Measured },
 			want:   []string{"| 10 – measured | 12 – at least |"},
 		},
 		"a burst has no known cause": {
-			change: func(s *audit.Snapshot) {
+			change: func(s *model.Snapshot) {
 				s.Bursts = []rates.Burst{{Start: s.Start, Seconds: 2, Messages: 900, Branch: "site/a/#"}}
 			},
 			want: []string{"**unconfirmed** · Gateway restart", "**unconfirmed** · Link return", "| B1 |"},
 		},
 		"births, options and the snapshot": {
-			change: func(s *audit.Snapshot) {
-				s.AddSparkplug([]audit.EdgeNode{{Group: "g", Node: "n", BirthMessages: 2, BirthBytes: new(900)}})
-				s.Subscriptions[0].Options, s.Retained = audit.OptionsOf(0x21), &audit.Retained{}
+			change: func(s *model.Snapshot) {
+				s.AddSparkplug([]model.EdgeNode{{Group: "g", Node: "n", BirthMessages: 2, BirthBytes: new(900)}})
+				s.Subscriptions[0].Options, s.Retained = model.OptionsOf(0x21), &model.Retained{}
 			},
 			want: []string{"**measured** · Gateway restart", "**measured** · Retain Handling", "2, never the snapshot", "**measured** · Initial snapshot", "4 of 6 lines"},
 		},
@@ -120,7 +121,7 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 			if c.change != nil {
 				c.change(s)
 			}
-			r := judged(t, s, plantPolicy+c.policy)
+			r := judged(t, s, plantPolicy+c.site)
 			page := written(t, "markdown", r, Style{})
 			for _, text := range c.want {
 				require.Contains(t, page, text)
@@ -128,7 +129,7 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 			for _, text := range c.not {
 				require.NotContains(t, page, text)
 			}
-			saved, err := audit.Load(strings.NewReader(written(t, "json", r, Style{})))
+			saved, err := model.Load(strings.NewReader(written(t, "json", r, Style{})))
 			require.NoError(t, err)
 			require.Equal(t, written(t, "html", r, Style{}), written(t, "html", saved, Style{}))
 		})
@@ -142,7 +143,7 @@ func TestTimelineLeavesUnobservedTimeBlank(t *testing.T) {
 	require.NotContains(t, svg, "NaN")
 }
 
-func crowded(t testing.TB, subscriptions int) *audit.Result {
+func crowded(t testing.TB, subscriptions int) *model.Result {
 	s := plant()
 	for i := range subscriptions - 1 {
 		subscribe(s, fmt.Sprintf("device-%06d", i), fmt.Sprintf("site/a/line%d/+/command/#", i))

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -39,9 +39,9 @@ func (h *handover) traffic() {
 
 // consumer is a connected client, or a share group of them.
 type consumer struct {
-	*audit.Client
+	*model.Client
 	members int
-	total   audit.Draw
+	total   model.DeliveryRate
 }
 
 // consumers adds up share groups, as a member alone understates the service. The heaviest is first.
@@ -59,12 +59,12 @@ func (h *handover) consumers() (list []*consumer) {
 		}
 		if g := groups[groupOf[c.Name()]]; g != nil {
 			g.members, g.total.Rate = g.members+1, new(g.total.Value()+c.Value())
-			if g.total.Basis == audit.Measured || c.Basis == audit.AtLeast {
+			if g.total.Basis == model.Measured || c.Basis == model.AtLeast {
 				g.total.Basis = c.Basis
 			}
 			continue
 		}
-		list = append(list, &consumer{c, 1, c.Draw})
+		list = append(list, &consumer{c, 1, c.DeliveryRate})
 		if group := groupOf[c.Name()]; group != "" {
 			groups[group] = list[len(list)-1]
 		}

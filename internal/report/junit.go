@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -52,10 +52,10 @@ type junitOutcome struct {
 
 // auditJUnit writes a test case for each check. It agrees with the exit code:
 // a failure is exit 1, and an error without a failure is exit 3.
-func auditJUnit(w io.Writer, r *audit.Result, style Style) error {
-	failing, lesser := map[string][]*audit.Finding{}, map[string][]*audit.Finding{}
+func auditJUnit(w io.Writer, r *model.Result, style Style) error {
+	failing, lesser := map[string][]*model.Finding{}, map[string][]*model.Finding{}
 	for i := range r.Findings {
-		if f := &r.Findings[i]; f.Severity >= cmp.Or(style.FailOn, audit.Warning) {
+		if f := &r.Findings[i]; f.Severity >= cmp.Or(style.FailOn, model.Warning) {
 			failing[f.Rule] = append(failing[f.Rule], f)
 		} else {
 			lesser[f.Rule] = append(lesser[f.Rule], f)
@@ -93,7 +93,7 @@ func auditJUnit(w io.Writer, r *audit.Result, style Style) error {
 	return err
 }
 
-func junitText(findings []*audit.Finding) string {
+func junitText(findings []*model.Finding) string {
 	var b strings.Builder
 	for _, f := range findings[:min(len(findings), junitFindings)] {
 		fmt.Fprintf(&b, "%s: %s\n", f.Severity, visible(f.Message, maxText))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -26,7 +26,7 @@ type Style struct {
 	StepsShown bool
 	Topics     int // topics to list in text; 0 for a few, negative for all in the result
 	// FailOn is the lowest severity that fails a JUnit test case; 0 for a warning.
-	FailOn audit.Severity
+	FailOn model.Severity
 }
 
 // Format is one way to write a T.
@@ -40,8 +40,8 @@ type Format[T any] struct {
 type Formats[T any] []Format[T]
 
 // Audit is the formats of an audit's result.
-var Audit = Formats[*audit.Result]{
-	Text(auditText), JSON[*audit.Result](), HTML(handoverDocument), Markdown(handoverDocument),
+var Audit = Formats[*model.Result]{
+	Text(auditText), JSON[*model.Result](), HTML(handoverDocument), Markdown(handoverDocument),
 	{"csv", []string{".csv"}, registerCSV}, {"junit", []string{".xml"}, auditJUnit},
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
@@ -197,7 +197,7 @@ func reviewRegister(b *review.Broker) *Table {
 		if w.MaxRate != nil {
 			budget = reviewFigure(w.MaxRate)
 		}
-		held := (&audit.Subscription{Since: w.Since, SinceExact: w.SinceExact}).Age(w.LastSeen)
+		held := (&model.Subscription{Since: w.Since, SinceExact: w.SinceExact}).Age(w.LastSeen)
 		t.Add(owner, Name(w.Client), Name(w.Filter), Words(w.Short()), reviewFigure(w.PreviousRate), reviewFigure(w.PeakRate), budget,
 			Words(show.Seconds(w.Hours*3600)), Words(held), Words(*cmp.Or(w.Purpose, new(string))).With(reviewRemarks(&w, b.Now.To)))
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/size"
 	"mqttaudit/rates"
@@ -52,7 +52,7 @@ func sizeRow(f *size.Filter, seconds float64) []string {
 		share = show.Percent(*f.Share)
 	}
 	return []string{
-		f.Filter, show.Count(*f.Topics), show.Count(*f.Messages), audit.Draw{Rate: f.Rate, Basis: f.Basis}.Short(), show.Number(*f.PeakRate),
+		f.Filter, show.Count(*f.Topics), show.Count(*f.Messages), model.DeliveryRate{Rate: f.Rate, Basis: f.Basis}.Short(), show.Number(*f.PeakRate),
 		show.Bytes(float64(*f.PayloadBytes) / seconds), show.Bytes(float64(*f.WireBytes) / seconds), share,
 	}
 }
@@ -128,7 +128,7 @@ func scaledText(p *Printer, s *size.Scaled) {
 	p.Para(Plain, "  ", "%s", text)
 }
 
-func commissioningText(p *Printer, retained *audit.Retained, bursts []rates.Burst, sp *audit.Sparkplug) {
+func commissioningText(p *Printer, retained *model.Retained, bursts []rates.Burst, sp *model.Sparkplug) {
 	if retained != nil {
 		p.Heading("Retained snapshot")
 		p.Para(Plain, "  ", "%s", retained.Words())
@@ -144,7 +144,7 @@ func commissioningText(p *Printer, retained *audit.Retained, bursts []rates.Burs
 		p.Heading("Bursts")
 	}
 	for _, b := range bursts[max(0, len(bursts)-textSubscriptions):] {
-		p.Para(Plain, "  "+b.Start.Format("15:04:05")+"  ", "%s", audit.BurstWords(&b))
+		p.Para(Plain, "  "+b.Start.Format("15:04:05")+"  ", "%s", model.BurstWords(&b))
 	}
 	if sp == nil {
 		return

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -18,7 +18,7 @@ type Setting struct {
 
 // Starter writes a policy from what an audit found. Clients and wildcards are
 // commented out: being there today must not make the forgotten laptop known.
-func Starter(r *audit.Result, settings []Setting) []byte {
+func Starter(r *model.Result, settings []Setting) []byte {
 	var b strings.Builder
 	comment := func(text string) {
 		for _, line := range wrap(show.Text(text), 98) {

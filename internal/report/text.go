@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -17,9 +17,9 @@ const (
 	textTopics          = 5
 )
 
-var severityTones = map[audit.Severity]Tone{audit.Error: Bad, audit.Warning: Warn, audit.Info: Note}
+var severityTones = map[model.Severity]Tone{model.Error: Bad, model.Warning: Warn, model.Info: Note}
 
-func auditText(p *Printer, r *audit.Result) {
+func auditText(p *Printer, r *model.Result) {
 	title := []string{r.Site, r.Broker.URL, r.Broker.Label()}
 	if r.Broker.Protocol != "" {
 		title = append(title, "MQTT "+r.Broker.Protocol)
@@ -43,18 +43,18 @@ func auditText(p *Printer, r *audit.Result) {
 	p.Para(verdictTone(r), "", "%s", r.Verdict())
 }
 
-func verdictTone(r *audit.Result) Tone {
+func verdictTone(r *model.Result) Tone {
 	switch {
-	case r.Count(audit.Error) > 0:
+	case r.Count(model.Error) > 0:
 		return Bad
-	case r.Count(audit.Warning) > 0 || len(r.Incomplete()) > 0:
+	case r.Count(model.Warning) > 0 || len(r.IncompleteChecks()) > 0:
 		return Warn
 	}
 	return Good
 }
 
 // traffic sums up what was measured in a sentence.
-func traffic(r *audit.Result) string {
+func traffic(r *model.Result) string {
 	t, measured := r.Totals, r.Measured()
 	if len(measured) == 0 || t.Seconds == 0 {
 		return "No traffic was measured. Ages are as of " + show.Time(r.End) + "."
@@ -63,7 +63,7 @@ func traffic(r *audit.Result) string {
 		show.Number(t.Seconds), show.List(measured, 5), show.Rate(t.Rate), show.Number(t.PeakRate), show.Bytes(float64(t.PayloadBytes)/t.Seconds))
 }
 
-func findingsText(p *Printer, r *audit.Result) {
+func findingsText(p *Printer, r *model.Result) {
 	if len(r.Findings) > 0 {
 		p.Heading("Findings")
 	}
@@ -93,7 +93,7 @@ func findingsText(p *Printer, r *audit.Result) {
 	}
 }
 
-func subscriptionsText(p *Printer, r *audit.Result) {
+func subscriptionsText(p *Printer, r *model.Result) {
 	var rows [][]string
 	total := 0
 	for i := range r.Subscriptions {
@@ -129,9 +129,9 @@ func subscriptionsText(p *Printer, r *audit.Result) {
 }
 
 // connectionsText ranks the clients of a capture by the bytes that they were sent.
-func connectionsText(p *Printer, r *audit.Result) {
-	clients := slices.DeleteFunc(slices.Clone(r.Clients), func(c audit.Client) bool { return c.Wire == nil || c.Self })
-	slices.SortStableFunc(clients, func(a, b audit.Client) int {
+func connectionsText(p *Printer, r *model.Result) {
+	clients := slices.DeleteFunc(slices.Clone(r.Clients), func(c model.Client) bool { return c.Wire == nil || c.Self })
+	slices.SortStableFunc(clients, func(a, b model.Client) int {
 		return cmp.Or(cmp.Compare(b.Wire.ReceivedBytes, a.Wire.ReceivedBytes), cmp.Compare(b.Wire.PublishedBytes, a.Wire.PublishedBytes))
 	})
 	var rows [][]string
@@ -151,7 +151,7 @@ func connectionsText(p *Printer, r *audit.Result) {
 	}
 }
 
-func denialsText(p *Printer, r *audit.Result) {
+func denialsText(p *Printer, r *model.Result) {
 	var rows [][]string
 	for _, d := range r.Denials[:min(len(r.Denials), textSubscriptions)] {
 		rows = append(rows, []string{show.Count(d.Count), d.Client, cmp.Or(d.Topic, "(login)"), d.Code.String()})
@@ -162,7 +162,7 @@ func denialsText(p *Printer, r *audit.Result) {
 	}
 }
 
-func topicsText(p *Printer, r *audit.Result) {
+func topicsText(p *Printer, r *model.Result) {
 	topics := r.Topics
 	if p.Topics >= 0 {
 		topics = topics[:min(len(topics), cmp.Or(p.Topics, textTopics))]
@@ -178,26 +178,26 @@ func topicsText(p *Printer, r *audit.Result) {
 	p.Table([]string{">msg/s", ">messages", ">payload", "topic"}, rows)
 }
 
-const notesOnly audit.Status = "notes only"
+const notesOnly model.Status = "notes only"
 
 // shownStatus keeps a check that found nothing but notes from reading as a failure.
-func shownStatus(findings []audit.Finding, c audit.Check) audit.Status {
-	serious := func(f audit.Finding) bool { return f.Rule == c.Rule && f.Severity > audit.Info }
+func shownStatus(findings []model.Finding, c model.Check) model.Status {
+	serious := func(f model.Finding) bool { return f.Rule == c.Rule && f.Severity > model.Info }
 	switch {
-	case c.Status != audit.Fail || slices.ContainsFunc(findings, serious):
+	case c.Status != model.Fail || slices.ContainsFunc(findings, serious):
 		return c.Status
 	case c.Complete:
 		return notesOnly
 	}
-	return audit.Partial
+	return model.Partial
 }
 
 // checksText lists each core check and each failed one. A reason that several
 // checks share is given once.
-func checksText(p *Printer, r *audit.Result) {
+func checksText(p *Printer, r *model.Result) {
 	p.Heading("Checks")
-	tones := map[audit.Status]Tone{audit.Pass: Good, audit.Fail: Bad, audit.Partial: Warn, audit.NotChecked: Warn, notesOnly: Note}
-	others, given := map[audit.Status][]string{}, map[string]string{}
+	tones := map[model.Status]Tone{model.Pass: Good, model.Fail: Bad, model.Partial: Warn, model.NotChecked: Warn, notesOnly: Note}
+	others, given := map[model.Status][]string{}, map[string]string{}
 	for _, c := range r.Checks {
 		if c.Status = shownStatus(r.Findings, c); !c.Core {
 			others[c.Status] = append(others[c.Status], c.Rule)
@@ -211,7 +211,7 @@ func checksText(p *Printer, r *audit.Result) {
 			p.Para(Faint, "               ", "%s", c.Reason)
 		}
 	}
-	for _, status := range []audit.Status{audit.Fail, audit.Partial, audit.NotChecked, notesOnly, audit.Pass} {
+	for _, status := range []model.Status{model.Fail, model.Partial, model.NotChecked, notesOnly, model.Pass} {
 		if rules := others[status]; rules != nil {
 			p.Labelled(tones[status], fmt.Sprintf("  %-13s", status), Plain, strings.Join(rules, ", "))
 		}

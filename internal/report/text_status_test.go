@@ -5,12 +5,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 func TestNotesAloneFailNoCheck(t *testing.T) {
-	findings := []audit.Finding{{Rule: "a", Severity: audit.Info}, {Rule: "b", Severity: audit.Warning}}
-	require.Equal(t, notesOnly, shownStatus(findings, audit.Check{Rule: "a", Status: audit.Fail, Complete: true}))
-	require.Equal(t, audit.Partial, shownStatus(findings, audit.Check{Rule: "a", Status: audit.Fail}))
-	require.Equal(t, audit.Fail, shownStatus(findings, audit.Check{Rule: "b", Status: audit.Fail}))
+	findings := []model.Finding{{Rule: "a", Severity: model.Info}, {Rule: "b", Severity: model.Warning}}
+	require.Equal(t, notesOnly, shownStatus(findings, model.Check{Rule: "a", Status: model.Fail, Complete: true}))
+	require.Equal(t, model.Partial, shownStatus(findings, model.Check{Rule: "a", Status: model.Fail}))
+	require.Equal(t, model.Fail, shownStatus(findings, model.Check{Rule: "b", Status: model.Fail}))
 }

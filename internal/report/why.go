@@ -6,26 +6,26 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
 
 // Why is the formats of a diagnosis.
-var Why = Formats[*audit.Diagnosis]{Text(whyText), JSON[*audit.Diagnosis]()}
+var Why = Formats[*model.Diagnosis]{Text(whyText), JSON[*model.Diagnosis]()}
 
 // Step writes one step of a diagnosis.
 func Step(p *Printer, step string) { p.Labelled(Faint, "· ", Plain, step) }
 
-func whyText(p *Printer, d *audit.Diagnosis) {
+func whyText(p *Printer, d *model.Diagnosis) {
 	for i := 0; i < len(d.Steps) && !p.StepsShown; i++ {
 		Step(p, d.Steps[i])
 	}
 	subject, tone := d.Filter+d.Client, Bad
-	verdict := map[audit.Verdict]string{
-		audit.Receives: "receives", audit.Silent: "is silent", audit.Refused: "is refused", audit.Invalid: "is invalid", audit.Unseen: "could not be diagnosed",
+	verdict := map[model.Verdict]string{
+		model.Receives: "receives", model.Silent: "is silent", model.Refused: "is refused", model.Invalid: "is invalid", model.Unseen: "could not be diagnosed",
 	}[d.Verdict]
-	if d.Verdict == audit.Receives {
+	if d.Verdict == model.Receives {
 		tone = Good
 	}
 	p.Blank()
@@ -52,7 +52,7 @@ func whyText(p *Printer, d *audit.Diagnosis) {
 	}
 }
 
-func receives(m audit.Match) string {
+func receives(m model.Match) string {
 	switch m.Topics {
 	case 0:
 		return "nothing seen"

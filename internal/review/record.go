@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/address"
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // Record is what is known of one broker in a period and before it. A history
@@ -21,9 +21,9 @@ type Record struct {
 	Baseline  bool
 	// Latest is the last look, and Visibility what it could see.
 	Latest        time.Time
-	Visibility    audit.Visibility
+	Visibility    model.Visibility
 	Subscriptions []Held
-	Approvals     []audit.Approval // as last recorded
+	Approvals     []model.Approval // as last recorded
 	Notes         []string
 }
 
@@ -88,23 +88,23 @@ func BrokerName(text, site string) string {
 }
 
 // BranchSet names the branches that a result measured, so that sets can be compared.
-func BranchSet(r *audit.Result) string {
+func BranchSet(r *model.Result) string {
 	return strings.Join(slices.Sorted(slices.Values(r.Measured())), "\n")
 }
 
 // SeesAll reports whether a subscription that a result lacks is certainly over.
-func SeesAll(r *audit.Result) bool { return Sight(r).Complete }
+func SeesAll(r *model.Result) bool { return Sight(r).Complete }
 
 // Sight is a result's view of subscriptions. The broker's counts prove nothing once it is lost.
-func Sight(r *audit.Result) audit.Visibility {
+func Sight(r *model.Result) model.Visibility {
 	if r.Broker.Offline != "" {
-		return audit.Visibility{Missing: "The broker was out of reach."}
+		return model.Visibility{Missing: "The broker was out of reach."}
 	}
 	return r.Coverage.Subscriptions
 }
 
 // Approvals is the owner register that a result was judged by, or nil if it had no policy.
-func Approvals(r *audit.Result) (list []audit.Approval) {
+func Approvals(r *model.Result) (list []model.Approval) {
 	for _, use := range r.Register.Approvals {
 		list = append(list, use.Approval)
 	}
@@ -117,14 +117,14 @@ func Approvals(r *audit.Result) (list []audit.Approval) {
 		}
 	}
 	if list == nil && r.Register.File != "" {
-		return []audit.Approval{}
+		return []model.Approval{}
 	}
 	return list
 }
 
 // Part is how much of its filter's traffic goes to a subscription: less than
 // all for a member of a share group.
-func Part(sub *audit.Subscription) float64 {
+func Part(sub *model.Subscription) float64 {
 	if sub.Load == nil || sub.Load.Rate == 0 || sub.Rate == nil {
 		return 1
 	}
@@ -132,11 +132,11 @@ func Part(sub *audit.Subscription) float64 {
 }
 
 // WholeRun is a subscription's traffic over all of a result's time.
-func WholeRun(r *audit.Result, sub *audit.Subscription) Traffic {
+func WholeRun(r *model.Result, sub *model.Subscription) Traffic {
 	if sub.Rate == nil {
 		return Traffic{}
 	}
-	t := Traffic{Seconds: r.Totals.Seconds, Messages: *sub.Rate * r.Totals.Seconds, AtLeast: sub.Basis == audit.AtLeast}
+	t := Traffic{Seconds: r.Totals.Seconds, Messages: *sub.Rate * r.Totals.Seconds, AtLeast: sub.Basis == model.AtLeast}
 	if sub.Load != nil {
 		t.Peak = sub.Load.PeakRate * Part(sub)
 	}

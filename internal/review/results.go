@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 )
 
 // Between sets one saved result against another.
-func Between(before, after *audit.Result) *Record {
+func Between(before, after *model.Result) *Record {
 	rec := &Record{
 		Broker: BrokerName(after.Broker.URL, after.Site), Site: after.Site, Now: periodOf(after), Before: periodOf(before),
 		Reference: before.End, Latest: after.End, Visibility: Sight(after), Approvals: Approvals(after),
@@ -28,7 +28,7 @@ func Between(before, after *audit.Result) *Record {
 
 	type key struct{ client, filter string }
 	index := map[key]int{}
-	for _, r := range []*audit.Result{before, after} {
+	for _, r := range []*model.Result{before, after} {
 		for i := range r.Subscriptions {
 			sub := &r.Subscriptions[i]
 			if sub.Self {
@@ -54,7 +54,7 @@ func Between(before, after *audit.Result) *Record {
 	return rec
 }
 
-func periodOf(r *audit.Result) Period {
+func periodOf(r *model.Result) Period {
 	return Period{
 		From: r.Start, To: r.End, FanOut: r.Coverage.FanOut, Branches: []string{BranchSet(r)}, Complete: SeesAll(r), Looked: true,
 		Traffic: Traffic{Seconds: r.Totals.Seconds, Messages: float64(r.Totals.Messages), Peak: r.Totals.PeakRate},

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
-	"mqttaudit/rules"
 )
 
 // Schema is the version of a Review's JSON.
@@ -68,7 +68,7 @@ type Wildcard struct {
 	Filter  string  `json:"filter"`
 	Owner   *string `json:"owner"`
 	Purpose *string `json:"purpose"`
-	audit.Draw
+	model.DeliveryRate
 	PeakRate     *float64  `json:"peak_rate"`
 	PreviousRate *float64  `json:"previous_rate"`
 	MaxRate      *float64  `json:"max_rate"`
@@ -79,7 +79,7 @@ type Wildcard struct {
 	InSight      bool      `json:"in_sight"`
 	Inferred     bool      `json:"inferred"`
 	// Approval is the policy's entry for it, valid or not.
-	Approval *audit.Approval `json:"approval"`
+	Approval *model.Approval `json:"approval"`
 }
 
 // OverBudget reports whether the mean rate is above the approval's max_rate.
@@ -88,17 +88,17 @@ func (w *Wildcard) OverBudget() bool { return w.MaxRate != nil && w.Value() > *w
 // Unused is an approval that matches no wildcard.
 type Unused struct {
 	Broker string `json:"broker"`
-	audit.Approval
+	model.Approval
 	// Removable is set if every subscription was in sight.
 	Removable bool `json:"removable"`
 }
 
 // Of reviews the records. Owners come from the policy, unless it is nil or is
 // for another broker, and then from what was recorded.
-func Of(records []*Record, policy *rules.Policy) *Review {
+func Of(records []*Record, site *policy.Policy) *Review {
 	r := &Review{Schema: Schema, Brokers: []*Broker{}, Lists: Lists{[]Change{}, []Wildcard{}, []Wildcard{}, []Wildcard{}, []Unused{}}}
 	for _, rec := range records {
-		b := compare(rec, registerFor(rec, policy, len(records)))
+		b := compare(rec, registerFor(rec, site, len(records)))
 		r.Brokers = append(r.Brokers, b)
 		r.Changes, r.Wildcards, r.Unused = append(r.Changes, b.Changes...), append(r.Wildcards, b.Wildcards...), append(r.Unused, b.Unused...)
 		r.NotSeen, r.Transient = append(r.NotSeen, b.NotSeen...), append(r.Transient, b.Transient...)
@@ -106,15 +106,15 @@ func Of(records []*Record, policy *rules.Policy) *Review {
 	return r
 }
 
-func registerFor(rec *Record, policy *rules.Policy, brokers int) *rules.Policy {
+func registerFor(rec *Record, site *policy.Policy, brokers int) *policy.Policy {
 	// A lone broker may have been reached under another name than the policy's.
-	if policy != nil && (policy.Settings.Broker == "" || BrokerName(policy.Settings.Broker, "") == rec.Broker || brokers == 1 && rec.Site != "" && policy.Site == rec.Site) {
-		return policy
+	if site != nil && (site.Settings.Broker == "" || BrokerName(site.Settings.Broker, "") == rec.Broker || brokers == 1 && rec.Site != "" && site.Site == rec.Site) {
+		return site
 	}
-	stored := rules.NewPolicy()
+	stored := policy.New()
 	for _, a := range rec.Approvals {
-		stored.Wildcards = append(stored.Wildcards, rules.WildcardEntry{
-			Client: a.Client, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose, MaxRate: a.MaxRate, Expires: rules.Date(a.Expires),
+		stored.Wildcards = append(stored.Wildcards, policy.WildcardEntry{
+			Client: a.Client, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose, MaxRate: a.MaxRate, Expires: policy.Date(a.Expires),
 		})
 	}
 	return stored
@@ -126,12 +126,12 @@ type entry struct {
 	line Wildcard
 }
 
-func compare(rec *Record, policy *rules.Policy) *Broker {
+func compare(rec *Record, site *policy.Policy) *Broker {
 	b := &Broker{
-		Name: rec.Broker, Site: cmp.Or(policy.Site, rec.Site), Baseline: rec.Baseline, Complete: rec.Now.Looked && rec.Visibility.Complete,
+		Name: rec.Broker, Site: cmp.Or(site.Site, rec.Site), Baseline: rec.Baseline, Complete: rec.Now.Looked && rec.Visibility.Complete,
 		Now: rec.Now.load(), Before: rec.Before.load(),
 	}
-	entries := annotate(rec, policy)
+	entries := annotate(rec, site)
 	c := comparison{Record: rec, out: b}
 	c.changes(entries)
 	for _, e := range entries {
@@ -146,7 +146,7 @@ func compare(rec *Record, policy *rules.Policy) *Broker {
 		}
 	}
 	slices.SortStableFunc(b.Wildcards, func(x, y Wildcard) int { return strings.Compare(x.OwnerName(), y.OwnerName()) })
-	b.Unused, b.Notes = unused(b, policy, entries), c.notes()
+	b.Unused, b.Notes = unused(b, site, entries), c.notes()
 	return b
 }
 
@@ -158,17 +158,17 @@ func (p *Period) load() Load {
 }
 
 // annotate finds the approvals as they stand at the period's end. The heaviest entry comes first.
-func annotate(rec *Record, policy *rules.Policy) []*entry {
-	snap := &audit.Snapshot{End: rec.Now.To, Subscriptions: make([]audit.Subscription, len(rec.Subscriptions))}
+func annotate(rec *Record, site *policy.Policy) []*entry {
+	snap := &model.Snapshot{End: rec.Now.To, Subscriptions: make([]model.Subscription, len(rec.Subscriptions))}
 	for i, h := range rec.Subscriptions {
-		snap.Subscriptions[i] = audit.Subscription{Client: h.Client, Filter: h.Filter}
+		snap.Subscriptions[i] = model.Subscription{Client: h.Client, Filter: h.Filter}
 	}
-	policy.Annotate(snap)
+	site.Annotate(snap)
 	entries := make([]*entry, len(rec.Subscriptions))
 	for i := range rec.Subscriptions {
 		h := &rec.Subscriptions[i]
 		w := Wildcard{
-			Broker: rec.Broker, Client: h.Client, Filter: h.Filter, Draw: h.Now.draw(), PeakRate: h.Now.peak(), PreviousRate: h.Before.rate(),
+			Broker: rec.Broker, Client: h.Client, Filter: h.Filter, DeliveryRate: h.Now.draw(), PeakRate: h.Now.peak(), PreviousRate: h.Before.rate(),
 			Hours: min(h.Now.Seconds, rec.Now.Seconds) / 3600, Since: h.Since, SinceExact: h.SinceExact, LastSeen: h.LastSeen,
 			InSight: h.InSight, Inferred: h.Inferred, Approval: snap.Subscriptions[i].Approval,
 		}
@@ -183,14 +183,14 @@ func annotate(rec *Record, policy *rules.Policy) []*entry {
 	return entries
 }
 
-func (t Traffic) draw() audit.Draw {
+func (t Traffic) draw() model.DeliveryRate {
 	switch {
 	case t.Seconds <= 0:
-		return audit.Draw{Basis: audit.Unknown}
+		return model.DeliveryRate{Basis: model.Unknown}
 	case t.AtLeast:
-		return audit.Draw{Rate: t.rate(), Basis: audit.AtLeast}
+		return model.DeliveryRate{Rate: t.rate(), Basis: model.AtLeast}
 	}
-	return audit.Draw{Rate: t.rate(), Basis: audit.Estimated}
+	return model.DeliveryRate{Rate: t.rate(), Basis: model.Estimated}
 }
 
 func orNil[T comparable](value T) *T {
@@ -201,12 +201,12 @@ func orNil[T comparable](value T) *T {
 }
 
 // unused spares an approval whose client was there for only part of the period.
-func unused(b *Broker, policy *rules.Policy, entries []*entry) (list []Unused) {
-	for _, w := range policy.Wildcards {
+func unused(b *Broker, site *policy.Policy, entries []*entry) (list []Unused) {
+	for _, w := range site.Wildcards {
 		if !slices.ContainsFunc(entries, func(e *entry) bool {
-			return (e.Gone.IsZero() || e.SeenNow) && rules.MatchID(w.Client, e.Client) && topic.Covers(topic.Path(w.Filter), topic.Path(e.Filter))
+			return (e.Gone.IsZero() || e.SeenNow) && policy.MatchID(w.Client, e.Client) && topic.Covers(topic.Path(w.Filter), topic.Path(e.Filter))
 		}) {
-			a := audit.Approval{Client: w.Client, Filter: w.Filter, Owner: w.Owner, Purpose: w.Purpose, MaxRate: w.MaxRate, Expires: time.Time(w.Expires)}
+			a := model.Approval{Client: w.Client, Filter: w.Filter, Owner: w.Owner, Purpose: w.Purpose, MaxRate: w.MaxRate, Expires: time.Time(w.Expires)}
 			list = append(list, Unused{b.Name, a, b.Complete})
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
-	"mqttaudit/rules"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 )
 
 var noon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
@@ -16,21 +16,21 @@ var noon = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
 // held maps "client filter" to a rate.
 type held map[string]float64
 
-func result(end time.Time, subs held) *audit.Result {
-	r := &audit.Result{Snapshot: audit.Snapshot{Start: end.Add(-10 * time.Second), End: end, Branches: []audit.Branch{{Filter: "#", Measured: true}}}}
+func result(end time.Time, subs held) *model.Result {
+	r := &model.Result{Snapshot: model.Snapshot{Start: end.Add(-10 * time.Second), End: end, Branches: []model.Branch{{Filter: "#", Measured: true}}}}
 	r.Totals.Seconds, r.Coverage.Subscriptions.Complete = 10, true
 	for name, rate := range subs {
 		client, filter, _ := strings.Cut(name, " ")
-		r.Subscriptions = append(r.Subscriptions, audit.Subscription{Client: client, Filter: filter, Since: r.Start, Draw: audit.Draw{Rate: &rate, Basis: audit.Estimated}})
+		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: client, Filter: filter, Since: r.Start, DeliveryRate: model.DeliveryRate{Rate: &rate, Basis: model.Estimated}})
 	}
 	return r
 }
 
 func TestBetween(t *testing.T) {
-	lowerBound := func(r *audit.Result) { r.Subscriptions[0].Basis = audit.AtLeast }
+	lowerBound := func(r *model.Result) { r.Subscriptions[0].Basis = model.AtLeast }
 	for name, c := range map[string]struct {
 		before, after held
-		adjust        func(before, after *audit.Result)
+		adjust        func(before, after *model.Result)
 		want          []string
 	}{
 		"nothing":            {held{"a x/#": 100}, held{"a x/#": 130, "b x/y": 5}, nil, nil},
@@ -43,14 +43,14 @@ func TestBetween(t *testing.T) {
 		"rate":               {held{"a x/#": 100}, held{"a x/#": 160}, nil, []string{"rate a x/#"}},
 		"fell silent":        {held{"a x/#": 10}, held{"a x/#": 0}, nil, []string{"rate a x/#"}},
 		"too few messages":   {held{"a x/#": 1}, held{"a x/#": 2.5}, nil, nil},
-		"lower bounds":       {held{"a #": 100}, held{"a #": 900}, func(b, a *audit.Result) { lowerBound(b); lowerBound(a) }, []string{"rate a #"}},
-		"other branches":     {held{"a #": 100}, held{"a #": 900}, func(b, _ *audit.Result) { lowerBound(b); b.Branches[0].Filter = "x/#" }, nil},
-		"out of sight":       {held{"a x/#": 1}, nil, func(_, a *audit.Result) { a.Coverage.Subscriptions.Complete = false }, nil},
-		"broker lost":        {held{"a x/#": 1}, nil, func(_, a *audit.Result) { a.Broker.Offline = "closed" }, nil},
-		"old, but now in sight": {nil, held{"a x/#": 1}, func(b, a *audit.Result) {
+		"lower bounds":       {held{"a #": 100}, held{"a #": 900}, func(b, a *model.Result) { lowerBound(b); lowerBound(a) }, []string{"rate a #"}},
+		"other branches":     {held{"a #": 100}, held{"a #": 900}, func(b, _ *model.Result) { lowerBound(b); b.Branches[0].Filter = "x/#" }, nil},
+		"out of sight":       {held{"a x/#": 1}, nil, func(_, a *model.Result) { a.Coverage.Subscriptions.Complete = false }, nil},
+		"broker lost":        {held{"a x/#": 1}, nil, func(_, a *model.Result) { a.Broker.Offline = "closed" }, nil},
+		"old, but now in sight": {nil, held{"a x/#": 1}, func(b, a *model.Result) {
 			b.Coverage.Subscriptions.Complete, a.Subscriptions[0].Since = false, noon.Add(-time.Hour)
 		}, nil},
-		"clocks disagree": {held{"a x/#": 1}, held{"b y/#": 1}, func(b, a *audit.Result) { b.End = a.End }, []string{"new b y/#", "gone a x/#"}},
+		"clocks disagree": {held{"a x/#": 1}, held{"b y/#": 1}, func(b, a *model.Result) { b.End = a.End }, []string{"new b y/#", "gone a x/#"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			before, after := result(noon, c.before), result(noon.Add(time.Hour), c.after)
@@ -68,16 +68,16 @@ func TestBetween(t *testing.T) {
 
 func TestOwnersComeFromThisBrokersPolicy(t *testing.T) {
 	r := result(noon, held{"a x/#": 1})
-	r.Broker.URL, r.Subscriptions[0].Approval = "mqtt://Plant-A:1883", &audit.Approval{Client: "a", Filter: "x/#", Owner: "stored", Purpose: "p"}
-	owner := func(policy *rules.Policy) string {
-		return Of([]*Record{Between(r, r)}, policy).Wildcards[0].OwnerName()
+	r.Broker.URL, r.Subscriptions[0].Approval = "mqtt://Plant-A:1883", &model.Approval{Client: "a", Filter: "x/#", Owner: "stored", Purpose: "p"}
+	owner := func(site *policy.Policy) string {
+		return Of([]*Record{Between(r, r)}, site).Wildcards[0].OwnerName()
 	}
 	require.Equal(t, "stored", owner(nil))
-	policy := rules.NewPolicy()
-	require.Empty(t, owner(policy))
-	policy.Wildcards = []rules.WildcardEntry{{Client: "*", Filter: "#", Owner: "current", Purpose: "p"}}
-	policy.Settings.Broker = "plant-a"
-	require.Equal(t, "current", owner(policy))
-	policy.Settings.Broker = "plant-b"
-	require.Equal(t, "stored", owner(policy))
+	site := policy.New()
+	require.Empty(t, owner(site))
+	site.Wildcards = []policy.WildcardEntry{{Client: "*", Filter: "#", Owner: "current", Purpose: "p"}}
+	site.Settings.Broker = "plant-a"
+	require.Equal(t, "current", owner(site))
+	site.Settings.Broker = "plant-b"
+	require.Equal(t, "stored", owner(site))
 }

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/capture"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 )
 
 func captureName(paths []string) string { return "capture " + input.Name(paths[0]) }
@@ -45,7 +45,7 @@ func (r *Run) readCaptures(ctx context.Context) (followers []func(context.Contex
 		case r.config.Live:
 			go func() { // it may block for ever, so nothing waits for it
 				if err := c.Read(context.WithoutCancel(ctx), f); err != nil {
-					r.state.Gap(audit.Gap{Kind: audit.GapFailed, Source: name, Detail: err.Error()})
+					r.state.Gap(model.Gap{Kind: model.GapFailed, Source: name, Detail: err.Error()})
 				}
 				c.Finish()
 			}()

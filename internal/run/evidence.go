@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 	"mqttaudit/sysreader"
 )
 
@@ -39,7 +39,7 @@ func (r *Run) gather(ctx context.Context) (followers []func(context.Context), er
 	}
 	unopened := func(name string, err error) {
 		if note(err); err != nil {
-			r.state.Gap(audit.Gap{Kind: audit.GapFailed, Source: name, Detail: err.Error()})
+			r.state.Gap(model.Gap{Kind: model.GapFailed, Source: name, Detail: err.Error()})
 		}
 	}
 

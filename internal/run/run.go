@@ -11,8 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/capture"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
@@ -33,19 +34,19 @@ type Config struct {
 	// Live follows the evidence in the present. Otherwise it is read once, and
 	// judged on its own clock.
 	Live      bool
-	Policy    *rules.Policy
+	Policy    *policy.Policy
 	Top       int // topics to list; 0 is all
 	MaxTopics int
 	Version   string
 	// Notice tells the user of a problem that the audit survives.
 	Notice func(format string, args ...any)
 	// Recall, if set, may add what history knows to each Snapshot before it is judged.
-	Recall func(*audit.Snapshot)
+	Recall func(*model.Snapshot)
 	// State, if set, already has sources of its own.
-	State *audit.State
+	State *model.State
 
 	// branchesFor, if set, chooses the branches once the evidence is read.
-	branchesFor func(*audit.Snapshot) []string
+	branchesFor func(*model.Snapshot) []string
 }
 
 // Target names what is audited.
@@ -64,8 +65,8 @@ type Run struct {
 	sparkplug sparkplug.Tracker
 	typed     atomic.Pointer[string] // a path that the user is sizing
 	config    Config
-	state     *audit.State
-	policy    atomic.Pointer[rules.Policy]
+	state     *model.State
+	policy    atomic.Pointer[policy.Policy]
 	probe     *probe.Probe     // nil without an endpoint
 	capture   *capture.Capture // nil without one
 	start     time.Time
@@ -76,7 +77,7 @@ type Run struct {
 
 // New returns an audit that has not started.
 func New(c Config) *Run {
-	r := &Run{config: c, state: cmp.Or(c.State, audit.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), start: time.Now()}
+	r := &Run{config: c, state: cmp.Or(c.State, model.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), start: time.Now()}
 	r.policy.Store(c.Policy)
 	r.sparkplug.Reorder = time.Duration(c.Policy.Limits.Reorder)
 	r.Meter.Follow(c.Sized)
@@ -151,7 +152,7 @@ func (r *Run) connect(ctx context.Context) error {
 // checkClientID refuses an ID that is someone else's: connecting with it would
 // throw that client off and erase its session.
 func (r *Run) checkClientID(id string) error {
-	if e := r.config.Policy.Entry(id); e != nil && !strings.HasPrefix(id, audit.IDPrefix) {
+	if e := r.config.Policy.Entry(id); e != nil && !strings.HasPrefix(id, model.IDPrefix) {
 		return fmt.Errorf("--client-id %s matches %q in the policy, and would throw that client off the broker; use an ID of the auditor's own", id, e.ID)
 	}
 	if c := r.snapshot().Client(id); c != nil && !c.Gone {
@@ -199,17 +200,17 @@ func (r *Run) tick() {
 // which of them feed a historian.
 func (r *Run) followSubscriptions(ctx context.Context) {
 	var changes uint64
-	var policy *rules.Policy
+	var site *policy.Policy
 	var typed *string
 	follow := func() {
-		if n := r.state.Changes(); n != changes || policy != r.policy.Load() || typed != r.typed.Load() {
-			changes, policy, typed = n, r.policy.Load(), r.typed.Load()
+		if n := r.state.Changes(); n != changes || site != r.policy.Load() || typed != r.typed.Load() {
+			changes, site, typed = n, r.policy.Load(), r.typed.Load()
 			sized := r.config.Sized
 			if typed != nil {
 				sized = []string{*typed}
 			}
 			snap := r.snapshot()
-			policy.Annotate(snap)
+			site.Annotate(snap)
 			r.probe.Sample(append(rules.HistorianPaths(snap), sized...))
 			r.Meter.Follow(append(snap.Paths(), sized...))
 		}
@@ -218,7 +219,7 @@ func (r *Run) followSubscriptions(ctx context.Context) {
 	every(ctx, time.Second/2, 10, follow)
 }
 
-func (r *Run) snapshot() *audit.Snapshot {
+func (r *Run) snapshot() *model.Snapshot {
 	if r.config.Live {
 		return r.state.Snapshot(r.start, time.Now())
 	}
@@ -227,10 +228,10 @@ func (r *Run) snapshot() *audit.Snapshot {
 }
 
 // Result judges what is known now.
-func (r *Run) Result() *audit.Result { return r.judge(r.snapshot()) }
+func (r *Run) Result() *model.Result { return r.judge(r.snapshot()) }
 
 // measure adds the traffic to a Snapshot, with the top busiest topics.
-func (r *Run) measure(snap *audit.Snapshot, top int) *audit.Snapshot {
+func (r *Run) measure(snap *model.Snapshot, top int) *model.Snapshot {
 	if snap.Measure(r.Meter, top); r.config.Unattended {
 		snap.PreferRecent()
 	}
@@ -245,7 +246,7 @@ func (r *Run) measure(snap *audit.Snapshot, top int) *audit.Snapshot {
 	return snap
 }
 
-func (r *Run) judge(snap *audit.Snapshot) *audit.Result {
+func (r *Run) judge(snap *model.Snapshot) *model.Result {
 	if r.config.Recall != nil {
 		r.config.Recall(snap)
 	}
@@ -255,23 +256,23 @@ func (r *Run) judge(snap *audit.Snapshot) *audit.Result {
 }
 
 // Watch passes on a result about once a second, until the context ends.
-func (r *Run) Watch(ctx context.Context, use func(*audit.Result)) {
+func (r *Run) Watch(ctx context.Context, use func(*model.Result)) {
 	use(r.Result())
 	every(ctx, time.Second, 10, func() { use(r.Result()) })
 }
 
 // SetPolicy judges by another policy from now on. The connection stays as it is.
-func (r *Run) SetPolicy(p *rules.Policy) { r.policy.Store(p) }
+func (r *Run) SetPolicy(p *policy.Policy) { r.policy.Store(p) }
 
 // Interrupted records that the audit ends before its time.
 func (r *Run) Interrupted(detail string) {
-	r.state.Gap(audit.Gap{Kind: audit.GapInterrupted, Source: "audit", Detail: detail})
+	r.state.Gap(model.Gap{Kind: model.GapInterrupted, Source: "audit", Detail: detail})
 }
 
 // Finish disconnects, and returns the last result.
-func (r *Run) Finish() *audit.Result { return r.judge(r.finish()) }
+func (r *Run) Finish() *model.Result { return r.judge(r.finish()) }
 
-func (r *Run) finish() *audit.Snapshot {
+func (r *Run) finish() *model.Snapshot {
 	if r.probe != nil {
 		r.probe.Settle(context.Background())
 	}

@@ -1,7 +1,7 @@
 package run
 
 import (
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/size"
 	"mqttaudit/internal/topic"
 )
@@ -22,7 +22,7 @@ func (r *Run) Size(filter string) (*size.Result, error) {
 	return size.Measure(r.traffic(r.snapshot()), []string{filter}, size.Options{QoS: 1}), nil
 }
 
-func (r *Run) traffic(snap *audit.Snapshot) size.Traffic {
+func (r *Run) traffic(snap *model.Snapshot) size.Traffic {
 	return size.Traffic{
 		Snapshot: r.measure(snap, -1), Live: r.Meter, Retained: r.retained, Policy: r.policy.Load(),
 		WithPacketIDs: r.probe == nil || r.probe.CountsAtQoS1(),

@@ -5,23 +5,23 @@ import (
 	"errors"
 	"time"
 
-	"mqttaudit/internal/audit"
 	"mqttaudit/internal/diagnose"
+	"mqttaudit/internal/model"
 	"mqttaudit/probe"
 )
 
-func (r *Run) measured() *audit.Snapshot { return r.measure(r.snapshot(), -1) }
+func (r *Run) measured() *model.Snapshot { return r.measure(r.snapshot(), -1) }
 
 // WhyClient diagnoses another client from the evidence, within a time. It
 // never connects with that ID.
-func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*audit.Diagnosis, error) {
+func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*model.Diagnosis, error) {
 	if c.Endpoint != nil && c.Endpoint.ClientID == id {
 		return nil, errors.New("--client-id cannot be the ID under diagnosis: connecting with it would throw that client off")
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit-min(limit/20, 200*time.Millisecond))
 	defer cancel()
 	if c.StreamFor, c.Retained = limit, true; c.Branches == nil {
-		c.branchesFor = func(s *audit.Snapshot) []string { return diagnose.Branches(s, id) }
+		c.branchesFor = func(s *model.Snapshot) []string { return diagnose.Branches(s, id) }
 	}
 	r := New(c)
 	if err := r.Start(ctx); err != nil {
@@ -45,7 +45,7 @@ func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*
 }
 
 // WhyMeasured diagnoses a filter by the traffic in a capture.
-func WhyMeasured(ctx context.Context, c Config, filter string, limit time.Duration) (*audit.Diagnosis, error) {
+func WhyMeasured(ctx context.Context, c Config, filter string, limit time.Duration) (*model.Diagnosis, error) {
 	if c.Pcaps == nil && c.Sniff == "" {
 		return nil, errors.New("name a broker, or a capture, whose traffic the filter can be tried on")
 	}
@@ -78,7 +78,7 @@ func CheckClientID(ctx context.Context, c Config) error {
 }
 
 // Why diagnoses a filter beside a running audit.
-func (r *Run) Why(ctx context.Context, filter string, limit time.Duration) (*audit.Diagnosis, error) {
+func (r *Run) Why(ctx context.Context, filter string, limit time.Duration) (*model.Diagnosis, error) {
 	if r.probe == nil || r.probe.Single() {
 		return diagnose.Measured(r.measured(), filter), nil
 	}

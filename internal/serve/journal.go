@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -16,7 +16,7 @@ const maxLines, maxLine = 20, 400
 type Journal struct {
 	Log func(format string, args ...any)
 
-	findings   map[identity]audit.Severity
+	findings   map[identity]model.Severity
 	offline    bool
 	incomplete string
 }
@@ -28,7 +28,7 @@ func (id identity) String() string {
 }
 
 // Note logs new and cleared findings, a lost broker and incomplete checks.
-func (j *Journal) Note(r *audit.Result) {
+func (j *Journal) Note(r *model.Result) {
 	if offline := r.Broker.Offline != ""; offline && !j.offline {
 		j.Log("lost the broker (%s)", bounded(r.Broker.Offline))
 	} else if !offline && j.offline {
@@ -43,7 +43,7 @@ func (j *Journal) Note(r *audit.Result) {
 			j.Log("%s", bounded(line))
 		}
 	}
-	now := make(map[identity]audit.Severity, len(r.Findings))
+	now := make(map[identity]model.Severity, len(r.Findings))
 	for _, f := range r.Findings {
 		id := identity{f.Rule, f.Client, f.Filter}
 		if _, repeated := now[id]; repeated {
@@ -55,7 +55,7 @@ func (j *Journal) Note(r *audit.Result) {
 		delete(j.findings, id)
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(j.findings), func(a, b identity) int { return strings.Compare(a.String(), b.String()) }) {
-		if slices.ContainsFunc(r.Checks, func(c audit.Check) bool { return c.Rule == id.rule && c.Complete }) {
+		if slices.ContainsFunc(r.Checks, func(c model.Check) bool { return c.Rule == id.rule && c.Complete }) {
 			log("cleared " + id.String())
 		} else {
 			log("cleared or out of sight: " + id.String())
@@ -64,7 +64,7 @@ func (j *Journal) Note(r *audit.Result) {
 	if j.findings = now; lines > maxLines {
 		j.Log("and %s more new or cleared findings; the report has them all", show.Count(lines-maxLines))
 	}
-	if incomplete := strings.Join(r.Incomplete(), ", "); incomplete != j.incomplete {
+	if incomplete := strings.Join(r.IncompleteChecks(), ", "); incomplete != j.incomplete {
 		if j.incomplete = incomplete; incomplete == "" {
 			j.Log("every core check is complete")
 		} else {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
@@ -113,10 +113,10 @@ func (s *Server) neverLess(seconds float64) float64 {
 	return s.observed
 }
 
-func (s sink) checks(r *audit.Result, up bool) {
+func (s sink) checks(r *model.Result, up bool) {
 	type kind struct {
 		rule     string
-		severity audit.Severity
+		severity model.Severity
 	}
 	counts := map[kind]int{}
 	for _, f := range r.Findings {
@@ -124,13 +124,13 @@ func (s sink) checks(r *audit.Result, up bool) {
 	}
 	for _, c := range r.Checks {
 		s.flag(complete, c.Complete && up, c.Rule, fmt.Sprint(c.Core))
-		for _, severity := range []audit.Severity{audit.Info, audit.Warning, audit.Error} {
+		for _, severity := range []model.Severity{model.Info, model.Warning, model.Error} {
 			if n := counts[kind{c.Rule, severity}]; n > 0 || c.Complete && up {
 				s.gauge(findings, float64(n), c.Rule, severity.String())
 			}
 		}
 	}
-	byKind := map[audit.GapKind]int{}
+	byKind := map[model.GapKind]int{}
 	for _, g := range r.Coverage.Gaps {
 		byKind[g.Kind]++
 	}
@@ -139,7 +139,7 @@ func (s sink) checks(r *audit.Result, up bool) {
 	}
 }
 
-func (s sink) coverage(r *audit.Result) {
+func (s sink) coverage(r *model.Result) {
 	ifKnown(s, unseenSubs, r.Coverage.UnseenSubscriptions)
 	ifKnown(s, unseenPeers, r.Coverage.UnseenClients)
 	ifKnown(s, fanOut, r.Coverage.FanOut)
@@ -153,14 +153,14 @@ func (s sink) coverage(r *audit.Result) {
 }
 
 // known gives a count, unless it is a zero only because nothing is in sight.
-func (s sink) known(d *prometheus.Desc, n int, v audit.Visibility, labels ...string) {
+func (s sink) known(d *prometheus.Desc, n int, v model.Visibility, labels ...string) {
 	if n > 0 || v.Complete {
 		s.gauge(d, float64(n), labels...)
 	}
 }
 
-func (s sink) wildcards(r *audit.Result) {
-	var held []*audit.Subscription
+func (s sink) wildcards(r *model.Result) {
+	var held []*model.Subscription
 	var expiries []int64
 	others, approved := 0, 0
 	for i := range r.Subscriptions {
@@ -186,9 +186,9 @@ func (s sink) wildcards(r *audit.Result) {
 		s.gauge(nextExpiry, float64(slices.Min(expiries)))
 	}
 	// The result's order is by the mean of the whole run, which is slow to notice a surge.
-	slices.SortStableFunc(held, func(a, b *audit.Subscription) int { return cmp.Compare(lastMinute(b), lastMinute(a)) })
+	slices.SortStableFunc(held, func(a, b *model.Subscription) int { return cmp.Compare(lastMinute(b), lastMinute(a)) })
 	for _, sub := range held[:min(len(held), maxWildcards)] {
-		a := cmp.Or(sub.Approval, &audit.Approval{})
+		a := cmp.Or(sub.Approval, &model.Approval{})
 		labels := []string{label(sub.Client), label(sub.Filter), label(a.Owner)}
 		if s.gauge(age, r.End.Sub(sub.Since).Seconds(), labels...); a.MaxRate > 0 {
 			s.gauge(budget, a.MaxRate, labels...)
@@ -199,7 +199,7 @@ func (s sink) wildcards(r *audit.Result) {
 	}
 }
 
-func lastMinute(sub *audit.Subscription) float64 {
+func lastMinute(sub *model.Subscription) float64 {
 	if sub.Load == nil {
 		return 0
 	}

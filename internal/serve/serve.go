@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/show"
 )
@@ -26,7 +26,7 @@ import (
 type Status struct {
 	Version string
 	// Result is nil until the broker has been reached, and Waiting says why.
-	Result  *audit.Result
+	Result  *model.Result
 	Waiting string
 	// HistoryOK is nil if no history is kept.
 	HistoryOK *bool
@@ -116,7 +116,7 @@ func (s *Server) report(name, contentType string) http.HandlerFunc {
 	}
 }
 
-func (s *Server) render(name string, result *audit.Result) ([]byte, error) {
+func (s *Server) render(name string, result *model.Result) ([]byte, error) {
 	format, err := report.Audit.Named(name)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/rates"
 )
 
@@ -19,7 +19,7 @@ func get(s *Server, path string) (int, string) {
 	return w.Code, w.Body.String()
 }
 
-func metrics(t *testing.T, r *audit.Result) string {
+func metrics(t *testing.T, r *model.Result) string {
 	code, body := get(New(Status{Result: r, Waiting: "connecting"}), "/metrics")
 	require.Equal(t, http.StatusOK, code, body)
 	return body
@@ -37,7 +37,7 @@ func TestAddressIsLoopbackUnlessAHostIsNamed(t *testing.T) {
 
 func TestUnknownIsAbsent(t *testing.T) {
 	require.Contains(t, metrics(t, nil), "mqttaudit_broker_up 0")
-	r := &audit.Result{Checks: []audit.Check{{Rule: "blind", Core: true}, {Rule: "seeing", Complete: true}}}
+	r := &model.Result{Checks: []model.Check{{Rule: "blind", Core: true}, {Rule: "seeing", Complete: true}}}
 	body := metrics(t, r)
 	require.Contains(t, body, `mqttaudit_check_complete{core="true",rule="blind"} 0`)
 	require.Contains(t, body, `mqttaudit_findings{rule="seeing",severity="error"} 0`)
@@ -56,9 +56,9 @@ func TestLabelsAreBoundedAndDistinct(t *testing.T) {
 	for i := range 500 {
 		names = append(names, fmt.Sprint("dash-", i))
 	}
-	r := new(audit.Result)
+	r := new(model.Result)
 	for _, name := range names {
-		r.Subscriptions = append(r.Subscriptions, audit.Subscription{Client: name, Filter: "#", Load: &rates.Load{}})
+		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: name, Filter: "#", Load: &rates.Load{}})
 	}
 	body := metrics(t, r)
 	require.Equal(t, maxWildcards, strings.Count(body, "\nmqttaudit_wildcard_messages_per_second{"))
@@ -70,9 +70,9 @@ func TestJournal(t *testing.T) {
 	var lines []string
 	j := Journal{Log: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }}
 	note := func(complete bool, clients ...string) []string {
-		r := &audit.Result{Checks: []audit.Check{{Rule: "rule", Complete: complete}}}
+		r := &model.Result{Checks: []model.Check{{Rule: "rule", Complete: complete}}}
 		for _, c := range clients {
-			r.Findings = append(r.Findings, audit.Finding{Rule: "rule", Severity: audit.Error, Client: c, Message: c + " is wrong"})
+			r.Findings = append(r.Findings, model.Finding{Rule: "rule", Severity: model.Error, Client: c, Message: c + " is wrong"})
 		}
 		lines = nil
 		j.Note(r)

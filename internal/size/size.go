@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
-	"mqttaudit/rules"
 )
 
 // Result is the output of `size`.
@@ -21,15 +21,15 @@ type Result struct {
 	Seconds   float64          `json:"seconds,omitempty"`
 	Bursts    []rates.Burst    `json:"bursts"`
 	Scaled    *Scaled          `json:"scaled_burst,omitempty"`
-	Retained  *audit.Retained  `json:"retained,omitempty"`
-	Sparkplug *audit.Sparkplug `json:"sparkplug,omitempty"`
-	Gaps      []audit.Gap      `json:"gaps"`
+	Retained  *model.Retained  `json:"retained,omitempty"`
+	Sparkplug *model.Sparkplug `json:"sparkplug,omitempty"`
+	Gaps      []model.Gap      `json:"gaps"`
 }
 
 // Filter is what one filter drew. Its figures are nil if it could not be measured.
 type Filter struct {
 	Filter       string      `json:"filter"`
-	Basis        audit.Basis `json:"basis"`
+	Basis        model.Basis `json:"basis"`
 	Topics       *int        `json:"topics"`
 	Messages     *uint64     `json:"messages"`
 	PayloadBytes *uint64     `json:"payload_bytes"`
@@ -40,7 +40,7 @@ type Filter struct {
 	// Share is its part of all that the broker takes in.
 	Share    *float64            `json:"share"`
 	QoSMix   QoSMix              `json:"qos_mix"`
-	Busiest  []audit.BranchTotal `json:"branches"`
+	Busiest  []model.BranchTotal `json:"branches"`
 	Retained *rates.Sum          `json:"retained,omitempty"`
 	// Narrower together leave out the command, config and debug branches: Avoided messages.
 	Narrower []string `json:"narrower"`
@@ -66,11 +66,11 @@ type Options struct {
 
 // Traffic is what was measured.
 type Traffic struct {
-	*audit.Snapshot
+	*model.Snapshot
 	Live, Retained *rates.Meter // Retained may be nil
 	// WithPacketIDs is set if messages were counted at their publishers' QoS, and not at 0.
 	WithPacketIDs bool
-	Policy        *rules.Policy
+	Policy        *policy.Policy
 }
 
 // Measure sizes each filter on its own.
@@ -84,11 +84,11 @@ func Measure(t Traffic, filters []string, o Options) *Result {
 		paths[i] = topic.Path(filter)
 	}
 	for i, load := range t.Live.Loads(paths) {
-		f := Filter{Filter: filters[i], Basis: t.Reach(t.Measured(), paths[i]), Busiest: []audit.BranchTotal{}, Narrower: []string{}}
-		if f.Basis == audit.Estimated { // it is the filter that is asked about, not a client
-			f.Basis = audit.Measured
+		f := Filter{Filter: filters[i], Basis: t.Reach(t.Measured(), paths[i]), Busiest: []model.BranchTotal{}, Narrower: []string{}}
+		if f.Basis == model.Estimated { // it is the filter that is asked about, not a client
+			f.Basis = model.Measured
 		}
-		if f.Basis != audit.Unknown {
+		if f.Basis != model.Unknown {
 			f.measure(t, paths[i], load, o)
 		}
 		r.Filters = append(r.Filters, f)
@@ -121,7 +121,7 @@ func (f *Filter) measure(t Traffic, path string, load rates.Load, o Options) {
 	}
 	f.Topics, f.Messages, f.PayloadBytes, f.WireBytes = &load.Topics, &load.Messages, &load.PayloadBytes, &wire
 	f.Rate, f.PeakRate, f.WhatIf = &load.Rate, &load.PeakRate, o.play(load.Rate)
-	f.Busiest = audit.Divide(matching, 5)
+	f.Busiest = model.Divide(matching, 5)
 	if seen := t.Coverage.TrafficSeen; t.Totals.Messages > 0 && (seen != nil || slices.Contains(t.Measured(), "#")) {
 		if f.Share = new(float64(load.Messages) / float64(t.Totals.Messages)); seen != nil && (*seen < 0.8 || !slices.Contains(t.Measured(), "#")) {
 			*f.Share *= *seen
@@ -144,12 +144,12 @@ const (
 	maxNarrower = 20
 )
 
-func (f *Filter) narrow(path string, topics iter.Seq[rates.Topic], policy *rules.Policy) {
+func (f *Filter) narrow(path string, topics iter.Seq[rates.Topic], site *policy.Policy) {
 	var names []string
 	var wanted []int32
 	var avoided uint64
 	for t := range topics {
-		if policy.Classify(t.Name)&(rules.Command|rules.Config|rules.Debug) == 0 {
+		if site.Classify(t.Name)&(policy.Command|policy.Config|policy.Debug) == 0 {
 			wanted = append(wanted, int32(len(names)))
 		} else {
 			avoided += t.Messages
@@ -195,7 +195,7 @@ func Calculate(d Description, o Options) *Result {
 	wire := 1 + lengthBytes + length + int(qosBytes[o.QoS]) - min(o.QoS, 1)*packetID
 	rate := float64(d.Publishers) * float64(d.Tags) / d.IntervalSeconds
 	return &Result{
-		Filters: []Filter{}, Bursts: []rates.Burst{}, Gaps: []audit.Gap{}, QoS: o.QoS,
+		Filters: []Filter{}, Bursts: []rates.Burst{}, Gaps: []model.Gap{}, QoS: o.QoS,
 		Estimate: &Estimate{d.Publishers * d.Tags, rate, rate * float64(d.Payload), rate * float64(wire), o.play(rate)},
 	}
 }

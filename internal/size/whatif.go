@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/rates"
 )
 
@@ -51,7 +51,7 @@ type Scaled struct {
 	Drain *float64 `json:"drain_seconds"`
 }
 
-func scale(s *audit.Snapshot, o Options) *Scaled {
+func scale(s *model.Snapshot, o Options) *Scaled {
 	if o.Scale == 0 {
 		return nil
 	}

@@ -13,7 +13,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"mqttaudit/internal/audit"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
@@ -40,7 +40,7 @@ type Tracker struct {
 }
 
 type node struct {
-	audit.EdgeNode
+	model.EdgeNode
 	births  map[string]birth // by device; the node's own is under ""
 	next    int              // the sequence number that is due, or -1
 	awaited map[uint8]time.Time
@@ -87,7 +87,7 @@ func (t *Tracker) Observe(p *wire.Publish, at time.Time) {
 func (t *Tracker) node(group, id string) *node {
 	n := t.nodes[[2]string{group, id}]
 	if n == nil && len(t.nodes) < maxNodes {
-		n = &node{EdgeNode: audit.EdgeNode{Group: strings.Clone(group), Node: strings.Clone(id)}, births: map[string]birth{}, next: -1}
+		n = &node{EdgeNode: model.EdgeNode{Group: strings.Clone(group), Node: strings.Clone(id)}, births: map[string]birth{}, next: -1}
 		if t.nodes == nil {
 			t.nodes = map[[2]string]*node{}
 		}
@@ -166,10 +166,10 @@ func parse(payload []byte) (seq, metrics int) {
 }
 
 // Nodes returns what is known of each edge node at a time.
-func (t *Tracker) Nodes(now time.Time) []audit.EdgeNode {
+func (t *Tracker) Nodes(now time.Time) []model.EdgeNode {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	nodes := []audit.EdgeNode{}
+	nodes := []model.EdgeNode{}
 	for n := range maps.Values(t.nodes) {
 		n.settle(now, t.Reorder)
 		e := n.EdgeNode
@@ -186,7 +186,7 @@ func (t *Tracker) Nodes(now time.Time) []audit.EdgeNode {
 		}
 		nodes = append(nodes, e)
 	}
-	slices.SortFunc(nodes, func(a, b audit.EdgeNode) int {
+	slices.SortFunc(nodes, func(a, b model.EdgeNode) int {
 		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Node, b.Node))
 	})
 	return nodes

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	bt "mqttaudit/internal/brokertest"
+	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/internal/wire"
 )
 

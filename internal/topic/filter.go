@@ -95,3 +95,6 @@ func Literals(path string) (n int) {
 }
 
 func isWild(level string) bool { return level == "+" || level == "#" }
+
+// IsSparkplug reports whether a topic or path lies in the Sparkplug B namespace.
+func IsSparkplug(name string) bool { return strings.HasPrefix(name, "spBv1.0/") }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	_ "mqttaudit/internal/seeded"
+	_ "mqttaudit/internal/testkit/seeded"
 )
 
 // transcript records each packet as one line.

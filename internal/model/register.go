@@ -1,0 +1,67 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+
+	"mqttaudit/internal/show"
+)
+
+// Register is the policy as it stood against the evidence.
+type Register struct {
+	// File is the policy's name, and SHA256 the checksum of it and of its client
+	// list; both are empty if there was no policy.
+	File   string `json:"file"`
+	SHA256 string `json:"sha256"`
+	// Approvals is every entry under wildcards.
+	Approvals []ApprovalUse `json:"approvals"`
+	// Absent is the listed clients that no client in the evidence matches.
+	Absent []ListedClient `json:"absent_clients"`
+	// Paths is the historians' subscriptions, with their publishers' QoS.
+	Paths []HistorianPath `json:"historian_paths"`
+	// Uncovered is the live telemetry that no known historian filter matches.
+	Uncovered []BranchTotal `json:"uncovered_telemetry"`
+}
+
+// ApprovalUse is an approval, and how many subscriptions it covers. One that
+// covers none can be removed, if every subscription was in sight.
+type ApprovalUse struct {
+	Approval
+	Subscriptions int `json:"subscriptions"`
+}
+
+// ListedClient is an entry of the policy's client list.
+type ListedClient struct {
+	ID    string `json:"id"` // a pattern
+	Role  string `json:"role"`
+	Owner string `json:"owner"`
+}
+
+// HistorianPath is how messages reach a historian. Its topics are counted by
+// the lowest QoS that they were published at.
+type HistorianPath struct {
+	Client     string `json:"client"`
+	Filter     string `json:"filter"`
+	GrantedQoS *int   `json:"granted_qos"`
+	Measured   bool   `json:"measured"` // the counts cover the whole filter
+	QoS0       int    `json:"topics_qos0"`
+	QoS1       int    `json:"topics_qos1"` // or higher
+	Unsampled  int    `json:"topics_unsampled"`
+	Sparkplug  int    `json:"topics_sparkplug"` // which must be at QoS 0
+}
+
+// Evidence returns the Snapshot of a saved result, to judge it again. Rules
+// then see only the topics that were saved, and a gap says so if those are not all.
+func (r *Result) Evidence() *Snapshot {
+	s := r.Snapshot
+	s.Clients, s.Subscriptions = slices.Clone(s.Clients), slices.Clone(s.Subscriptions)
+	s.AllTopics = slices.Values(s.Topics)
+	if gap := (Gap{Kind: GapLimit, Source: SavedResult}); len(s.Topics) < s.Totals.Topics && !slices.ContainsFunc(s.Coverage.Gaps, func(g Gap) bool { return g.Source == SavedResult }) {
+		gap.Detail = fmt.Sprintf("it lists %s of %s; audit with --top 0 to judge them all again", show.Count(len(s.Topics)), show.Plural(s.Totals.Topics, "topic"))
+		s.Coverage.Gaps = append(slices.Clip(s.Coverage.Gaps), gap)
+	}
+	return &s
+}
+
+// SavedResult is the source of the gap for topics that a result left out.
+const SavedResult = "saved result"

@@ -1,0 +1,101 @@
+// Package model is the data that an audit passes along: the Snapshot of the
+// evidence, and the Result that rules make of it. Neither changes once built.
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Schema is the version of the Result's JSON.
+const Schema = 1
+
+// Result is a judged Snapshot. It never changes once published.
+type Result struct {
+	Schema  int     `json:"schema"`
+	Version string  `json:"version"` // of mqttaudit
+	Site    string  `json:"site,omitempty"`
+	Outcome Outcome `json:"outcome"`
+	// FailOn is the lowest severity that makes the Outcome Findings.
+	FailOn Severity `json:"fail_on"`
+	// Findings has the most severe first.
+	Findings []Finding `json:"findings"`
+	Checks   []Check   `json:"checks"`
+	Register Register  `json:"register"`
+	Snapshot
+}
+
+// Severity is how much a finding matters.
+type Severity int
+
+// The severities. Off turns a rule off in a policy.
+const (
+	Off Severity = iota
+	Info
+	Warning
+	Error
+)
+
+var severities = []string{"off", "info", "warning", "error"}
+
+func (s Severity) String() string { return severities[s] }
+
+// MarshalText writes the severity's word.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads the severity's word, in any letter case.
+func (s *Severity) UnmarshalText(text []byte) error {
+	i := slices.Index(severities, strings.ToLower(strings.TrimSpace(string(text))))
+	if i < 0 {
+		return fmt.Errorf("%q is not a severity: use off, info, warning or error", text)
+	}
+	*s = Severity(i)
+	return nil
+}
+
+// Finding is one fault. Rule, Client and Filter are its identity.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Client   string   `json:"client"`
+	Filter   string   `json:"filter"`
+	Message  string   `json:"message"`
+	Fix      string   `json:"fix"`
+	Evidence []string `json:"evidence"`
+}
+
+// Status is the outcome of a check.
+type Status string
+
+// The statuses.
+const (
+	Pass       Status = "pass"        // no findings, and the evidence was complete
+	Fail       Status = "fail"        // it has findings
+	Partial    Status = "partial"     // no findings, but something was out of sight
+	NotChecked Status = "not-checked" // no evidence, or turned off
+)
+
+// Check is the outcome of one rule.
+type Check struct {
+	Rule   string `json:"rule"`
+	Title  string `json:"title"`
+	Status Status `json:"status"`
+	// Reason says what was out of sight and how to see it; a failed check can have one too.
+	Reason   string `json:"reason"`
+	Complete bool   `json:"complete"`
+	// Core is set on an enabled rule that an all-clear depends on.
+	Core bool `json:"core"`
+	// CoreOff is set on a core rule that the policy turns off.
+	CoreOff bool `json:"core_off,omitempty"`
+}
+
+// Count returns the number of findings of one severity.
+func (r *Result) Count(s Severity) (n int) {
+	for _, f := range r.Findings {
+		if f.Severity == s {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,78 @@
+package model
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"mqttaudit/internal/show"
+)
+
+// Wire is what a capture shows of a client, summed over its connections.
+type Wire struct {
+	// From its last CONNECT: nil if that was not seen or MQTT 3 has no such
+	// field, and 0 if the client left the property out.
+	KeepAlive      *int    `json:"keep_alive"`
+	CleanStart     *bool   `json:"clean_start"`
+	SessionExpiry  *uint32 `json:"session_expiry"`
+	ReceiveMaximum *uint16 `json:"receive_maximum"`
+	MaxPacketSize  *uint32 `json:"max_packet_size"`
+	Connects       int     `json:"connects"`
+
+	// Bytes are whole PUBLISH packets, or all TCP payload if Encrypted.
+	Encrypted      bool        `json:"encrypted"`
+	ReceivedBytes  uint64      `json:"received_bytes"`
+	PublishedBytes uint64      `json:"published_bytes"`
+	Published      uint64      `json:"published"`
+	Publishes      []Published `json:"publishes,omitempty"`
+	// ShareOfSite is an encrypted connection's bytes over all that clients sent the broker.
+	ShareOfSite *float64 `json:"share_of_site,omitempty"`
+
+	// The longest wait for one of its acknowledgements, and the most outstanding.
+	AckLag     float64 `json:"ack_lag_seconds"`
+	MaxUnacked int     `json:"max_unacked"`
+}
+
+// Published is a branch that a client publishes to.
+type Published struct {
+	Branch   string `json:"branch"`
+	QoS      int    `json:"qos"`
+	Messages uint64 `json:"messages"`
+}
+
+// Branches words what the client publishes.
+func (w *Wire) Branches() string {
+	var branches []string
+	for _, p := range w.Publishes {
+		branches = append(branches, fmt.Sprintf("%s at QoS %d", p.Branch, p.QoS))
+	}
+	return show.List(branches, 3)
+}
+
+// Continue carries the counts of the client's earlier connections over.
+func (w *Wire) Continue(old *Wire) {
+	if old == nil {
+		return
+	}
+	w.Connects += old.Connects
+	w.ReceivedBytes, w.PublishedBytes, w.Published = old.ReceivedBytes, old.PublishedBytes, old.Published
+	w.Publishes = append([]Published{}, old.Publishes...)
+	w.AckLag, w.MaxUnacked = old.AckLag, old.MaxUnacked
+}
+
+// CanonicalAddress spells an address and port one way: logs leave the brackets
+// off IPv6, and dual-stack listeners write IPv4 as ::ffff:10.0.0.1.
+func CanonicalAddress(address string) string {
+	colon := strings.LastIndexByte(address, ':')
+	if colon < 0 || !strings.Contains(address[:colon], ":") {
+		return address
+	}
+	ip, err := netip.ParseAddr(strings.Trim(address[:colon], "[]"))
+	switch {
+	case err != nil:
+		return address
+	case ip.Is4In6():
+		return ip.Unmap().String() + address[colon:]
+	}
+	return "[" + ip.WithZone("").String() + "]" + address[colon:]
+}

@@ -1,0 +1,112 @@
+//go:build linux
+
+// Bench measures the whole binary beside mosquitto_sub on the same streams, and
+// checks every count. Run it from the repository's root:
+//
+//	go run ./internal/testkit/bench [PATTERN]
+//
+// PATTERN picks rows by name. Those named Long run only when asked for.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// repeats is odd, so that the median is a run.
+const repeats = 3
+
+// row is one line of the table.
+type row struct {
+	name string
+	run  func(*bench) (string, error)
+}
+
+// bench has the programs under test, in a scratch folder.
+type bench struct{ dir string }
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+func main() {
+	if err := run(regexp.MustCompile(strings.Join(os.Args[1:], "|"))); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(pattern *regexp.Regexp) error {
+	dir, err := os.MkdirTemp("", "mqttaudit-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	build := exec.Command("go", "build", "-o", dir, "./cmd/mqttaudit", "./internal/testkit/bench/firehose", "./internal/testkit/bench/pahosub")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if err := build.Run(); err != nil {
+		return err
+	}
+	fmt.Println("| Work | Result |\n|---|---|")
+	for _, r := range slices.Concat(firehoseRows(), floodRows(), idleRows(), captureRows(), commandRows(), longRows()) {
+		if !pattern.MatchString(r.name) || strings.HasPrefix(r.name, "Long") && !strings.Contains(pattern.String(), "Long") {
+			continue
+		}
+		result, err := r.run(&bench{dir})
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
+		fmt.Printf("| %s | %s |\n", r.name, result)
+	}
+	return nil
+}
+
+// cost is what a program spent on a stream.
+type cost struct {
+	Micros float64 `json:"cpu_us_per_msg"`
+	MiB    float64 `json:"peak_rss_mib"`
+}
+
+func median(measure func() (cost, error)) (cost, error) {
+	costs := make([]cost, repeats)
+	for i := range costs {
+		var err error
+		if costs[i], err = measure(); err != nil {
+			return cost{}, err
+		}
+	}
+	slices.SortFunc(costs, func(a, b cost) int { return int(1e6 * (a.Micros - b.Micros)) })
+	return costs[repeats/2], nil
+}
+
+// compare measures both programs, and words the result.
+func compare(own func() (cost, error), peerName string, peer func() (cost, error)) (string, error) {
+	ours, err := median(own)
+	if err != nil {
+		return "", err
+	}
+	theirs, err := median(peer)
+	return fmt.Sprintf("%.3f µs a message and %.0f MiB; %s %.2f µs; **%.1f times less**", ours.Micros, ours.MiB, peerName, theirs.Micros, theirs.Micros/ours.Micros), err
+}
+
+// checkTotals fails unless the saved result has counted everything.
+func (b *bench) checkTotals(messages, topics int) error {
+	data, err := os.ReadFile(b.path("result.json"))
+	if err != nil {
+		return err
+	}
+	var result struct {
+		Totals struct{ Messages, Topics int }
+	}
+	if err := json.Unmarshal(data, &result); err != nil {
+		return err
+	}
+	if got := result.Totals; got.Messages != messages || got.Topics != topics {
+		return fmt.Errorf("counted %d messages on %d topics, not %d on %d", got.Messages, got.Topics, messages, topics)
+	}
+	return os.Remove(b.path("result.json"))
+}
