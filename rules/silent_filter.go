@@ -8,6 +8,7 @@ import (
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/internal/topic/suggest"
 )
 
 func init() {
@@ -44,7 +45,7 @@ func silentFilter(p *Pass) {
 			continue
 		}
 		near[path] = nil
-		for _, form := range topic.Loosen(path) {
+		for _, form := range suggest.Loosen(path) {
 			loose.Add(form, path)
 		}
 		if sub.Exhaustive() {
@@ -58,18 +59,18 @@ func silentFilter(p *Pass) {
 	words := vocabulary{seen: map[string]bool{}, slips: map[string]bool{}}
 	for t := range p.Traffic() {
 		words.add(t.Name)
-		for _, path := range loose.Match(matched[:0], topic.Fold(t.Name)) {
+		for _, path := range loose.Match(matched[:0], suggest.Fold(t.Name)) {
 			if len(near[path]) < 3 {
 				near[path] = append(near[path], t.Name)
 			}
 		}
 	}
-	corrections := map[string]*topic.Correction{}
+	corrections := map[string]*suggest.Correction{}
 	for path, names := range near {
 		if len(names) == 0 {
 			continue
 		}
-		if found := topic.Nearest(path, slices.Values(names)); len(found) > 0 && found[0].Certain() {
+		if found := suggest.Nearest(path, slices.Values(names)); len(found) > 0 && found[0].Certain() {
 			corrections[path] = &found[0]
 		}
 	}
@@ -115,14 +116,14 @@ func (v vocabulary) worthAligning(path string) bool {
 	slip, known := v.slips[unseen[0]]
 	if !known && len(v.slips) < maxWords/10 {
 		for word := range v.seen {
-			slip = slip || topic.Misspelt(unseen[0], word)
+			slip = slip || suggest.Misspelt(unseen[0], word)
 		}
 		v.slips[unseen[0]] = slip
 	}
 	return slip
 }
 
-func (p *Pass) alignInFull(paths []string, corrections map[string]*topic.Correction) {
+func (p *Pass) alignInFull(paths []string, corrections map[string]*suggest.Correction) {
 	names := func(yield func(string) bool) {
 		for t := range p.Traffic() {
 			if !yield(t.Name) {
@@ -136,14 +137,14 @@ func (p *Pass) alignInFull(paths []string, corrections map[string]*topic.Correct
 			return
 		}
 		// Traffic below a quiet filter, or under a prefix, is as a rule another kind of message.
-		found := topic.Nearest(path, names)
-		if len(found) > 0 && !found[0].Doubtful() && len(found[0].Faults()) == 1 && found[0].Faults()[0].Fault != topic.TrafficBelow {
+		found := suggest.Nearest(path, names)
+		if len(found) > 0 && !found[0].Doubtful() && len(found[0].Faults()) == 1 && found[0].Faults()[0].Fault != suggest.TrafficBelow {
 			corrections[path] = &found[0]
 		}
 	}
 }
 
-func (p *Pass) nearMiss(sub *model.Subscription, c *topic.Correction) model.Finding {
+func (p *Pass) nearMiss(sub *model.Subscription, c *suggest.Correction) model.Finding {
 	corrected := sub.Filter[:len(sub.Filter)-len(topic.Path(sub.Filter))] + c.Path
 	f := model.Finding{
 		Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: []string{"live: " + c.Topic},
@@ -151,7 +152,7 @@ func (p *Pass) nearMiss(sub *model.Subscription, c *topic.Correction) model.Find
 		Fix:     fmt.Sprintf("Subscribe to %s, unless it is the publisher that is wrong.", show.Shell(corrected)),
 	}
 	for _, step := range c.Faults() {
-		f.Evidence = append(f.Evidence, model.Explain(step))
+		f.Evidence = append(f.Evidence, suggest.Explain(step))
 	}
 	if c.Certain() {
 		f.Severity = model.Warning

@@ -7,6 +7,7 @@ import (
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/internal/topic/suggest"
 	"mqttaudit/rates"
 )
 
@@ -134,7 +135,7 @@ func (n *notes) absent(s *model.Snapshot, id string) {
 	}
 	hint := ""
 	for _, c := range s.Clients {
-		if c.ID != "" && (topic.Fold(c.ID) == topic.Fold(id) || strings.HasPrefix(c.ID, id)) {
+		if c.ID != "" && (suggest.Fold(c.ID) == suggest.Fold(id) || strings.HasPrefix(c.ID, id)) {
 			hint = " There is a client " + c.ID + "."
 		}
 	}
@@ -237,7 +238,7 @@ func (n *notes) silent(s *model.Snapshot, all Topics, filter string, only bool) 
 		}
 	}
 	n.step("%s matched nothing in %s s.", filter, show.Number(s.Totals.Seconds))
-	found := topic.Nearest(topic.Path(filter), all.names)
+	found := suggest.Nearest(topic.Path(filter), all.names)
 	switch {
 	case len(found) > 0 && (only || !found[0].Doubtful()):
 		n.suggest(filter, found, all)
@@ -260,7 +261,7 @@ func Measured(s *model.Snapshot, filter string) *model.Diagnosis {
 	n := &notes{Diagnosis: model.NewDiagnosis()}
 	n.Filter, n.Verdict = filter, model.Receives
 	if err := topic.Validate(filter); err != nil {
-		n.Verdict, n.Suggestions = model.Invalid, []string{topic.Repair(filter)}
+		n.Verdict, n.Suggestions = model.Invalid, []string{suggest.Repair(filter)}
 		n.cause("invalid-filter", "%v", err)
 		return n.Diagnosis
 	}

@@ -8,6 +8,7 @@ import (
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/internal/topic/suggest"
 )
 
 func (d *diagnosis) conclude() {
@@ -21,7 +22,7 @@ func (d *diagnosis) conclude() {
 		if len(found) > 0 && !found[0].Doubtful() {
 			d.suggest(d.Filter, found, all)
 		} else {
-			d.Suggestions = []string{topic.Repair(d.Filter)}
+			d.Suggestions = []string{suggest.Repair(d.Filter)}
 		}
 		return
 	}
@@ -119,7 +120,7 @@ func (d *diagnosis) nothingNear(all Topics, waited string, suspect bool) {
 	d.Branches = branches(all, d.views[len(d.views)-1].live.Totals().Seconds)
 	widest := d.views[len(d.views)-1].path
 	where := fmt.Sprintf("%s (%s) %s", d.Endpoint, d.before.Label(), login(d.Endpoint))
-	switch longer := topic.Stretch(topic.Path(d.Filter), all.names); {
+	switch longer := suggest.Stretch(topic.Path(d.Filter), all.names); {
 	case longer != "":
 		longer = strings.TrimSuffix(d.Filter, topic.Path(d.Filter)) + longer
 		d.Suggestions = append(d.Suggestions, longer)

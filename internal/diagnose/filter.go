@@ -12,6 +12,7 @@ import (
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/internal/topic/suggest"
 	"mqttaudit/internal/wire"
 	"mqttaudit/probe"
 	"mqttaudit/sysreader"
@@ -68,7 +69,7 @@ func Filter(ctx context.Context, o Options) (*model.Diagnosis, error) {
 	var err error
 	if d.own, err = listen(ctx, o.Endpoint, tested); err != nil && d.invalid != nil {
 		d.step("No topics to compare it with: %v.", err)
-		d.Suggestions = []string{topic.Repair(o.Filter)}
+		d.Suggestions = []string{suggest.Repair(o.Filter)}
 		return d.Diagnosis, nil
 	} else if err != nil {
 		return nil, err
@@ -164,7 +165,7 @@ func (d *diagnosis) access() string {
 
 // parents lists the branches above a path, the nearest first.
 func parents(path string) (wider []string) {
-	levels := strings.Split(topic.Path(topic.Repair(path)), "/")
+	levels := strings.Split(topic.Path(suggest.Repair(path)), "/")
 	fixed := slices.IndexFunc(levels, topic.HasWildcard)
 	if fixed < 0 {
 		fixed = len(levels) - 1
@@ -257,17 +258,17 @@ func (d *diagnosis) await(ctx context.Context, limit time.Duration) bool {
 }
 
 // nearest ranks the widest view, or else a narrower one that heard a slow topic.
-func (d *diagnosis) nearest() []topic.Correction {
+func (d *diagnosis) nearest() []suggest.Correction {
 	found, _ := d.rank()
 	return found
 }
 
-func (d *diagnosis) rank() ([]topic.Correction, Topics) {
+func (d *diagnosis) rank() ([]suggest.Correction, Topics) {
 	widest := d.views[len(d.views)-1]
 	widest.collect()
 	d.views[0].collect()
 	for _, v := range slices.Backward(d.views) {
-		if found := topic.Nearest(d.path, Topics(v.topics).names); len(found) > 0 {
+		if found := suggest.Nearest(d.path, Topics(v.topics).names); len(found) > 0 {
 			return found, v.topics
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
+	"mqttaudit/internal/topic/suggest"
 	"mqttaudit/rates"
 )
 
@@ -67,10 +68,10 @@ func (n *notes) cause(code, format string, args ...any) {
 }
 
 // suggest records corrections of a filter, and the best one's faults as causes.
-func (n *notes) suggest(filter string, found []topic.Correction, all Topics) {
+func (n *notes) suggest(filter string, found []suggest.Correction, all Topics) {
 	prefix := strings.TrimSuffix(filter, topic.Path(filter))
 	// # always matches, and is what an audit hunts.
-	if narrower := slices.DeleteFunc(slices.Clone(found), func(c topic.Correction) bool { return c.Path == "#" }); len(narrower) > 0 {
+	if narrower := slices.DeleteFunc(slices.Clone(found), func(c suggest.Correction) bool { return c.Path == "#" }); len(narrower) > 0 {
 		found = narrower
 	}
 	found = found[:min(len(found), maxSuggestions)]
@@ -84,7 +85,7 @@ func (n *notes) suggest(filter string, found []topic.Correction, all Topics) {
 	}
 	for i, c := range found {
 		if matches[i].Filter = prefix + c.Path; topic.Validate(matches[i].Filter) != nil {
-			matches[i].Filter = topic.Repair(matches[i].Filter)
+			matches[i].Filter = suggest.Repair(matches[i].Filter)
 		}
 		n.Suggestions = append(n.Suggestions, matches[i].Filter)
 	}
@@ -93,7 +94,7 @@ func (n *notes) suggest(filter string, found []topic.Correction, all Topics) {
 		n.Alignment = found[0].Steps
 	}
 	for _, s := range found[0].Faults() {
-		n.cause(string(s.Fault), "%s", model.Explain(s))
+		n.cause(string(s.Fault), "%s", suggest.Explain(s))
 	}
 }
 
@@ -105,7 +106,7 @@ func add(m *model.Match, t rates.Topic) {
 
 // partial notes the topics that fall out of a filter which does receive.
 func (n *notes) partial(path string, all Topics) {
-	for _, c := range topic.FallingOut(path, all.names) {
+	for _, c := range suggest.FallingOut(path, all.names) {
 		var missed []string
 		count := 0
 		for name := range all.names {

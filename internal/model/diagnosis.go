@@ -1,6 +1,6 @@
 package model
 
-import "mqttaudit/internal/topic"
+import "mqttaudit/internal/topic/suggest"
 
 // Verdict is the answer to why a filter receives nothing.
 type Verdict string
@@ -25,7 +25,7 @@ type Diagnosis struct {
 	Suggestions []string `json:"suggestions"`
 	Matches     []Match  `json:"matches"`
 	// Alignment sets the filter against the nearest topic.
-	Alignment []topic.Step `json:"alignment"`
+	Alignment []suggest.Step `json:"alignment"`
 	// Branches is what does exist, when nothing is near.
 	Branches []Match  `json:"branches"`
 	Steps    []string `json:"steps"`
@@ -33,7 +33,7 @@ type Diagnosis struct {
 
 // NewDiagnosis has its lists present, though empty.
 func NewDiagnosis() *Diagnosis {
-	return &Diagnosis{Causes: []Cause{}, Suggestions: []string{}, Matches: []Match{}, Alignment: []topic.Step{}, Branches: []Match{}, Steps: []string{}}
+	return &Diagnosis{Causes: []Cause{}, Suggestions: []string{}, Matches: []Match{}, Alignment: []suggest.Step{}, Branches: []Match{}, Steps: []string{}}
 }
 
 // Cause is one reason, under a code that scripts can test.

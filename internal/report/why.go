@@ -8,7 +8,7 @@ import (
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
-	"mqttaudit/internal/topic"
+	"mqttaudit/internal/topic/suggest"
 )
 
 // Why is the formats of a diagnosis.
@@ -63,10 +63,10 @@ func receives(m model.Match) string {
 }
 
 // alignment writes the filter above the topic, a column for each level, and marks the differences.
-func alignment(p *Printer, steps []topic.Step) {
+func alignment(p *Printer, steps []suggest.Step) {
 	var filter, name, marks []string
 	for _, s := range steps {
-		if s.Fault == topic.List {
+		if s.Fault == suggest.List {
 			return
 		}
 		if s.Level == 0 {
@@ -90,8 +90,8 @@ func alignment(p *Printer, steps []topic.Step) {
 }
 
 // spell shows spaces and look-alikes too, where those are the difference.
-func spell(level string, fault topic.Fault) string {
-	if fault == topic.Characters {
+func spell(level string, fault suggest.Fault) string {
+	if fault == suggest.Characters {
 		quoted := fmt.Sprintf("%+q", level)
 		return strings.NewReplacer(" ", `\x20`, `\"`, `"`).Replace(quoted[1 : len(quoted)-1])
 	}

@@ -1,16 +1,18 @@
-package topic
+package suggest
 
 import (
 	"iter"
 	"slices"
 	"strings"
+
+	"mqttaudit/internal/topic"
 )
 
 // Stretch finds the filter that was meant if one + was taken to span several
 // levels, or returns "". The filter must end in a name, or any deeper topic would do.
 func Stretch(path string, names iter.Seq[string]) string {
 	levels := strings.Split(path, "/")
-	if HasWildcard(levels[len(levels)-1]) {
+	if topic.HasWildcard(levels[len(levels)-1]) {
 		return ""
 	}
 	last := "/" + levels[len(levels)-1]
@@ -24,7 +26,7 @@ func Stretch(path string, names iter.Seq[string]) string {
 				continue
 			}
 			longer := strings.Join(slices.Concat(levels[:i], slices.Repeat([]string{"+"}, extra), levels[i:]), "/")
-			if Match(longer, name) {
+			if topic.Match(longer, name) {
 				return longer
 			}
 		}

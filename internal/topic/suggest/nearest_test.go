@@ -1,4 +1,4 @@
-package topic
+package suggest
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mqttaudit/internal/topic"
 
 	"github.com/stretchr/testify/require"
 )
@@ -111,7 +113,7 @@ func corrupt(r *rand.Rand, filter string) string {
 func TestCorruptedFiltersAreMended(t *testing.T) {
 	names, r := plant(), rand.New(rand.NewPCG(5, 5))
 	matches := func(path string) []string {
-		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !Match(path, name) })
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !topic.Match(path, name) })
 	}
 	tried, mended, exact := 0, 0, 0
 	for tried < 2000 {
@@ -133,7 +135,7 @@ func TestCorruptedFiltersAreMended(t *testing.T) {
 		}
 		tried++
 		found := Nearest(broken, slices.Values(names))
-		if len(found) > 0 && !slices.ContainsFunc(matches(working), func(name string) bool { return !Match(found[0].Path, name) }) {
+		if len(found) > 0 && !slices.ContainsFunc(matches(working), func(name string) bool { return !topic.Match(found[0].Path, name) }) {
 			if mended++; len(matches(found[0].Path)) == len(matches(working)) {
 				exact++
 			}
@@ -153,13 +155,13 @@ func FuzzNearest(f *testing.F) {
 		f.Add(seed, "acme/north//x")
 	}
 	f.Fuzz(func(t *testing.T, filter, name string) {
-		require.NoError(t, Validate(Repair(filter)))
-		if name == "" || HasWildcard(name) {
+		require.NoError(t, topic.Validate(Repair(filter)))
+		if name == "" || topic.HasWildcard(name) {
 			t.Skip()
 		}
 		for _, c := range Nearest(filter, slices.Values([]string{name, "a/1"})) {
-			require.NoError(t, Validate(c.Path))
-			require.True(t, c.Topic == "" || Match(c.Path, c.Topic), "%q for %q", c.Path, c.Topic)
+			require.NoError(t, topic.Validate(c.Path))
+			require.True(t, c.Topic == "" || topic.Match(c.Path, c.Topic), "%q for %q", c.Path, c.Topic)
 		}
 	})
 }

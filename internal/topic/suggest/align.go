@@ -1,9 +1,11 @@
-package topic
+package suggest
 
 import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"mqttaudit/internal/topic"
 )
 
 // Step is one column of an alignment: the filter's text, the topic's, and how they differ.
@@ -73,7 +75,7 @@ func (a *aligner) level(text string, j int) *level {
 
 // match compares a token with the level at index j of a topic.
 func (t *token) match(l *level, j int) (Fault, int) {
-	dollar := j == 0 && IsSystem(l.text)
+	dollar := j == 0 && topic.IsSystem(l.text)
 	switch {
 	case t.text == l.text:
 		return "", 0
@@ -124,7 +126,7 @@ func (a *aligner) align(name string, limit int) int {
 		if !open && more {
 			cost += costBelow
 		}
-		if cost < best && (j > 0 || open && n == 0 && !IsSystem(name)) {
+		if cost < best && (j > 0 || open && n == 0 && !topic.IsSystem(name)) {
 			best, a.endJ = cost, j
 		}
 		if !more || j == maxAlignedLevels || j > alive+1 || best == 0 {

@@ -1,10 +1,13 @@
-package topic
+// Package suggest corrects a filter that misses the topics it was meant for, and says why it does.
+package suggest
 
 import (
 	"cmp"
 	"iter"
 	"slices"
 	"strings"
+
+	"mqttaudit/internal/topic"
 )
 
 // Correction is a filter that would match topics that another misses.
@@ -124,7 +127,7 @@ func (s searcher) search(path string, names iter.Seq[string]) []Correction {
 		}
 		for name := range names {
 			limit := min(s.best+slack, r.limit)
-			if cost := a.align(name, limit); cost <= limit && (s.matching || cost > 0 && !Match(path, name)) {
+			if cost := a.align(name, limit); cost <= limit && (s.matching || cost > 0 && !topic.Match(path, name)) {
 				s.consider(a, name, cost)
 			}
 		}
@@ -163,13 +166,13 @@ func (a *aligner) shape() shape {
 
 func (s *searcher) consider(a *aligner, name string, cost int) {
 	for _, c := range s.candidates {
-		if c.Cost == cost && Match(c.Path, name) {
+		if c.Cost == cost && topic.Match(c.Path, name) {
 			c.topics++
 			return
 		}
 	}
 	full := len(s.candidates) >= maxCandidates
-	if full && cost >= s.best || s.rejected[a.shape()] && !IsSystem(name) {
+	if full && cost >= s.best || s.rejected[a.shape()] && !topic.IsSystem(name) {
 		return
 	}
 	steps := a.steps(name)
@@ -177,11 +180,11 @@ func (s *searcher) consider(a *aligner, name string, cost int) {
 		if s.rejected == nil {
 			s.rejected = map[shape]bool{}
 		}
-		s.rejected[a.shape()] = len(s.rejected) < 10_000 && !IsSystem(name)
+		s.rejected[a.shape()] = len(s.rejected) < 10_000 && !topic.IsSystem(name)
 		return
 	}
 	c := correction(steps, name, cost)
-	if Validate(c.Path) != nil {
+	if topic.Validate(c.Path) != nil {
 		return
 	}
 	if a.reading.step != nil {
@@ -215,7 +218,7 @@ func plausible(steps []Step, name string) bool {
 			found++
 		}
 	}
-	if IsSystem(name) && (words == 0 || len(steps) > 1 && steps[1].Fault == MissingLevel) { // $SYS has many common words
+	if topic.IsSystem(name) && (words == 0 || len(steps) > 1 && steps[1].Fault == MissingLevel) { // $SYS has many common words
 		return false
 	}
 	if words == 0 {
@@ -227,7 +230,7 @@ func plausible(steps []Step, name string) bool {
 func correction(steps []Step, name string, cost int) *Correction {
 	c := &Correction{Topic: name, Steps: steps, Cost: cost, topics: 1}
 	for i, s := range steps {
-		if s.inserted && besidePlus(steps, i) && (i != 0 || !IsSystem(name)) {
+		if s.inserted && besidePlus(steps, i) && (i != 0 || !topic.IsSystem(name)) {
 			s.fix = []string{"+"}
 		}
 		if s.Fault == TrafficBelow && i > 0 && steps[i-1].Fault == ForeignPattern && steps[i-1].kind == oneLevel { // * meant everything below
@@ -243,7 +246,7 @@ func correction(steps []Step, name string, cost int) *Correction {
 
 // absorb merges a correction that is as likely and differs only where the filter gave no clear lead.
 func (c *Correction) absorb(o *Correction) bool {
-	if c.Cost != o.Cost || !slices.Equal(c.open, o.open) || IsSystem(c.Path) != IsSystem(o.Path) || IsSystem(c.Path) && c.levels[0] != o.levels[0] {
+	if c.Cost != o.Cost || !slices.Equal(c.open, o.open) || topic.IsSystem(c.Path) != topic.IsSystem(o.Path) || topic.IsSystem(c.Path) && c.levels[0] != o.levels[0] {
 		return false
 	}
 	for i := range c.levels {

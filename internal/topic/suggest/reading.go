@@ -1,4 +1,4 @@
-package topic
+package suggest
 
 import (
 	"net/url"
@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"mqttaudit/internal/topic"
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
@@ -67,7 +69,7 @@ func readings(path string, dotted bool) []reading {
 		_, plain, _ := strings.Cut(rest, "/")
 		add(plain, costCase, Step{Want: strings.TrimSuffix(path, plain), Fault: Address})
 	}
-	if dotted && !HasWildcard(path) && strings.Count(path, "/") > 1 {
+	if dotted && !topic.HasWildcard(path) && strings.Count(path, "/") > 1 {
 		add(strings.ReplaceAll(path, "/", "."), costCharacters, Step{Want: "/", Got: ".", Fault: Separator})
 		all[len(all)-1].limit = costCharacters + costCase // one long level is a little like many others
 	}
@@ -120,7 +122,7 @@ func readLevel(level string, index int, last bool) token {
 		return token{text: level, kind: oneLevel}
 	}
 	hole := placeholder.FindStringIndex(text)
-	if index == 0 && strings.EqualFold(text, "$SYS") || index == 0 && IsSystem(text) && text == strings.ToLower(text) && !strings.Contains(text, "{") {
+	if index == 0 && strings.EqualFold(text, "$SYS") || index == 0 && topic.IsSystem(text) && text == strings.ToLower(text) && !strings.Contains(text, "{") {
 		hole = nil
 	}
 	if hole != nil {
@@ -169,24 +171,24 @@ func Loosen(path string) (forms []string) {
 // Repair returns the nearest valid filter to an invalid one.
 func Repair(filter string) string {
 	prefix := ""
-	if first, rest, _ := strings.Cut(filter, "/"); Claims(first) {
+	if first, rest, _ := strings.Cut(filter, "/"); topic.Claims(first) {
 		group, path, ok := strings.Cut(rest, "/")
 		if prefix, filter = strings.ToLower(first)+"/", rest; prefix == "$share/" {
-			if prefix, filter = "$share/"+group+"/", path; group == "" || HasWildcard(group) {
+			if prefix, filter = "$share/"+group+"/", path; group == "" || topic.HasWildcard(group) {
 				prefix = "$share/group/"
 			}
-			if !ok && HasWildcard(group) {
+			if !ok && topic.HasWildcard(group) {
 				filter = group
 			}
 		}
-		if Claims(filter) {
+		if topic.Claims(filter) {
 			return Repair(filter)
 		}
 	}
 	var levels []string
-	for _, t := range tokenize(strings.ToValidUTF8(filter[:min(len(filter), MaxLength/2)], "")) {
+	for _, t := range tokenize(strings.ToValidUTF8(filter[:min(len(filter), topic.MaxLength/2)], "")) {
 		level := [...]string{oneLevel: "+", allBelow: "#", glob: "+"}[t.kind]
-		if t.kind == literal || t.fault == ForeignPattern && !HasWildcard(t.text) && t.kind == glob {
+		if t.kind == literal || t.fault == ForeignPattern && !topic.HasWildcard(t.text) && t.kind == glob {
 			level = strings.Map(func(r rune) rune {
 				if unicode.IsControl(r) || r == '+' || r == '#' {
 					return -1
@@ -197,10 +199,10 @@ func Repair(filter string) string {
 		levels = append(levels, level)
 	}
 	path := strings.Join(levels, "/")
-	if path == "" || Claims(path) {
+	if path == "" || topic.Claims(path) {
 		path = "#"
 	}
-	if Validate(prefix+path) != nil {
+	if topic.Validate(prefix+path) != nil {
 		return path
 	}
 	return prefix + path

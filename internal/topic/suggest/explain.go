@@ -1,4 +1,4 @@
-package model
+package suggest
 
 import (
 	"fmt"
@@ -8,12 +8,12 @@ import (
 )
 
 // Explain words one difference between a filter and a topic.
-func Explain(s topic.Step) string {
+func Explain(s Step) string {
 	level := fmt.Sprintf("level %d", s.Level)
 	switch s.Fault {
-	case topic.Case:
+	case Case:
 		return fmt.Sprintf("%s differs only in case: %q is published as %q", level, s.Want, s.Got)
-	case topic.Characters:
+	case Characters:
 		if s.Level == 0 {
 			return fmt.Sprintf("%q is still encoded, or was read in the wrong character set; it stands for %q", s.Want, s.Got)
 		}
@@ -24,32 +24,32 @@ func Explain(s topic.Step) string {
 			text = fmt.Sprintf("%s has stray characters around its wildcard: %+q", level, s.Want)
 		}
 		return text
-	case topic.Misspelling:
+	case Misspelling:
 		return fmt.Sprintf("%q looks like a misspelling of %q", s.Want, s.Got)
-	case topic.Truncation:
+	case Truncation:
 		return fmt.Sprintf("%s is %q, but %q is published; a level must match in full", level, s.Want, s.Got)
-	case topic.OtherNumber:
+	case OtherNumber:
 		return fmt.Sprintf("nothing was seen with %q at %s, only with the like of %q; it may be quiet, or the number wrong", s.Want, level, s.Got)
-	case topic.MissingLevel:
+	case MissingLevel:
 		if s.Level == 1 {
 			return fmt.Sprintf("the topics have the prefix level %q, as a bridge or mount point would add", s.Got)
 		}
 		return fmt.Sprintf("the topics have a further level %q before %s; + matches exactly one level", s.Got, level)
-	case topic.ExtraLevel:
+	case ExtraLevel:
 		return fmt.Sprintf("%s, %q, is one level too many", level, s.Want)
-	case topic.EmptyLevel:
+	case EmptyLevel:
 		return fmt.Sprintf("a leading, trailing or doubled slash makes an empty level, which only one of filter and topic has at %s", level)
-	case topic.SwappedLevels:
+	case SwappedLevels:
 		return fmt.Sprintf("%q is published in the other order, as %q", s.Want, s.Got)
-	case topic.TrafficBelow:
+	case TrafficBelow:
 		return "the traffic is below the filter's last level, and only # reaches there"
-	case topic.ForeignPattern:
+	case ForeignPattern:
 		return fmt.Sprintf("%q is no wildcard here: MQTT has only + for one whole level, and # at the end for the rest", s.Want)
-	case topic.Placeholder:
+	case Placeholder:
 		return fmt.Sprintf("%q looks like a placeholder that was never filled in", s.Want)
-	case topic.Separator:
+	case Separator:
 		return fmt.Sprintf("the levels are divided differently, %q against %q; only / divides them", s.Want, s.Got)
-	case topic.ShellExpansion:
+	case ShellExpansion:
 		word := "a $VARIABLE"
 		switch s.Level {
 		case 0:
@@ -58,11 +58,11 @@ func Explain(s topic.Step) string {
 			word = s.Got
 		}
 		return fmt.Sprintf("a shell probably expanded %s to nothing; put a filter with $ in single quotes, as in '$SYS/#' or '$share/group/topic'", word)
-	case topic.DollarTopic:
+	case DollarTopic:
 		return fmt.Sprintf("a leading wildcard never matches a topic that starts with $ [MQTT-4.7.2-1], so name %s", s.Got)
-	case topic.Address:
+	case Address:
 		return fmt.Sprintf("%q is the broker's address, and no part of a topic", s.Want)
-	case topic.List:
+	case List:
 		return "MQTT has no lists: a comma or space is part of the filter, so subscribe to each filter on its own"
 	}
 	return string(s.Fault)

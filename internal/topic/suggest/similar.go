@@ -1,4 +1,4 @@
-package topic
+package suggest
 
 import (
 	"strings"
@@ -93,7 +93,7 @@ func Fold(name string) string {
 	folded := make([]byte, 0, len(name))
 	for level := range strings.SplitSeq(name, "/") {
 		before := len(folded)
-		if isWild(level) || level == "$SYS" {
+		if level == "+" || level == "#" || level == "$SYS" {
 			folded = append(folded, level...)
 		} else {
 			folded = fold(folded, level)
