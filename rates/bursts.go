@@ -83,9 +83,17 @@ func (s *series) add(latest second) {
 	s.timeline, s.opened = append(s.timeline, latest.Point), latest.End
 }
 
-// quietest is the lowest rate of the last minute.
-func (s *series) quietest() float64 {
-	return slices.MinFunc(s.recent[max(0, len(s.recent)-60):], func(a, b second) int { return cmp.Compare(a.PeakRate, b.PeakRate) }).PeakRate
+// mayBeBurst is a cheap test of the latest second against the quietest of the last minute.
+func (s *series) mayBeBurst(latest Point) bool {
+	if latest.Messages < burstFloor/2 {
+		return false
+	}
+	if len(s.recent) < 3 {
+		return true
+	}
+	lastMinute := s.recent[max(0, len(s.recent)-60):]
+	quietest := slices.MinFunc(lastMinute, func(a, b second) int { return cmp.Compare(a.PeakRate, b.PeakRate) })
+	return latest.PeakRate > 2*quietest.PeakRate
 }
 
 func joinPoints(a, b Point) Point {
@@ -173,7 +181,7 @@ func (m *Meter) excessBranch(s *slice) string {
 		if before < 1 {
 			return float64(c.messages)
 		}
-		return max(0, float64(c.messages)-float64(m.record(i).Messages-uint64(c.messages))/before*s.seconds)
+		return max(0, float64(c.messages)-float64(m.records.sum(i).Messages-uint64(c.messages))/before*s.seconds)
 	}
 	var total, sum float64
 	s.each(func(i int, c cell) { total += excess(i, c) })
@@ -203,22 +211,13 @@ func (m *Meter) excessBranch(s *slice) string {
 	return best
 }
 
-// Bursts returns the bursts of the run, the earliest first; at most the hundred largest.
-func (m *Meter) Bursts() []Burst {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	bursts := append([]Burst{}, m.series.past...)
-	for _, b := range m.series.find() {
+// bursts returns those of the whole run, the earliest first.
+func (s *series) bursts() []Burst {
+	bursts := append([]Burst{}, s.past...)
+	for _, b := range s.find() {
 		if len(bursts) == 0 || !b.Start.Before(bursts[len(bursts)-1].End()) {
 			bursts = append(bursts, b)
 		}
 	}
 	return largest(bursts)
-}
-
-// Timeline returns the whole run in up to 480 points.
-func (m *Meter) Timeline() []Point {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return append([]Point{}, m.series.timeline...)
 }

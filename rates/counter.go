@@ -22,6 +22,7 @@ const (
 
 	chunkBits = 12 // topics are stored in chunks, so that growth copies nothing
 	chunkSize = 1 << chunkBits
+	chunkMask = chunkSize - 1
 	nameBits  = 18 // a name chunk holds four of the longest names
 
 	// Past this many topics the table no longer fits the CPU's cache.
@@ -66,7 +67,7 @@ type directory struct {
 	count   int
 }
 
-func (d *directory) entry(i int) *entry { return &d.entries[i>>chunkBits][i&(chunkSize-1)] }
+func (d *directory) entry(i int) *entry { return &d.entries[i>>chunkBits][i&chunkMask] }
 
 func (d *directory) nameOf(e *entry) string {
 	return unsafe.String(&d.names[e.nameAt>>nameBits][e.nameAt&(1<<nameBits-1)], e.nameLen)
@@ -225,6 +226,47 @@ func (c *Counter) grow() {
 		}
 		c.slots[at] = slot
 	}
+}
+
+// tickStart is what a Counter has for a tick, apart from each topic's counts.
+type tickStart struct {
+	dir               directory
+	dirty             bool
+	overflow, unnamed Sum
+}
+
+func (c *Counter) beginTick() tickStart {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	start := tickStart{dir: c.directory, dirty: c.dirty, overflow: c.overflow, unnamed: c.unnamed}
+	c.dirty = false
+	c.overflow, c.unnamed = Sum{}, Sum{}
+	return start
+}
+
+// drained is one topic's counts since the last tick.
+type drained struct {
+	Sum
+	at  uint16 // in its chunk
+	qos QoSSet
+}
+
+// drain appends and resets the counts of a chunk's topics that have had a message,
+// or whose QoS is not the known one. One chunk holds up counting only briefly.
+func (c *Counter) drain(into []drained, chunk int, known []QoSSet) []drained {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entries := c.entries[chunk]
+	for i, qos := range known {
+		e := &entries[i]
+		if e.messages == 0 && e.qos == qos {
+			continue
+		}
+		sum := Sum{Messages: uint64(e.messages), PayloadBytes: e.payload, WireBytes: e.payload + uint64(e.overhead)}
+		into = append(into, drained{Sum: sum, at: uint16(i), qos: e.qos})
+		e.messages, e.payload, e.overhead = 0, 0, 0
+	}
+	return into
 }
 
 // Has reports whether a topic has been counted.

@@ -66,10 +66,9 @@ func (m *Meter) classify(index *topic.Index[int32], first int) {
 	}
 	var matched []int32
 	for i := first; i < m.dir.count; i++ {
-		r := m.record(i)
 		matched = index.Match(matched[:0], m.dir.name(i))
 		for _, filter := range matched {
-			r.class = m.filters.refine(r.class, filter)
+			m.records.setClass(i, m.filters.refine(m.records.class(i), filter))
 		}
 	}
 }
@@ -84,7 +83,7 @@ func (m *Meter) Follow(paths []string) {
 	if len(old.ids) > 2*len(paths)+1000 { // mostly filters that nobody holds any more
 		m.filters.reset()
 		for i := range m.dir.count {
-			m.record(i).class = 0
+			m.records.setClass(i, 0)
 		}
 	}
 	m.follow(paths, &old)
@@ -116,7 +115,7 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 	m.classify(&added, 0)
 	for i := range m.history.slices {
 		s := &m.history.slices[i]
-		s.each(func(topic int, c cell) { f.second[m.record(topic).class] += c.messages })
+		s.each(func(topic int, c cell) { f.second[m.records.class(topic)] += c.messages })
 		f.notePeaks(s)
 	}
 }
@@ -135,10 +134,8 @@ func (t *tally) merge(o *tally) {
 	}
 }
 
-// Loads follows the paths and returns their loads, in the same order.
-func (m *Meter) Loads(paths []string) []Load {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+// loads follows the paths and returns their loads, in the same order.
+func (m *Meter) loads(paths []string) []Load {
 	if len(paths) == 0 {
 		return nil
 	}
@@ -146,9 +143,10 @@ func (m *Meter) Loads(paths []string) []Load {
 	f := &m.filters
 	byClass, byFilter := make([]tally, len(f.classes)), make([]tally, len(f.ids))
 	for i := range m.dir.count {
-		if r := m.record(i); r.Messages > 0 {
-			byClass[r.class].topics++
-			byClass[r.class].Add(r.Sum)
+		if sum := m.records.sum(i); sum.Messages > 0 {
+			t := &byClass[m.records.class(i)]
+			t.topics++
+			t.Add(sum)
 		}
 	}
 	var seconds [numWindows]float64
@@ -160,7 +158,7 @@ func (m *Meter) Loads(paths []string) []Load {
 			byClass[i].windows[w] = byClass[i].windows[w-1]
 		}
 		for _, s := range recent[:len(recent)-done] {
-			s.each(func(topic int, c cell) { byClass[m.record(topic).class].windows[w].add(c) })
+			s.each(func(topic int, c cell) { byClass[m.records.class(topic)].windows[w].add(c) })
 		}
 		done = len(recent)
 	}

@@ -52,33 +52,48 @@ func (c *Counter) keep(active []bool) (directory, []int32) {
 	return dir, moved
 }
 
+// renumber builds new records, and so leaves those that Views read as they are.
 func (m *Meter) renumber(dir directory, moved []int32) {
-	records := m.records
-	m.dir, m.records, m.topics = dir, make([]*[chunkSize]record, len(dir.entries)), 0
-	for i := range m.records {
-		m.records[i] = new([chunkSize]record)
-	}
-	for i, to := range moved {
-		r := records[i>>chunkBits][i&(chunkSize-1)]
-		if to >= 0 {
-			*m.record(int(to)) = r
-			m.topics += int(min(r.Messages, 1))
+	old := m.records
+	m.dir = dir
+	m.records = records{}
+	m.records.grow(len(dir.entries))
+	m.topics = 0
+	for from, to := range moved {
+		sum, class := old.sum(from), old.class(from)
+		if to < 0 {
+			m.filters.carry(class, sum)
 			continue
 		}
-		for id := r.class; id != 0; id = m.filters.classes[id].parent {
-			m.filters.carried[m.filters.classes[id].filter].Add(r.Sum)
+		chunk := m.records.writable(int(to >> chunkBits))
+		chunk.sums[to&chunkMask] = sum
+		chunk.qos[to&chunkMask] = old.qos(from)
+		m.records.setClass(int(to), class)
+		if sum.Messages > 0 {
+			m.topics++
 		}
 	}
-	m.history.spare = nil
-	for i := range m.history.slices {
-		s := &m.history.slices[i]
-		cells := make([]*cellChunk, len(m.records))
+	m.history.renumber(moved, len(dir.entries))
+}
+
+// carry keeps a forgotten topic's messages in the filters of its class.
+func (f *filterSet) carry(class int32, sum Sum) {
+	for id := class; id != 0; id = f.classes[id].parent {
+		f.carried[f.classes[id].filter].Add(sum)
+	}
+}
+
+func (h *history) renumber(moved []int32, chunks int) {
+	h.spare = nil
+	for i := range h.slices {
+		s := &h.slices[i]
+		cells := make([]*cellChunk, chunks)
 		s.each(func(topic int, c cell) {
 			to := moved[topic]
 			if cells[to>>chunkBits] == nil {
 				cells[to>>chunkBits] = new(cellChunk)
 			}
-			cells[to>>chunkBits][to&(chunkSize-1)] = c
+			cells[to>>chunkBits][to&chunkMask] = c
 		})
 		s.cells = cells
 	}

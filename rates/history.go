@@ -61,7 +61,12 @@ type cell struct {
 	bytes    float32
 }
 
-func (c *cell) add(o cell) { c.messages, c.bytes = c.messages+o.messages, c.bytes+o.bytes }
+func cellOf(s Sum) cell { return cell{uint32(s.Messages), float32(s.PayloadBytes)} }
+
+func (c *cell) add(o cell) {
+	c.messages += o.messages
+	c.bytes += o.bytes
+}
 
 func (c cell) over(seconds float64) Flow {
 	if seconds == 0 {

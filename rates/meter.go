@@ -2,7 +2,6 @@ package rates
 
 import (
 	"hash/maphash"
-	"iter"
 	"sync"
 	"time"
 )
@@ -24,13 +23,6 @@ func (s *Sum) Add(o Sum) {
 	s.WireBytes += o.WireBytes
 }
 
-// record is what the Meter keeps of a topic for the whole run.
-type record struct {
-	Sum
-	class int32
-	qos   QoSSet
-}
-
 // Meter turns a Counter's counts into totals and rates. Time is what Tick was
 // told was observed, so a lost connection lowers no rate.
 type Meter struct {
@@ -38,7 +30,8 @@ type Meter struct {
 
 	mu       sync.Mutex
 	dir      directory
-	records  []*[chunkSize]record
+	records  records
+	drained  []drained // scratch for collect
 	history  history
 	filters  filterSet
 	series   series
@@ -56,71 +49,78 @@ func NewMeter(maxTopics int) *Meter {
 	return m
 }
 
-func (m *Meter) record(i int) *record { return &m.records[i>>chunkBits][i&(chunkSize-1)] }
-
 // Tick collects what was counted since the last tick, which should be about a
 // second ago, and of which the connection was up for the observed time. A
 // negative time takes back some that has turned out not to have been observed.
 func (m *Meter) Tick(now time.Time, observed time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c, known := &m.Counter, m.dir.count
-	c.mu.Lock()
-	m.dir = c.directory
-	dirty, topicless := c.dirty, c.unnamed
-	topicless.Add(c.overflow)
-	m.overflow.Add(c.overflow)
-	c.dirty, c.overflow, c.unnamed = false, Sum{}, Sum{}
-	c.mu.Unlock()
-
-	for len(m.records) < len(m.dir.entries) {
-		m.records = append(m.records, new([chunkSize]record))
-	}
+	known := m.dir.count
+	counted := m.Counter.beginTick()
+	m.dir = counted.dir
+	m.records.grow(len(m.dir.entries))
 	m.classify(&m.filters.index, known)
-	latest := slice{end: now, seconds: max(observed.Seconds(), 0), total: cell{uint32(topicless.Messages), float32(topicless.PayloadBytes)}}
+
+	topicless := counted.unnamed
+	topicless.Add(counted.overflow)
+	m.overflow.Add(counted.overflow)
 	m.total.Add(topicless)
-	for chunk := 0; dirty && chunk < len(m.records); chunk++ {
-		m.collect(chunk, &latest)
+	latest := slice{end: now, seconds: max(observed.Seconds(), 0), total: cellOf(topicless)}
+	if counted.dirty {
+		for chunk := range m.dir.entries {
+			latest.cells = append(latest.cells, m.collect(chunk, &latest.total))
+		}
 	}
 	m.seconds = max(m.seconds+observed.Seconds(), 0)
 	m.peak = max(m.peak, latest.peak(latest.total.messages))
 	m.filters.notePeaks(&latest)
-	point := second{Point: Point{now, latest.seconds, uint64(latest.total.messages), latest.peak(latest.total.messages)}, bytes: float64(latest.total.bytes)}
-	if n := len(m.series.recent); point.Messages >= burstFloor/2 && (n < 3 || point.PeakRate > 2*m.series.quietest()) {
-		point.branch = m.excessBranch(&latest)
-	}
-	m.series.add(point)
+	m.addToSeries(&latest)
 	m.history.push(latest, m.dir.count)
 }
 
-// collect moves one chunk's counts, so that counting is held up only briefly.
-func (m *Meter) collect(chunk int, into *slice) {
+func (m *Meter) addToSeries(latest *slice) {
+	messages := latest.total.messages
+	point := second{
+		Point: Point{End: latest.end, Seconds: latest.seconds, Messages: uint64(messages), PeakRate: latest.peak(messages)},
+		bytes: float64(latest.total.bytes),
+	}
+	if m.series.mayBeBurst(point.Point) {
+		point.branch = m.excessBranch(latest)
+	}
+	m.series.add(point)
+}
+
+// collect moves one chunk's counts into the records and into total. It returns
+// the chunk's cells, or nil if it had no message.
+func (m *Meter) collect(chunk int, total *cell) *cellChunk {
+	topics := min(chunkSize, m.dir.count-chunk*chunkSize)
+	m.drained = m.Counter.drain(m.drained[:0], chunk, m.records.chunks[chunk].qos[:topics])
+	if len(m.drained) == 0 {
+		return nil
+	}
+	records, classes := m.records.writable(chunk), m.records.classes[chunk]
 	var cells *cellChunk
-	var total Sum
-	m.Counter.mu.Lock()
-	for i := range min(chunkSize, m.dir.count-chunk*chunkSize) {
-		e, r := &m.dir.entries[chunk][i], &m.records[chunk][i]
-		r.qos = e.qos
-		if e.messages == 0 {
+	var sum Sum
+	for i := range m.drained {
+		d := &m.drained[i]
+		records.qos[d.at] = d.qos
+		if d.Messages == 0 {
 			continue
 		}
 		if cells == nil {
 			cells = m.history.newChunk()
 		}
-		if r.Messages == 0 {
+		if records.sums[d.at].Messages == 0 {
 			m.topics++
 		}
-		sum := Sum{uint64(e.messages), e.payload, e.payload + uint64(e.overhead)}
-		r.Add(sum)
-		total.Add(sum)
-		cells[i] = cell{e.messages, float32(e.payload)}
-		e.messages, e.payload, e.overhead = 0, 0, 0
-		m.filters.second[r.class] += cells[i].messages
+		records.sums[d.at].Add(d.Sum)
+		sum.Add(d.Sum)
+		cells[d.at] = cellOf(d.Sum)
+		m.filters.second[classes[d.at]] += uint32(d.Messages)
 	}
-	m.Counter.mu.Unlock()
-	m.total.Add(total)
-	into.total.add(cell{uint32(total.Messages), float32(total.PayloadBytes)})
-	into.cells = append(into.cells, cells)
+	m.total.Add(sum)
+	total.add(cellOf(sum))
+	return cells
 }
 
 // Totals is all measured traffic.
@@ -137,6 +137,10 @@ type Totals struct {
 func (m *Meter) Totals() Totals {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	return m.totals()
+}
+
+func (m *Meter) totals() Totals {
 	t := Totals{Load: Load{Topics: m.topics, Sum: m.total, Rate: m.rate(m.total.Messages)}, Seconds: m.seconds, Overflow: m.overflow}
 	t.PeakRate = max(m.peak, t.Rate)
 	for w := range numWindows {
@@ -151,30 +155,11 @@ func (m *Meter) Totals() Totals {
 	return t
 }
 
-func (m *Meter) rate(messages uint64) float64 {
-	if m.seconds == 0 {
+func (m *Meter) rate(count uint64) float64 { return perSecond(count, m.seconds) }
+
+func perSecond(count uint64, seconds float64) float64 {
+	if seconds == 0 {
 		return 0
 	}
-	return float64(messages) / m.seconds
-}
-
-// Topic is one topic's figures for the whole run.
-type Topic struct {
-	Name string `json:"topic"`
-	Sum
-	Rate float64 `json:"rate"`
-	QoS  QoSSet  `json:"publisher_qos"`
-}
-
-// All yields every topic that has had a message. The loop's body must not call the Meter.
-func (m *Meter) All() iter.Seq[Topic] {
-	return func(yield func(Topic) bool) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		for i := range m.dir.count {
-			if r := m.record(i); r.Messages > 0 && !yield(Topic{m.dir.name(i), r.Sum, m.rate(r.Messages), r.qos}) {
-				return
-			}
-		}
-	}
+	return float64(count) / seconds
 }

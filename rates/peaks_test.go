@@ -23,5 +23,5 @@ func TestPeaksSinceForgetsEarlierSeconds(t *testing.T) {
 	each, all := m.PeaksSince(append(paths, "unfollowed/#"), start)
 	require.Equal(t, []float64{7, 0, 0}, each)
 	require.Equal(t, 8.0, all)
-	require.Equal(t, 50.0, m.Loads(paths)[0].PeakRate)
+	require.Equal(t, 50.0, m.View(paths).Loads[0].PeakRate)
 }

@@ -44,7 +44,7 @@ func TestWindowsSlide(t *testing.T) {
 		}
 		m.second()
 	}
-	load := m.Loads([]string{"a/#"})[0]
+	load := m.View([]string{"a/#"}).Loads[0]
 	require.Equal(t, Flow{61, 610}, load.Windows.Last10s)
 	require.InEpsilon(t, 11, load.Windows.Last1m.Rate, 0.05)
 	require.InEpsilon(t, 1+600.0/900, load.Windows.Last15m.Rate, 0.05)
@@ -97,7 +97,7 @@ func TestManyTopics(t *testing.T) {
 		m.second()
 	}
 	require.Equal(t, 30_000, m.Totals().Topics)
-	top := Busiest(m.All(), 2)
+	top := Busiest(m.View(nil).Topics(), 2)
 	require.Equal(t, []uint64{4, 2}, []uint64{top[0].Messages, top[1].Messages})
 	require.Equal(t, fmt.Sprintf("wide/%060d", 0), top[1].Name)
 
@@ -139,7 +139,7 @@ func TestLoadsAgreeWithPlainCounting(t *testing.T) {
 			seconds = append(seconds, names)
 			m.second()
 		}
-		for i, load := range m.Loads(paths) {
+		for i, load := range m.View(paths).Loads {
 			var all []string
 			peak := 0
 			for _, names := range seconds {
@@ -162,7 +162,7 @@ func TestForgottenFiltersKeepTheOthersRight(t *testing.T) {
 		m.Follow([]string{"a/#", fmt.Sprint("reply/", i)})
 	}
 	require.Less(t, len(m.filters.ids), 1100)
-	require.EqualValues(t, 3, m.Loads([]string{"a/#"})[0].Messages)
+	require.EqualValues(t, 3, m.View([]string{"a/#"}).Loads[0].Messages)
 }
 
 func TestCountingDoesNotAllocate(t *testing.T) {
@@ -185,9 +185,9 @@ func TestFindsAFlush(t *testing.T) {
 	}
 	require.Equal(t, []Burst{{
 		Start: began.Add(30750 * time.Millisecond), Seconds: 3, Messages: 6000, PayloadBytes: 60_000, PeakRate: 2110, Branch: "site/gw7/buffered/#",
-	}}, m.Bursts())
+	}}, m.View(nil).Bursts)
 
-	timeline := m.Timeline()
+	timeline := m.View(nil).Timeline
 	require.LessOrEqual(t, len(timeline), maxTimeline)
 	var total uint64
 	for _, p := range timeline {
@@ -213,9 +213,9 @@ func TestTopicsThatComeAndGoTakeFlatMemory(t *testing.T) {
 		most = max(most, m.Counter.Topics())
 	}
 	require.Less(t, most, 20*900*2)
-	loads := m.Loads([]string{"job/#", "steady"})
+	loads := m.View([]string{"job/#", "steady"}).Loads
 	require.Equal(t, []uint64{120_000, 6000}, []uint64{loads[0].Messages, loads[1].Messages})
 	require.Equal(t, []float64{20, 1}, []float64{loads[0].Windows.Last15m.Rate, loads[1].Windows.Last15m.Rate})
 	require.Equal(t, m.Totals().Topics, loads[0].Topics+1)
-	require.EqualValues(t, 6000, Busiest(m.All(), 1)[0].Messages)
+	require.EqualValues(t, 6000, Busiest(m.View(nil).Topics(), 1)[0].Messages)
 }

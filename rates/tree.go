@@ -41,17 +41,17 @@ func (m *Meter) Tree(q TreeQuery) *Branch {
 	root := &Branch{byLevel: map[string]*Branch{}, cells: make([]cell, len(history))}
 	contains := strings.ToLower(q.Contains)
 	for i := range m.dir.count {
-		r, name := m.record(i), m.dir.name(i)
-		if r.Messages == 0 || contains != "" && !strings.Contains(strings.ToLower(name), contains) {
+		sum, name := m.records.sum(i), m.dir.name(i)
+		if sum.Messages == 0 || contains != "" && !strings.Contains(strings.ToLower(name), contains) {
 			continue
 		}
 		b := root.descend(name, q.Open)
 		b.Topics++
-		b.QoS |= r.qos
-		b.Add(r.Sum)
+		b.QoS |= m.records.qos(i)
+		b.Add(sum)
 		for s := range history {
 			if cells := history[s].cells; i>>chunkBits < len(cells) && cells[i>>chunkBits] != nil {
-				b.cells[s].add(cells[i>>chunkBits][i&(chunkSize-1)])
+				b.cells[s].add(cells[i>>chunkBits][i&chunkMask])
 			}
 		}
 	}

@@ -48,7 +48,7 @@ func plantMeter() *rates.Meter {
 
 func plant() *model.Result {
 	m := plantMeter()
-	loads := m.Loads([]string{"site/#", "site/press/+/#"})
+	loads := m.View([]string{"site/#", "site/press/+/#"}).Loads
 	draw := func(rate float64) model.DeliveryRate { return model.DeliveryRate{Rate: &rate, Basis: model.Estimated} }
 	const remedy = "Add `log_type subscribe` to mosquitto.conf, or pass --log FILE."
 	r := &model.Result{

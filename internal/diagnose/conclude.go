@@ -97,7 +97,7 @@ func (d *diagnosis) withheld() string {
 		return ""
 	}
 	var seen float64
-	for t := range widest.live.All() {
+	for t := range widest.live.View(nil).Topics() {
 		if !topic.IsSystem(t.Name) {
 			seen += t.Rate
 		}

@@ -21,19 +21,26 @@ const (
 // Topics is what was seen published. One with no messages is only retained.
 type Topics iter.Seq[rates.Topic]
 
-// Union yields the live topics, and then the retained ones that are not live. Retained may be nil.
+// Union yields the live topics, and then the retained ones that are not live,
+// as they are now. Retained may be nil.
 func Union(live, retained *rates.Meter) Topics {
+	var onlyRetained []string
+	if retained != nil {
+		for t := range retained.View(nil).Topics() {
+			if !live.Counter.Has(t.Name) {
+				onlyRetained = append(onlyRetained, t.Name)
+			}
+		}
+	}
+	published := live.View(nil).Topics()
 	return func(yield func(rates.Topic) bool) {
-		for t := range live.All() {
+		for t := range published {
 			if !yield(t) {
 				return
 			}
 		}
-		if retained == nil {
-			return
-		}
-		for t := range retained.All() {
-			if !live.Counter.Has(t.Name) && !yield(rates.Topic{Name: t.Name}) {
+		for _, name := range onlyRetained {
+			if !yield(rates.Topic{Name: name}) {
 				return
 			}
 		}

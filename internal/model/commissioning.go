@@ -29,13 +29,14 @@ const retainedSlack = 10
 
 // MeasureRetained adds the retained snapshot.
 func (s *Snapshot) MeasureRetained(meter *rates.Meter) {
-	r := &Retained{Sum: meter.Totals().Sum, Branches: []BranchTotal{}}
 	measured := s.Measured()
-	for i, load := range meter.Loads(measured) {
+	view := meter.View(measured)
+	r := &Retained{Sum: view.Totals.Sum, Branches: []BranchTotal{}}
+	for i, load := range view.Loads {
 		r.Branches = append(r.Branches, BranchTotal{measured[i], load.Topics, load.Sum})
 	}
 	if len(measured) == 1 {
-		r.Branches = Divide(meter.All(), maxBranchTotals)
+		r.Branches = Divide(view.Topics(), maxBranchTotals)
 	}
 	if count, ok := s.Broker.Counters[StatRetained]; ok && slices.Contains(measured, "#") {
 		if r.Expected = new(max(0, count-int64(len(s.Broker.Sys)))); *r.Expected > int64(r.Messages)+retainedSlack {

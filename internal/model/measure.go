@@ -13,11 +13,13 @@ import (
 // Measure adds the traffic: totals, the top busiest topics (all if 0, none if
 // negative), and what each subscription and client draws.
 func (s *Snapshot) Measure(meter *rates.Meter, top int) {
-	s.Totals, s.AllTopics = meter.Totals(), meter.All()
+	paths := s.Paths()
+	view := meter.View(paths)
+	s.Totals, s.AllTopics = view.Totals, view.Topics()
 	if top >= 0 {
 		s.Topics, s.ByBranch = rates.Busiest(s.AllTopics, top), Divide(s.AllTopics, maxBranchTotals)
 	}
-	s.Timeline, s.Bursts = meter.Timeline(), meter.Bursts()
+	s.Timeline, s.Bursts = view.Timeline, view.Bursts
 	for i := range s.Bursts {
 		s.Bursts[i].Recovery = recovery(&s.Bursts[i], s.backlogs)
 	}
@@ -38,8 +40,7 @@ func (s *Snapshot) Measure(meter *rates.Meter, top int) {
 			members[sub.Filter]++
 		}
 	}
-	paths, measured := s.Paths(), s.Measured()
-	loads := meter.Loads(paths)
+	measured, loads := s.Measured(), view.Loads
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		reach := s.Reach(measured, paths[i])

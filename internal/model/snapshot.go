@@ -31,8 +31,7 @@ type Snapshot struct {
 	Retained  *Retained     `json:"retained,omitempty"`
 	Sparkplug *Sparkplug    `json:"sparkplug,omitempty"`
 
-	// AllTopics yields every measured topic. Only rules may use it: it reads
-	// live state, and is nil in a Result.
+	// AllTopics yields every measured topic. A Result drops it, as it keeps a whole rates.View alive.
 	AllTopics iter.Seq[rates.Topic] `json:"-"`
 
 	backlogs []backlog

@@ -83,7 +83,7 @@ func Measure(t Traffic, filters []string, o Options) *Result {
 	for i, filter := range filters {
 		paths[i] = topic.Path(filter)
 	}
-	for i, load := range t.Live.Loads(paths) {
+	for i, load := range t.Live.View(paths).Loads {
 		f := Filter{Filter: filters[i], Basis: t.Reach(t.Measured(), paths[i]), Busiest: []model.BranchTotal{}, Narrower: []string{}}
 		if f.Basis == model.Estimated { // it is the filter that is asked about, not a client
 			f.Basis = model.Measured
@@ -93,8 +93,10 @@ func Measure(t Traffic, filters []string, o Options) *Result {
 		}
 		r.Filters = append(r.Filters, f)
 	}
-	for i := 0; t.Retained != nil && i < len(paths); i++ {
-		r.Filters[i].Retained = &t.Retained.Loads(paths)[i].Sum
+	if t.Retained != nil {
+		for i, load := range t.Retained.View(paths).Loads {
+			r.Filters[i].Retained = &load.Sum
+		}
 	}
 	return r
 }

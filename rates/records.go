@@ -1,0 +1,55 @@
+package rates
+
+import "slices"
+
+// recordChunk is the figures of chunkSize topics for the whole run. Two arrays
+// waste no padding.
+type recordChunk struct {
+	sums [chunkSize]Sum
+	qos  [chunkSize]QoSSet
+}
+
+// records is what the Meter keeps of each topic. Views share its chunks, so a
+// chunk is copied before its first change after a View was taken.
+type records struct {
+	chunks []*recordChunk
+	shared []bool // per chunk
+	// classes is apart from the chunks, so that following a filter copies nothing.
+	classes []*[chunkSize]int32
+}
+
+func (r *records) grow(chunks int) {
+	for len(r.chunks) < chunks {
+		r.chunks = append(r.chunks, new(recordChunk))
+		r.shared = append(r.shared, false)
+		r.classes = append(r.classes, new([chunkSize]int32))
+	}
+}
+
+func (r *records) sum(topic int) Sum { return r.chunks[topic>>chunkBits].sums[topic&chunkMask] }
+
+func (r *records) qos(topic int) QoSSet { return r.chunks[topic>>chunkBits].qos[topic&chunkMask] }
+
+func (r *records) class(topic int) int32 { return r.classes[topic>>chunkBits][topic&chunkMask] }
+
+func (r *records) setClass(topic int, class int32) {
+	r.classes[topic>>chunkBits][topic&chunkMask] = class
+}
+
+// share returns the chunks as they are now, which will never change.
+func (r *records) share() []*recordChunk {
+	for i := range r.shared {
+		r.shared[i] = true
+	}
+	return slices.Clone(r.chunks)
+}
+
+// writable returns a chunk that no View reads.
+func (r *records) writable(chunk int) *recordChunk {
+	if r.shared[chunk] {
+		own := *r.chunks[chunk]
+		r.chunks[chunk] = &own
+		r.shared[chunk] = false
+	}
+	return r.chunks[chunk]
+}
