@@ -15,6 +15,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot reach its broker; /healthz says why."
+      - alert: MqttauditIncomplete
+        expr: mqttaudit_outcome{outcome="incomplete"} == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} can give no all-clear; the report says what it lacks."
       - alert: MqttauditCheckIncomplete
         expr: mqttaudit_check_complete{core="true"} == 0 and on (job, instance) mqttaudit_broker_up == 1
         for: 1h

@@ -85,11 +85,7 @@ func findingDetail(f *findingRow) (title string, d doc) {
 }
 
 func noFindings(r *model.Result) (d doc) {
-	if n := len(r.IncompleteChecks()); n > 0 {
-		d.say("No findings, but this is not an all-clear: "+show.Plural(n, "core check")+" could not be completed.", warn)
-	} else {
-		d.say("No findings, and every core check is complete.", good)
-	}
+	d.say(r.Verdict()+"."+when(r.Outcome == model.Incomplete, " This is not an all-clear."), outcomeMarks[r.Outcome].ink)
 	d.checks(r)
 	return d
 }
@@ -137,15 +133,10 @@ func (d *doc) more(total int) {
 	d.field(" ", when(total > relatedLimit, "and "+show.Count(total-relatedLimit)+" more"), dim)
 }
 
+// outcomeMarks tell the outcomes apart without colour too.
+var outcomeMarks = map[model.Outcome]span{model.Clear: {"✓ ", good}, model.Findings: {"● ", bad}, model.Incomplete: {"? ", warn}}
+
 func verdict(r *model.Result) span {
-	switch words := r.Verdict(); {
-	case r.Count(model.Error) > 0:
-		return span{"● " + words, bad}
-	case r.Count(model.Warning) > 0:
-		return span{"▲ " + words, warn}
-	case len(r.IncompleteChecks()) > 0:
-		return span{"? " + words, warn}
-	default:
-		return span{"✓ " + words, good}
-	}
+	mark := outcomeMarks[r.Outcome]
+	return span{mark.text + r.Verdict(), mark.ink}
 }

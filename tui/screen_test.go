@@ -24,8 +24,10 @@ func TestGolden(t *testing.T) {
 	o := Options{Target: "mqtt://plant.example:1883", Tree: plantMeter().Tree, Export: noExport}
 	unseen := plant()
 	unseen.Findings, unseen.Subscriptions, unseen.Checks = nil, nil, unseen.Checks[2:]
+	unseen = unseen.FailingOn(model.Warning)
 	offline := plant()
 	offline.Broker.Offline = "connection refused; trying again"
+	offline = offline.FailingOn(model.Warning)
 	for _, c := range []struct {
 		name          string
 		width, height int

@@ -52,14 +52,14 @@ func (o *output[T]) check() error {
 func (o *output[T]) write(value T) error {
 	var failed error
 	for _, path := range o.files {
-		failed = errors.Join(failed, o.formats.Save(path, value, report.Style{Topics: o.style.Topics, FailOn: o.style.FailOn}))
+		failed = errors.Join(failed, o.formats.Save(path, value, report.Style{Topics: o.style.Topics}))
 	}
 	format, err := o.formats.Named(o.format)
 	if err != nil {
 		return err
 	}
 	style := styleOf(os.Stdout)
-	style.Topics, style.StepsShown, style.FailOn = o.style.Topics, o.style.StepsShown, o.style.FailOn
+	style.Topics, style.StepsShown = o.style.Topics, o.style.StepsShown
 	return errors.Join(failed, format.Write(os.Stdout, value, style))
 }
 
@@ -94,7 +94,6 @@ func (v *verdict) check(cmd *cobra.Command) error {
 	if v.level.UnmarshalText([]byte(v.failOn)) != nil || v.level == model.Off {
 		return fmt.Errorf("--fail-on %q: use info, warning or error", v.failOn)
 	}
-	v.style.FailOn = v.level
 	if v.top < 0 {
 		return errors.New("--top cannot be negative")
 	}

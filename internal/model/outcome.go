@@ -14,7 +14,7 @@ type Outcome string
 const (
 	Clear      Outcome = "clear"      // no finding at or above FailOn, and the core checks are complete
 	Findings   Outcome = "findings"   // a finding is at or above FailOn
-	Incomplete Outcome = "incomplete" // no such finding, but a core check is incomplete, or none ran
+	Incomplete Outcome = "incomplete" // no such finding, but a core check is incomplete, none ran, or the broker is lost
 )
 
 // FailingOn returns the result with its Outcome decided at a severity.
@@ -24,7 +24,7 @@ func (r *Result) FailingOn(level Severity) *Result {
 	switch {
 	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity >= level }):
 		decided.Outcome = Findings
-	case len(r.IncompleteChecks()) > 0 || !r.ranCoreCheck():
+	case len(r.IncompleteChecks()) > 0 || !r.ranCoreCheck() || r.Broker.Offline != "":
 		decided.Outcome = Incomplete
 	default:
 		decided.Outcome = Clear
@@ -57,13 +57,22 @@ func (r *Result) CoreChecksOff() (rules []string) {
 }
 
 // Verdict is the Outcome and its grounds in one line.
-func (r *Result) Verdict() string {
-	line := r.Outcome.title()
-	if r.Outcome == Clear && r.Count(Warning) > 0 {
-		line += " at --fail-on " + r.FailOn.String()
-	}
-	line += ": " + r.findingCounts()
+func (r *Result) Verdict() string { return r.Headline() + ": " + r.Grounds() }
 
+// Headline is the Outcome as people read it. An all-clear that lets warnings pass says so.
+func (r *Result) Headline() string {
+	if r.Outcome == Clear && r.Count(Warning) > 0 {
+		return r.Outcome.title() + " at --fail-on " + r.FailOn.String()
+	}
+	return r.Outcome.title()
+}
+
+// Grounds is what the Outcome rests on.
+func (r *Result) Grounds() string {
+	line := r.findingCounts()
+	if r.Broker.Offline != "" {
+		line += "; the broker is lost"
+	}
 	incomplete, off := len(r.IncompleteChecks()), len(r.CoreChecksOff())
 	switch {
 	case !r.ranCoreCheck():

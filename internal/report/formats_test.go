@@ -139,7 +139,7 @@ func TestJUnitAgreesWithTheExitCode(t *testing.T) {
 		model.Info: "pass failure failure error skipped", model.Warning: "pass failure error error skipped", model.Error: "pass pass error error skipped",
 	} {
 		var suites junitSuites
-		require.NoError(t, xml.Unmarshal([]byte(written(t, "junit", r, Style{FailOn: level})), &suites))
+		require.NoError(t, xml.Unmarshal([]byte(written(t, "junit", r.FailingOn(level), Style{})), &suites))
 		var got []string
 		for _, c := range suites.Suite.Cases {
 			outcome := when(c.Failure != nil, "failure") + when(c.Error != nil, "error") + when(c.Skipped != nil, "skipped")

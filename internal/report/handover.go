@@ -9,7 +9,6 @@ import (
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
-	"mqttaudit/rules"
 )
 
 const (
@@ -48,7 +47,7 @@ func handoverDocument(r *model.Result) *Document {
 	h.traffic()
 	h.doc.Add("Commissioning checklist", Entries{List: checklist})
 	h.doc.Add("Acceptance",
-		Paragraph{Text: "The signatures acknowledge this report as it stands, with what was not seen and not tested. Its verdict: " + h.doc.Verdict.Word + ". " + r.Verdict() + "."},
+		Paragraph{Text: "The signatures acknowledge this report as it stands, with what was not seen and not tested. " + r.Verdict() + "."},
 		Remarks("Remarks, agreed actions and tests witnessed"), Signatures{"Handed over by", "Accepted by"})
 	return h.doc
 }
@@ -68,43 +67,38 @@ func when(condition bool, text string) string {
 func (h *handover) moment(t time.Time) string { return t.In(h.zone).Format(time.DateTime) }
 
 func (h *handover) verdict(checklist []Entry) {
-	v := Verdict{Tone: verdictTone(h.Result), Word: "No faults found", Text: h.Verdict() + "."}
-	incomplete := h.IncompleteChecks()
-	var off []string
-	limited := 0
-	for _, c := range h.Checks {
-		if rule := rules.Find(c.Rule); rule != nil && rule.Core && !c.Core {
-			off = append(off, c.Rule)
-		} else if !c.Core && !c.Complete {
-			limited++
-		}
+	grounds := h.Grounds()
+	v := Verdict{Tone: outcomeTones[h.Outcome], Word: h.Headline(), Text: strings.ToUpper(grounds[:1]) + grounds[1:] + "."}
+	if h.Outcome == model.Incomplete {
+		v.Text += " This is not an all-clear."
 	}
-	switch faults := h.Count(model.Error)+h.Count(model.Warning) > 0; {
-	case faults:
-		v.Word = "Faults found" + when(incomplete != nil, ", and the audit is incomplete")
-	case incomplete != nil:
-		v.Word = "Incomplete: this is not an all-clear"
-	case off != nil:
-		v.Tone, v.Word = Warn, "No faults found, but core checks are turned off"
-	}
-	if incomplete != nil {
+	if incomplete := h.IncompleteChecks(); incomplete != nil {
 		v.Points = append(v.Points, "Core checks that are incomplete: "+show.List(incomplete, len(incomplete))+".")
 	}
-	if off != nil {
+	if off := h.CoreChecksOff(); off != nil {
 		v.Points = append(v.Points, "Turned off by the policy: "+show.List(off, len(off))+".")
 	}
+	limited := count(h.Checks, func(c model.Check) bool { return !c.Core && !c.CoreOff && !c.Complete })
 	if limited > 0 {
 		v.Points = append(v.Points, "Other checks that are partial or were not run: "+show.Count(limited)+".")
 	}
-	v.Points = append(v.Points, joined(" ", h.Coverage.Summary, when(len(h.Coverage.Gaps) > 0, "The evidence has "+show.Plural(len(h.Coverage.Gaps), "gap")+".")), h.wildcardTally())
-	done := 0
-	for _, line := range checklist {
-		if line.Status == measured {
-			done++
+	coverage := h.Coverage.Summary
+	if gaps := len(h.Coverage.Gaps); gaps > 0 {
+		coverage = joined(" ", coverage, "The evidence has "+show.Plural(gaps, "gap")+".")
+	}
+	done := count(checklist, func(line Entry) bool { return line.Status == measured })
+	v.Points = append(v.Points, coverage, h.wildcardTally(), fmt.Sprintf("Commissioning checklist: %d of %d lines measured in full.", done, len(checklist)))
+	h.doc.Verdict = v
+}
+
+func count[T any](list []T, holds func(T) bool) int {
+	n := 0
+	for _, item := range list {
+		if holds(item) {
+			n++
 		}
 	}
-	v.Points = append(v.Points, fmt.Sprintf("Commissioning checklist: %d of %d lines measured in full.", done, len(checklist)))
-	h.doc.Verdict = v
+	return n
 }
 
 func (h *handover) scope() {
@@ -156,7 +150,7 @@ func (h *handover) checks() {
 	given := map[string]string{}
 	for _, core := range []bool{true, false} {
 		for _, c := range h.Checks {
-			if c.Core != core {
+			if (c.Core || c.CoreOff) != core {
 				continue
 			}
 			shown := shownStatus(h.Findings, c)
@@ -170,11 +164,8 @@ func (h *handover) checks() {
 			} else {
 				given[reason] = c.Rule
 			}
-			title := "Unknown to this version"
-			if rule := rules.Find(c.Rule); rule != nil {
-				title = strings.ReplaceAll(rule.Title, "`", "")
-			}
-			t.Add(status, Words(c.Rule+when(core, " (core)")), Cell{Text: title, Detail: reason, Advice: true}, Words(outcome))
+			title := cmp.Or(strings.ReplaceAll(c.Title, "`", ""), "Not in the saved result")
+			t.Add(status, Words(c.Rule+when(c.Core || c.CoreOff, " (core)")), Cell{Text: title, Detail: reason, Advice: true}, Words(outcome))
 		}
 	}
 	h.doc.Add("Checks", Paragraph{Text: "A check passes only if it found nothing and its evidence was complete. Partial means that it found no fault, with some things out of sight. An all-clear needs every core check."}, t)
@@ -216,7 +207,7 @@ func (h *handover) unseen() {
 
 func (h *handover) findings() {
 	if len(h.Findings) == 0 {
-		h.doc.Add("Findings", Paragraph{Text: "None in what was seen." + when(h.IncompleteChecks() != nil, " The audit is incomplete, so there may be faults out of its sight.")})
+		h.doc.Add("Findings", Paragraph{Text: "None in what was seen." + when(h.Outcome == model.Incomplete, " The audit is incomplete, so there may be faults out of its sight.")})
 		return
 	}
 	// Each severity has its own limit, so that notes never crowd out an error.

@@ -74,19 +74,19 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 		want, not []string
 	}{
 		"sound": {
-			want: []string{"**No faults found.**", "10:00:00 UTC+01:00", "| **remove** | `site/orders/#`", "2099-06-30", "`spare-hmi`", "| QoS 1 or 2 | `historian-1`",
+			want: []string{"**Clear.** 1 note; every core check is complete.", "10:00:00 UTC+01:00", "| **remove** | `site/orders/#`", "2099-06-30", "`spare-hmi`", "| QoS 1 or 2 | `historian-1`",
 				"10 – estimated", "**not tested** · Initial snapshot", "**not tested** · Link return", "**measured** · SUBACK codes"},
 			not: []string{"mqttauditSELF"},
 		},
 		"subscriptions out of sight": {
 			change: func(s *model.Snapshot) { s.Coverage.Subscriptions = unseen },
-			want:   []string{"**Incomplete: this is not an all-clear.**", "| not seen | `site/orders/#`", "There may be more."},
-			not:    []string{"No faults found", "**remove**"},
+			want:   []string{"**Incomplete.**", "This is not an all-clear.", "| not seen | `site/orders/#`", "There may be more."},
+			not:    []string{"**Clear", "**remove**"},
 		},
-		"a core rule turned off": {site: `rules: {broad-filter: "off"}`, want: []string{"core checks are turned off", "policy: broad-filter"}},
+		"a core rule turned off": {site: `rules: {broad-filter: "off"}`, want: []string{"1 core check turned off", "policy: broad-filter"}},
 		"a fault": {
 			change: func(s *model.Snapshot) { subscribe(s, "laptop", "#") },
-			want:   []string{"**Faults found.**", "broad-filter · `laptop` · `#`", "**no approval**"},
+			want:   []string{"**Findings.**", "broad-filter · `laptop` · `#`", "**no approval**"},
 		},
 		"a lossy publisher": {change: func(s *model.Snapshot) { s.Topics[0].QoS = 1 }, want: []string{"| **lossy** |", "1 at QoS 0"}},
 		"no traffic": {
@@ -96,7 +96,7 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 				sub.DeliveryRate, sub.Load, sub.Share = model.DeliveryRate{Basis: model.Unknown}, nil, nil
 			},
 			want: []string{"| unknown | unknown | unknown |", "| **unknown** | `historian-1`", "Unknown: no traffic was measured."},
-			not:  []string{"No faults found", "No burst"},
+			not:  []string{"**Clear", "No burst"},
 		},
 		"counted deliveries on a filter wider than the branches": {
 			change: func(s *model.Snapshot) { s.Subscriptions[0].Filter, s.Subscriptions[0].Basis = "#", model.Measured },

@@ -25,8 +25,6 @@ type Style struct {
 	// StepsShown leaves out the steps of a diagnosis, which were written as they came.
 	StepsShown bool
 	Topics     int // topics to list in text; 0 for a few, negative for all in the result
-	// FailOn is the lowest severity that fails a JUnit test case; 0 for a warning.
-	FailOn model.Severity
 }
 
 // Format is one way to write a T.

@@ -40,18 +40,10 @@ func auditText(p *Printer, r *model.Result) {
 		p.Labelled(Warn, "  gap  ", Plain, g.String())
 	}
 	p.Blank()
-	p.Para(verdictTone(r), "", "%s", r.Verdict())
+	p.Para(outcomeTones[r.Outcome], "", "%s", r.Verdict())
 }
 
-func verdictTone(r *model.Result) Tone {
-	switch {
-	case r.Count(model.Error) > 0:
-		return Bad
-	case r.Count(model.Warning) > 0 || len(r.IncompleteChecks()) > 0:
-		return Warn
-	}
-	return Good
-}
+var outcomeTones = map[model.Outcome]Tone{model.Clear: Good, model.Findings: Bad, model.Incomplete: Warn}
 
 // traffic sums up what was measured in a sentence.
 func traffic(r *model.Result) string {

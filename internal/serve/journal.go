@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -18,28 +19,49 @@ type Journal struct {
 
 	findings   map[identity]model.Severity
 	offline    bool
-	incomplete string
+	outcome    model.Outcome
+	incomplete string // the core checks
 }
 
 type identity struct{ rule, client, filter string }
+
+func (id identity) compare(o identity) int {
+	return cmp.Or(strings.Compare(id.rule, o.rule), strings.Compare(id.client, o.client), strings.Compare(id.filter, o.filter))
+}
 
 func (id identity) String() string {
 	return strings.Join(slices.DeleteFunc([]string{id.rule, id.client, id.filter}, func(s string) bool { return s == "" }), " ")
 }
 
-// Note logs new and cleared findings, a lost broker and incomplete checks.
+// Note logs a lost broker, new and cleared findings, incomplete checks and the outcome.
 func (j *Journal) Note(r *model.Result) {
-	if offline := r.Broker.Offline != ""; offline && !j.offline {
+	j.noteConnection(r)
+	if !j.offline { // nothing clears unseen
+		j.noteFindings(r)
+		j.noteChecks(r)
+	}
+	if r.Outcome != j.outcome {
+		j.outcome = r.Outcome
+		j.Log("outcome: %s", r.Verdict())
+	}
+}
+
+func (j *Journal) noteConnection(r *model.Result) {
+	offline := r.Broker.Offline != ""
+	switch {
+	case offline && !j.offline:
 		j.Log("lost the broker (%s)", bounded(r.Broker.Offline))
-	} else if !offline && j.offline {
+	case !offline && j.offline:
 		j.Log("connected to the broker again")
 	}
-	if j.offline = r.Broker.Offline != ""; j.offline {
-		return // nothing clears unseen
-	}
-	lines := 0
+	j.offline = offline
+}
+
+func (j *Journal) noteFindings(r *model.Result) {
+	changes := 0
 	log := func(line string) {
-		if lines++; lines <= maxLines {
+		changes++
+		if changes <= maxLines {
 			j.Log("%s", bounded(line))
 		}
 	}
@@ -49,32 +71,40 @@ func (j *Journal) Note(r *model.Result) {
 		if _, repeated := now[id]; repeated {
 			continue
 		}
-		if now[id] = f.Severity; j.findings[id] != f.Severity {
+		now[id] = f.Severity
+		if j.findings[id] != f.Severity {
 			log("new " + f.Severity.String() + " " + f.Rule + ": " + f.Message)
 		}
 		delete(j.findings, id)
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(j.findings), func(a, b identity) int { return strings.Compare(a.String(), b.String()) }) {
+	for _, id := range slices.SortedFunc(maps.Keys(j.findings), identity.compare) {
 		if slices.ContainsFunc(r.Checks, func(c model.Check) bool { return c.Rule == id.rule && c.Complete }) {
 			log("cleared " + id.String())
 		} else {
 			log("cleared or out of sight: " + id.String())
 		}
 	}
-	if j.findings = now; lines > maxLines {
-		j.Log("and %s more new or cleared findings; the report has them all", show.Count(lines-maxLines))
-	}
-	if incomplete := strings.Join(r.IncompleteChecks(), ", "); incomplete != j.incomplete {
-		if j.incomplete = incomplete; incomplete == "" {
-			j.Log("every core check is complete")
-		} else {
-			j.Log("not fully checked: %s. %s", incomplete, r.Coverage.Summary)
-		}
+	j.findings = now
+	if changes > maxLines {
+		j.Log("and %s more new or cleared findings; the report has them all", show.Count(changes-maxLines))
 	}
 }
 
+func (j *Journal) noteChecks(r *model.Result) {
+	incomplete := strings.Join(r.IncompleteChecks(), ", ")
+	switch incomplete {
+	case j.incomplete:
+	case "":
+		j.Log("no longer lacking evidence: %s", j.incomplete)
+	default:
+		j.Log("not fully checked: %s. %s", incomplete, r.Coverage.Summary)
+	}
+	j.incomplete = incomplete
+}
+
 func bounded(line string) string {
-	if line = show.Text(line); len(line) > maxLine {
+	line = show.Text(line)
+	if len(line) > maxLine {
 		return cut(line, maxLine) + "…"
 	}
 	return line

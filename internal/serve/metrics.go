@@ -27,6 +27,7 @@ func metric(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	buildInfo   = metric("build_info", "Always 1.", "version")
+	outcome     = metric("outcome", "1 for the outcome of the audit now, and 0 for the other two.", "outcome")
 	brokerUp    = metric("broker_up", "1 while the auditor is connected to the broker.")
 	historyOK   = metric("history_write_ok", "1 if the last write to the history worked.")
 	policyOK    = metric("policy_reload_ok", "0 if the last reload failed, so that an older policy is in force.")
@@ -82,6 +83,9 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	up := status.lost() == ""
 	out.gauge(buildInfo, 1, label(status.Version))
 	out.flag(brokerUp, up)
+	for _, o := range []model.Outcome{model.Clear, model.Findings, model.Incomplete} {
+		out.flag(outcome, o == status.outcome(), string(o))
+	}
 	out.flag(policyOK, status.PolicyOK)
 	if status.HistoryOK != nil {
 		out.flag(historyOK, *status.HistoryOK)

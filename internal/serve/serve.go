@@ -41,6 +41,14 @@ func (s *Status) lost() string {
 	return s.Result.Broker.Offline
 }
 
+// outcome is the Result's. Before there is one, nothing has been checked.
+func (s *Status) outcome() model.Outcome {
+	if s.Result == nil {
+		return model.Incomplete
+	}
+	return s.Result.Outcome
+}
+
 // Server serves the latest Status.
 type Server struct {
 	status    atomic.Pointer[Status]

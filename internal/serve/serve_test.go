@@ -90,3 +90,23 @@ func TestJournal(t *testing.T) {
 	require.Len(t, note(true, many...), maxLines+1)
 	require.Less(t, len(lines[0]), maxLine+4)
 }
+
+func TestOutcomeIsIncompleteUntilTheBrokerIsReached(t *testing.T) {
+	body := metrics(t, nil)
+	require.Contains(t, body, `mqttaudit_outcome{outcome="incomplete"} 1`)
+	require.Contains(t, body, `mqttaudit_outcome{outcome="clear"} 0`)
+}
+
+func TestJournalFollowsTheOutcome(t *testing.T) {
+	var lines []string
+	j := Journal{Log: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }}
+	for _, offline := range []string{"", "", "closed", "closed", ""} {
+		r := &model.Result{Checks: []model.Check{{Rule: "rule", Core: true, Complete: true}}}
+		r.Broker.Offline = offline
+		j.Note(r.FailingOn(model.Warning))
+	}
+	const allClear = "outcome: Clear: no findings; every core check is complete"
+	require.Equal(t, []string{
+		allClear, "lost the broker (closed)", "outcome: Incomplete: no findings; the broker is lost", "connected to the broker again", allClear,
+	}, lines)
+}
