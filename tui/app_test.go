@@ -63,7 +63,7 @@ func TestPauseKeepsTheResultButShowsTrouble(t *testing.T) {
 	d := drive(Options{}, 80, 24, plant()).keys("p")
 	r := plant()
 	r.Findings, r.Broker.Offline = nil, "timeout"
-	d.send(r)
+	d.send(r.FailingOn(model.Warning))
 	d.send(endedMsg{})
 	for _, want := range []string{"PAUSED", "OFFLINE", "ENDED", "dash-7"} {
 		require.Contains(t, d.text(), want)
