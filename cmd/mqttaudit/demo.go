@@ -34,6 +34,7 @@ as audit.`,
 		if err := v.check(cmd); err != nil {
 			return err
 		}
+		t.protected = t.inputs()
 		if t.policyFile == "" { // in a file, so that approving can be tried
 			dir, err := os.MkdirTemp("", "mqttaudit-demo")
 			if err != nil {

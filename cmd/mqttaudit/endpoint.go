@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/input"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/run"
 	"mqttaudit/probe"
@@ -93,7 +94,7 @@ func secret(path, fallback string) (string, error) {
 	if path == "" {
 		return fallback, nil
 	}
-	data, err := readSmall(path, maxSecret)
+	data, err := input.ReadUpTo(path, maxSecret)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the password: %w", err)
 	}

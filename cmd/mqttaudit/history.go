@@ -29,6 +29,9 @@ func (t *target) keepHistory(config *run.Config) (*keeper, error) {
 	if t.History == "" {
 		return nil, nil
 	}
+	if err := t.protected.CheckHistory(t.History); err != nil {
+		return nil, err
+	}
 	name := review.BrokerName(t.Broker, t.policy.Site)
 	if config.State != nil { // the embedded broker has a new port every time
 		name = "demo"
@@ -105,6 +108,9 @@ func (k *keeper) close(r *run.Run, last *model.Result) error {
 // auditFor listens, records and writes the result. A history that cannot be
 // written is reported last, so that it costs no result.
 func (t *target) auditFor(ctx context.Context, config run.Config, period time.Duration, v *verdict) error {
+	if err := t.protected.CheckOutputs(v.files...); err != nil {
+		return err
+	}
 	k, err := t.keepHistory(&config)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/config"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
@@ -32,6 +33,10 @@ file is never overwritten.`,
 		path := t.policyPath()
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s exists, and is never overwritten; name another file with -o", path)
+		}
+		inputs := append(config.FlagInputs(t.Settings), config.PolicyFile("").Inputs(nil)[1:]...)
+		if err := inputs.CheckOutputs(path); err != nil {
+			return err
 		}
 		config, err := t.attended(cmd, args)
 		if err != nil {

@@ -1,60 +1,30 @@
 package main
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
 
+	"mqttaudit/internal/config"
+	"mqttaudit/internal/input"
 	"mqttaudit/internal/policy"
 	"mqttaudit/rules"
 	"mqttaudit/tui"
 )
 
-const defaultPolicy = "mqttaudit.yaml"
+const defaultPolicy = config.DefaultPolicy
 
-// readSmall reads up to limit+1 bytes, so that a parser can refuse a file that is too large.
-func readSmall(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, limit+1))
-}
+func (t *target) policyPath() string { return config.PolicyFile(t.policyFile).Path() }
 
-func (t *target) policyPath() string { return cmp.Or(t.policyFile, defaultPolicy) }
+func (t *target) loadPolicy() (*policy.Policy, error) { return config.PolicyFile(t.policyFile).Load() }
 
-func (t *target) loadPolicy() (*policy.Policy, error) {
-	data, err := readSmall(t.policyPath(), policy.MaxSize)
-	if t.policyFile == "" && errors.Is(err, fs.ErrNotExist) {
-		return policy.New(), nil
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot read the policy: %w", err)
-	}
-	site, err := policy.Parse(data, rules.IDs())
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.policyPath(), err)
-	}
-	if path := t.beside(site.ClientsFile); path != "" {
-		list, err := readSmall(path, policy.MaxClientsFileSize)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the policy's clients_file: %w", err)
-		}
-		if err := site.AddClients(list); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		data = append(data, list...)
-	}
-	site.File, site.SHA256 = filepath.Base(t.policyPath()), fmt.Sprintf("%x", sha256.Sum256(data))
-	return site, nil
+// inputs lists the files that the flags and the policy name.
+func (t *target) inputs() config.Inputs {
+	return append(config.PolicyFile(t.policyFile).Inputs(t.policy), config.FlagInputs(t.Settings)...)
 }
 
 // approve adds an entry to the policy file, atomically, and returns the policy as it then is.
@@ -63,7 +33,7 @@ func (t *target) approve(a tui.Approval) (*policy.Policy, error) {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}
-	data, err := readSmall(path, policy.MaxSize) // as it is now: it may have been edited meanwhile
+	data, err := input.ReadUpTo(path, policy.MaxSize) // as it is now: it may have been edited meanwhile
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -33,6 +33,9 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
 		if err := v.check(cmd); err != nil {
 			return err
 		}
+		if err := t.inputs().With("the saved result", args...).CheckOutputs(v.files...); err != nil {
+			return err
+		}
 		result, err := readResult(args[0])
 		if err != nil {
 			return err

@@ -38,6 +38,9 @@ approvals, then the register by owner. It exits 0 whatever it finds.`,
 		if t.policy, err = t.loadPolicy(); err != nil {
 			return err
 		}
+		if err := t.inputs().With("a saved result", args...).CheckOutputs(out.files...); err != nil {
+			return err
+		}
 		path, changed := cmp.Or(t.History, t.beside(t.policy.Settings.History)), cmd.Flags().Changed
 		var records []*review.Record
 		switch {

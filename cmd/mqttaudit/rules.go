@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/config"
 	"mqttaudit/internal/report"
 	"mqttaudit/rules"
 )
@@ -19,6 +20,9 @@ func rulesCommand() *cobra.Command {
 		Example: "  mqttaudit rules\n  mqttaudit rules broad-filter",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if err := config.PolicyFile("").Inputs(nil).CheckOutputs(out.files...); err != nil {
+				return err
+			}
 			if len(args) == 0 {
 				return out.write(rules.All())
 			}

@@ -77,6 +77,9 @@ func (s *sizing) run(cmd *cobra.Command, args []string) error {
 	if err := s.out.check(); err != nil {
 		return err
 	}
+	if err := s.inputs().CheckOutputs(s.out.files...); err != nil {
+		return err
+	}
 	if calculated {
 		return s.out.write(size.Calculate(*d, *o))
 	}

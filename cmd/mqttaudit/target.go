@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/config"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/topic"
@@ -22,6 +22,7 @@ type target struct {
 	noBroker   bool
 	policyFile string
 	policy     *policy.Policy
+	protected  config.Inputs
 }
 
 func (t *target) addPolicyFlag(cmd *cobra.Command) {
@@ -58,10 +59,7 @@ func (t *target) addFlags(cmd *cobra.Command) {
 
 // beside makes a path in the policy relative to the policy's folder.
 func (t *target) beside(path string) string {
-	if path == "" || path == "-" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(t.policyPath()), path)
+	return config.PolicyFile(t.policyFile).Resolve(path)
 }
 
 func (t *target) allBeside(paths []string) (out policy.List) {
@@ -125,6 +123,7 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (c run.Config, err e
 	if len(args) > 0 {
 		t.Broker = args[0]
 	}
+	t.protected = append(t.protected, t.inputs()...)
 	t.inherit(cmd, t.policy.Settings)
 	c = run.Config{Policy: t.policy, MaxTopics: t.MaxTopics, Version: buildVersion(), Top: defaultTop, Notice: notice, Retained: t.Retained}
 	if t.MaxTopics < 0 || t.MaxTopics > rates.MaxTopicsLimit {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/config"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
@@ -79,8 +80,15 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 // actions is what the UI's keys do to a run.
 func (t *target) actions(r *run.Run) tui.Options {
 	return tui.Options{
-		Tree:   r.Meter.Tree,
-		Export: func(result *model.Result, path string) error { return report.Audit.Save(path, result, report.Style{}) },
+		Tree: r.Meter.Tree,
+		Export: func(result *model.Result, path string) error {
+			// The policy may have been edited since the start.
+			inputs := slices.Concat(t.protected, config.PolicyFile(t.policyFile).Inputs(nil))
+			if err := inputs.CheckOutputs(path); err != nil {
+				return err
+			}
+			return report.Audit.Save(path, result, report.Style{})
+		},
 		Approve: func(a tui.Approval) (string, error) {
 			policy, err := t.approve(a)
 			if err == nil {

@@ -66,7 +66,7 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	config, err := w.resolve(cmd, args)
-	if err = cmp.Or(err, w.out.check()); err != nil {
+	if err = cmp.Or(err, w.out.check(), w.protected.CheckOutputs(w.out.files...)); err != nil {
 		return err
 	}
 	var d *model.Diagnosis

@@ -6,10 +6,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
 )
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
 
 const bufferSize = 256 << 10
 
@@ -25,7 +29,7 @@ type File struct {
 
 // Name is what results call a path.
 func Name(path string) string {
-	if path == "-" {
+	if path == Stdin {
 		return "standard input"
 	}
 	return filepath.Base(path)
@@ -34,7 +38,7 @@ func Name(path string) string {
 // Open opens a path, or standard input for "-". It reads nothing until Begin.
 func Open(path string) (*File, error) {
 	f := &File{OS: os.Stdin, Modified: time.Now()}
-	if path != "-" {
+	if path != Stdin {
 		var err error
 		if f.OS, err = os.Open(path); err != nil {
 			return nil, err
@@ -69,3 +73,13 @@ func (f *File) Begin() error {
 
 // Close closes the file.
 func (f *File) Close() error { return f.OS.Close() }
+
+// ReadUpTo reads up to limit+1 bytes, so that a parser can refuse a file that is too large.
+func ReadUpTo(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit+1))
+}

@@ -39,23 +39,23 @@ type Settings struct {
 	Retained        bool   `yaml:"retained"`
 	Protocol        string `yaml:"protocol"`
 	Username        string `yaml:"username"`
-	PasswordFile    string `yaml:"password_file"`
-	CAFile          string `yaml:"cafile"`
-	Cert            string `yaml:"cert"`
-	Key             string `yaml:"key"`
+	PasswordFile    string `yaml:"password_file" kind:"file"`
+	CAFile          string `yaml:"cafile" kind:"file"`
+	Cert            string `yaml:"cert" kind:"file"`
+	Key             string `yaml:"key" kind:"file"`
 	ALPN            List   `yaml:"alpn"`
 	Insecure        bool   `yaml:"insecure"`
 	Header          List   `yaml:"header"`
 	ClientID        string `yaml:"client_id"`
-	Log             List   `yaml:"log"`
-	Snapshot        List   `yaml:"snapshot"`
-	Pcap            List   `yaml:"pcap"`
+	Log             List   `yaml:"log" kind:"file"`
+	Snapshot        List   `yaml:"snapshot" kind:"file"`
+	Pcap            List   `yaml:"pcap" kind:"file"`
 	Sniff           string `yaml:"sniff"`
 	Port            List   `yaml:"port"`
 	API             string `yaml:"api"`
 	APIUsername     string `yaml:"api_username"`
-	APIPasswordFile string `yaml:"api_password_file"`
-	History         string `yaml:"history"`
+	APIPasswordFile string `yaml:"api_password_file" kind:"file"`
+	History         string `yaml:"history" kind:"file"`
 	// HistoryRetention is zero unless the policy sets it.
 	HistoryRetention Duration `yaml:"history_retention"`
 	Listen           string   `yaml:"listen"`

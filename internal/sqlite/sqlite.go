@@ -39,3 +39,8 @@ func Each(q Querier, query string, f func(*sql.Rows) error, args ...any) error {
 	}
 	return rows.Err()
 }
+
+// SideFiles lists the files that SQLite may keep beside a database.
+func SideFiles(path string) []string {
+	return []string{path + "-wal", path + "-shm", path + "-journal"}
+}
