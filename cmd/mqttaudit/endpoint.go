@@ -38,6 +38,9 @@ func evidence(s policy.Settings) (e run.Evidence, err error) {
 		}
 	}
 	files := slices.Concat(s.Log, s.Snapshot, s.Pcap)
+	if i := slices.IndexFunc(files, isURLWithSecret); i >= 0 {
+		return e, fmt.Errorf("%q is a URL; evidence is read from files", address.Redact(files[i]))
+	}
 	if i := slices.Index(files, "-"); i >= 0 && slices.Contains(files[i+1:], "-") {
 		return e, errors.New("only one source can be standard input")
 	}
@@ -48,12 +51,18 @@ func evidence(s policy.Settings) (e run.Evidence, err error) {
 		return e, nil
 	}
 	e.API = &sysreader.APIOptions{URL: s.API, Username: cmp.Or(s.APIUsername, os.Getenv(apiUsernameVariable))}
-	if e.API.Password, err = secret(s.APIPasswordFile, os.Getenv(apiPasswordVariable)); err != nil {
+	if e.API.Password, err = secret("API password", s.APIPasswordFile, os.Getenv(apiPasswordVariable)); err != nil {
 		return e, err
 	}
 	s.ALPN = nil // that is for MQTT
 	e.API.TLS, err = tlsConfig(s)
 	return e, err
+}
+
+// isURLWithSecret spots a path that would put a password in the result, as the name of a failed source.
+func isURLWithSecret(path string) bool {
+	_, err := os.Lstat(path)
+	return err != nil && address.HasSecret(path)
 }
 
 // endpoint turns settings into a way to connect. A password file wins over the
@@ -65,7 +74,7 @@ func endpoint(s policy.Settings, password string) (*probe.Endpoint, error) {
 	}
 	inURL, _ := u.User.Password()
 	e := &probe.Endpoint{URL: u, Username: cmp.Or(s.Username, u.User.Username()), ClientID: s.ClientID, Header: http.Header{}}
-	if e.Password, err = secret(s.PasswordFile, cmp.Or(password, inURL)); err != nil {
+	if e.Password, err = secret("password", s.PasswordFile, cmp.Or(password, inURL)); err != nil {
 		return nil, err
 	}
 	protocols := map[string]probe.Protocol{"": probe.Auto, "auto": probe.Auto, "5": probe.V5, "5.0": probe.V5, "3.1.1": probe.V311, "311": probe.V311}
@@ -90,13 +99,14 @@ func endpoint(s policy.Settings, password string) (*probe.Endpoint, error) {
 const maxSecret = 65535
 
 // secret reads a file's first line, or else returns the fallback.
-func secret(path, fallback string) (string, error) {
+func secret(what, path, fallback string) (string, error) {
 	if path == "" {
 		return fallback, nil
 	}
 	data, err := input.ReadUpTo(path, maxSecret)
 	if err != nil {
-		return "", fmt.Errorf("cannot read the password: %w", err)
+		// Without its name, which may be the password itself.
+		return "", fmt.Errorf("cannot read the %s file: %w", what, errors.Unwrap(err))
 	}
 	text, err := policy.DecodeText(data)
 	line, _, _ := strings.Cut(text, "\n")

@@ -43,7 +43,8 @@ func main() {
 
 // notice writes a line to standard error.
 func notice(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "mqttaudit:", show.Text(fmt.Sprintf(format, args...)))
+	message := redact(fmt.Sprintf(format, args...), os.Args[1:])
+	fmt.Fprintln(os.Stderr, "mqttaudit:", show.Text(message))
 }
 
 func rootCommand() *cobra.Command {
@@ -62,10 +63,9 @@ rule could not be checked in full.`,
 		SilenceUsage:       true,
 		SilenceErrors:      true,
 		DisableSuggestions: true,
+		PersistentPreRunE:  refuseMisplacedSecrets,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), watchCommand(), auditCommand(), whyCommand(), sizeCommand(), initCommand(), reportCommand(), serveCommand(), reviewCommand(), rulesCommand(), manCommand())
 	return root

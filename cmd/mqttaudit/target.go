@@ -164,6 +164,9 @@ func paths(filters []string) (out []string, err error) {
 		return nil, fmt.Errorf("at most %d branches can be measured; cover them with wider filters", maxBranches)
 	}
 	for _, filter := range filters {
+		if address.HasSecret(filter) {
+			return nil, fmt.Errorf("%q is a broker's address, not a filter", address.Redact(filter))
+		}
 		if err := topic.Validate(filter); err != nil {
 			return nil, fmt.Errorf("filter %q: %w", filter, err)
 		}

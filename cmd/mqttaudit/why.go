@@ -60,7 +60,9 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 	case w.client == "" && len(args) == 0:
 		return errors.New("name a broker and a filter, as in `mqttaudit why mqtt://host 'site/#'`")
 	case w.client == "":
-		filter, args = args[len(args)-1], args[:len(args)-1]
+		// A URL in the filter is a mistake worth diagnosing, but the result repeats the filter.
+		filter = address.Redact(args[len(args)-1])
+		args = args[:len(args)-1]
 		if len(args) == 0 && strings.Contains(filter, "://") {
 			return errors.New("name a filter after the URL, in quotes: a shell takes a bare # for a comment")
 		}
