@@ -3,7 +3,6 @@ package size
 
 import (
 	"iter"
-	"math"
 	"slices"
 
 	"mqttaudit/internal/model"
@@ -75,21 +74,25 @@ type Traffic struct {
 
 // Measure sizes each filter on its own.
 func Measure(t Traffic, filters []string, o Options) *Result {
-	r := &Result{
-		Filters: []Filter{}, QoS: o.QoS, Seconds: t.Totals.Seconds, Bursts: t.Bursts, Retained: t.Snapshot.Retained, Sparkplug: t.Sparkplug,
-		Gaps: t.Coverage.Gaps, Scaled: scale(t.Snapshot, o),
-	}
 	paths := make([]string, len(filters))
 	for i, filter := range filters {
 		paths[i] = topic.Path(filter)
 	}
-	for i, load := range t.Live.View(paths).Loads {
-		f := Filter{Filter: filters[i], Basis: t.Reach(t.Measured(), paths[i]), Busiest: []model.BranchTotal{}, Narrower: []string{}}
+	// A filter's figures all come from one view, so that they add up while the meter runs on.
+	live := t.Live.View(paths)
+	r := &Result{
+		Filters: []Filter{}, QoS: o.QoS, Seconds: live.Totals.Seconds, Gaps: t.Coverage.Gaps,
+		Bursts: t.Bursts, Scaled: scale(t.Snapshot, o), Retained: t.Snapshot.Retained, Sparkplug: t.Sparkplug,
+	}
+	for i, path := range paths {
+		f := Filter{Filter: filters[i], Basis: t.Reach(t.Measured(), path), Busiest: []model.BranchTotal{}, Narrower: []string{}}
 		if f.Basis == model.Estimated { // it is the filter that is asked about, not a client
 			f.Basis = model.Measured
 		}
 		if f.Basis != model.Unknown {
-			f.measure(t, paths[i], load, o)
+			load := &live.Loads[i]
+			f.measure(t, path, load, matching(live, path), o)
+			f.Share = t.share(load.Messages, live.Totals.Messages)
 		}
 		r.Filters = append(r.Filters, f)
 	}
@@ -101,43 +104,79 @@ func Measure(t Traffic, filters []string, o Options) *Result {
 	return r
 }
 
-func (f *Filter) measure(t Traffic, path string, load rates.Load, o Options) {
-	matching := func(yield func(rates.Topic) bool) {
-		for tp := range t.AllTopics {
-			if topic.Match(path, tp.Name) && !yield(tp) {
+func matching(view *rates.View, path string) iter.Seq[rates.Topic] {
+	return func(yield func(rates.Topic) bool) {
+		for t := range view.Topics() {
+			if topic.Match(path, t.Name) && !yield(t) {
 				return
 			}
 		}
 	}
+}
+
+func (f *Filter) measure(t Traffic, path string, load *rates.Load, topics iter.Seq[rates.Topic], o Options) {
 	wire := load.WireBytes
-	for tp := range matching {
-		qos, known := tp.QoS.Highest()
-		bucket := &f.QoSMix.Unknown
-		if known {
-			bucket = [...]*uint64{&f.QoSMix.QoS0, &f.QoSMix.QoS1, &f.QoSMix.QoS2}[qos]
-		}
-		*bucket += tp.Messages
-		if wire += tp.Messages * qosBytes[min(qos, o.QoS)]; t.WithPacketIDs && qos > 0 {
+	for tp := range topics {
+		f.QoSMix.add(tp)
+		published, _ := tp.QoS.Highest()
+		if t.WithPacketIDs && published > 0 {
 			wire -= tp.Messages * packetID
 		}
-	}
-	f.Topics, f.Messages, f.PayloadBytes, f.WireBytes = &load.Topics, &load.Messages, &load.PayloadBytes, &wire
-	f.Rate, f.PeakRate, f.WhatIf = &load.Rate, &load.PeakRate, o.play(load.Rate)
-	f.Busiest = model.Divide(matching, 5)
-	if seen := t.Coverage.TrafficSeen; t.Totals.Messages > 0 && (seen != nil || slices.Contains(t.Measured(), "#")) {
-		if f.Share = new(float64(load.Messages) / float64(t.Totals.Messages)); seen != nil && (*seen < 0.8 || !slices.Contains(t.Measured(), "#")) {
-			*f.Share *= *seen
+		if delivered := min(published, o.QoS); delivered > 0 {
+			wire += tp.Messages * uint64(packetID+ackBytes[delivered])
 		}
 	}
+	f.Topics = &load.Topics
+	f.Messages = &load.Messages
+	f.PayloadBytes = &load.PayloadBytes
+	f.WireBytes = &wire
+	f.Rate = &load.Rate
+	f.PeakRate = &load.PeakRate
+	f.WhatIf = o.whatIf(load.Rate)
+	f.Busiest = model.Divide(topics, 5)
 	if load.Topics <= maxNarrowed {
-		f.narrow(path, matching, t.Policy)
+		f.narrow(path, topics, t.Policy)
 	}
 }
 
-// What QoS adds to a delivery: a packet identifier, and a PUBACK or the three packets of QoS 2.
+func (m *QoSMix) add(t rates.Topic) {
+	qos, known := t.QoS.Highest()
+	switch {
+	case !known:
+		m.Unknown += t.Messages
+	case qos == 0:
+		m.QoS0 += t.Messages
+	case qos == 1:
+		m.QoS1 += t.Messages
+	default:
+		m.QoS2 += t.Messages
+	}
+}
+
+// nearlyAll is the part of the broker's own count from which # is taken to have had everything.
+const nearlyAll = 0.8
+
+// share is some messages' part of all that the broker takes in, or nil if that is unknown.
+func (t Traffic) share(messages, counted uint64) *float64 {
+	if counted == 0 {
+		return nil
+	}
+	ofCounted := float64(messages) / float64(counted)
+	seen := t.Coverage.TrafficSeen
+	switch {
+	case slices.Contains(t.Measured(), "#") && (seen == nil || *seen >= nearlyAll):
+		return &ofCounted
+	case seen != nil:
+		return new(ofCounted * *seen)
+	}
+	return nil
+}
+
+// packetID is the bytes that QoS 1 and 2 add to a PUBLISH.
 const packetID = 2
 
-var qosBytes = [...]uint64{0, packetID + 4, packetID + 12}
+// ackBytes is, by QoS, nothing, a PUBACK, or the three packets of QoS 2.
+var ackBytes = [...]int{0, 4, 12}
 
 const (
 	// maxNarrowed is the most topics for which narrower filters are worked out.
@@ -163,41 +202,12 @@ func (f *Filter) narrow(path string, topics iter.Seq[rates.Topic], site *policy.
 	}
 	f.Avoided = avoided
 	found := topic.NewTree(names).Explain(wanted, func(int32) bool { return true })
-	for i := 0; i < len(found) && len(found) <= maxNarrower; i++ {
-		if within, ok := topic.Intersect(found[i].Path, path); ok {
+	if len(found) > maxNarrower {
+		return
+	}
+	for _, e := range found {
+		if within, ok := topic.Intersect(e.Path, path); ok {
 			f.Narrower = append(f.Narrower, within)
 		}
-	}
-}
-
-// Description is traffic that does not exist yet.
-type Description struct {
-	Publishers, Tags     int
-	IntervalSeconds      float64
-	Payload, TopicLength int
-	V311                 bool
-}
-
-// Estimate is what a Description comes to for one subscriber.
-type Estimate struct {
-	Topics      int     `json:"topics"`
-	Rate        float64 `json:"rate"`
-	PayloadRate float64 `json:"payload_bytes_per_s"`
-	WireRate    float64 `json:"wire_bytes_per_s"`
-	WhatIf      *WhatIf `json:"what_if,omitempty"`
-}
-
-// Calculate sizes a Description.
-func Calculate(d Description, o Options) *Result {
-	length := 2 + d.TopicLength + d.Payload + min(o.QoS, 1)*packetID
-	if !d.V311 {
-		length++ // an empty property section
-	}
-	lengthBytes := 1 + int(math.Log2(float64(length)))/7
-	wire := 1 + lengthBytes + length + int(qosBytes[o.QoS]) - min(o.QoS, 1)*packetID
-	rate := float64(d.Publishers) * float64(d.Tags) / d.IntervalSeconds
-	return &Result{
-		Filters: []Filter{}, Bursts: []rates.Burst{}, Gaps: []model.Gap{}, QoS: o.QoS,
-		Estimate: &Estimate{d.Publishers * d.Tags, rate, rate * float64(d.Payload), rate * float64(wire), o.play(rate)},
 	}
 }

@@ -25,7 +25,7 @@ type WhatIf struct {
 	Members *int `json:"share_members"`
 }
 
-func (s Scenario) play(rate float64) *WhatIf {
+func (s Scenario) whatIf(rate float64) *WhatIf {
 	if s == (Scenario{}) {
 		return nil
 	}
