@@ -7,16 +7,21 @@ import (
 	"mqttaudit/internal/wire"
 )
 
-// BenchmarkCount gives the time for each message, with a tick and a view for each 200,000 of them.
+// BenchmarkCount gives the time for each message, with a tick for each 200,000 of them.
+// A view after each tick, as the terminal UI takes, has the next tick copy the records that change.
 func BenchmarkCount(b *testing.B) {
 	const perTick = 200_000
-	for _, topics := range []int{1000, 1_000_000} {
+	for _, c := range []struct {
+		topics int
+		views  bool
+	}{{1000, false}, {1_000_000, false}, {1_000_000, true}} {
+		topics := c.topics
 		messages := make([]wire.Publish, max(topics, perTick))
 		for i := range messages {
 			n := i * 7919 % topics
 			messages[i] = wire.Publish{Topic: fmt.Appendf(nil, "site/a/line%02d/unit%07d/telemetry/temperature", n%40, n), PayloadLen: 100, Size: 160}
 		}
-		b.Run(fmt.Sprint(topics, " topics"), func(b *testing.B) {
+		b.Run(fmt.Sprintf("topics=%d/views=%t", topics, c.views), func(b *testing.B) {
 			m := newClocked(DefaultMaxTopics)
 			round := func() {
 				for from := 0; from < len(messages); from += perTick {
@@ -24,7 +29,9 @@ func BenchmarkCount(b *testing.B) {
 						m.Counter.Add(messages[at:min(at+wire.BatchSize, from+perTick)], false)
 					}
 					m.second()
-					m.View(nil)
+					if c.views {
+						m.View(nil)
+					}
 				}
 			}
 			round()

@@ -15,7 +15,6 @@ const (
 	// keptSeconds is how far back the usual rate is taken from.
 	keptSeconds = 1800
 	maxBursts   = 100
-	maxTimeline = 480
 	// branchSamples is how many messages stand for a second's excess.
 	branchSamples = 40
 )
@@ -36,16 +35,8 @@ type Burst struct {
 // End is when the burst was over.
 func (b *Burst) End() time.Time { return b.Start.Add(time.Duration(b.Seconds * float64(time.Second))) }
 
-// Point is the traffic of a part of the run.
-type Point struct {
-	End      time.Time `json:"end"`
-	Seconds  float64   `json:"seconds"` // observed
-	Messages uint64    `json:"messages"`
-	PeakRate float64   `json:"peak_rate"`
-}
-
-// second is one tick.
-type second struct {
+// tick is the traffic of about a second.
+type tick struct {
 	Point
 	bytes  float64
 	branch string // where its excess was, if it had one
@@ -53,34 +44,29 @@ type second struct {
 
 // series is the total traffic over time.
 type series struct {
-	recent   []second
+	recent   []tick
 	past     []Burst // that have left recent
-	timeline []Point
-	span     time.Duration // of a timeline point, less a tick
-	opened   time.Time     // when the last one began
+	timeline timeline
 }
 
-func (s *series) add(latest second) {
-	if s.recent = append(s.recent, latest); len(s.recent) == 2*keptSeconds {
-		cut := s.recent[keptSeconds].End
-		for _, b := range s.find() {
-			if b.Start.Before(cut) && (len(s.past) == 0 || b.Start.After(s.past[len(s.past)-1].End())) {
-				s.past = largest(append(s.past, b))
-			}
+func (s *series) add(latest tick) {
+	s.recent = append(s.recent, latest)
+	if len(s.recent) == 2*keptSeconds {
+		s.dropOlderHalf()
+	}
+	s.timeline.add(latest.Point)
+}
+
+// dropOlderHalf keeps only the bursts of the older ticks.
+func (s *series) dropOlderHalf() {
+	cut := s.recent[keptSeconds].End
+	for _, b := range s.find() {
+		isNew := len(s.past) == 0 || b.Start.After(s.past[len(s.past)-1].End())
+		if isNew && b.Start.Before(cut) {
+			s.past = largest(append(s.past, b))
 		}
-		s.recent = slices.Delete(s.recent, 0, keptSeconds)
 	}
-	if n := len(s.timeline); n > 0 && latest.End.Sub(s.opened) < s.span {
-		s.timeline[n-1] = joinPoints(s.timeline[n-1], latest.Point)
-		return
-	}
-	if len(s.timeline) == maxTimeline { // halve the resolution
-		for i := range maxTimeline / 2 {
-			s.timeline[i] = joinPoints(s.timeline[2*i], s.timeline[2*i+1])
-		}
-		s.timeline, s.span = s.timeline[:maxTimeline/2], latest.End.Sub(s.timeline[0].End)/(maxTimeline/2)-time.Second/2
-	}
-	s.timeline, s.opened = append(s.timeline, latest.Point), latest.End
+	s.recent = slices.Delete(s.recent, 0, keptSeconds)
 }
 
 // mayBeBurst is a cheap test of the latest second against the quietest of the last minute.
@@ -92,12 +78,8 @@ func (s *series) mayBeBurst(latest Point) bool {
 		return true
 	}
 	lastMinute := s.recent[max(0, len(s.recent)-60):]
-	quietest := slices.MinFunc(lastMinute, func(a, b second) int { return cmp.Compare(a.PeakRate, b.PeakRate) })
+	quietest := slices.MinFunc(lastMinute, func(a, b tick) int { return cmp.Compare(a.PeakRate, b.PeakRate) })
 	return latest.PeakRate > 2*quietest.PeakRate
-}
-
-func joinPoints(a, b Point) Point {
-	return Point{b.End, a.Seconds + b.Seconds, a.Messages + b.Messages, max(a.PeakRate, b.PeakRate)}
 }
 
 // largest keeps the bursts that matter most, in order of time.
@@ -112,7 +94,8 @@ func largest(bursts []Burst) []Burst {
 
 // usual is the traffic of an ordinary second: the mean of those that are not
 // far above the lower quartile, which holds even if a burst takes most of the run.
-func (s *series) usual() (rate, byteRate float64) {
+// It is unknown in the first seconds.
+func (s *series) usual() (rate, byteRate float64, known bool) {
 	var rates []float64
 	for _, p := range s.recent {
 		if p.Seconds > 0.5 {
@@ -120,41 +103,50 @@ func (s *series) usual() (rate, byteRate float64) {
 		}
 	}
 	if len(rates) < 3 {
-		return -1, 0
+		return 0, 0, false
 	}
 	slices.Sort(rates)
-	limit, seconds := 1.5*rates[len(rates)/4]+burstFloor/5, 0.0
+	limit := 1.5*rates[len(rates)/4] + burstFloor/5
+	seconds := 0.0
 	for _, p := range s.recent {
 		if p.Seconds > 0.5 && float64(p.Messages)/p.Seconds <= limit {
-			rate, byteRate, seconds = rate+float64(p.Messages), byteRate+p.bytes, seconds+p.Seconds
+			rate += float64(p.Messages)
+			byteRate += p.bytes
+			seconds += p.Seconds
 		}
 	}
-	return rate / seconds, byteRate / seconds
+	return rate / seconds, byteRate / seconds, true
 }
 
 func (s *series) find() (bursts []Burst) {
-	rate, byteRate := s.usual()
-	raised := func(p second) bool { return p.Seconds > 0 && float64(p.Messages) > (1.2*rate+5)*p.Seconds }
-	for from := 0; from < len(s.recent) && rate >= 0; from++ {
+	rate, byteRate, known := s.usual()
+	if !known {
+		return nil
+	}
+	raised := func(p tick) bool { return p.Seconds > 0 && float64(p.Messages) > (1.2*rate+5)*p.Seconds }
+	for from := 0; from < len(s.recent); from++ {
 		to := from
 		for to < len(s.recent) && raised(s.recent[to]) {
 			to++
 		}
 		run := s.recent[from:to]
-		if slices.ContainsFunc(run, func(p second) bool { return p.PeakRate >= max(burstFactor*rate, rate+burstFloor) }) {
+		if slices.ContainsFunc(run, func(p tick) bool { return p.PeakRate >= max(burstFactor*rate, rate+burstFloor) }) {
 			b := describe(run, rate, byteRate)
-			b.Ongoing, bursts = to == len(s.recent), append(bursts, b)
+			b.Ongoing = to == len(s.recent)
+			bursts = append(bursts, b)
 		}
 		from = to
 	}
 	return bursts
 }
 
-func describe(run []second, rate, byteRate float64) (b Burst) {
-	excess := func(p second) float64 { return float64(p.Messages) - rate*p.Seconds }
+func describe(run []tick, rate, byteRate float64) (b Burst) {
+	excess := func(p tick) float64 { return float64(p.Messages) - rate*p.Seconds }
 	var messages, bytes, most float64
 	for _, p := range run {
-		messages, bytes, most = messages+excess(p), bytes+p.bytes-byteRate*p.Seconds, max(most, excess(p))
+		messages += excess(p)
+		bytes = bytes + p.bytes - byteRate*p.Seconds
+		most = max(most, excess(p))
 		b.PeakRate = max(b.PeakRate, p.PeakRate)
 	}
 	for i, p := range run {
@@ -162,14 +154,17 @@ func describe(run []second, rate, byteRate float64) (b Burst) {
 		if i == 0 || i == len(run)-1 { // it filled only part of these
 			length = min(length, excess(p)/most)
 		}
-		if b.Seconds += length; i == 0 {
+		b.Seconds += length
+		if i == 0 {
 			b.Start = p.End.Add(-time.Duration(length * float64(time.Second)))
 		}
 		if p.branch != "" && excess(p) >= most/2 {
 			b.Branch = topic.Join(cmp.Or(b.Branch, p.branch), p.branch)
 		}
 	}
-	b.Messages, b.PayloadBytes, b.Branch = uint64(messages+0.5), uint64(max(bytes, 0)), cmp.Or(b.Branch, "#")
+	b.Messages = uint64(messages + 0.5)
+	b.PayloadBytes = uint64(max(bytes, 0))
+	b.Branch = cmp.Or(b.Branch, "#")
 	return b
 }
 
@@ -181,25 +176,33 @@ func (m *Meter) excessBranch(s *slice) string {
 		if before < 1 {
 			return float64(c.messages)
 		}
-		return max(0, float64(c.messages)-float64(m.records.sum(i).Messages-uint64(c.messages))/before*s.seconds)
+		earlier := m.records.sum(i).Messages - uint64(c.messages)
+		return max(0, float64(c.messages)-float64(earlier)/before*s.seconds)
 	}
 	var total, sum float64
 	s.each(func(i int, c cell) { total += excess(i, c) })
 	var sample []string
 	s.each(func(i int, c cell) {
-		for sum += excess(i, c); len(sample) < branchSamples && sum > (float64(len(sample))+0.5)*total/branchSamples; {
+		sum += excess(i, c)
+		for len(sample) < branchSamples && sum > (float64(len(sample))+0.5)*total/branchSamples {
 			sample = append(sample, m.dir.name(i))
 		}
 	})
 	if len(sample) == 0 {
 		return ""
 	}
+	return commonBranch(sample)
+}
+
+// commonBranch is the narrowest filter over all of a full sample but a tenth.
+func commonBranch(sample []string) string {
 	// Sorted, the odd ones out are at the ends.
 	slices.Sort(sample)
 	const outliers = branchSamples / 10
 	best := "#"
 	for from := 0; from <= outliers && len(sample) == branchSamples; from++ {
-		first, last := sample[from], sample[from+branchSamples-outliers-1]
+		first := sample[from]
+		last := sample[from+branchSamples-outliers-1]
 		path := topic.Join(first, last)
 		if i := strings.IndexAny(path, "+#"); i >= 0 {
 			path = path[:i] + "#"

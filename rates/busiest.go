@@ -12,7 +12,8 @@ func Busiest(topics iter.Seq[Topic], n int) []Topic {
 	full := false
 	trim := func() {
 		slices.SortFunc(top, busierFirst)
-		if full = n > 0 && len(top) >= n; full {
+		full = n > 0 && len(top) >= n
+		if full {
 			top = top[:n]
 		}
 	}
@@ -20,7 +21,8 @@ func Busiest(topics iter.Seq[Topic], n int) []Topic {
 		if full && busierFirst(t, top[n-1]) > 0 {
 			continue
 		}
-		if top = append(top, t); len(top) == 2*n {
+		top = append(top, t)
+		if len(top) == 2*n {
 			trim()
 		}
 	}

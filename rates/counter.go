@@ -7,7 +7,6 @@ package rates
 
 import (
 	"hash/maphash"
-	"math/bits"
 	"sync"
 	"unsafe"
 
@@ -24,6 +23,7 @@ const (
 	chunkSize = 1 << chunkBits
 	chunkMask = chunkSize - 1
 	nameBits  = 18 // a name chunk holds four of the longest names
+	nameMask  = 1<<nameBits - 1
 
 	// Past this many topics the table no longer fits the CPU's cache.
 	prefetchAbove = 8192
@@ -40,25 +40,6 @@ type entry struct {
 	payload  uint64
 }
 
-// QoSSet is the set of QoS levels at which a topic was seen published.
-type QoSSet uint8
-
-// Has reports whether the topic was published at this QoS.
-func (s QoSSet) Has(qos int) bool { return s&(1<<qos) != 0 }
-
-// Lowest returns the lowest QoS in the set, if there is one.
-func (s QoSSet) Lowest() (qos int, known bool) {
-	for qos := range 3 {
-		if s.Has(qos) {
-			return qos, true
-		}
-	}
-	return 0, false
-}
-
-// Highest returns the highest QoS in the set, if there is one.
-func (s QoSSet) Highest() (qos int, known bool) { return max(bits.Len8(uint8(s))-1, 0), s != 0 }
-
 // directory names the topics. Names never change, so a copy stays readable
 // while the Counter appends to the original.
 type directory struct {
@@ -70,7 +51,7 @@ type directory struct {
 func (d *directory) entry(i int) *entry { return &d.entries[i>>chunkBits][i&chunkMask] }
 
 func (d *directory) nameOf(e *entry) string {
-	return unsafe.String(&d.names[e.nameAt>>nameBits][e.nameAt&(1<<nameBits-1)], e.nameLen)
+	return unsafe.String(&d.names[e.nameAt>>nameBits][e.nameAt&nameMask], e.nameLen)
 }
 
 func (d *directory) name(i int) string { return d.nameOf(d.entry(i)) }
@@ -79,14 +60,14 @@ func (d *directory) name(i int) string { return d.nameOf(d.entry(i)) }
 type Counter struct {
 	mu sync.Mutex
 	directory
-	slots     []uint64 // open addressing: 32 bits of hash, then the entry's index plus one
-	seed      maphash.Seed
-	nameEnd   int
-	maxTopics int
-	overflow  Sum // messages on topics past the limit, since the last tick
-	unnamed   Sum
-	dirty     bool // something was counted since the last tick
-	touched   uint64
+	slots      []uint64 // open addressing: 32 bits of hash, then the entry's index plus one
+	seed       maphash.Seed
+	nameEnd    int
+	maxTopics  int
+	overflow   Sum // messages on topics past the limit, since the last tick
+	unnamed    Sum
+	dirty      bool   // something was counted since the last tick
+	prefetched uint64 // never read: it keeps the compiler from dropping the loads of prefetch
 }
 
 func (c *Counter) hash(name string) uint32 { return uint32(maphash.String(c.seed, name)) }
@@ -161,7 +142,7 @@ func (c *Counter) prefetch(hashes []uint32) {
 	}
 	for _, at := range names[:len(hashes)] {
 		chunk := c.names[at>>nameBits]
-		c.touched += uint64(chunk[at&(1<<nameBits-1)]) + uint64(chunk[(at+56)&(1<<nameBits-1)]) // kept, or the loads are optimised away
+		c.prefetched += uint64(chunk[at&nameMask]) + uint64(chunk[(at+56)&nameMask])
 	}
 }
 
@@ -202,8 +183,9 @@ func (c *Counter) insert(name string, hash, at uint32) *entry {
 		c.entries = append(c.entries, new([chunkSize]entry))
 	}
 	e := c.entry(c.count)
-	e.nameAt, e.nameLen = uint32(c.nameEnd), uint16(len(name))
-	c.nameEnd += copy(c.names[len(c.names)-1][c.nameEnd&(1<<nameBits-1):], name)
+	e.nameAt = uint32(c.nameEnd)
+	e.nameLen = uint16(len(name))
+	c.nameEnd += copy(c.names[len(c.names)-1][c.nameEnd&nameMask:], name)
 	c.count++
 	c.slots[at] = uint64(hash)<<32 | uint64(c.count)
 	if c.count*2 > len(c.slots) {
@@ -226,47 +208,6 @@ func (c *Counter) grow() {
 		}
 		c.slots[at] = slot
 	}
-}
-
-// tickStart is what a Counter has for a tick, apart from each topic's counts.
-type tickStart struct {
-	dir               directory
-	dirty             bool
-	overflow, unnamed Sum
-}
-
-func (c *Counter) beginTick() tickStart {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	start := tickStart{dir: c.directory, dirty: c.dirty, overflow: c.overflow, unnamed: c.unnamed}
-	c.dirty = false
-	c.overflow, c.unnamed = Sum{}, Sum{}
-	return start
-}
-
-// drained is one topic's counts since the last tick.
-type drained struct {
-	Sum
-	at  uint16 // in its chunk
-	qos QoSSet
-}
-
-// drain appends and resets the counts of a chunk's topics that have had a message,
-// or whose QoS is not the known one. One chunk holds up counting only briefly.
-func (c *Counter) drain(into []drained, chunk int, known []QoSSet) []drained {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	entries := c.entries[chunk]
-	for i, qos := range known {
-		e := &entries[i]
-		if e.messages == 0 && e.qos == qos {
-			continue
-		}
-		sum := Sum{Messages: uint64(e.messages), PayloadBytes: e.payload, WireBytes: e.payload + uint64(e.overhead)}
-		into = append(into, drained{Sum: sum, at: uint16(i), qos: e.qos})
-		e.messages, e.payload, e.overhead = 0, 0, 0
-	}
-	return into
 }
 
 // Has reports whether a topic has been counted.

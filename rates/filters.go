@@ -2,15 +2,6 @@ package rates
 
 import "mqttaudit/internal/topic"
 
-// Load is the traffic on a set of topics. Rate is the mean of the whole run.
-type Load struct {
-	Topics int `json:"topics"`
-	Sum
-	Rate     float64 `json:"rate"`
-	PeakRate float64 `json:"peak_rate"` // the busiest second
-	Windows  Windows `json:"windows"`
-}
-
 // class is a set of filters: its parent's, and one more. Topics that match the
 // same filters share a class, so totals for any number of filters take one
 // pass over the topics and one over the classes. Class 0 is the empty set.
@@ -24,12 +15,12 @@ type filterSet struct {
 	carried []Sum     // per filter: the messages of topics that have been forgotten
 	classes []class
 	classID map[class]int32
-	second  []uint32 // per class: messages in the slice being summed
+	counts  []uint32 // per class: messages in the slice being summed
 	sums    []uint32 // per filter: scratch for notePeaks
 }
 
 func (f *filterSet) reset() {
-	*f = filterSet{ids: map[string]int32{}, classes: []class{{}}, classID: map[class]int32{}, second: []uint32{0}}
+	*f = filterSet{ids: map[string]int32{}, classes: []class{{}}, classID: map[class]int32{}, counts: []uint32{0}}
 }
 
 func (f *filterSet) refine(parent, filter int32) int32 {
@@ -37,25 +28,27 @@ func (f *filterSet) refine(parent, filter int32) int32 {
 	id, ok := f.classID[c]
 	if !ok {
 		id = int32(len(f.classes))
-		f.classID[c], f.classes, f.second = id, append(f.classes, c), append(f.second, 0)
+		f.classID[c] = id
+		f.classes = append(f.classes, c)
+		f.counts = append(f.counts, 0)
 	}
 	return id
 }
 
-// notePeaks hands the counts in f.second to the filters, and clears them.
+// notePeaks hands the counts in f.counts to the filters, and clears them.
 func (f *filterSet) notePeaks(s *slice) {
 	if s.total.messages == 0 {
 		return
 	}
 	for id := len(f.classes) - 1; id > 0; id-- { // children come after their parents
 		c := f.classes[id]
-		f.second[c.parent] += f.second[id]
-		f.sums[c.filter] += f.second[id]
+		f.counts[c.parent] += f.counts[id]
+		f.sums[c.filter] += f.counts[id]
 	}
 	for id, messages := range f.sums {
 		f.peaks[id] = max(f.peaks[id], s.peak(messages))
 	}
-	clear(f.second)
+	clear(f.counts)
 	clear(f.sums)
 }
 
@@ -98,12 +91,17 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 		if _, ok := f.ids[path]; ok {
 			continue
 		}
-		peak, carried := 0.0, Sum{}
+		peak := 0.0
+		carried := Sum{}
 		if id, ok := old.ids[path]; ok {
-			peak, carried = old.peaks[id], old.carried[id]
+			peak = old.peaks[id]
+			carried = old.carried[id]
 		}
 		id := int32(len(f.ids))
-		f.ids[path], f.peaks, f.carried, f.sums = id, append(f.peaks, peak), append(f.carried, carried), append(f.sums, 0)
+		f.ids[path] = id
+		f.peaks = append(f.peaks, peak)
+		f.carried = append(f.carried, carried)
+		f.sums = append(f.sums, 0)
 		f.index.Add(path, id)
 		if m.dir.count > 0 {
 			added.Add(path, id)
@@ -114,70 +112,12 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 	}
 	m.classify(&added, 0)
 	for i := range m.history.slices {
-		s := &m.history.slices[i]
-		s.each(func(topic int, c cell) { f.second[m.records.class(topic)] += c.messages })
-		f.notePeaks(s)
+		m.notePastPeaks(f, &m.history.slices[i])
 	}
 }
 
-type tally struct {
-	topics int
-	Sum
-	windows [numWindows]cell
-}
-
-func (t *tally) merge(o *tally) {
-	t.topics += o.topics
-	t.Add(o.Sum)
-	for w := range t.windows {
-		t.windows[w].add(o.windows[w])
-	}
-}
-
-// loads follows the paths and returns their loads, in the same order.
-func (m *Meter) loads(paths []string) []Load {
-	if len(paths) == 0 {
-		return nil
-	}
-	m.follow(paths, &m.filters)
-	f := &m.filters
-	byClass, byFilter := make([]tally, len(f.classes)), make([]tally, len(f.ids))
-	for i := range m.dir.count {
-		if sum := m.records.sum(i); sum.Messages > 0 {
-			t := &byClass[m.records.class(i)]
-			t.topics++
-			t.Add(sum)
-		}
-	}
-	var seconds [numWindows]float64
-	done := 0 // the windows nest, so each slice is read once
-	for w := range numWindows {
-		var recent []slice
-		recent, seconds[w] = m.history.window(w)
-		for i := 0; w > 0 && i < len(byClass); i++ {
-			byClass[i].windows[w] = byClass[i].windows[w-1]
-		}
-		for _, s := range recent[:len(recent)-done] {
-			s.each(func(topic int, c cell) { byClass[m.records.class(topic)].windows[w].add(c) })
-		}
-		done = len(recent)
-	}
-	for id := len(f.classes) - 1; id > 0; id-- {
-		byClass[f.classes[id].parent].merge(&byClass[id])
-		byFilter[f.classes[id].filter].merge(&byClass[id])
-	}
-
-	loads := make([]Load, len(paths))
-	for i, path := range paths {
-		id := f.ids[path]
-		t, load := &byFilter[id], &loads[i]
-		*load = Load{Topics: t.topics, Sum: t.Sum}
-		load.Add(f.carried[id])
-		load.Rate = m.rate(load.Messages)
-		load.PeakRate = max(f.peaks[id], load.Rate)
-		for w := range numWindows {
-			*load.Windows.At(w) = t.windows[w].over(seconds[w])
-		}
-	}
-	return loads
+// notePastPeaks is notePeaks for a slice that is already in the history.
+func (m *Meter) notePastPeaks(f *filterSet, s *slice) {
+	s.each(func(topic int, c cell) { f.counts[m.records.class(topic)] += c.messages })
+	f.notePeaks(s)
 }

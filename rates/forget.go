@@ -14,11 +14,13 @@ func (m *Meter) ForgetIdle() {
 	if m.dir.count < fewIdle {
 		return
 	}
-	active, idle := make([]bool, m.dir.count), m.dir.count
+	active := make([]bool, m.dir.count)
+	idle := m.dir.count
 	for _, s := range m.history.slices {
 		s.each(func(i int, _ cell) {
 			if !active[i] {
-				active[i], idle = true, idle-1
+				active[i] = true
+				idle--
 			}
 		})
 	}
@@ -32,20 +34,27 @@ func (m *Meter) ForgetIdle() {
 func (c *Counter) keep(active []bool) (directory, []int32) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old, moved := c.directory, make([]int32, len(active))
-	c.directory, c.nameEnd, c.slots = directory{}, 0, make([]uint64, 1<<bits.Len(uint(old.count)))
+	old := c.directory
+	moved := make([]int32, len(active))
+	c.directory = directory{}
+	c.nameEnd = 0
+	c.slots = make([]uint64, 1<<bits.Len(uint(old.count)))
 	kept := 0
 	for i := range old.count {
 		e := old.entry(i)
 		if i < len(active) {
-			if moved[i] = -1; !active[i] && e.messages == 0 {
+			moved[i] = -1
+			if !active[i] && e.messages == 0 {
 				continue
 			}
 			moved[i] = int32(kept)
 			kept++
 		}
 		into := c.find(old.nameOf(e), c.hash(old.nameOf(e)))
-		into.qos, into.messages, into.overhead, into.payload = e.qos, e.messages, e.overhead, e.payload
+		into.qos = e.qos
+		into.messages = e.messages
+		into.overhead = e.overhead
+		into.payload = e.payload
 	}
 	dir := c.directory
 	dir.count = kept // the next tick takes in the rest
@@ -60,7 +69,8 @@ func (m *Meter) renumber(dir directory, moved []int32) {
 	m.records.grow(len(dir.entries))
 	m.topics = 0
 	for from, to := range moved {
-		sum, class := old.sum(from), old.class(from)
+		sum := old.sum(from)
+		class := old.class(from)
 		if to < 0 {
 			m.filters.carry(class, sum)
 			continue

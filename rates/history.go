@@ -1,7 +1,6 @@
 package rates
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"time"
@@ -39,21 +38,6 @@ type Windows struct {
 
 // At returns the flow in one of the sliding windows.
 func (ws *Windows) At(w Window) *Flow { return [...]*Flow{&ws.Last10s, &ws.Last1m, &ws.Last15m}[w] }
-
-// MarshalJSON writes the set as a list of QoS levels, or null if none was seen.
-func (s QoSSet) MarshalJSON() ([]byte, error) {
-	return []byte([...]string{"null", "[0]", "[1]", "[0,1]", "[2]", "[0,2]", "[1,2]", "[0,1,2]"}[s&7]), nil
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote.
-func (s *QoSSet) UnmarshalJSON(data []byte) error {
-	var levels []uint
-	err := json.Unmarshal(data, &levels)
-	for _, qos := range levels {
-		*s |= 1 << qos & 7
-	}
-	return err
-}
 
 // cell is a topic's traffic in one slice. Seven digits of bytes do for a rate.
 type cell struct {
@@ -145,14 +129,17 @@ func (h *history) push(s slice, topics int) {
 	for s.end.Sub(h.slices[0].end).Seconds() >= Last15m.seconds() {
 		h.release(0)
 	}
-	for len(h.slices) > min(max(cellBudget/(topics+1)-1, minSlices), maxSlices) {
+	affordable := cellBudget/(topics+1) - 1
+	for len(h.slices) > min(max(affordable, minSlices), maxSlices) {
 		h.mergeOne()
 	}
 }
 
 // mergeOne joins the two neighbours that are shortest for their age.
 func (h *history) mergeOne() {
-	best, least, age := 0, math.Inf(1), 0.0
+	best := 0
+	least := math.Inf(1)
+	age := 0.0
 	for i := len(h.slices) - 2; i >= 0; i-- {
 		length := h.slices[i].seconds + h.slices[i+1].seconds
 		cost := length / (age + 3)
@@ -160,11 +147,13 @@ func (h *history) mergeOne() {
 			cost += 1e6
 		}
 		if cost <= least {
-			best, least = i, cost
+			best = i
+			least = cost
 		}
 		age += h.slices[i+1].seconds
 	}
-	older, newer := &h.slices[best], &h.slices[best+1]
+	older := &h.slices[best]
+	newer := &h.slices[best+1]
 	newer.seconds += older.seconds
 	newer.total.add(older.total)
 	for chunk, cells := range older.cells {
@@ -172,7 +161,8 @@ func (h *history) mergeOne() {
 			newer.cells = append(newer.cells, nil)
 		}
 		if into := newer.cells[chunk]; into == nil {
-			newer.cells[chunk], older.cells[chunk] = cells, nil
+			newer.cells[chunk] = cells
+			older.cells[chunk] = nil
 		} else if cells != nil {
 			for i := range cells {
 				into[i].add(cells[i])
@@ -185,8 +175,13 @@ func (h *history) mergeOne() {
 // window returns the newest slices that come nearest to a window's length.
 func (h *history) window(w Window) (recent []slice, seconds float64) {
 	from := len(h.slices)
-	for ; from > 0 && (seconds == 0 || seconds+h.slices[from-1].seconds/2 <= w.seconds()); from-- {
-		seconds += h.slices[from-1].seconds
+	for from > 0 {
+		older := h.slices[from-1].seconds
+		if seconds > 0 && seconds+older/2 > w.seconds() {
+			break
+		}
+		seconds += older
+		from--
 	}
 	return h.slices[from:], seconds
 }
@@ -201,8 +196,12 @@ func (h *history) spark(messages func(slice int) uint32) []float64 {
 		for left := seconds; left > 1e-6 && len(points) < SparkSteps; {
 			take := min(left, step-filled)
 			sum += float64(messages(i)) * take / seconds
-			if left, filled = left-take, filled+take; filled >= step-1e-6 {
-				points, sum, filled = append(points, sum/step), 0, 0
+			left -= take
+			filled += take
+			if filled >= step-1e-6 {
+				points = append(points, sum/step)
+				sum = 0
+				filled = 0
 			}
 		}
 	}

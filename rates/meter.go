@@ -80,7 +80,7 @@ func (m *Meter) Tick(now time.Time, observed time.Duration) {
 
 func (m *Meter) addToSeries(latest *slice) {
 	messages := latest.total.messages
-	point := second{
+	point := tick{
 		Point: Point{End: latest.end, Seconds: latest.seconds, Messages: uint64(messages), PeakRate: latest.peak(messages)},
 		bytes: float64(latest.total.bytes),
 	}
@@ -98,7 +98,8 @@ func (m *Meter) collect(chunk int, total *cell) *cellChunk {
 	if len(m.drained) == 0 {
 		return nil
 	}
-	records, classes := m.records.writable(chunk), m.records.classes[chunk]
+	records := m.records.writable(chunk)
+	classes := m.records.classes[chunk]
 	var cells *cellChunk
 	var sum Sum
 	for i := range m.drained {
@@ -116,7 +117,7 @@ func (m *Meter) collect(chunk int, total *cell) *cellChunk {
 		records.sums[d.at].Add(d.Sum)
 		sum.Add(d.Sum)
 		cells[d.at] = cellOf(d.Sum)
-		m.filters.second[classes[d.at]] += uint32(d.Messages)
+		m.filters.counts[classes[d.at]] += uint32(d.Messages)
 	}
 	m.total.Add(sum)
 	total.add(cellOf(sum))

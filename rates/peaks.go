@@ -12,8 +12,7 @@ func (m *Meter) PeaksSince(paths []string, since time.Time) (each []float64, all
 	f.peaks = make([]float64, len(f.peaks))
 	for i := range m.history.slices {
 		if s := &m.history.slices[i]; s.end.After(since) {
-			s.each(func(topic int, c cell) { f.second[m.records.class(topic)] += c.messages })
-			f.notePeaks(s)
+			m.notePastPeaks(&f, s)
 			all = max(all, s.peak(s.total.messages))
 		}
 	}

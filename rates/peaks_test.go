@@ -10,7 +10,9 @@ import (
 )
 
 func TestPeaksSinceForgetsEarlierSeconds(t *testing.T) {
-	m, start, paths := NewMeter(10), time.Unix(1e9, 0), []string{"a/#", "b/#"}
+	m := NewMeter(10)
+	start := time.Unix(1e9, 0)
+	paths := []string{"a/#", "b/#"}
 	m.Follow(paths)
 	for i, n := range []int{50, 3, 7, 2} {
 		batch := []wire.Publish{{Topic: []byte("c")}}

@@ -144,7 +144,8 @@ func TestLoadsAgreeWithPlainCounting(t *testing.T) {
 			peak := 0
 			for _, names := range seconds {
 				matched := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !topic.Match(paths[i], name) })
-				all, peak = append(all, matched...), max(peak, len(matched))
+				all = append(all, matched...)
+				peak = max(peak, len(matched))
 			}
 			require.EqualValues(t, len(all), load.Messages)
 			require.EqualValues(t, peak, load.PeakRate)

@@ -41,7 +41,8 @@ func (m *Meter) Tree(q TreeQuery) *Branch {
 	root := &Branch{byLevel: map[string]*Branch{}, cells: make([]cell, len(history))}
 	contains := strings.ToLower(q.Contains)
 	for i := range m.dir.count {
-		sum, name := m.records.sum(i), m.dir.name(i)
+		sum := m.records.sum(i)
+		name := m.dir.name(i)
 		if sum.Messages == 0 || contains != "" && !strings.Contains(strings.ToLower(name), contains) {
 			continue
 		}
@@ -63,26 +64,30 @@ func (m *Meter) Tree(q TreeQuery) *Branch {
 func (b *Branch) descend(name string, open func(string) bool) *Branch {
 	for rest := name; ; {
 		level, after, more := strings.Cut(rest, "/")
+		above := name[:len(name)-len(rest)]
 		crowded := len(b.Children) >= maxChildren
 		child := b.byLevel[level]
 		if child == nil && crowded {
 			if len(b.Children) == maxChildren {
-				b.Children = append(b.Children, &Branch{Path: name[:len(name)-len(rest)] + "+", Level: "+", Rest: true, cells: make([]cell, len(b.cells))})
+				b.Children = append(b.Children, &Branch{Path: above + "+", Level: "+", Rest: true, cells: make([]cell, len(b.cells))})
 			}
 			return b.Children[maxChildren]
 		}
 		if child == nil {
-			child = &Branch{Path: name[:len(name)-len(rest)+len(level)], Level: level, cells: make([]cell, len(b.cells))}
+			child = &Branch{Path: name[:len(above)+len(level)], Level: level, cells: make([]cell, len(b.cells))}
 			if open != nil && open(child.Path) {
 				child.byLevel = map[string]*Branch{}
 			}
-			b.byLevel[level], b.Children = child, append(b.Children, child)
+			b.byLevel[level] = child
+			b.Children = append(b.Children, child)
 		}
-		child.Topic, child.Parent = child.Topic || !more, child.Parent || more
+		child.Topic = child.Topic || !more
+		child.Parent = child.Parent || more
 		if !more || child.byLevel == nil {
 			return child
 		}
-		b, rest = child, after
+		b = child
+		rest = after
 	}
 }
 

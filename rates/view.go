@@ -33,7 +33,7 @@ func (m *Meter) View(paths []string) *View {
 	return &View{
 		Totals:   m.totals(),
 		Loads:    m.loads(paths),
-		Timeline: append([]Point{}, m.series.timeline...),
+		Timeline: append([]Point{}, m.series.timeline.points...),
 		Bursts:   m.series.bursts(),
 		dir:      m.dir,
 		records:  m.records.share(),
@@ -45,7 +45,8 @@ func (m *Meter) View(paths []string) *View {
 func (v *View) Topics() iter.Seq[Topic] {
 	return func(yield func(Topic) bool) {
 		for i := range v.dir.count {
-			chunk, at := v.records[i>>chunkBits], i&chunkMask
+			chunk := v.records[i>>chunkBits]
+			at := i & chunkMask
 			sum := chunk.sums[at]
 			if sum.Messages == 0 {
 				continue

@@ -16,7 +16,8 @@ func TestViewNeverChanges(t *testing.T) {
 	}
 	m.second()
 	view := m.View([]string{"old/#"})
-	before, timeline := slices.Collect(view.Topics()), slices.Clone(view.Timeline)
+	before := slices.Collect(view.Topics())
+	timeline := slices.Clone(view.Timeline)
 	require.Len(t, before, 2*fewIdle)
 
 	for range 2000 {

@@ -60,7 +60,7 @@ type app struct {
 	background    color.Color // nil until the terminal tells
 	theme         *theme
 
-	exporting sync.Mutex
+	writing sync.Mutex // held while an export or the policy is written
 }
 
 func newModel(o Options) *app {
@@ -77,7 +77,8 @@ func (m *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case *model.Result:
-		if m.latest = msg; m.inquiry.again != nil && !m.paused {
+		m.latest = msg
+		if m.inquiry.again != nil && !m.paused {
 			cmd = m.inquiry.again()
 		}
 	case endedMsg:
@@ -91,7 +92,8 @@ func (m *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			m.prompt.edit(msg)
 		}
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		m.width = msg.Width
+		m.height = msg.Height
 	case tea.ColorProfileMsg:
 		m.profile = msg.Profile
 		m.theme = chooseTheme(m.profile, m.background)
@@ -103,7 +105,8 @@ func (m *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.leavePage()
 	}
 	if !m.paused && m.result != m.latest {
-		m.result, m.verdict = m.latest, verdict(m.latest)
+		m.result = m.latest
+		m.verdict = verdict(m.latest)
 	}
 	if m.result == nil {
 		return m, cmd

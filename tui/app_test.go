@@ -62,7 +62,8 @@ func TestSearchDuringASlowSortIsNotLost(t *testing.T) {
 func TestPauseKeepsTheResultButShowsTrouble(t *testing.T) {
 	d := drive(Options{}, 80, 24, plant()).keys("p")
 	r := plant()
-	r.Findings, r.Broker.Offline = nil, "timeout"
+	r.Findings = nil
+	r.Broker.Offline = "timeout"
 	d.send(r.FailingOn(model.Warning))
 	d.send(endedMsg{})
 	for _, want := range []string{"PAUSED", "OFFLINE", "ENDED", "dash-7"} {
@@ -88,7 +89,8 @@ func TestTreeOpensAndCloses(t *testing.T) {
 }
 
 func TestTreeIsCalledSparingly(t *testing.T) {
-	calls, tree := 0, plantMeter().Tree
+	calls := 0
+	tree := plantMeter().Tree
 	d := drive(Options{Tree: func(q rates.TreeQuery) *rates.Branch { calls++; return tree(q) }}, 80, 24, plant())
 	after := func(wait time.Duration) *model.Result {
 		r := *d.result

@@ -57,13 +57,14 @@ func (m *app) askApproval() {
 func (m *app) askEach(a *Approval, questions []question) {
 	q := questions[0]
 	m.ask(prompt{label: q.label, hint: q.hint, submit: func(text string) tea.Cmd {
-		if *q.answer = strings.TrimSpace(text); len(questions) > 1 {
+		*q.answer = strings.TrimSpace(text)
+		if len(questions) > 1 {
 			m.askEach(a, questions[1:])
 			return nil
 		}
 		return func() tea.Msg {
-			m.exporting.Lock()
-			defer m.exporting.Unlock()
+			m.writing.Lock()
+			defer m.writing.Unlock()
 			file, err := m.Approve(*a)
 			outcome := span{"Added " + join(a.Client, a.Filter) + " to " + file, good}
 			if err != nil {

@@ -27,11 +27,17 @@ type brokerPane struct {
 func (p *brokerPane) tab(*model.Result) (name, count string) { return "Broker", "" }
 func (p *brokerPane) inspect() *page                         { return nil }
 func (p *brokerPane) search() string                         { return p.needle }
-func (p *brokerPane) setSearch(text string)                  { p.needle, p.top, p.wrappedAt = text, 0, 0 }
+
+func (p *brokerPane) setSearch(text string) {
+	p.needle = text
+	p.top = 0
+	p.wrappedAt = 0
+}
 
 func (p *brokerPane) sync(r *model.Result) tea.Cmd {
 	if r != p.result {
-		p.result, p.wrappedAt = r, 0
+		p.result = r
+		p.wrappedAt = 0
 	}
 	return nil
 }
@@ -40,13 +46,15 @@ func (p *brokerPane) draw(width, height int) []line {
 	leftWidth := width * 11 / 20
 	if p.wrappedAt != width {
 		var d, sys doc
-		p.wrappedAt, p.right = width, nil
+		p.wrappedAt = width
+		p.right = nil
 		if p.needle == "" {
 			d = describeBroker(p.result)
 		}
 		if p.needle == "" && width >= wideFrom {
 			sys.sys(p.result, "")
-			p.left, p.right = d.wrap(leftWidth), sys.wrap(width-leftWidth-1)
+			p.left = d.wrap(leftWidth)
+			p.right = sys.wrap(width - leftWidth - 1)
 		} else {
 			d.sys(p.result, p.needle)
 			p.left = d.wrap(width)
@@ -120,7 +128,7 @@ func (d *doc) capabilities(c *model.Capabilities) {
 func (d *doc) coverage(c *model.Coverage) {
 	d.section("Coverage")
 	d.say(c.Summary, strong)
-	sight := func(label string, v model.Visibility) {
+	visibility := func(label string, v model.Visibility) {
 		if v.Complete {
 			d.field(label, "all in sight", good)
 			return
@@ -128,9 +136,9 @@ func (d *doc) coverage(c *model.Coverage) {
 		d.field(label, cmp.Or(v.Missing, "not all in sight"), warn)
 		d.field(" ", v.Remedy, plain)
 	}
-	sight("Subscriptions", c.Subscriptions)
-	sight("Clients", c.Clients)
-	sight("Refusals", c.Refusals)
+	visibility("Subscriptions", c.Subscriptions)
+	visibility("Clients", c.Clients)
+	visibility("Refusals", c.Refusals)
 	if c.TrafficSeen != nil {
 		d.field("Traffic", show.Percent(*c.TrafficSeen)+" of the broker's incoming messages were counted", plain)
 	}
@@ -148,12 +156,12 @@ func (d *doc) branches(r *model.Result) {
 		d.section("Branches")
 	}
 	for _, b := range r.Branches {
-		outcome := span{join(cmp.Or(when(b.Measured, "measured"), "not measured"), b.Outcome), warn}
+		outcome := span{join("not measured", b.Outcome), warn}
+		if b.Measured {
+			outcome = span{join("measured", b.Outcome), good}
+		}
 		if b.Code != nil && !strings.Contains(b.Outcome, b.Code.String()) {
 			outcome.text = join(outcome.text, "SUBACK "+b.Code.String())
-		}
-		if b.Measured {
-			outcome.ink = good
 		}
 		*d = append(*d, entry{span{b.Filter, strong}, outcome})
 	}
@@ -170,7 +178,7 @@ func (d *doc) sys(r *model.Result, needle string) {
 	var names []string
 	lower := strings.ToLower(needle)
 	for name, value := range r.Broker.Sys {
-		if needle == "" || holds(lower, name, value) {
+		if needle == "" || anyContains(lower, name, value) {
 			names = append(names, name)
 		}
 	}

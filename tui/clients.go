@@ -20,7 +20,7 @@ func newClients() *table[clientRow] {
 		count:  func(r *model.Result) int { return len(r.Clients) },
 		source: clientRows,
 		matches: func(c *row, needle string) bool {
-			return holds(needle, c.ID, c.Address, c.Role, c.Owner, c.User, c.State())
+			return anyContains(needle, c.ID, c.Address, c.Role, c.Owner, c.User, c.State())
 		},
 		last: func(c *row) bool { return c.Self },
 		load: func(c *row) float64 { return c.Value() },
@@ -102,12 +102,17 @@ func (c *clientRow) detail(r *model.Result) (d doc) {
 	d.refusals(r, name)
 	if w := c.Wire; w != nil {
 		d.field("Publishes", w.Branches(), plain)
-		d.field("On the wire", join(show.Bytes(float64(w.ReceivedBytes))+" received", when(w.Encrypted, "TLS"),
-			when(c.RetainedMessages > 0, show.Count(c.RetainedMessages)+" retained"), when(w.MaxUnacked > 0, "acks lag up to "+show.Number(w.AckLag*1000)+" ms")), plain)
+		retained := when(c.RetainedMessages > 0, show.Count(c.RetainedMessages)+" retained")
+		lag := when(w.MaxUnacked > 0, "acks lag up to "+show.Number(w.AckLag*1000)+" ms")
+		d.field("On the wire", join(show.Bytes(float64(w.ReceivedBytes))+" received", when(w.Encrypted, "TLS"), retained, lag), plain)
 	}
 	d.field("User", c.User, plain)
 	if c.Persistent != nil {
-		d.field("Session", cmp.Or(when(*c.Persistent, "outlives the connection"), "ends with the connection"), plain)
+		session := "ends with the connection"
+		if *c.Persistent {
+			session = "outlives the connection"
+		}
+		d.field("Session", session, plain)
 	}
 	d.field("Takeovers", when(c.Takeovers > 0, show.Count(c.Takeovers)), warn)
 	d.field("Note", when(c.Self, "One of the auditor's own connections."), plain)

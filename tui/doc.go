@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -51,10 +50,12 @@ func (d doc) wrap(width int) []line {
 		if e.ink == heading {
 			labels = d[i+1:].labelWidth(width)
 		}
-		lead, indent := line{spaces(1)}, 1
+		lead := line{spaces(1)}
+		indent := 1
 		if e.label.text != "" {
 			indent += labels + 2
-			if lead = append(lead, e.label); lead.width() > labels+1 {
+			lead = append(lead, e.label)
+			if lead.width() > labels+1 {
 				lines = append(lines, doc{{span: e.label}}.wrap(width)...)
 				lead = nil
 			}
@@ -65,7 +66,8 @@ func (d doc) wrap(width int) []line {
 			s = wrapWords(s, room)
 		}
 		for part := range strings.SplitSeq(s, "\n") {
-			lines, lead = append(lines, append(lead, span{part, e.ink})), line{spaces(indent)}
+			lines = append(lines, append(lead, span{part, e.ink}))
+			lead = line{spaces(indent)}
 		}
 	}
 	return lines
@@ -85,7 +87,8 @@ func wrapWords(s string, width int) string {
 		default:
 			b.WriteByte(' ')
 		}
-		if used += 1 + w; w > width {
+		used += 1 + w
+		if w > width {
 			word = ansi.Hardwrap(word, width, true)
 			used = ansi.StringWidth(word[strings.LastIndexByte(word, '\n')+1:])
 		}
@@ -113,45 +116,6 @@ func (d doc) preview(width, height int) []line {
 		lines[height-1] = text(fmt.Sprintf(" … %d more lines: press enter", more), dim)
 	}
 	return fill(lines, height)
-}
-
-// farthest is a move that reaches either end of anything.
-const farthest = math.MaxInt32 / 2
-
-// scroll is a position in lines of text.
-type scroll struct{ top, shown, total int }
-
-func (s *scroll) move(rows int) { s.top = max(min(s.top+rows, s.total-s.shown), 0) }
-
-// frame records what there is to show, and returns the range that does.
-func (s *scroll) frame(total, height int) (from, to int) {
-	s.total, s.shown = total, min(height, total)
-	s.move(0)
-	return s.top, s.top + s.shown
-}
-
-func (s *scroll) status() string {
-	if s.shown == s.total {
-		return ""
-	}
-	return fmt.Sprintf("lines %d-%d of %d", s.top+1, s.top+s.shown, s.total)
-}
-
-// page is scrollable text that covers the pane.
-type page struct {
-	title string
-	// content is asked at every frame, so that the text can be live.
-	content func() doc
-	scroll
-}
-
-// pageWidth keeps prose readable on a wide terminal.
-const pageWidth = 120
-
-func (p *page) draw(width, height int) []line {
-	lines := p.content().wrap(min(width, pageWidth))
-	from, to := p.frame(len(lines), height)
-	return lines[from:to]
 }
 
 // join puts the parts that are not empty in a row.

@@ -23,8 +23,8 @@ func (m *app) export(r *model.Result, path string, replace bool) tea.Cmd {
 	}
 	m.notice = span{"Writing " + path + "…", dim}
 	return func() tea.Msg {
-		m.exporting.Lock()
-		defer m.exporting.Unlock()
+		m.writing.Lock()
+		defer m.writing.Unlock()
 		if _, err := os.Lstat(path); err == nil && !replace {
 			return doneMsg(func() { m.askReplace(r, path) })
 		}
@@ -39,7 +39,8 @@ func (m *app) export(r *model.Result, path string, replace bool) tea.Cmd {
 func (m *app) askReplace(r *model.Result, path string) {
 	m.notice = span{}
 	m.ask(prompt{label: "That file exists. Replace it? (y/n)", submit: func(answer string) tea.Cmd {
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		if answer == "y" || answer == "yes" {
 			return m.export(r, path, true)
 		}
 		m.notice = span{"Kept " + path, dim}

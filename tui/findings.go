@@ -21,7 +21,7 @@ func newFindings() *table[findingRow] {
 		count:  func(r *model.Result) int { return len(r.Findings) },
 		source: findingRows,
 		matches: func(f *row, needle string) bool {
-			return holds(needle, f.Rule, f.Client, f.Filter, f.Message, f.level().text)
+			return anyContains(needle, f.Rule, f.Client, f.Filter, f.Message, f.level().text)
 		},
 		last: func(f *row) bool { return f.check != nil },
 	}
@@ -38,7 +38,8 @@ func newFindings() *table[findingRow] {
 	t.same = func(a, b *row) bool {
 		return a.Client == b.Client && a.Filter == b.Filter && a.Rule == b.Rule && (a.check == nil) == (b.check == nil)
 	}
-	t.detail, t.detailLines = findingDetail, 9
+	t.detail = findingDetail
+	t.detailLines = 9
 	t.empty = func() doc { return noFindings(t.result) }
 	return t
 }
@@ -121,7 +122,8 @@ func (d *doc) findings(r *model.Result, pick func(*model.Finding) bool) {
 	n := 0
 	for i := range r.Findings {
 		if f := &r.Findings[i]; pick(f) {
-			if n++; n <= relatedLimit {
+			n++
+			if n <= relatedLimit {
 				*d = append(*d, entry{span{f.Severity.String(), severityInk(f.Severity)}, span{f.Message, plain}})
 			}
 		}

@@ -59,7 +59,8 @@ func plant() *model.Result {
 				Message: "dash-7 has held site/# for at least 9d (limit 24h)", Evidence: []string{"It matches 120 topics.", "Seen in the broker log."},
 				Fix: "Narrow the filter to the branches that the client uses, or approve it under wildcards in the policy.",
 			},
-			{Rule: "historian-qos0", Severity: model.Warning, Client: "historian-1", Filter: "site/press/+/#", Message: "historian-1 is granted QoS 0", Fix: "Subscribe at QoS 1."},
+			{Rule: "historian-qos0", Severity: model.Warning, Client: "historian-1", Filter: "site/press/+/#",
+				Message: "historian-1 is granted QoS 0", Fix: "Subscribe at QoS 1."},
 		},
 		Checks: []model.Check{
 			{Rule: "broad-filter", Status: model.Fail, Core: true, Complete: true},
@@ -84,7 +85,8 @@ func plant() *model.Result {
 			},
 			Subscriptions: []model.Subscription{
 				{Client: "mqttauditX1", Filter: "#", QoS: new(0), Since: epoch.Add(-time.Minute), SinceExact: true, DeliveryRate: draw(1080), Self: true},
-				{Client: "dash-7", Filter: "site/#", QoS: new(1), Since: epoch.AddDate(0, 0, -9), DeliveryRate: draw(1079), Load: &loads[0], Share: new(0.99), Sources: []string{"log"}},
+				{Client: "dash-7", Filter: "site/#", QoS: new(1), Since: epoch.AddDate(0, 0, -9), DeliveryRate: draw(1079),
+					Load: &loads[0], Share: new(0.99), Sources: []string{"log"}},
 				{
 					Client: "historian-1", Filter: "site/press/+/#", QoS: new(0), Since: epoch.Add(-3 * time.Hour), SinceExact: true, DeliveryRate: draw(520), Load: &loads[1],
 					Approval: &model.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
@@ -106,9 +108,12 @@ func plant() *model.Result {
 // crowd has n each of findings, subscriptions and clients.
 func crowd(n int) *model.Result {
 	r := plant()
-	r.Findings, r.Subscriptions, r.Clients = nil, nil, nil
+	r.Findings = nil
+	r.Subscriptions = nil
+	r.Clients = nil
 	for i := range n {
-		name, draw := fmt.Sprintf("client-%06d", i*7919%n), model.DeliveryRate{Rate: new(float64(n - i))}
+		name := fmt.Sprintf("client-%06d", i*7919%n)
+		draw := model.DeliveryRate{Rate: new(float64(n - i))}
 		r.Findings = append(r.Findings, model.Finding{Rule: "broad-filter", Severity: model.Error, Client: name, Message: name + " holds too much"})
 		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: name, Filter: "site/" + name + "/#", Since: epoch, DeliveryRate: draw})
 		r.Clients = append(r.Clients, model.Client{ID: fmt.Sprintf("client-%06d", i), DeliveryRate: model.DeliveryRate{Rate: new(float64(i * 7919 % n))}})

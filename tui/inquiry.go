@@ -37,10 +37,14 @@ func (m *app) inquire(title, waiting string, ask Inquiry, filter string, live bo
 		busy = true
 		return func() tea.Msg {
 			answer, err := ask(ctx, filter)
-			return doneMsg(func() { d, busy = answerDoc(answer, err), false })
+			return doneMsg(func() {
+				d = answerDoc(answer, err)
+				busy = false
+			})
 		}
 	}
-	if m.inquiry = (inquiry{page: m.page, cancel: cancel}); live {
+	m.inquiry = (inquiry{page: m.page, cancel: cancel})
+	if live {
 		m.inquiry.again = again
 	}
 	return again()
@@ -68,10 +72,8 @@ func (m *app) selectedFilter() string {
 			return f.Filter
 		}
 	case *topicsPane:
-		if b := p.selection(); b != nil && (b.Parent || b.Rest) {
-			return b.Path + "/#"
-		} else if b != nil {
-			return b.Path
+		if b := p.selection(); b != nil {
+			return b.filter()
 		}
 	}
 	return ""

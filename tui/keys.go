@@ -20,7 +20,10 @@ func (b *binding) applies(m *app) bool { return b.on == nil || b.on(m) }
 
 // just adapts an action that starts no command.
 func just(f func(m *app)) func(*app, string) tea.Cmd {
-	return func(m *app, _ string) tea.Cmd { f(m); return nil }
+	return func(m *app, _ string) tea.Cmd {
+		f(m)
+		return nil
+	}
 }
 
 func started(m *app) bool  { return m.result != nil }
@@ -34,34 +37,125 @@ func inList(m *app) bool {
 
 // bindings is in the footer's order, which drops the last hints first.
 func bindings() []binding {
+	return slices.Concat(movingKeys(), topicKeys(), paneKeys(), filterKeys(), generalKeys())
+}
+
+func movingKeys() []binding {
 	return []binding{
-		{[]string{"esc"}, "esc", "go back, or clear the search", "back",
-			func(m *app) bool { return m.page != nil || m.pane().search() != "" }, just((*app).back)},
-		{[]string{"up", "k", "down", "j"}, "↑ ↓ k j", "move", "", nil, (*app).move},
-		{[]string{"pgup", "ctrl+u", "pgdown", "ctrl+d"}, "pgup pgdn", "move a screen", "", nil, (*app).move},
-		{[]string{"home", "g", "end", "G"}, "g G", "go to the first or the last", "", nil, (*app).move},
-		{[]string{"space"}, "space", "topics: open or close a branch", "open", inTopics, just(func(m *app) { m.topics.toggle() })},
-		{[]string{"right", "l"}, "→ l", "topics: open, or step in", "", inTopics, just(func(m *app) { m.topics.expand() })},
-		{[]string{"left", "h"}, "← h", "topics: close, or step out", "", inTopics, just(func(m *app) { m.topics.collapse() })},
-		{[]string{"t"}, "t", "topics: rates over 10s, 1m, 15m or the run", "window", inTopics, just(func(m *app) { m.topics.nextWindow() })},
-		{[]string{"tab", "shift+tab"}, "tab", "next pane; shift+tab for the previous", "pane", started, (*app).switchPane},
-		{[]string{"1", "2", "3", "4", "5"}, "1-5", "go to a pane", "", started, (*app).switchPane},
-		{[]string{"enter"}, "enter", "show the selected row in full", "detail", inList, just(func(m *app) { m.page = m.pane().inspect() })},
-		{[]string{"/"}, "/", "search this pane", "search", inPane, just((*app).askSearch)},
-		{[]string{"s"}, "s", "sort by the next order", "sort", inList, just(func(m *app) { m.pane().(sortable).nextSort() })},
-		{[]string{"S"}, "S", "reverse the order", "", inList, just(func(m *app) { m.pane().(sortable).reverseSort() })},
-		{[]string{"a"}, "a", "approve the selected wildcard or client in the policy", "approve",
-			func(m *app) bool { return inPane(m) && m.Approve != nil && m.candidate() != nil }, just((*app).askApproval)},
-		{[]string{"w"}, "w", "why does a filter receive nothing? Takes the selected one, or one that you type", "why",
-			func(m *app) bool { return inPane(m) && m.Why != nil }, just((*app).askWhy)},
-		{[]string{"f"}, "f", "size a filter, live", "size", func(m *app) bool { return inPane(m) && m.Size != nil }, just((*app).askSize)},
-		{[]string{"v"}, "v", "topics: view the next payload; it is never stored", "view",
-			func(m *app) bool { return inTopics(m) && m.Peek != nil && m.selectedFilter() != "" }, (*app).peek},
-		{[]string{"p"}, "p", "pause or resume the screen; the audit carries on", "pause", started, just(func(m *app) { m.paused = !m.paused })},
-		{[]string{"e"}, "e", "export the result on screen to a file", "export",
-			func(m *app) bool { return started(m) && m.Export != nil }, just((*app).askExport)},
-		{[]string{"?"}, "?", "this help", "", nil, just((*app).toggleHelp)},
-		{[]string{"q"}, "q ctrl+c", "quit", "", nil, func(*app, string) tea.Cmd { return tea.Quit }},
+		{
+			keys: []string{"esc"}, label: "esc", help: "go back, or clear the search", hint: "back",
+			on: func(m *app) bool { return m.page != nil || m.pane().search() != "" },
+			do: just((*app).back),
+		},
+		{
+			keys: []string{"up", "k", "down", "j"}, label: "↑ ↓ k j", help: "move",
+			do: (*app).move,
+		},
+		{
+			keys: []string{"pgup", "ctrl+u", "pgdown", "ctrl+d"}, label: "pgup pgdn", help: "move a screen",
+			do: (*app).move,
+		},
+		{
+			keys: []string{"home", "g", "end", "G"}, label: "g G", help: "go to the first or the last",
+			do: (*app).move,
+		},
+	}
+}
+
+func topicKeys() []binding {
+	return []binding{
+		{
+			keys: []string{"space"}, label: "space", help: "topics: open or close a branch", hint: "open",
+			on: inTopics, do: just(func(m *app) { m.topics.toggle() }),
+		},
+		{
+			keys: []string{"right", "l"}, label: "→ l", help: "topics: open, or step in",
+			on: inTopics, do: just(func(m *app) { m.topics.expand() }),
+		},
+		{
+			keys: []string{"left", "h"}, label: "← h", help: "topics: close, or step out",
+			on: inTopics, do: just(func(m *app) { m.topics.collapse() }),
+		},
+		{
+			keys: []string{"t"}, label: "t", help: "topics: rates over 10s, 1m, 15m or the run", hint: "window",
+			on: inTopics, do: just(func(m *app) { m.topics.nextWindow() }),
+		},
+	}
+}
+
+func paneKeys() []binding {
+	return []binding{
+		{
+			keys: []string{"tab", "shift+tab"}, label: "tab", help: "next pane; shift+tab for the previous", hint: "pane",
+			on: started, do: (*app).switchPane,
+		},
+		{
+			keys: []string{"1", "2", "3", "4", "5"}, label: "1-5", help: "go to a pane",
+			on: started, do: (*app).switchPane,
+		},
+		{
+			keys: []string{"enter"}, label: "enter", help: "show the selected row in full", hint: "detail",
+			on: inList, do: just(func(m *app) { m.page = m.pane().inspect() }),
+		},
+		{
+			keys: []string{"/"}, label: "/", help: "search this pane", hint: "search",
+			on: inPane, do: just((*app).askSearch),
+		},
+		{
+			keys: []string{"s"}, label: "s", help: "sort by the next order", hint: "sort",
+			on: inList, do: just(func(m *app) { m.pane().(sortable).nextSort() }),
+		},
+		{
+			keys: []string{"S"}, label: "S", help: "reverse the order",
+			on: inList, do: just(func(m *app) { m.pane().(sortable).reverseSort() }),
+		},
+	}
+}
+
+func filterKeys() []binding {
+	return []binding{
+		{
+			keys: []string{"a"}, label: "a", help: "approve the selected wildcard or client in the policy", hint: "approve",
+			on: func(m *app) bool { return inPane(m) && m.Approve != nil && m.candidate() != nil },
+			do: just((*app).askApproval),
+		},
+		{
+			keys: []string{"w"}, label: "w", help: "why does a filter receive nothing? Takes the selected one, or one that you type", hint: "why",
+			on: func(m *app) bool { return inPane(m) && m.Why != nil },
+			do: just((*app).askWhy),
+		},
+		{
+			keys: []string{"f"}, label: "f", help: "size a filter, live", hint: "size",
+			on: func(m *app) bool { return inPane(m) && m.Size != nil },
+			do: just((*app).askSize),
+		},
+		{
+			keys: []string{"v"}, label: "v", help: "topics: view the next payload; it is never stored", hint: "view",
+			on: func(m *app) bool { return inTopics(m) && m.Peek != nil && m.selectedFilter() != "" },
+			do: (*app).peek,
+		},
+	}
+}
+
+func generalKeys() []binding {
+	return []binding{
+		{
+			keys: []string{"p"}, label: "p", help: "pause or resume the screen; the audit carries on", hint: "pause",
+			on: started, do: just(func(m *app) { m.paused = !m.paused }),
+		},
+		{
+			keys: []string{"e"}, label: "e", help: "export the result on screen to a file", hint: "export",
+			on: func(m *app) bool { return started(m) && m.Export != nil },
+			do: just((*app).askExport),
+		},
+		{
+			keys: []string{"?"}, label: "?", help: "this help",
+			do: just((*app).toggleHelp),
+		},
+		{
+			keys: []string{"q"}, label: "q ctrl+c", help: "quit",
+			do: func(*app, string) tea.Cmd { return tea.Quit },
+		},
 	}
 }
 
@@ -119,54 +213,4 @@ func (m *app) back() {
 
 func (m *app) askSearch() {
 	m.ask(prompt{label: "Search", hint: "enter keeps it", change: m.pane().setSearch}, m.pane().search())
-}
-
-func (m *app) toggleHelp() {
-	const title = "Help"
-	if m.page != nil && m.page.title == title {
-		m.page = nil
-	} else {
-		m.page = &page{title: title, content: help}
-	}
-}
-
-func help() (d doc) {
-	d.section("Keys")
-	for _, b := range bindings() {
-		d = append(d, entry{span{b.label, strong}, span{b.help, plain}})
-	}
-	d.section("Marks")
-	for _, mark := range [][2]string{
-		{"~120", "an estimate: the measured traffic that the filter matches"},
-		{"≥120", "a lower bound: the filter reaches past the measured branches, or is older than the evidence"},
-		{"?", "unknown; after a role, guessed from the client's ID"},
-		{"✓ owner", "a valid approval in the policy covers the subscription"},
-		{"dimmed", "the auditor's own connections and subscriptions"},
-	} {
-		d = append(d, entry{span{mark[0], strong}, span{mark[1], plain}})
-	}
-	return d
-}
-
-func (m *app) footer() line {
-	switch {
-	case m.prompt != nil:
-		return m.prompt.draw(m.width)
-	case m.notice.text != "":
-		return line{spaces(1), m.notice}
-	}
-	hint := func(key, word string) line { return line{{" " + key, strong}, {" " + word + " ", dim}} }
-	var left line
-	right := append(hint("?", "help"), hint("q", "quit")...)
-	for _, b := range bindings() {
-		if b.hint == "" || !b.applies(m) {
-			continue
-		}
-		next := hint(b.label, b.hint)
-		if left.width()+next.width()+right.width() > m.width {
-			break
-		}
-		left = append(left, next...)
-	}
-	return spread(left, right, m.width)
 }

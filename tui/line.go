@@ -59,7 +59,8 @@ func (l line) cut(width int) (out line, used int) {
 			t, w = measure(ansi.Truncate(t, room-1, "") + "…")
 			width = 0
 		}
-		out, used = append(out, span{t, s.ink}), used+w
+		out = append(out, span{t, s.ink})
+		used += w
 	}
 	return out, used
 }
@@ -84,7 +85,8 @@ func spread(left, right line, width int) line {
 
 // divider is a horizontal rule with optional words at each end.
 func divider(title line, status string, width int) line {
-	left, right := text("─", border), text("─", border)
+	left := text("─", border)
+	right := text("─", border)
 	if status != "" && width >= 2*len(status) {
 		right = line{{" " + status + " ", dim}, {"─", border}}
 	}
@@ -105,7 +107,8 @@ func fill(lines []line, height int) []line {
 
 // beside joins two columns with a vertical rule.
 func beside(left, right []line, leftWidth, height int) []line {
-	left, right = fill(left, height), fill(right, height)
+	left = fill(left, height)
+	right = fill(right, height)
 	for i := range left {
 		left[i] = slices.Concat(left[i].fit(leftWidth), text("│", border), right[i])
 	}
@@ -129,7 +132,8 @@ func sparkline(points []float64, width int) string {
 	points = points[max(len(points)-width, 0):]
 	top, sum := 0.0, 0.0
 	for _, p := range points {
-		top, sum = max(top, p), sum+p
+		top = max(top, p)
+		sum += p
 	}
 	top = max(top, 2*sum/float64(len(points)))
 	out := make([]rune, len(points))

@@ -39,8 +39,8 @@ type list[T any] struct {
 	rows        []*T
 	loaded      bool
 	cursor, top int
-	// held is set once the user has chosen a row. Until then the first is selected.
-	held   bool
+	// pinned is set once the user has chosen a row. Until then the first is selected.
+	pinned bool
 	needle string
 }
 
@@ -52,20 +52,29 @@ func (l *list[T]) selection() *T {
 }
 
 func (l *list[T]) move(rows int) {
-	l.cursor, l.held = max(min(l.cursor+rows, len(l.rows)-1), 0), true
+	l.cursor = max(min(l.cursor+rows, len(l.rows)-1), 0)
+	l.pinned = true
 }
 
 // rewind returns to the first row, for a new order or search.
-func (l *list[T]) rewind() { l.cursor, l.held = 0, false }
+func (l *list[T]) rewind() {
+	l.cursor = 0
+	l.pinned = false
+}
 
 // setRows keeps the selection on the same thing, at the same height on screen.
 func (l *list[T]) setRows(rows []*T) {
-	if old := l.selection(); old != nil && l.held && (l.cursor >= len(rows) || !l.same(old, rows[l.cursor])) {
+	old := l.selection()
+	moved := old != nil && (l.cursor >= len(rows) || !l.same(old, rows[l.cursor]))
+	if l.pinned && moved {
 		if i := slices.IndexFunc(rows, func(row *T) bool { return l.same(old, row) }); i >= 0 {
-			l.cursor, l.top = i, l.top+i-l.cursor
+			l.top += i - l.cursor
+			l.cursor = i
 		}
 	}
-	l.rows, l.loaded, l.cursor = rows, true, max(min(l.cursor, len(rows)-1), 0)
+	l.rows = rows
+	l.loaded = true
+	l.cursor = max(min(l.cursor, len(rows)-1), 0)
 }
 
 func (l *list[T]) search() string { return l.needle }
@@ -80,7 +89,7 @@ func (l *list[T]) inspect() *page {
 	if row == nil {
 		return &page{content: l.nothing}
 	}
-	l.held = true
+	l.pinned = true
 	title, d := l.detail(row)
 	return &page{title: title, content: func() doc {
 		if now := l.selection(); now == nil || !l.same(row, now) {
@@ -167,16 +176,21 @@ func cells[T any](columns []column[T], cell func(*column[T]) line) line {
 
 // layout picks the columns for a width, and shares out what is left.
 func (l *list[T]) layout(width int) (columns []column[T]) {
-	spare, shares := width, 0 // the last gutter pays for the two margins
+	spare := width
+	shares := 0 // the last gutter pays for the two margins
 	for _, c := range l.columns {
 		if width >= c.from {
-			columns, spare, shares = append(columns, c), spare-c.width-gutter, shares+c.grow
+			columns = append(columns, c)
+			spare = spare - c.width - gutter
+			shares += c.grow
 		}
 	}
 	for i := range columns {
 		if c := &columns[i]; c.grow > 0 {
 			extra := spare * c.grow / shares
-			c.width, spare, shares = max(c.width+extra, 1), spare-extra, shares-c.grow
+			c.width = max(c.width+extra, 1)
+			spare -= extra
+			shares -= c.grow
 		}
 	}
 	return columns

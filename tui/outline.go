@@ -32,6 +32,9 @@ type topicRow struct {
 	guide string // two cells for each level above
 }
 
+// filter matches all of the row's topics.
+func (r *topicRow) filter() string { return r.Path + when(r.Parent || r.Rest, "/#") }
+
 func (o *outline) isOpen(path string) bool {
 	if open, ok := o.chosen[path]; ok {
 		return open
@@ -53,10 +56,13 @@ func (o *outline) total(tree func(rates.TreeQuery) *rates.Branch, needle string)
 	root, rows = load()
 	for !o.settled && o.depth < autoDepth && len(rows) < autoRows && slices.ContainsFunc(rows, closed) {
 		o.depth++
-		if deeper, more := load(); len(more) <= autoRows || len(rows) <= fewRows {
-			root, rows = deeper, more
+		deeper, more := load()
+		if len(more) <= autoRows || len(rows) <= fewRows {
+			root = deeper
+			rows = more
 		} else {
-			o.depth, o.settled = o.depth-1, true
+			o.depth--
+			o.settled = true
 		}
 	}
 	return root, rows, cost
@@ -72,7 +78,8 @@ func (o *outline) flatten(rows []*topicRow, parent *rates.Branch, depth int, ind
 		case depth == 0:
 			guide, below = "", ""
 		case i == len(children)-1:
-			guide, below = "└─", "  "
+			guide = "└─"
+			below = "  "
 		}
 		rows = append(rows, &topicRow{b, depth, indent + guide})
 		if b.Children != nil {

@@ -21,7 +21,8 @@ type prompt struct {
 
 // ask opens a prompt with some text already in it.
 func (m *app) ask(p prompt, initial string) {
-	p.initial, p.input = initial, textinput.New()
+	p.initial = initial
+	p.input = textinput.New()
 	p.input.SetVirtualCursor(false)        // blinking needs a ticker
 	p.input.KeyMap.Paste.SetEnabled(false) // the terminal pastes; this would run a clipboard program
 	p.input.CharLimit = 4096
@@ -60,7 +61,8 @@ func (p *prompt) edit(msg tea.Msg) {
 // draw scrolls the text to keep the cursor in sight.
 func (p *prompt) draw(width int) line {
 	label, used := text(" "+p.label+" ", heading).cut(width / 2)
-	value, at := []rune(p.input.Value()+" "), p.input.Position()
+	value := []rune(p.input.Value() + " ")
+	at := p.input.Position()
 	from := max(at-width, 0)
 	for from < at && text(string(value[from:at+1]), plain).width() > width-used {
 		from++

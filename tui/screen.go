@@ -120,7 +120,8 @@ func (m *app) traffic(room int) line {
 	if m.width >= 100 {
 		l = append(l, span{" " + show.Bytes(flow.ByteRate) + "/s ", dim})
 	}
-	if room -= l.width(); room < 0 {
+	room -= l.width()
+	if room < 0 {
 		return nil
 	}
 	return append(text(sparkline(t.Recent, room), good), l...)

@@ -23,7 +23,9 @@ func noExport(*model.Result, string) error { return nil }
 func TestGolden(t *testing.T) {
 	o := Options{Target: "mqtt://plant.example:1883", Tree: plantMeter().Tree, Export: noExport}
 	unseen := plant()
-	unseen.Findings, unseen.Subscriptions, unseen.Checks = nil, nil, unseen.Checks[2:]
+	unseen.Findings = nil
+	unseen.Subscriptions = nil
+	unseen.Checks = unseen.Checks[2:]
 	unseen = unseen.FailingOn(model.Warning)
 	offline := plant()
 	offline.Broker.Offline = "connection refused; trying again"
@@ -71,7 +73,8 @@ func tour(t *testing.T, d driver) {
 }
 
 func TestEverySizeFits(t *testing.T) {
-	o, r := Options{Tree: plantMeter().Tree, Export: noExport}, plant()
+	o := Options{Tree: plantMeter().Tree, Export: noExport}
+	r := plant()
 	for _, width := range []int{1, 2, 5, 20, 41, 60, 80, 139, 140, 200} {
 		for _, height := range []int{0, 1, 2, 3, 5, 11, 12, 24, 50} {
 			for _, msg := range []tea.Msg{nil, &model.Result{}, r} {
@@ -112,7 +115,8 @@ func TestHostileStrings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := plant()
 			poison(reflect.ValueOf(r), s)
-			r.Broker.Sys[s], r.Broker.Counters[model.Stat(s)] = s, 1
+			r.Broker.Sys[s] = s
+			r.Broker.Counters[model.Stat(s)] = 1
 			o := Options{Target: s, Tree: meter(s+"/"+s, "/"+s).Tree, Export: func(*model.Result, string) error { return fmt.Errorf("%s", s) }}
 			for _, width := range []int{21, 80, 200} {
 				tour(t, drive(o, width, 24))

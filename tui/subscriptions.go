@@ -17,7 +17,7 @@ func newSubscriptions() *table[subscriptionRow] {
 		count:  func(r *model.Result) int { return len(r.Subscriptions) },
 		source: subscriptionRows,
 		matches: func(s *row, needle string) bool {
-			return holds(needle, s.Client, s.Filter, s.role().text, s.owner().text)
+			return anyContains(needle, s.Client, s.Filter, s.role().text, s.owner().text)
 		},
 		last: func(s *row) bool { return s.Self },
 		load: func(s *row) float64 { return s.Value() },
@@ -127,7 +127,8 @@ func filterLine(filter string) (l line) {
 		if i < 0 {
 			break
 		}
-		l, filter = append(l, span{filter[:i], plain}, span{filter[i : i+1], heading}), filter[i+1:]
+		l = append(l, span{filter[:i], plain}, span{filter[i : i+1], heading})
+		filter = filter[i+1:]
 	}
 	return append(l, span{filter, plain})
 }

@@ -27,7 +27,10 @@ type sorting[T any] struct {
 	reversed bool
 }
 
-func (s *sorting[T]) next() { s.by, s.reversed = (s.by+1)%len(s.orders), false }
+func (s *sorting[T]) next() {
+	s.by = (s.by + 1) % len(s.orders)
+	s.reversed = false
+}
 
 func (s sorting[T]) sort(rows []*T) {
 	if compare := s.orders[s.by].compare; compare != nil {
@@ -64,28 +67,48 @@ func (t *table[T]) tab(r *model.Result) (name, count string) { return t.name, sh
 
 func (t *table[T]) status() string { return when(len(t.rows) > 0, join(t.label(), t.position())) }
 
-func (t *table[T]) setSearch(text string) { t.needle = text; t.restart() }
-func (t *table[T]) nextSort()             { t.next(); t.restart() }
-func (t *table[T]) reverseSort()          { t.reversed = !t.reversed; t.restart() }
-func (t *table[T]) restart()              { t.changed = true; t.rewind() }
+func (t *table[T]) setSearch(text string) {
+	t.needle = text
+	t.restart()
+}
+
+func (t *table[T]) nextSort() {
+	t.next()
+	t.restart()
+}
+
+func (t *table[T]) reverseSort() {
+	t.reversed = !t.reversed
+	t.restart()
+}
+
+func (t *table[T]) restart() {
+	t.changed = true
+	t.rewind()
+}
 
 func (t *table[T]) sync(r *model.Result) tea.Cmd {
 	if t.busy || r == t.result && !t.changed {
 		return nil
 	}
-	t.busy, t.changed = true, false
-	needle, by := strings.ToLower(t.needle), t.sorting
+	t.busy = true
+	t.changed = false
+	needle := strings.ToLower(t.needle)
+	by := t.sorting
 	arrange := func() doneMsg {
 		rows, heaviest := t.arrange(r, needle, by)
 		return func() {
-			t.result, t.heaviest, t.busy = r, heaviest, false
+			t.result = r
+			t.heaviest = heaviest
+			t.busy = false
 			t.setRows(rows)
 		}
 	}
 	if len(r.Findings)+len(r.Subscriptions)+len(r.Clients) > inlineRows {
 		return func() tea.Msg { return arrange() }
 	}
-	arrange()()
+	apply := arrange()
+	apply()
 	return nil
 }
 
@@ -118,7 +141,7 @@ func (t *table[T]) loadColumn(from int) column[T] {
 	}}
 }
 
-// holds reports whether any field contains the needle, which is in lower case.
-func holds(needle string, fields ...string) bool {
+// anyContains reports whether any field contains the needle, which is in lower case.
+func anyContains(needle string, fields ...string) bool {
 	return slices.ContainsFunc(fields, func(f string) bool { return strings.Contains(strings.ToLower(f), needle) })
 }

@@ -70,7 +70,8 @@ func newTheme(p palette) *theme {
 		if style != nil {
 			t[i] = style.String()
 		}
-		if t[ink(i)|selected] = (ansi.Style{}).Reverse(true).String(); p.selection != nil {
+		t[ink(i)|selected] = (ansi.Style{}).Reverse(true).String()
+		if p.selection != nil {
 			t[ink(i)|selected] = style.BackgroundColor(p.selection).String()
 		}
 	}

@@ -50,7 +50,9 @@ func newTopics(tree func(rates.TreeQuery) *rates.Branch) *topicsPane {
 	}
 	p.columns = []column[row]{
 		{title: "TOPIC", width: 16, grow: 4, cell: p.treeCell},
-		{title: "TOPICS", width: 9, from: 56, right: true, cell: func(b *row, _ int) line { return text(when(b.Parent || b.Rest, show.Count(b.Topics)), dim) }},
+		{title: "TOPICS", width: 9, from: 56, right: true, cell: func(b *row, _ int) line {
+			return text(when(b.Parent || b.Rest, show.Count(b.Topics)), dim)
+		}},
 		{title: "MSG/S", width: 7, right: true, cell: func(b *row, _ int) line { return text(show.Number(b.Rate), strong) }},
 		{title: "SHARE", width: 6, grow: 1, from: 76, cell: func(b *row, w int) line { return text(bar(b.Rate/p.root.Rate, w), accent) }},
 		{title: "PAYLOAD", width: 9, from: 68, right: true, cell: func(b *row, _ int) line { return text(show.Bytes(b.ByteRate)+"/s", plain) }},
@@ -58,7 +60,9 @@ func newTopics(tree func(rates.TreeQuery) *rates.Branch) *topicsPane {
 		{title: "TREND", width: 10, grow: 2, from: 44, right: true, cell: func(b *row, w int) line { return text(sparkline(b.Recent, w), good) }},
 	}
 	p.same = func(a, b *row) bool { return a.Path == b.Path }
-	p.detail, p.detailLines, p.empty = p.describe, 3, p.noTopics
+	p.detail = p.describe
+	p.detailLines = 3
+	p.empty = p.noTopics
 	return p
 }
 
@@ -70,14 +74,28 @@ func (p *topicsPane) status() string {
 	return join("window "+p.window.String()+when(p.shown != p.window, "…"), p.label(), p.position())
 }
 
-func (p *topicsPane) nextSort()    { p.next(); p.changed = true }
-func (p *topicsPane) reverseSort() { p.reversed, p.changed = !p.reversed, true }
-func (p *topicsPane) nextWindow()  { p.window, p.changed = (p.window+1)%(rates.WholeRun+1), true }
+func (p *topicsPane) nextSort() {
+	p.next()
+	p.changed = true
+}
+
+func (p *topicsPane) reverseSort() {
+	p.reversed = !p.reversed
+	p.changed = true
+}
+
+func (p *topicsPane) nextWindow() {
+	p.window = (p.window + 1) % (rates.WholeRun + 1)
+	p.changed = true
+}
 
 // setSearch lets the tree open by itself again, down to the matches.
 func (p *topicsPane) setSearch(text string) {
 	maps.DeleteFunc(p.chosen, func(_ string, open bool) bool { return !open })
-	p.needle, p.depth, p.settled, p.changed = text, 0, false, true
+	p.needle = text
+	p.depth = 0
+	p.settled = false
+	p.changed = true
 	p.rewind()
 }
 
@@ -85,7 +103,9 @@ func (p *topicsPane) sync(r *model.Result) tea.Cmd {
 	if p.busy || !p.changed && (r == p.result || r.End.Before(p.due)) {
 		return nil
 	}
-	if p.result, p.changed = r, false; p.tree == nil {
+	p.result = r
+	p.changed = false
+	if p.tree == nil {
 		p.setRows(nil)
 		return nil
 	}
@@ -95,9 +115,13 @@ func (p *topicsPane) sync(r *model.Result) tea.Cmd {
 	return func() tea.Msg {
 		root, rows, cost := o.total(p.tree, needle)
 		return doneMsg(func() {
-			p.busy, p.due = false, r.End.Add(min(cost*restFactor, maxRest))
+			p.busy = false
+			p.due = r.End.Add(min(cost*restFactor, maxRest))
 			if !p.changed { // or it would undo what the user did meanwhile
-				p.root, p.shown, p.depth, p.settled = root, o.window, o.depth, o.settled
+				p.root = root
+				p.shown = o.window
+				p.depth = o.depth
+				p.settled = o.settled
 				p.setRows(rows)
 			}
 		})
@@ -136,7 +160,10 @@ func (p *topicsPane) collapse() {
 
 // setOpen hides the rows below at once; new ones have to wait for the tree.
 func (p *topicsPane) setOpen(b *topicRow, open bool) {
-	p.chosen[b.Path], p.settled, p.held, p.changed = open, true, true, true
+	p.chosen[b.Path] = open
+	p.settled = true
+	p.pinned = true
+	p.changed = true
 	end := p.cursor + 1
 	for end < len(p.rows) && p.rows[end].depth > b.depth {
 		end++
@@ -149,7 +176,8 @@ func (p *topicsPane) treeCell(b *topicRow, width int) line {
 	if over := 2*b.depth - width/2; over > 0 {
 		guide = "…" + string([]rune(guide)[over:])
 	}
-	mark, name := span{"  ", plain}, span{b.Level, plain}
+	mark := span{"  ", plain}
+	name := span{b.Level, plain}
 	switch {
 	case b.Rest:
 		name = span{"(all the others)", dim}
@@ -168,12 +196,17 @@ func (p *topicsPane) treeCell(b *topicRow, width int) line {
 }
 
 func (p *topicsPane) describe(b *topicRow) (title string, d doc) {
+	whole := "measured traffic"
+	if p.needle != "" {
+		whole = "the matches"
+	}
 	share := ""
 	if p.root.Rate > 0 {
-		share = show.Percent(b.Rate/p.root.Rate) + " of " + cmp.Or(when(p.needle != "", "the matches"), "measured traffic")
+		share = show.Percent(b.Rate/p.root.Rate) + " of " + whole
 	}
 	d.field("Rate, "+p.shown.String(), join(show.Rate(b.Rate), show.Bytes(b.ByteRate)+"/s", share), strong)
-	d.field("Whole run", join(show.Plural(b.Messages, "message"), show.Bytes(float64(b.PayloadBytes))+" payload", show.Bytes(float64(b.WireBytes))+" on the wire"), plain)
+	d.field("Whole run", join(show.Plural(b.Messages, "message"), show.Bytes(float64(b.PayloadBytes))+" payload",
+		show.Bytes(float64(b.WireBytes))+" on the wire"), plain)
 	var levels []string
 	for qos := range 3 {
 		if b.QoS.Has(qos) {
@@ -181,7 +214,7 @@ func (p *topicsPane) describe(b *topicRow) (title string, d doc) {
 		}
 	}
 	d.field("Published", join("on "+show.Plural(b.Topics, "topic"), "QoS "+cmp.Or(strings.Join(levels, ", "), "not sampled")), plain)
-	return b.Path + when(b.Parent || b.Rest, "/#"), d
+	return b.filter(), d
 }
 
 func (p *topicsPane) noTopics() (d doc) {

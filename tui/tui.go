@@ -51,8 +51,8 @@ func run(ctx context.Context, o Options, extra ...tea.ProgramOption) error {
 	go forward(ctx, o.Results, p)
 	_, err := p.Run()
 	m.leavePage()
-	m.exporting.Lock() // never leave half a file
-	defer m.exporting.Unlock()
+	m.writing.Lock() // never leave half a file
+	defer m.writing.Unlock()
 	if err != nil && !errors.Is(err, tea.ErrInterrupted) {
 		return fmt.Errorf("terminal UI: %w", err)
 	}

@@ -77,7 +77,10 @@ func connect(ctx context.Context, address, id string, sessionSeconds uint32) (*p
 	}
 	c := paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(conn)})
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	_, err = c.Connect(ctx, &paho.Connect{ClientID: id, CleanStart: sessionSeconds == 0, KeepAlive: 60, Properties: &paho.ConnectProperties{SessionExpiryInterval: &sessionSeconds}})
+	_, err = c.Connect(ctx, &paho.Connect{
+		ClientID: id, CleanStart: sessionSeconds == 0, KeepAlive: 60,
+		Properties: &paho.ConnectProperties{SessionExpiryInterval: &sessionSeconds},
+	})
 	return c, err
 }
 

@@ -51,7 +51,9 @@ func barsSVG(bars []bar, mark float64) string {
 	height := row*float64(len(bars)) + 6
 	p.openSVG(height, "Bar chart")
 	for i, b := range bars {
-		y, width, class := row*float64(i)+4, max(1, length*b.value/most), "area"
+		y := row*float64(i) + 4
+		width := max(1, length*b.value/most)
+		class := "area"
 		if b.strong {
 			class = "strong"
 		}
@@ -88,69 +90,109 @@ func roundStep(x float64) float64 {
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
+// The timeline's plot area, and the number of steps on each axis.
+const (
+	plotLeft, plotRight = 56.0, chartWidth - 2
+	plotTop, plotBottom = 20.0, 180.0
+	axisSteps           = 4
+)
+
+// plot maps times and rates to the timeline's area.
+type plot struct {
+	page
+	start       time.Time
+	span        time.Duration
+	step, steps float64 // of the rate axis
+}
+
+func (p *plot) x(t time.Time) float64 {
+	return plotLeft + (plotRight-plotLeft)*min(1, max(0, t.Sub(p.start).Seconds()/p.span.Seconds()))
+}
+
+func (p *plot) y(rate float64) float64 {
+	return plotBottom - (plotBottom-plotTop)*min(1, rate/(p.step*p.steps))
+}
+
+func meanRate(pt rates.Point) float64 { return float64(pt.Messages) / pt.Seconds }
+
 // timelineSVG draws the mean and peak rate in steps, and leaves unobserved time blank.
 func timelineSVG(points []rates.Point, bursts []rates.Burst, zone *time.Location) string {
-	const left, right, top, bottom, ticks = 56.0, chartWidth - 2, 20.0, 180.0, 4
 	if len(points) < 2 {
 		return ""
 	}
-	start := points[0].End.In(zone).Add(-seconds(points[0].Seconds))
-	span, most := points[len(points)-1].End.Sub(start), 1.0
-	if span <= 0 {
+	p := &plot{start: points[0].End.In(zone).Add(-seconds(points[0].Seconds))}
+	p.span = points[len(points)-1].End.Sub(p.start)
+	if p.span <= 0 {
 		return ""
 	}
-	mean := func(pt rates.Point) float64 { return float64(pt.Messages) / pt.Seconds }
+	most := 1.0
 	for _, pt := range points {
 		if pt.Seconds > 0 {
-			most = max(most, pt.PeakRate, min(mean(pt), float64(pt.Messages)))
+			most = max(most, pt.PeakRate, min(meanRate(pt), float64(pt.Messages)))
 		}
 	}
-	step := roundStep(most / ticks)
-	steps := math.Ceil(most / step)
-	x := func(t time.Time) float64 {
-		return left + (right-left)*min(1, max(0, t.Sub(start).Seconds()/span.Seconds()))
-	}
-	y := func(rate float64) float64 { return bottom - (bottom-top)*min(1, rate/(step*steps)) }
+	p.step = roundStep(most / axisSteps)
+	p.steps = math.Ceil(most / p.step)
 
-	var p, area, peak page
-	p.openSVG(bottom+24, "Messages a second over time")
-	for i := range int(min(steps, ticks)) + 1 {
-		rate := step * float64(i)
-		p.line(left, y(rate), right, y(rate), "grid")
-		p.label(left-6, y(rate)+4, "end", "", show.Number(rate))
+	p.openSVG(plotBottom+24, "Messages a second over time")
+	p.rateAxis()
+	p.rates(points)
+	p.bursts(bursts)
+	p.timeAxis()
+	return p.String() + "</svg>"
+}
+
+func (p *plot) rateAxis() {
+	for i := range int(min(p.steps, axisSteps)) + 1 {
+		rate := p.step * float64(i)
+		p.line(plotLeft, p.y(rate), plotRight, p.y(rate), "grid")
+		p.label(plotLeft-6, p.y(rate)+4, "end", "", show.Number(rate))
 	}
+}
+
+func (p *plot) rates(points []rates.Point) {
+	var area, peak page
 	end := math.Inf(-1)
 	for _, pt := range points {
 		if pt.Seconds <= 0 {
 			continue
 		}
-		from, to, move := x(pt.End.Add(-seconds(pt.Seconds))), x(pt.End), "M"
+		from := p.x(pt.End.Add(-seconds(pt.Seconds)))
+		to := p.x(pt.End)
+		move := "M"
 		if from-end < 0.5 {
-			from, move = end, "L"
+			from = end
+			move = "L"
 		}
 		// A sliver of a second says little about the rate, so its own peak bounds it.
-		fmt.Fprintf(&area, "M%.1f %.0fV%.1fH%.1fV%.0fZ", from, bottom, y(min(mean(pt), max(pt.PeakRate, float64(pt.Messages)))), to, bottom)
-		fmt.Fprintf(&peak, "%s%.1f %.1fH%.1f", move, from, y(pt.PeakRate), to)
+		mean := min(meanRate(pt), max(pt.PeakRate, float64(pt.Messages)))
+		fmt.Fprintf(&area, "M%.1f %.0fV%.1fH%.1fV%.0fZ", from, plotBottom, p.y(mean), to, plotBottom)
+		fmt.Fprintf(&peak, "%s%.1f %.1fH%.1f", move, from, p.y(pt.PeakRate), to)
 		end = to
 	}
 	p.put(`<path class="area" d="`, area.String(), `"/><path class="peak" d="`, peak.String(), `"/>`)
+}
+
+func (p *plot) bursts(bursts []rates.Burst) {
 	free := 0.0 // where the next burst's number has room
 	for i, b := range bursts {
-		from, to := x(b.Start), x(b.End())
-		p.rect(from-2, top-3, max(0, to-from)+4, bottom-top+3, "mark")
-		if middle := min((from+to)/2, right-12); middle >= free {
-			p.label(middle, top-8, "middle", "flag", fmt.Sprint("B", i+1))
+		from, to := p.x(b.Start), p.x(b.End())
+		p.rect(from-2, plotTop-3, max(0, to-from)+4, plotBottom-plotTop+3, "mark")
+		if middle := min((from+to)/2, plotRight-12); middle >= free {
+			p.label(middle, plotTop-8, "middle", "flag", fmt.Sprint("B", i+1))
 			free = middle + 28
 		}
 	}
+}
+
+func (p *plot) timeAxis() {
 	layout := time.TimeOnly
-	if span > 12*time.Hour {
+	if p.span > 12*time.Hour {
 		layout = "01-02 15:04"
 	}
-	for i, anchor := range [ticks + 1]string{"start", "middle", "middle", "middle", "end"} {
-		at := start.Add(span / ticks * time.Duration(i))
-		p.line(x(at), bottom, x(at), bottom+5, "peak")
-		p.label(x(at), bottom+18, anchor, "", at.Format(layout))
+	for i, anchor := range [axisSteps + 1]string{"start", "middle", "middle", "middle", "end"} {
+		at := p.start.Add(p.span / axisSteps * time.Duration(i))
+		p.line(p.x(at), plotBottom, p.x(at), plotBottom+5, "peak")
+		p.label(p.x(at), plotBottom+18, anchor, "", at.Format(layout))
 	}
-	return p.String() + "</svg>"
 }

@@ -27,42 +27,52 @@ func registerCSV(w io.Writer, r *model.Result, _ Style) error {
 	out.UseCRLF = true
 	_ = out.Write(registerColumns) // Error reports a failed write
 	for sub := range heldWildcards(r) {
-		var qos, expires, limit, peak, clientRole, state string
-		a, approval, since := new(model.Approval), "none", "or-earlier"
-		if sub.Approved() {
-			a, approval = sub.Approval, "valid"
-		} else if sub.Approval != nil {
-			a, approval = sub.Approval, sub.Approval.Fault
-		}
-		if !a.Expires.IsZero() {
-			expires = a.Expires.Format(time.DateOnly)
-		}
-		if a.MaxRate > 0 {
-			limit = csvNumber(&a.MaxRate)
-		}
-		if sub.QoS != nil {
-			qos = sub.QoSLabel()
-		}
-		if sub.SinceExact {
-			since = "exact"
-		}
-		if sub.Load != nil {
-			peak = csvNumber(&sub.Load.PeakRate)
-		}
-		if c := r.Client(sub.Client); c != nil {
-			clientRole, state = role(c), c.State()
-		}
-		_ = out.Write([]string{
-			csvText(sub.Client), csvText(sub.Filter), qos, csvText(a.Owner), csvText(a.Purpose), csvText(approval), expires, limit,
-			sub.Since.UTC().Format(time.DateTime), since, csvNumber(sub.Rate), csvText(string(sub.Basis)), peak, csvNumber(sub.Share),
-			csvText(string(loadBasis(r, sub))), csvText(clientRole), state, csvText(caveats(sub)), strconv.FormatBool(r.Coverage.Subscriptions.Complete),
-		})
+		_ = out.Write(registerRow(r, sub))
 	}
 	out.Flush()
 	if err := out.Error(); err != nil {
 		return err
 	}
 	return buffered.Flush()
+}
+
+// registerRow follows registerColumns.
+func registerRow(r *model.Result, sub *model.Subscription) []string {
+	var qos, expires, limit, peak, clientRole, state string
+	a := new(model.Approval)
+	approval := "none"
+	since := "or-earlier"
+	if sub.Approved() {
+		a = sub.Approval
+		approval = "valid"
+	} else if sub.Approval != nil {
+		a = sub.Approval
+		approval = sub.Approval.Fault
+	}
+	if !a.Expires.IsZero() {
+		expires = a.Expires.Format(time.DateOnly)
+	}
+	if a.MaxRate > 0 {
+		limit = csvNumber(&a.MaxRate)
+	}
+	if sub.QoS != nil {
+		qos = sub.QoSLabel()
+	}
+	if sub.SinceExact {
+		since = "exact"
+	}
+	if sub.Load != nil {
+		peak = csvNumber(&sub.Load.PeakRate)
+	}
+	if c := r.Client(sub.Client); c != nil {
+		clientRole = role(c)
+		state = c.State()
+	}
+	return []string{
+		csvText(sub.Client), csvText(sub.Filter), qos, csvText(a.Owner), csvText(a.Purpose), csvText(approval), expires, limit,
+		sub.Since.UTC().Format(time.DateTime), since, csvNumber(sub.Rate), csvText(string(sub.Basis)), peak, csvNumber(sub.Share),
+		csvText(string(loadBasis(r, sub))), csvText(clientRole), state, csvText(caveats(sub)), strconv.FormatBool(r.Coverage.Subscriptions.Complete),
+	}
 }
 
 func csvNumber(x *float64) string {

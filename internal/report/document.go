@@ -104,7 +104,8 @@ type Table struct {
 
 // Add appends a row.
 func (t *Table) Add(cells ...Cell) {
-	if t.total++; !t.Full() {
+	t.total++
+	if !t.Full() {
 		t.rows = append(t.rows, cells)
 	}
 }

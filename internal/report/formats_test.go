@@ -40,7 +40,13 @@ func hostile(t testing.TB, names []string) *model.Result {
 	}
 	r := judged(t, s, plantPolicy)
 	all := strings.Join(names, " ")
-	r.Site, r.Version, r.Broker.URL, r.Broker.Product, r.Broker.Login, r.Register.File, r.Checks[0].Reason = all, all, all, all, all, all, all
+	r.Site = all
+	r.Version = all
+	r.Broker.URL = all
+	r.Broker.Product = all
+	r.Broker.Login = all
+	r.Register.File = all
+	r.Checks[0].Reason = all
 	for i, name := range names {
 		a := model.Approval{Client: name, Filter: name, Owner: name, Purpose: name}
 		r.Subscriptions[i+2].Approval = &a
@@ -76,11 +82,14 @@ func TestHTMLKeepsNamesAsText(t *testing.T) {
 
 // outsideCode drops the code spans of a line of Markdown, as CommonMark finds them.
 func outsideCode(line string) (rest string) {
-	runs, done := regexp.MustCompile("`+").FindAllStringIndex(line, -1), 0
+	runs := regexp.MustCompile("`+").FindAllStringIndex(line, -1)
+	done := 0
 	for i := 0; i < len(runs); i++ {
 		for j := i + 1; j < len(runs); j++ {
 			if runs[j][1]-runs[j][0] == runs[i][1]-runs[i][0] {
-				rest, done, i = rest+line[done:runs[i][0]]+"code", runs[j][1], j
+				rest = rest + line[done:runs[i][0]] + "code"
+				done = runs[j][1]
+				i = j
 				break
 			}
 		}
@@ -116,7 +125,8 @@ func TestCSVHasNoFormulas(t *testing.T) {
 	rows, err := csv.NewReader(strings.NewReader(out)).ReadAll()
 	require.NoError(t, err)
 	require.Len(t, rows, 2+len(hostileNames))
-	require.Equal(t, "historian-1,site/a/telemetry/#,1,OT data,Record,valid,2099-06-30,,2026-02-27 09:00:00,exact,10,estimated,12,1,estimated,historian,online,,true", strings.Join(rows[1], ","))
+	require.Equal(t, "historian-1,site/a/telemetry/#,1,OT data,Record,valid,2099-06-30,,2026-02-27 09:00:00,"+
+		"exact,10,estimated,12,1,estimated,historian,online,,true", strings.Join(rows[1], ","))
 	for i, row := range rows[2:] {
 		require.Equal(t, strings.ReplaceAll(show.Text(hostileNames[i]), "'", ""), strings.ReplaceAll(row[0], "'", ""))
 		for _, cell := range row {
@@ -149,4 +159,14 @@ func TestJUnitAgreesWithTheExitCode(t *testing.T) {
 		require.Equal(t, junitCounts{5, strings.Count(want, "failure"), strings.Count(want, "error")}, suites.junitCounts)
 	}
 	require.NoError(t, xml.Unmarshal([]byte(written(t, "junit", hostile(t, hostileNames), Style{})), new(junitSuites)))
+}
+
+func TestTheSameResultIsAlwaysWrittenTheSame(t *testing.T) {
+	r := hostile(t, hostileNames[:12])
+	for _, format := range Audit.Names() {
+		first := written(t, format, r, Style{})
+		for range 5 {
+			require.Equal(t, first, written(t, format, r, Style{}), format)
+		}
+	}
 }

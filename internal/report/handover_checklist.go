@@ -26,7 +26,8 @@ func (h *handover) checklist() []Entry {
 	lines := []Entry{h.initialSnapshot(), h.retainHandling(), h.gatewayRestart(), h.linkReturn(), h.subackCodes(), h.beforeAndAfter()}
 	for i := range lines {
 		line := &lines[i]
-		if line.Label = "To test"; line.Status == measured {
+		line.Label = "To test"
+		if line.Status == measured {
 			line.Action = ""
 		}
 		if more := len(line.Points) - checklistExamples; more > 1 {
@@ -42,14 +43,17 @@ func (h *handover) initialSnapshot() Entry {
 	if h.Retained == nil || len(h.Measured()) == 0 {
 		return e
 	}
-	e.Status, e.Text = measured, "A clean subscriber to the measured branches was sent "+h.Retained.Words()+"."
+	e.Status = measured
+	e.Text = "A clean subscriber to the measured branches was sent " + h.Retained.Words() + "."
 	for _, g := range h.Coverage.Gaps {
 		if g.Source == "retained" {
-			e.Status, e.Points = inPart, append(e.Points, g.Detail)
+			e.Status = inPart
+			e.Points = append(e.Points, g.Detail)
 		}
 	}
 	if len(h.Measured()) < len(h.Branches) {
-		e.Status, e.Points = inPart, append(e.Points, "not every branch could be measured")
+		e.Status = inPart
+		e.Points = append(e.Points, "not every branch could be measured")
 	}
 	return e
 }
@@ -57,7 +61,8 @@ func (h *handover) initialSnapshot() Entry {
 var retainHandlings = map[int]string{0: "the snapshot on every subscribe", 1: "the snapshot only when the subscription is new", 2: "never the snapshot"}
 
 func (h *handover) retainHandling() Entry {
-	e := Entry{Status: notTested, Title: "Retain Handling", Action: "Reconnect each collector during a capture (`--sniff` or `--pcap`), or use `--api` on a broker that lists subscription options."}
+	e := Entry{Status: notTested, Title: "Retain Handling",
+		Action: "Reconnect each collector during a capture (`--sniff` or `--pcap`), or use `--api` on a broker that lists subscription options."}
 	known, total := 0, 0
 	for i := range h.Subscriptions {
 		sub := &h.Subscriptions[i]
@@ -78,7 +83,8 @@ func (h *handover) retainHandling() Entry {
 		if group, _ := topic.Split(sub.Filter); group != "" { // MQTT 5, section 4.8.2
 			value += "; but it is shared, and so should be sent no snapshot"
 		}
-		known, e.Points = known+1, append(e.Points, sub.Client+" on "+sub.Filter+": "+value)
+		known++
+		e.Points = append(e.Points, sub.Client+" on "+sub.Filter+": "+value)
 	}
 	e.Text = fmt.Sprintf("Known for %s of the %s in sight that historians and alarm services hold.", show.Count(known), show.Plural(total, "subscription"))
 	switch {
@@ -97,14 +103,17 @@ func (h *handover) gatewayRestart() Entry {
 		Action: "Restart one gateway during an audit, note the time, and look for a burst that starts then."}
 	switch sp := h.Sparkplug; {
 	case sp != nil && sp.Rebirth != nil:
-		e.Status, e.Text = measured, "Sparkplug births were seen, which a node sends when it restarts or is asked to. Estimate for "+sp.Words()+"."
+		e.Status = measured
+		e.Text = "Sparkplug births were seen, which a node sends when it restarts or is asked to. Estimate for " + sp.Words() + "."
 		for _, n := range sp.Nodes {
 			if n.BirthBytes != nil {
-				e.Points = append(e.Points, fmt.Sprintf("%s/%s: %s and %s, measured", n.Group, n.Node, show.Plural(n.BirthMessages, "birth message"), show.Bytes(float64(*n.BirthBytes))))
+				births := show.Plural(n.BirthMessages, "birth message")
+				e.Points = append(e.Points, fmt.Sprintf("%s/%s: %s and %s, measured", n.Group, n.Node, births, show.Bytes(float64(*n.BirthBytes))))
 			}
 		}
 	case len(h.Bursts) > 0:
-		e.Status, e.Text = unconfirmed, "No Sparkplug birth was seen. "+h.burstsSeen("a restart")
+		e.Status = unconfirmed
+		e.Text = "No Sparkplug birth was seen. " + h.burstsSeen("a restart")
 	case !h.hasTraffic():
 		e.Text = "No traffic was measured."
 	}
@@ -117,28 +126,33 @@ func (h *handover) burstsSeen(cause string) string {
 
 func (h *handover) linkReturn() Entry {
 	e := Entry{Status: notTested, Title: "Link return", Text: "No burst was seen.",
-		Action: "During an audit, cut a gateway's link until its buffer has filled, restore it and note the time. The burst that starts then gives the flush rate and how long the broker's queues took to clear."}
+		Action: "During an audit, cut a gateway's link until its buffer has filled, restore it and note the time. " +
+			"The burst that starts then gives the flush rate and how long the broker's queues took to clear."}
 	if !h.hasTraffic() {
 		e.Text = "No traffic was measured."
 	} else if len(h.Bursts) > 0 {
 		largest := slices.MaxFunc(h.Bursts, func(a, b rates.Burst) int { return cmp.Compare(a.Messages, b.Messages) })
-		e.Status, e.Text = unconfirmed, h.burstsSeen("a returning link")
+		e.Status = unconfirmed
+		e.Text = h.burstsSeen("a returning link")
 		e.Points = []string{"the largest, at " + h.moment(largest.Start) + ": " + model.BurstWords(&largest)}
 	}
 	return e
 }
 
 func (h *handover) subackCodes() Entry {
-	e := Entry{Status: notTested, Title: "SUBACK codes", Action: cmp.Or(h.Coverage.Refusals.Remedy, "Reconnect the clients while the audit runs with `--sniff`.")}
+	e := Entry{Status: notTested, Title: "SUBACK codes",
+		Action: cmp.Or(h.Coverage.Refusals.Remedy, "Reconnect the clients while the audit runs with `--sniff`.")}
 	for _, r := range h.Refusals {
-		code, client := "code not in the evidence", r.Client
+		code := "code not in the evidence"
+		client := r.Client
 		if r.Code != nil {
 			code = r.Code.String()
 		}
 		if r.Self {
 			client = "the auditor"
 		}
-		e.Points = append(e.Points, joined("; ", client+" was refused "+r.Filter+" ("+code+")", when(r.Granted, "granted later"), when(r.Stayed && !r.Granted, "it carried on without")))
+		refused := client + " was refused " + r.Filter + " (" + code + ")"
+		e.Points = append(e.Points, joined("; ", refused, when(r.Granted, "granted later"), when(r.Stayed && !r.Granted, "it carried on without")))
 	}
 	own := 0
 	for _, b := range h.Branches {
@@ -146,7 +160,8 @@ func (h *handover) subackCodes() Entry {
 			own++
 		}
 	}
-	e.Text = joined(" ", cmp.Or(some(len(h.Refusals), "refusal"), "No refusal")+" seen.", h.Coverage.Refusals.Missing, "Whether a client logs its codes can only be checked on the client.")
+	e.Text = joined(" ", cmp.Or(some(len(h.Refusals), "refusal"), "No refusal")+" seen.",
+		h.Coverage.Refusals.Missing, "Whether a client logs its codes can only be checked on the client.")
 	switch {
 	case h.Coverage.Refusals.Complete:
 		e.Status = measured

@@ -27,7 +27,8 @@ wildcards:
 // plant is a sound site with everything in sight.
 func plant() *model.Snapshot {
 	end := time.Date(2026, 3, 2, 10, 0, 0, 0, time.FixedZone("CET", 3600))
-	all, sum := model.Visibility{Complete: true}, rates.Sum{Messages: 600, PayloadBytes: 2400}
+	all := model.Visibility{Complete: true}
+	sum := rates.Sum{Messages: 600, PayloadBytes: 2400}
 	s := &model.Snapshot{
 		Start: end.Add(-time.Minute), End: end, Broker: model.Broker{URL: "mqtt://broker", Protocol: "5"},
 		Branches: []model.Branch{{Filter: "site/#", Measured: true}},
@@ -74,7 +75,8 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 		want, not []string
 	}{
 		"sound": {
-			want: []string{"**Clear.** 1 note; every core check is complete.", "10:00:00 UTC+01:00", "| **remove** | `site/orders/#`", "2099-06-30", "`spare-hmi`", "| QoS 1 or 2 | `historian-1`",
+			want: []string{"**Clear.** 1 note; every core check is complete.", "10:00:00 UTC+01:00", "| **remove** | `site/orders/#`",
+				"2099-06-30", "`spare-hmi`", "| QoS 1 or 2 | `historian-1`",
 				"10 – estimated", "**not tested** · Initial snapshot", "**not tested** · Link return", "**measured** · SUBACK codes"},
 			not: []string{"mqttauditSELF"},
 		},
@@ -91,16 +93,23 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 		"a lossy publisher": {change: func(s *model.Snapshot) { s.Topics[0].QoS = 1 }, want: []string{"| **lossy** |", "1 at QoS 0"}},
 		"no traffic": {
 			change: func(s *model.Snapshot) {
-				s.Branches, s.Topics, s.Totals = nil, nil, rates.Totals{}
+				s.Branches = nil
+				s.Topics = nil
+				s.Totals = rates.Totals{}
 				sub := &s.Subscriptions[0]
-				sub.DeliveryRate, sub.Load, sub.Share = model.DeliveryRate{Basis: model.Unknown}, nil, nil
+				sub.DeliveryRate = model.DeliveryRate{Basis: model.Unknown}
+				sub.Load = nil
+				sub.Share = nil
 			},
 			want: []string{"| unknown | unknown | unknown |", "| **unknown** | `historian-1`", "Unknown: no traffic was measured."},
 			not:  []string{"**Clear", "No burst"},
 		},
 		"counted deliveries on a filter wider than the branches": {
-			change: func(s *model.Snapshot) { s.Subscriptions[0].Filter, s.Subscriptions[0].Basis = "#", model.Measured },
-			want:   []string{"| 10 – measured | 12 – at least |"},
+			change: func(s *model.Snapshot) {
+				s.Subscriptions[0].Filter = "#"
+				s.Subscriptions[0].Basis = model.Measured
+			},
+			want: []string{"| 10 – measured | 12 – at least |"},
 		},
 		"a burst has no known cause": {
 			change: func(s *model.Snapshot) {
@@ -111,9 +120,11 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 		"births, options and the snapshot": {
 			change: func(s *model.Snapshot) {
 				s.AddSparkplug([]model.EdgeNode{{Group: "g", Node: "n", BirthMessages: 2, BirthBytes: new(900)}})
-				s.Subscriptions[0].Options, s.Retained = model.OptionsOf(0x21), &model.Retained{}
+				s.Subscriptions[0].Options = model.OptionsOf(0x21)
+				s.Retained = &model.Retained{}
 			},
-			want: []string{"**measured** · Gateway restart", "**measured** · Retain Handling", "2, never the snapshot", "**measured** · Initial snapshot", "4 of 6 lines"},
+			want: []string{"**measured** · Gateway restart", "**measured** · Retain Handling", "2, never the snapshot",
+				"**measured** · Initial snapshot", "4 of 6 lines"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,7 +149,8 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 
 func TestTimelineLeavesUnobservedTimeBlank(t *testing.T) {
 	at := func(s int) time.Time { return time.Unix(int64(s), 0) }
-	svg := timelineSVG([]rates.Point{{End: at(1), Seconds: 1, Messages: 5, PeakRate: 5}, {End: at(2)}, {End: at(3), Seconds: 1, Messages: 5, PeakRate: 5}}, nil, time.UTC)
+	svg := timelineSVG([]rates.Point{{End: at(1), Seconds: 1, Messages: 5, PeakRate: 5}, {End: at(2)},
+		{End: at(3), Seconds: 1, Messages: 5, PeakRate: 5}}, nil, time.UTC)
 	require.Regexp(t, `class="peak" d="M[^"ML]+M[^"ML]+"`, svg)
 	require.NotContains(t, svg, "NaN")
 }

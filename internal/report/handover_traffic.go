@@ -30,11 +30,18 @@ func (h *handover) traffic() {
 		bursts.Add(Words(fmt.Sprint("B", i+1)), Words(h.moment(b.Start)), Name(b.Branch), Words(show.Number(b.Seconds)), Words(show.Count(b.Messages)),
 			Words(show.Bytes(float64(b.PayloadBytes))), Words(show.Number(b.PeakRate)), Words(queues))
 	}
-	h.doc.Add("Traffic", Paragraph{Text: "Measured: " + traffic(h.Result)},
-		Chart{
-			Title: "Traffic over time", SVG: timelineSVG(h.Timeline, h.Bursts, h.zone),
-			Caption: "Measured messages a second. The area is the mean and the line the busiest second; " + cmp.Or(when(len(h.Bursts) > 0, "dashed frames mark bursts"), "there was no burst") + ". Times are " + h.zone.String() + ".",
-		}, bursts, h.loadBySubscriber(), h.loadByBranch())
+	h.doc.Add("Traffic", Paragraph{Text: "Measured: " + traffic(h.Result)}, h.trafficOverTime(), bursts, h.loadBySubscriber(), h.loadByBranch())
+}
+
+func (h *handover) trafficOverTime() Chart {
+	bursts := "there was no burst"
+	if len(h.Bursts) > 0 {
+		bursts = "dashed frames mark bursts"
+	}
+	return Chart{
+		Title: "Traffic over time", SVG: timelineSVG(h.Timeline, h.Bursts, h.zone),
+		Caption: fmt.Sprintf("Measured messages a second. The area is the mean and the line the busiest second; %s. Times are %s.", bursts, h.zone),
+	}
 }
 
 // consumer is a connected client, or a share group of them.
@@ -46,7 +53,8 @@ type consumer struct {
 
 // consumers adds up share groups, as a member alone understates the service. The heaviest is first.
 func (h *handover) consumers() (list []*consumer) {
-	groupOf, groups := map[string]string{}, map[string]*consumer{}
+	groupOf := map[string]string{}
+	groups := map[string]*consumer{}
 	for i := range h.Subscriptions {
 		sub := &h.Subscriptions[i]
 		if group, _ := topic.Split(sub.Filter); group != "" && groupOf[sub.Client] == "" {
@@ -58,7 +66,8 @@ func (h *handover) consumers() (list []*consumer) {
 			continue
 		}
 		if g := groups[groupOf[c.Name()]]; g != nil {
-			g.members, g.total.Rate = g.members+1, new(g.total.Value()+c.Value())
+			g.members++
+			g.total.Rate = new(g.total.Value() + c.Value())
 			if g.total.Basis == model.Measured || c.Basis == model.AtLeast {
 				g.total.Basis = c.Basis
 			}
@@ -85,12 +94,17 @@ func (h *handover) loadBySubscriber() Chart {
 			})
 		}
 	}
-	caption, mark := "No connected historian with a known load is in sight.", 0.0
+	caption := "No connected historian with a known load is in sight."
+	mark := 0.0
 	if historian >= 0 {
-		caption, mark = "Historians are dark, and the dashed line is the busiest of them.", all[historian].total.Value()
+		caption = "Historians are dark, and the dashed line is the busiest of them."
+		mark = all[historian].total.Value()
 	}
-	return Chart{Title: "Load by subscriber", SVG: barsSVG(bars, mark), Caption: joined(" ", "Mean messages a second to the connected clients in sight.", caption,
-		when(len(all) > len(bars), "Not shown: "+show.Plural(len(all)-len(bars), "lighter client")+"."))}
+	caption = "Mean messages a second to the connected clients in sight. " + caption
+	if hidden := len(all) - len(bars); hidden > 0 {
+		caption += " Not shown: " + show.Plural(hidden, "lighter client") + "."
+	}
+	return Chart{Title: "Load by subscriber", SVG: barsSVG(bars, mark), Caption: caption}
 }
 
 func (h *handover) loadByBranch() Chart {

@@ -57,7 +57,8 @@ func (d *Document) html(p *page) {
 		"@page { @bottom-left { content: ", cssString(d.Footer), " } }\n</style></head>\n<body><main>\n",
 		"<header><h1>", htmlText(d.Title), "</h1><p>", htmlText(d.Subtitle), "</p></header>\n")
 	if v := d.Verdict; v.Word != "" {
-		p.put(`<div class="verdict `, strings.TrimPrefix(toneClasses[v.Tone], "status "), `"><strong>`, htmlText(v.Word), "</strong><p>", htmlText(v.Text), "</p>")
+		class := strings.TrimPrefix(toneClasses[v.Tone], "status ")
+		p.put(`<div class="verdict `, class, `"><strong>`, htmlText(v.Word), "</strong><p>", htmlText(v.Text), "</p>")
 		htmlPoints(p, v.Points)
 		p.put("</div>\n")
 	}

@@ -69,7 +69,8 @@ func auditJUnit(w io.Writer, r *model.Result, _ Style) error {
 	for _, g := range r.Coverage.Gaps {
 		suite.Out += "\ngap: " + show.Text(g.String())
 	}
-	failing, lesser := map[string][]*model.Finding{}, map[string][]*model.Finding{}
+	failing := map[string][]*model.Finding{}
+	lesser := map[string][]*model.Finding{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if f.Severity >= r.FailOn {

@@ -72,7 +72,8 @@ func (p *Printer) Para(tone Tone, lead, format string, args ...any) {
 // Labelled is Para with a lead of another tone.
 func (p *Printer) Labelled(leadTone Tone, lead string, tone Tone, text string) {
 	lead = show.Text(lead)
-	indent, prefix := ansi.StringWidth(lead), p.paint(leadTone, lead)
+	indent := ansi.StringWidth(lead)
+	prefix := p.paint(leadTone, lead)
 	for _, line := range wrap(show.Text(text), p.Width-indent) {
 		p.line(prefix + p.paint(tone, line))
 		prefix = strings.Repeat(" ", indent)
@@ -84,11 +85,13 @@ func wrap(text string, width int) (lines []string) {
 	for width >= 20 && len(text) > width {
 		cut := strings.LastIndexByte(text[:width+1], ' ')
 		if cut <= 0 {
-			if cut = strings.IndexByte(text, ' '); cut <= 0 {
+			cut = strings.IndexByte(text, ' ')
+			if cut <= 0 {
 				break
 			}
 		}
-		lines, text = append(lines, text[:cut]), text[cut+1:]
+		lines = append(lines, text[:cut])
+		text = text[cut+1:]
 	}
 	return append(lines, text)
 }
@@ -121,6 +124,10 @@ func (p *Printer) Table(header []string, rows [][]string) {
 				line.WriteString("  " + cell + pad)
 			}
 		}
-		p.line(p.paint(map[bool]Tone{true: Faint}[r == 0], strings.TrimRight(line.String(), " ")))
+		tone := Plain
+		if r == 0 {
+			tone = Faint
+		}
+		p.line(p.paint(tone, strings.TrimRight(line.String(), " ")))
 	}
 }

@@ -17,7 +17,8 @@ import (
 var Review = Formats[*review.Review]{Text(reviewText), JSON[*review.Review](), HTML(reviewDocument), Markdown(reviewDocument)}
 
 const (
-	reviewRest = "The JSON format lists them all."
+	reviewRest   = "The JSON format lists them all."
+	reviewLegend = "Rates are messages a second: ~ is estimated from the traffic that the filter matches, ≥ is a lower bound, ? is unknown."
 	// reviewAside is the most rows in the lists that follow the register.
 	reviewAside = 10
 	// expiresSoon leaves an owner a month to renew.
@@ -29,7 +30,9 @@ func reviewDocument(r *review.Review) *Document {
 	for _, b := range r.Brokers {
 		prefix := b.Name + ": "
 		if len(r.Brokers) == 1 {
-			prefix, d.Subtitle, d.Verdict = "", reviewSubject(b), reviewVerdict(b)
+			prefix = ""
+			d.Subtitle = reviewSubject(b)
+			d.Verdict = reviewVerdict(b)
 			d.Footer = d.Title + " · " + d.Subtitle
 		} else {
 			v := reviewVerdict(b)
@@ -62,7 +65,8 @@ func reviewText(p *Printer, r *review.Review) {
 			p.Para(Plain, "  - ", "%s", note)
 		}
 		for _, part := range reviewParts(b) {
-			if p.Heading(part.title); part.lead != "" {
+			p.Heading(part.title)
+			if part.lead != "" {
 				p.Para(Faint, "  ", "%s", part.lead)
 			}
 			reviewTable(p, part.table)
@@ -85,7 +89,8 @@ func reviewTable(p *Printer, t *Table) {
 			rows[i] = append(rows[i], text)
 		}
 	}
-	if p.Table(header, rows); len(rows) < t.Len() {
+	p.Table(header, rows)
+	if len(rows) < t.Len() {
 		p.Para(Plain, "  ", "%s", leftOut(len(rows), t.Len(), t.Rest).Text)
 	}
 }
@@ -117,11 +122,13 @@ func reviewVerdict(b *review.Broker) Verdict {
 		show.Plural(len(b.Wildcards), "wildcard"), show.Count(unowned), show.Seconds(b.Now.Hours*3600))}
 	switch {
 	case !b.Now.Recorded:
-		v.Word, v.Text = "No records", "There is nothing to review."
+		v.Word = "No records"
+		v.Text = "There is nothing to review."
 	case len(b.Changes) > 0:
 		v.Word = show.Plural(len(b.Changes), "change")
 	case b.Baseline:
-		v.Tone, v.Word = Note, "Baseline"
+		v.Tone = Note
+		v.Word = "Baseline"
 	case !b.Complete:
 		v.Word = "No changes in sight"
 	default:
@@ -140,16 +147,17 @@ type reviewPart struct {
 }
 
 func reviewParts(b *review.Broker) []reviewPart {
+	unusedLead := "Remove them from the policy."
+	if !b.Complete {
+		unusedLead = "Some subscriptions were out of sight, so check before removing them."
+	}
 	parts := []reviewPart{
 		{"Changes", "", reviewChanges(b)},
 		{"Broker load", "", reviewLoad(b)},
-		{"Register, by owner", "Rates are messages a second: ~ is estimated from the traffic that the filter matches, ≥ is a lower bound, ? is unknown.", reviewRegister(b)},
+		{"Register, by owner", reviewLegend, reviewRegister(b)},
 		{"Not seen", "These were not in sight at the last look. That does not show that they are gone.", reviewSightings(b.NotSeen)},
 		{"Came and went", "", reviewSightings(b.Transient)},
-		{"Approvals that match nothing", "Remove them from the policy.", reviewUnused(b)},
-	}
-	if !b.Complete {
-		parts[5].lead = "Some subscriptions were out of sight, so check before removing them."
+		{"Approvals that match nothing", unusedLead, reviewUnused(b)},
 	}
 	return slices.DeleteFunc(parts, func(p reviewPart) bool { return p.table.Len() == 0 })
 }
@@ -175,11 +183,14 @@ func reviewFigure(value *float64) Cell {
 
 func reviewLoad(b *review.Broker) *Table {
 	t := &Table{Columns: []string{"=Period", "=Time", ">Observed", ">Mean msg/s", ">Peak msg/s", ">Copies of each"}}
-	for i, l := range []review.Load{b.Before, b.Now} {
+	add := func(name string, l review.Load) {
 		if l.Recorded {
-			t.Add(Words([]string{"before", "now"}[i]), Words(reviewPeriod(l)), Words(show.Seconds(l.Hours*3600)), reviewFigure(l.Rate), reviewFigure(l.PeakRate), reviewFigure(l.FanOut))
+			t.Add(Words(name), Words(reviewPeriod(l)), Words(show.Seconds(l.Hours*3600)),
+				reviewFigure(l.Rate), reviewFigure(l.PeakRate), reviewFigure(l.FanOut))
 		}
 	}
+	add("before", b.Before)
+	add("now", b.Now)
 	return t
 }
 

@@ -12,7 +12,8 @@ import (
 )
 
 func TestReviewKeepsNamesAsText(t *testing.T) {
-	plain, odd := hostile(t, nil), hostile(t, hostileNames)
+	plain := hostile(t, nil)
+	odd := hostile(t, hostileNames)
 	odd.Coverage.Subscriptions.Complete = false
 	r := review.Of([]*review.Record{review.Between(plain, odd), review.Between(odd, plain)}, nil)
 	for _, format := range Review {

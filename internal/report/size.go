@@ -7,7 +7,6 @@ import (
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/size"
-	"mqttaudit/rates"
 )
 
 // Size is the formats of a sizing.
@@ -71,11 +70,15 @@ func filterText(p *Printer, f *size.Filter, seconds float64) {
 		return
 	}
 	var mix, busiest []string
-	for i, n := range []uint64{f.QoSMix.QoS0, f.QoSMix.QoS1, f.QoSMix.QoS2, f.QoSMix.Unknown} {
-		if n > 0 {
-			mix = append(mix, show.Percent(float64(n)/float64(*f.Messages))+[]string{" at 0", " at 1 or higher", " at 2", " not sampled"}[i])
+	add := func(messages uint64, words string) {
+		if messages > 0 {
+			mix = append(mix, show.Percent(float64(messages)/float64(*f.Messages))+" "+words)
 		}
 	}
+	add(f.QoSMix.QoS0, "at 0")
+	add(f.QoSMix.QoS1, "at 1 or higher")
+	add(f.QoSMix.QoS2, "at 2")
+	add(f.QoSMix.Unknown, "not sampled")
 	for _, b := range f.Busiest {
 		busiest = append(busiest, fmt.Sprintf("%s (%s)", b.Filter, show.Rate(float64(b.Messages)/seconds)))
 	}
@@ -83,7 +86,7 @@ func filterText(p *Printer, f *size.Filter, seconds float64) {
 	p.Para(Plain, "  busiest  ", "%s", strings.Join(busiest, ", "))
 	if f.Avoided > 0 {
 		p.Para(Plain, "  narrower ", "%s of it is commands, config or debug output%s", show.Percent(float64(f.Avoided)/float64(*f.Messages)),
-			map[bool]string{true: "; these leave that out:"}[len(f.Narrower) > 0])
+			when(len(f.Narrower) > 0, "; these leave that out:"))
 	}
 	for _, path := range f.Narrower {
 		p.Para(Good, "           ", "%s", show.Shell(path))
@@ -126,41 +129,4 @@ func scaledText(p *Printer, s *size.Scaled) {
 		text += "; the consumer needs " + show.Seconds(*s.Drain) + " for it"
 	}
 	p.Para(Plain, "  ", "%s", text)
-}
-
-func commissioningText(p *Printer, retained *model.Retained, bursts []rates.Burst, sp *model.Sparkplug) {
-	if retained != nil {
-		p.Heading("Retained snapshot")
-		p.Para(Plain, "  ", "%s", retained.Words())
-		var rows [][]string
-		for _, b := range retained.Branches {
-			rows = append(rows, []string{show.Count(b.Messages), show.Bytes(float64(b.PayloadBytes)), b.Filter})
-		}
-		if len(rows) > 1 {
-			p.Table([]string{">messages", ">payload", "branch"}, rows)
-		}
-	}
-	if len(bursts) > 0 {
-		p.Heading("Bursts")
-	}
-	for _, b := range bursts[max(0, len(bursts)-textSubscriptions):] {
-		p.Para(Plain, "  "+b.Start.Format("15:04:05")+"  ", "%s", model.BurstWords(&b))
-	}
-	if sp == nil {
-		return
-	}
-	p.Heading("Sparkplug B")
-	p.Para(Plain, "  ", "%s", sp.Words())
-	var rows [][]string
-	for _, n := range sp.Nodes[:min(len(sp.Nodes), textSubscriptions)] {
-		bytes, metrics := "?", "?"
-		if n.BirthBytes != nil {
-			bytes = show.Bytes(float64(*n.BirthBytes))
-		}
-		if n.Metrics != nil {
-			metrics = show.Count(*n.Metrics)
-		}
-		rows = append(rows, []string{n.Group + "/" + n.Node, show.Count(n.Messages), bytes, metrics})
-	}
-	p.Table([]string{"node", ">messages", ">birth", ">metrics"}, rows)
 }

@@ -47,7 +47,8 @@ var outcomeTones = map[model.Outcome]Tone{model.Clear: Good, model.Findings: Bad
 
 // traffic sums up what was measured in a sentence.
 func traffic(r *model.Result) string {
-	t, measured := r.Totals, r.Measured()
+	t := r.Totals
+	measured := r.Measured()
 	if len(measured) == 0 || t.Seconds == 0 {
 		return "No traffic was measured. Ages are as of " + show.Time(r.End) + "."
 	}
@@ -60,9 +61,11 @@ func findingsText(p *Printer, r *model.Result) {
 		p.Heading("Findings")
 	}
 	const indent = "           "
-	listed, lastFix := map[string]int{}, map[string]string{}
+	listed := map[string]int{}
+	lastFix := map[string]string{}
 	for i, f := range r.Findings {
-		if listed[f.Rule]++; listed[f.Rule] > textFindingsPerRule {
+		listed[f.Rule]++
+		if listed[f.Rule] > textFindingsPerRule {
 			continue
 		}
 		if i > 0 {
@@ -93,7 +96,8 @@ func subscriptionsText(p *Printer, r *model.Result) {
 		if sub.Self {
 			continue
 		}
-		if total++; total > textSubscriptions {
+		total++
+		if total > textSubscriptions {
 			continue
 		}
 		var notes []string
@@ -189,9 +193,11 @@ func shownStatus(findings []model.Finding, c model.Check) model.Status {
 func checksText(p *Printer, r *model.Result) {
 	p.Heading("Checks")
 	tones := map[model.Status]Tone{model.Pass: Good, model.Fail: Bad, model.Partial: Warn, model.NotChecked: Warn, notesOnly: Note}
-	others, given := map[model.Status][]string{}, map[string]string{}
+	others := map[model.Status][]string{}
+	given := map[string]string{}
 	for _, c := range r.Checks {
-		if c.Status = shownStatus(r.Findings, c); !c.Core {
+		c.Status = shownStatus(r.Findings, c)
+		if !c.Core {
 			others[c.Status] = append(others[c.Status], c.Rule)
 			continue
 		}

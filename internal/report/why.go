@@ -18,12 +18,16 @@ var Why = Formats[*model.Diagnosis]{Text(whyText), JSON[*model.Diagnosis]()}
 func Step(p *Printer, step string) { p.Labelled(Faint, "· ", Plain, step) }
 
 func whyText(p *Printer, d *model.Diagnosis) {
-	for i := 0; i < len(d.Steps) && !p.StepsShown; i++ {
-		Step(p, d.Steps[i])
+	if !p.StepsShown {
+		for _, step := range d.Steps {
+			Step(p, step)
+		}
 	}
-	subject, tone := d.Filter+d.Client, Bad
+	subject := d.Filter + d.Client
+	tone := Bad
 	verdict := map[model.Verdict]string{
-		model.Receives: "receives", model.Silent: "is silent", model.Refused: "is refused", model.Invalid: "is invalid", model.Unseen: "could not be diagnosed",
+		model.Receives: "receives", model.Silent: "is silent", model.Refused: "is refused",
+		model.Invalid: "is invalid", model.Unseen: "could not be diagnosed",
 	}[d.Verdict]
 	if d.Verdict == model.Receives {
 		tone = Good
@@ -72,13 +76,17 @@ func alignment(p *Printer, steps []suggest.Step) {
 		if s.Level == 0 {
 			continue
 		}
-		want, got := spell(s.Want, s.Fault), spell(s.Got, s.Fault)
-		width, mark := max(ansi.StringWidth(want), ansi.StringWidth(got), 1), " "
+		want := spell(s.Want, s.Fault)
+		got := spell(s.Got, s.Fault)
+		width := max(ansi.StringWidth(want), ansi.StringWidth(got), 1)
+		mark := " "
 		if s.Fault != "" {
 			mark = "^"
 		}
 		pad := func(text string) string { return text + strings.Repeat(" ", width-ansi.StringWidth(text)) }
-		filter, name, marks = append(filter, pad(want)), append(name, pad(got)), append(marks, strings.Repeat(mark, width))
+		filter = append(filter, pad(want))
+		name = append(name, pad(got))
+		marks = append(marks, strings.Repeat(mark, width))
 	}
 	if !strings.Contains(strings.Join(marks, ""), "^") { // the fault is in no one level
 		return

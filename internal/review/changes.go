@@ -50,13 +50,14 @@ const (
 
 type comparison struct {
 	*Record
-	out      *Broker
-	surfaced int // wildcards that are old, but were out of sight before
+	out          *Broker
+	newlyInSight int // wildcards that are old, but were out of sight before
 }
 
 func (c *comparison) add(kind Kind, e *entry, detail string) *Change {
 	c.out.Changes = append(c.out.Changes, Change{
-		Change: kind, Broker: c.Broker, Client: e.Client, Filter: e.Filter, Owner: e.line.Owner, Rate: e.line.Rate, PreviousRate: e.line.PreviousRate, Detail: detail,
+		Change: kind, Broker: c.Broker, Client: e.Client, Filter: e.Filter,
+		Owner: e.line.Owner, Rate: e.line.Rate, PreviousRate: e.line.PreviousRate, Detail: detail,
 	})
 	return &c.out.Changes[len(c.out.Changes)-1]
 }
@@ -65,7 +66,8 @@ func (c *comparison) changes(entries []*entry) {
 	var arrived, ended []*entry
 	endedBy := map[string][]*entry{}
 	for _, e := range entries {
-		fresh, wild := !e.SeenBefore && e.Appeared.After(c.Reference), topic.HasWildcard(e.Filter)
+		fresh := !e.SeenBefore && e.Appeared.After(c.Reference)
+		wild := topic.HasWildcard(e.Filter)
 		switch over := !e.Gone.IsZero(); {
 		case fresh && over:
 			if wild {
@@ -73,15 +75,16 @@ func (c *comparison) changes(entries []*entry) {
 			}
 		case fresh && e.Since.Before(c.Reference) && !c.Before.Complete:
 			if wild {
-				c.surfaced++
+				c.newlyInSight++
 			}
 		case fresh:
 			arrived = append(arrived, e)
 		case over && e.Gone.After(c.Reference) && !e.Inferred: // a guess that was dropped is no unsubscribe
-			ended, endedBy[e.Client] = append(ended, e), append(endedBy[e.Client], e)
+			ended = append(ended, e)
+			endedBy[e.Client] = append(endedBy[e.Client], e)
 		}
 		if wild && e.Gone.IsZero() && e.SeenNow {
-			c.standing(e)
+			c.stillHeld(e)
 		}
 	}
 	replaced := map[*entry]bool{}
@@ -101,23 +104,29 @@ func (c *comparison) changes(entries []*entry) {
 // replaces reports a filter that took the place of narrower or wider ones of the same client.
 func (c *comparison) replaces(e *entry, ended []*entry, replaced map[*entry]bool) (found bool) {
 	for _, old := range ended {
-		now, before := topic.Path(e.Filter), topic.Path(old.Filter)
-		wider, narrower := topic.Covers(now, before), topic.Covers(before, now)
+		now := topic.Path(e.Filter)
+		before := topic.Path(old.Filter)
+		wider := topic.Covers(now, before)
+		narrower := topic.Covers(before, now)
 		if wider == narrower || e.Inferred {
 			continue
 		}
-		if replaced[old] = true; found {
+		replaced[old] = true
+		if found {
 			continue
 		}
-		kind, detail := Narrowed, "was "+old.Filter
-		if found = true; wider {
+		kind := Narrowed
+		detail := "was " + old.Filter
+		found = true
+		if wider {
 			kind = Widened
 		}
 		if old.Before.Seconds > 0 {
-			detail += " at " + old.Before.draw().Words()
+			detail += " at " + old.Before.deliveryRate().Words()
 		}
 		change := c.add(kind, e, detail+"; now "+e.line.Words()+approvalWords(e))
-		change.PreviousFilter, change.PreviousRate = old.Filter, old.line.PreviousRate
+		change.PreviousFilter = old.Filter
+		change.PreviousRate = old.line.PreviousRate
 	}
 	return found
 }
@@ -145,12 +154,16 @@ func approvalWords(e *entry) string {
 	return "; approved for " + e.line.OwnerName()
 }
 
-// standing reports on a wildcard that is still held. A broken budget or an
+// stillHeld reports on a wildcard that is still held. A broken budget or an
 // expired approval comes up in every review until someone deals with it.
-func (c *comparison) standing(e *entry) {
+func (c *comparison) stillHeld(e *entry) {
 	var facts []string
 	if c.rateChanged(e) {
-		facts = append(facts, map[bool]string{true: "up", false: "down"}[e.line.Value() > *e.line.PreviousRate]+" from "+show.Rate(*e.line.PreviousRate))
+		direction := "down"
+		if e.line.Value() > *e.line.PreviousRate {
+			direction = "up"
+		}
+		facts = append(facts, direction+" from "+show.Rate(*e.line.PreviousRate))
 	}
 	if e.line.OverBudget() {
 		facts = append(facts, "over its budget of "+show.Rate(*e.line.MaxRate))
@@ -172,8 +185,10 @@ func (c *comparison) rateChanged(e *entry) bool {
 	if e.Now.Seconds <= 0 || e.Before.Seconds <= 0 || (e.Now.AtLeast || e.Before.AtLeast) && !c.sameBranches() {
 		return false
 	}
-	now, before := *e.Now.rate(), *e.Before.rate()
-	low, high := min(now, before), max(now, before)
+	now := *e.Now.rate()
+	before := *e.Before.rate()
+	low := min(now, before)
+	high := max(now, before)
 	noise := math.Sqrt((e.Now.Messages + e.Before.Messages) / (e.Now.Seconds * e.Before.Seconds))
 	return high >= low*rateFactor && high-low >= max(rateFloor, rateSigmas*noise)
 }
@@ -198,8 +213,8 @@ func (c *comparison) notes() []string {
 	if v := c.Visibility; !v.Complete {
 		note("%s", strings.TrimSpace("Not every subscription was in sight, so there may be more changes. "+v.Missing+" "+v.Remedy))
 	}
-	if c.surfaced > 0 {
-		note("Older than this period, but out of sight until now: %s in the register.", show.Plural(c.surfaced, "wildcard"))
+	if c.newlyInSight > 0 {
+		note("Older than this period, but out of sight until now: %s in the register.", show.Plural(c.newlyInSight, "wildcard"))
 	}
 	return notes
 }

@@ -48,8 +48,10 @@ type Traffic struct {
 
 // Add adds the traffic of another time.
 func (t *Traffic) Add(o Traffic) {
-	t.Seconds, t.Messages = t.Seconds+o.Seconds, t.Messages+o.Messages
-	t.Peak, t.AtLeast = max(t.Peak, o.Peak), t.AtLeast || o.AtLeast
+	t.Seconds += o.Seconds
+	t.Messages += o.Messages
+	t.Peak = max(t.Peak, o.Peak)
+	t.AtLeast = t.AtLeast || o.AtLeast
 }
 
 func (t Traffic) rate() *float64 {

@@ -26,6 +26,12 @@ func Between(before, after *model.Result) *Record {
 		rec.Reference = time.Time{}.Add(1)
 	}
 
+	rec.Subscriptions = heldIn(before, after)
+	return rec
+}
+
+// heldIn lists the subscriptions of either result, without the auditor's.
+func heldIn(before, after *model.Result) (list []Held) {
 	type key struct{ client, filter string }
 	index := map[key]int{}
 	for _, r := range []*model.Result{before, after} {
@@ -34,24 +40,34 @@ func Between(before, after *model.Result) *Record {
 			if sub.Self {
 				continue
 			}
-			at, known := index[key{sub.Client, sub.Filter}]
+			k := key{sub.Client, sub.Filter}
+			at, known := index[k]
 			if !known {
-				at, index[key{sub.Client, sub.Filter}] = len(rec.Subscriptions), len(rec.Subscriptions)
-				rec.Subscriptions = append(rec.Subscriptions, Held{Client: sub.Client, Filter: sub.Filter, Appeared: r.End})
+				at = len(list)
+				index[k] = at
+				list = append(list, Held{Client: sub.Client, Filter: sub.Filter, Appeared: r.End})
 			}
-			h := &rec.Subscriptions[at]
+			h := &list[at]
 			if !known || sub.Since.Before(h.Since) {
-				h.Since, h.SinceExact = sub.Since, sub.SinceExact
+				h.Since = sub.Since
+				h.SinceExact = sub.SinceExact
 			}
-			h.Inferred, h.LastSeen, h.Gone = sub.Inferred, r.End, time.Time{}
-			if h.InSight, h.SeenNow = r == after, r == after; r == after {
+			h.Inferred = sub.Inferred
+			h.LastSeen = r.End
+			if r == after {
 				h.Now = WholeRun(r, sub)
-			} else if h.Before, h.SeenBefore = WholeRun(r, sub), true; SeesAll(after) {
+				h.SeenNow, h.InSight = true, true
+				h.Gone = time.Time{}
+				continue
+			}
+			h.Before = WholeRun(r, sub)
+			h.SeenBefore = true
+			if SeesAll(after) { // unless the later result has it too
 				h.Gone = after.End
 			}
 		}
 	}
-	return rec
+	return list
 }
 
 func periodOf(r *model.Result) Period {

@@ -100,15 +100,17 @@ func Of(records []*Record, site *policy.Policy) *Review {
 	for _, rec := range records {
 		b := compare(rec, registerFor(rec, site, len(records)))
 		r.Brokers = append(r.Brokers, b)
-		r.Changes, r.Wildcards, r.Unused = append(r.Changes, b.Changes...), append(r.Wildcards, b.Wildcards...), append(r.Unused, b.Unused...)
-		r.NotSeen, r.Transient = append(r.NotSeen, b.NotSeen...), append(r.Transient, b.Transient...)
+		r.Changes = append(r.Changes, b.Changes...)
+		r.Wildcards = append(r.Wildcards, b.Wildcards...)
+		r.Unused = append(r.Unused, b.Unused...)
+		r.NotSeen = append(r.NotSeen, b.NotSeen...)
+		r.Transient = append(r.Transient, b.Transient...)
 	}
 	return r
 }
 
 func registerFor(rec *Record, site *policy.Policy, brokers int) *policy.Policy {
-	// A lone broker may have been reached under another name than the policy's.
-	if site != nil && (site.Settings.Broker == "" || BrokerName(site.Settings.Broker, "") == rec.Broker || brokers == 1 && rec.Site != "" && site.Site == rec.Site) {
+	if site != nil && isPolicyOf(site, rec, brokers) {
 		return site
 	}
 	stored := policy.New()
@@ -118,6 +120,15 @@ func registerFor(rec *Record, site *policy.Policy, brokers int) *policy.Policy {
 		})
 	}
 	return stored
+}
+
+func isPolicyOf(site *policy.Policy, rec *Record, brokers int) bool {
+	if site.Settings.Broker == "" || BrokerName(site.Settings.Broker, "") == rec.Broker {
+		return true
+	}
+
+	// A lone broker may have been reached under another name than the policy's.
+	return brokers == 1 && rec.Site != "" && site.Site == rec.Site
 }
 
 // entry is a subscription with its line of the register.
@@ -146,12 +157,18 @@ func compare(rec *Record, site *policy.Policy) *Broker {
 		}
 	}
 	slices.SortStableFunc(b.Wildcards, func(x, y Wildcard) int { return strings.Compare(x.OwnerName(), y.OwnerName()) })
-	b.Unused, b.Notes = unused(b, site, entries), c.notes()
+	b.Unused = unused(b, site, entries)
+	b.Notes = c.notes()
 	return b
 }
 
 // OwnerName is the owner, or empty if there is none.
-func (w *Wildcard) OwnerName() string { return *cmp.Or(w.Owner, new(string)) }
+func (w *Wildcard) OwnerName() string {
+	if w.Owner == nil {
+		return ""
+	}
+	return *w.Owner
+}
 
 func (p *Period) load() Load {
 	return Load{From: p.From, To: p.To, Recorded: p.Looked, Hours: p.Seconds / 3600, Rate: p.rate(), PeakRate: p.peak(), FanOut: p.FanOut}
@@ -168,12 +185,14 @@ func annotate(rec *Record, site *policy.Policy) []*entry {
 	for i := range rec.Subscriptions {
 		h := &rec.Subscriptions[i]
 		w := Wildcard{
-			Broker: rec.Broker, Client: h.Client, Filter: h.Filter, DeliveryRate: h.Now.draw(), PeakRate: h.Now.peak(), PreviousRate: h.Before.rate(),
+			Broker: rec.Broker, Client: h.Client, Filter: h.Filter, DeliveryRate: h.Now.deliveryRate(), PeakRate: h.Now.peak(), PreviousRate: h.Before.rate(),
 			Hours: min(h.Now.Seconds, rec.Now.Seconds) / 3600, Since: h.Since, SinceExact: h.SinceExact, LastSeen: h.LastSeen,
 			InSight: h.InSight, Inferred: h.Inferred, Approval: snap.Subscriptions[i].Approval,
 		}
 		if a := w.Approval; a != nil {
-			w.Owner, w.Purpose, w.MaxRate = orNil(strings.TrimSpace(a.Owner)), orNil(strings.TrimSpace(a.Purpose)), orNil(a.MaxRate)
+			w.Owner = orNil(strings.TrimSpace(a.Owner))
+			w.Purpose = orNil(strings.TrimSpace(a.Purpose))
+			w.MaxRate = orNil(a.MaxRate)
 		}
 		entries[i] = &entry{h, w}
 	}
@@ -183,7 +202,7 @@ func annotate(rec *Record, site *policy.Policy) []*entry {
 	return entries
 }
 
-func (t Traffic) draw() model.DeliveryRate {
+func (t Traffic) deliveryRate() model.DeliveryRate {
 	switch {
 	case t.Seconds <= 0:
 		return model.DeliveryRate{Basis: model.Unknown}
@@ -194,7 +213,8 @@ func (t Traffic) draw() model.DeliveryRate {
 }
 
 func orNil[T comparable](value T) *T {
-	if value == *new(T) {
+	var zero T
+	if value == zero {
 		return nil
 	}
 	return &value
@@ -203,9 +223,10 @@ func orNil[T comparable](value T) *T {
 // unused spares an approval whose client was there for only part of the period.
 func unused(b *Broker, site *policy.Policy, entries []*entry) (list []Unused) {
 	for _, w := range site.Wildcards {
-		if !slices.ContainsFunc(entries, func(e *entry) bool {
+		uses := func(e *entry) bool {
 			return (e.Gone.IsZero() || e.SeenNow) && policy.MatchID(w.Client, e.Client) && topic.Covers(topic.Path(w.Filter), topic.Path(e.Filter))
-		}) {
+		}
+		if !slices.ContainsFunc(entries, uses) {
 			a := model.Approval{Client: w.Client, Filter: w.Filter, Owner: w.Owner, Purpose: w.Purpose, MaxRate: w.MaxRate, Expires: time.Time(w.Expires)}
 			list = append(list, Unused{b.Name, a, b.Complete})
 		}

@@ -18,10 +18,12 @@ type held map[string]float64
 
 func result(end time.Time, subs held) *model.Result {
 	r := &model.Result{Snapshot: model.Snapshot{Start: end.Add(-10 * time.Second), End: end, Branches: []model.Branch{{Filter: "#", Measured: true}}}}
-	r.Totals.Seconds, r.Coverage.Subscriptions.Complete = 10, true
+	r.Totals.Seconds = 10
+	r.Coverage.Subscriptions.Complete = true
 	for name, rate := range subs {
 		client, filter, _ := strings.Cut(name, " ")
-		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: client, Filter: filter, Since: r.Start, DeliveryRate: model.DeliveryRate{Rate: &rate, Basis: model.Estimated}})
+		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: client, Filter: filter, Since: r.Start,
+			DeliveryRate: model.DeliveryRate{Rate: &rate, Basis: model.Estimated}})
 	}
 	return r
 }
@@ -48,12 +50,14 @@ func TestBetween(t *testing.T) {
 		"out of sight":       {held{"a x/#": 1}, nil, func(_, a *model.Result) { a.Coverage.Subscriptions.Complete = false }, nil},
 		"broker lost":        {held{"a x/#": 1}, nil, func(_, a *model.Result) { a.Broker.Offline = "closed" }, nil},
 		"old, but now in sight": {nil, held{"a x/#": 1}, func(b, a *model.Result) {
-			b.Coverage.Subscriptions.Complete, a.Subscriptions[0].Since = false, noon.Add(-time.Hour)
+			b.Coverage.Subscriptions.Complete = false
+			a.Subscriptions[0].Since = noon.Add(-time.Hour)
 		}, nil},
 		"clocks disagree": {held{"a x/#": 1}, held{"b y/#": 1}, func(b, a *model.Result) { b.End = a.End }, []string{"new b y/#", "gone a x/#"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			before, after := result(noon, c.before), result(noon.Add(time.Hour), c.after)
+			before := result(noon, c.before)
+			after := result(noon.Add(time.Hour), c.after)
 			if c.adjust != nil {
 				c.adjust(before, after)
 			}
@@ -68,7 +72,8 @@ func TestBetween(t *testing.T) {
 
 func TestOwnersComeFromThisBrokersPolicy(t *testing.T) {
 	r := result(noon, held{"a x/#": 1})
-	r.Broker.URL, r.Subscriptions[0].Approval = "mqtt://Plant-A:1883", &model.Approval{Client: "a", Filter: "x/#", Owner: "stored", Purpose: "p"}
+	r.Broker.URL = "mqtt://Plant-A:1883"
+	r.Subscriptions[0].Approval = &model.Approval{Client: "a", Filter: "x/#", Owner: "stored", Purpose: "p"}
 	owner := func(site *policy.Policy) string {
 		return Of([]*Record{Between(r, r)}, site).Wildcards[0].OwnerName()
 	}

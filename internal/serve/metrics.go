@@ -2,16 +2,13 @@ package serve
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
-	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
 
@@ -26,30 +23,30 @@ func metric(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	buildInfo   = metric("build_info", "Always 1.", "version")
-	outcome     = metric("outcome", "1 for the outcome of the audit now, and 0 for the other two.", "outcome")
-	brokerUp    = metric("broker_up", "1 while the auditor is connected to the broker.")
-	historyOK   = metric("history_write_ok", "1 if the last write to the history worked.")
-	policyOK    = metric("policy_reload_ok", "0 if the last reload failed, so that an older policy is in force.")
-	judgedAt    = metric("last_audit_timestamp_seconds", "When the evidence was last judged.")
-	findings    = metric("findings", "Findings now. A zero is given only where the check is complete.", "rule", "severity")
-	complete    = metric("check_complete", "1 if the rule had all the evidence that it needs.", "rule", "core")
-	gaps        = metric("coverage_gaps", "Things that could not be seen since the start.", "kind")
-	unseenSubs  = metric("unseen_subscriptions", "The broker's count of subscriptions less those known.")
-	unseenPeers = metric("unseen_clients", "The broker's count of clients less those known.")
-	fanOut      = metric("fan_out_ratio", "Copies that the broker sends of each message, since the auditor connected.")
-	clients     = metric("known_clients", "Clients and stored sessions in the evidence, without the auditor.")
-	subs        = metric("known_subscriptions", "Subscriptions in the evidence, without the auditor's.")
-	wildcards   = metric("known_wildcards", "Wildcard subscriptions in the evidence.", "approved")
-	observed    = metric("observed_seconds_total", "Time in which traffic was counted.")
-	messages    = metric("messages_total", "Live messages on the branches.")
-	payload     = metric("payload_bytes_total", "Payload of the live messages on the branches.")
-	topics      = metric("topics", "Topics that have had a message since the start.")
-	draw        = metric("wildcard_messages_per_second", "What a wildcard drew in the last minute.", "client", "filter", "owner", "basis")
-	budget      = metric("wildcard_budget_messages_per_second", "The max_rate of a wildcard's approval.", "client", "filter", "owner")
-	age         = metric("wildcard_age_seconds", "How long a wildcard has been held, at least.", "client", "filter", "owner")
-	omitted     = metric("wildcards_omitted", "Wildcards that are too light to have series of their own.")
-	nextExpiry  = metric("approval_next_expiry_timestamp_seconds", "The end of the earliest expiry day among approvals in use.")
+	buildInfo     = metric("build_info", "Always 1.", "version")
+	outcome       = metric("outcome", "1 for the outcome of the audit now, and 0 for the other two.", "outcome")
+	brokerUp      = metric("broker_up", "1 while the auditor is connected to the broker.")
+	historyOK     = metric("history_write_ok", "1 if the last write to the history worked.")
+	policyOK      = metric("policy_reload_ok", "0 if the last reload failed, so that an older policy is in force.")
+	judgedAt      = metric("last_audit_timestamp_seconds", "When the evidence was last judged.")
+	findings      = metric("findings", "Findings now. A zero is given only where the check is complete.", "rule", "severity")
+	complete      = metric("check_complete", "1 if the rule had all the evidence that it needs.", "rule", "core")
+	gaps          = metric("coverage_gaps", "Things that could not be seen since the start.", "kind")
+	unseenSubs    = metric("unseen_subscriptions", "The broker's count of subscriptions less those known.")
+	unseenClients = metric("unseen_clients", "The broker's count of clients less those known.")
+	fanOut        = metric("fan_out_ratio", "Copies that the broker sends of each message, since the auditor connected.")
+	clients       = metric("known_clients", "Clients and stored sessions in the evidence, without the auditor.")
+	subs          = metric("known_subscriptions", "Subscriptions in the evidence, without the auditor's.")
+	wildcards     = metric("known_wildcards", "Wildcard subscriptions in the evidence.", "approved")
+	observed      = metric("observed_seconds_total", "Time in which traffic was counted.")
+	messages      = metric("messages_total", "Live messages on the branches.")
+	payload       = metric("payload_bytes_total", "Payload of the live messages on the branches.")
+	topics        = metric("topics", "Topics that have had a message since the start.")
+	wildcardRate  = metric("wildcard_messages_per_second", "What a wildcard drew in the last minute.", "client", "filter", "owner", "basis")
+	budget        = metric("wildcard_budget_messages_per_second", "The max_rate of a wildcard's approval.", "client", "filter", "owner")
+	age           = metric("wildcard_age_seconds", "How long a wildcard has been held, at least.", "client", "filter", "owner")
+	omitted       = metric("wildcards_omitted", "Wildcards that are too light to have series of their own.")
+	nextExpiry    = metric("approval_next_expiry_timestamp_seconds", "The end of the earliest expiry day among approvals in use.")
 )
 
 // collector leaves out whatever is unknown, as a 0 would read as an all-clear.
@@ -69,7 +66,11 @@ func (s sink) counter(d *prometheus.Desc, value float64) {
 }
 
 func (s sink) flag(d *prometheus.Desc, set bool, labels ...string) {
-	s.gauge(d, map[bool]float64{true: 1}[set], labels...)
+	value := 0.0
+	if set {
+		value = 1
+	}
+	s.gauge(d, value, labels...)
 }
 
 func ifKnown[T int | float64](s sink, d *prometheus.Desc, value *T) {
@@ -79,7 +80,8 @@ func ifKnown[T int | float64](s sink, d *prometheus.Desc, value *T) {
 }
 
 func (c collector) Collect(ch chan<- prometheus.Metric) {
-	out, status := sink(ch), c.status.Load()
+	out := sink(ch)
+	status := c.status.Load()
 	up := status.lost() == ""
 	out.gauge(buildInfo, 1, label(status.Version))
 	out.flag(brokerUp, up)
@@ -145,7 +147,7 @@ func (s sink) checks(r *model.Result, up bool) {
 
 func (s sink) coverage(r *model.Result) {
 	ifKnown(s, unseenSubs, r.Coverage.UnseenSubscriptions)
-	ifKnown(s, unseenPeers, r.Coverage.UnseenClients)
+	ifKnown(s, unseenClients, r.Coverage.UnseenClients)
 	ifKnown(s, fanOut, r.Coverage.FanOut)
 	n := 0
 	for i := range r.Clients {
@@ -172,10 +174,12 @@ func (s sink) wildcards(r *model.Result) {
 		if sub.Self {
 			continue
 		}
-		if others++; !topic.HasWildcard(sub.Filter) {
+		others++
+		if !topic.HasWildcard(sub.Filter) {
 			continue
 		}
-		if held = append(held, sub); sub.Approved() {
+		held = append(held, sub)
+		if sub.Approved() {
 			approved++
 		}
 		if a := sub.Approval; a != nil && !a.Expires.IsZero() {
@@ -189,16 +193,22 @@ func (s sink) wildcards(r *model.Result) {
 	if expiries != nil {
 		s.gauge(nextExpiry, float64(slices.Min(expiries)))
 	}
+	s.heaviest(r, held)
+}
+
+// heaviest gives series to the wildcards with the highest rates. It reorders held.
+func (s sink) heaviest(r *model.Result, held []*model.Subscription) {
 	// The result's order is by the mean of the whole run, which is slow to notice a surge.
 	slices.SortStableFunc(held, func(a, b *model.Subscription) int { return cmp.Compare(lastMinute(b), lastMinute(a)) })
 	for _, sub := range held[:min(len(held), maxWildcards)] {
 		a := cmp.Or(sub.Approval, &model.Approval{})
 		labels := []string{label(sub.Client), label(sub.Filter), label(a.Owner)}
-		if s.gauge(age, r.End.Sub(sub.Since).Seconds(), labels...); a.MaxRate > 0 {
+		s.gauge(age, r.End.Sub(sub.Since).Seconds(), labels...)
+		if a.MaxRate > 0 {
 			s.gauge(budget, a.MaxRate, labels...)
 		}
 		if sub.Load != nil {
-			s.gauge(draw, lastMinute(sub), append(labels, string(sub.Basis))...)
+			s.gauge(wildcardRate, lastMinute(sub), append(labels, string(sub.Basis))...)
 		}
 	}
 }
@@ -208,19 +218,4 @@ func lastMinute(sub *model.Subscription) float64 {
 		return 0
 	}
 	return sub.Load.Windows.Last1m.Rate * review.Part(sub)
-}
-
-// label makes a name valid and short. A name that it changes gets a checksum,
-// because two series with the same labels would fail the whole scrape.
-func label(name string) string {
-	text := show.Text(name)
-	if text == name && len(text) <= maxLabel && !strings.Contains(text, "…") {
-		return text
-	}
-	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s…%x", cut(text, maxLabel), sum[:8])
-}
-
-func cut(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }

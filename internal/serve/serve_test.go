@@ -110,3 +110,13 @@ func TestJournalFollowsTheOutcome(t *testing.T) {
 		allClear, "lost the broker (closed)", "outcome: Incomplete: no findings; the broker is lost", "connected to the broker again", allClear,
 	}, lines)
 }
+
+func TestJournalClearsFindingsInOneOrder(t *testing.T) {
+	for range 20 {
+		var lines []string
+		j := Journal{Log: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }}
+		j.Note(&model.Result{Findings: []model.Finding{{Rule: "b", Client: "x"}, {Rule: "a", Client: "y"}, {Rule: "a", Client: "x"}}})
+		j.Note(&model.Result{Checks: []model.Check{{Rule: "a", Complete: true}, {Rule: "b", Complete: true}}})
+		require.Equal(t, []string{"cleared a x", "cleared a y", "cleared b x"}, lines)
+	}
+}

@@ -85,7 +85,8 @@ func Rate(perSecond float64) string { return Number(perSecond) + " msg/s" }
 func Bytes(n float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB"}
 	for n >= 999.5 && len(units) > 1 {
-		n, units = n/1000, units[1:]
+		n = n / 1000
+		units = units[1:]
 	}
 	return Number(n) + " " + units[0]
 }

@@ -53,7 +53,9 @@ func TestMeasureSizesEachFilterOnItsOwn(t *testing.T) {
 	traffic := plant("#")
 	traffic.Retained = tenSecondsOf(stream{topic: "site/b/state", messages: 3})
 	r := Measure(traffic, []string{"site/#", "$share/g/site/a/telemetry/#", "office/#"}, Options{})
-	all, shared, quiet := r.Filters[0], r.Filters[1], r.Filters[2]
+	all := r.Filters[0]
+	shared := r.Filters[1]
+	quiet := r.Filters[2]
 
 	require.Equal(t, 6, *all.Topics)
 	require.Equal(t, 20.0, *all.Rate)

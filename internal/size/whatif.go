@@ -32,7 +32,8 @@ func (s Scenario) whatIf(rate float64) *WhatIf {
 	w := &WhatIf{Scenario: s, Backlog: rate * s.OutageSeconds}
 	if s.ConsumerRate > 0 {
 		w.Members = new(int(rate/s.ConsumerRate) + 1)
-		if w.Never = s.ConsumerRate <= rate; !w.Never {
+		w.Never = s.ConsumerRate <= rate
+		if !w.Never {
 			w.CatchUp = new(w.Backlog / (s.ConsumerRate - rate))
 		}
 	}
@@ -61,11 +62,15 @@ func scale(s *model.Snapshot, o Options) *Scaled {
 	case len(s.Bursts) > 0:
 		b := slices.MaxFunc(s.Bursts, func(a, b rates.Burst) int { return cmp.Compare(a.Messages, b.Messages) })
 		usual = max(0, usual-float64(b.Messages)/s.Totals.Seconds)
-		sc.From, sc.PeakRate = "the burst on "+b.Branch, new(usual+(b.PeakRate-usual)*o.Scale)
-		sc.Messages, sc.PayloadBytes = new(float64(b.Messages)*o.Scale), new(float64(b.PayloadBytes)*o.Scale)
+		sc.From = "the burst on " + b.Branch
+		sc.PeakRate = new(usual + (b.PeakRate-usual)*o.Scale)
+		sc.Messages = new(float64(b.Messages) * o.Scale)
+		sc.PayloadBytes = new(float64(b.PayloadBytes) * o.Scale)
 	case s.Sparkplug != nil && s.Sparkplug.Rebirth != nil:
 		each := o.Scale / float64(len(s.Sparkplug.Nodes))
-		sc.From, sc.Messages, sc.PayloadBytes = "an edge node's births", new(s.Sparkplug.Rebirth.Messages*each), new(s.Sparkplug.Rebirth.PayloadBytes*each)
+		sc.From = "an edge node's births"
+		sc.Messages = new(s.Sparkplug.Rebirth.Messages * each)
+		sc.PayloadBytes = new(s.Sparkplug.Rebirth.PayloadBytes * each)
 	default:
 		return sc
 	}

@@ -5,7 +5,6 @@ package sparkplug
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -72,16 +71,25 @@ func (t *Tracker) Observe(p *wire.Publish, at time.Time) {
 	if kind == "NBIRTH" {
 		n.Births++
 		t.devices -= len(n.births)
-		n.settle(at, 0)
-		n.births, n.next = map[string]birth{}, -1
+		n.giveUp(at, 0)
+		n.births = map[string]birth{}
+		n.next = -1
 	}
-	if _, known := n.births[device]; strings.HasSuffix(kind, "BIRTH") && (known || t.devices < maxDevices) {
-		if n.births[strings.Clone(device)] = (birth{int(p.PayloadLen), metrics}); !known {
-			t.devices++
-		}
+	if strings.HasSuffix(kind, "BIRTH") {
+		t.noteBirth(n, device, birth{int(p.PayloadLen), metrics})
 	}
-	n.settle(at, t.Reorder)
+	n.giveUp(at, t.Reorder)
 	n.sequence(seq, at)
+}
+
+func (t *Tracker) noteBirth(n *node, device string, b birth) {
+	if _, known := n.births[device]; !known {
+		if t.devices >= maxDevices {
+			return
+		}
+		t.devices++
+	}
+	n.births[strings.Clone(device)] = b
 }
 
 func (t *Tracker) node(group, id string) *node {
@@ -124,11 +132,12 @@ func (n *node) sequence(seq int, at time.Time) {
 			n.awaited[uint8(n.next)+i] = at
 		}
 	}
-	n.next, n.resumed = (seq+1)%256, nil
+	n.next = (seq + 1) % 256
+	n.resumed = nil
 }
 
-// settle gives up on the numbers that have been awaited for long enough.
-func (n *node) settle(now time.Time, patience time.Duration) {
+// giveUp counts as missing the numbers that have been awaited for long enough.
+func (n *node) giveUp(now time.Time, patience time.Duration) {
 	for seq, since := range n.awaited {
 		if now.Sub(since) >= patience {
 			delete(n.awaited, seq)
@@ -170,24 +179,33 @@ func (t *Tracker) Nodes(now time.Time) []model.EdgeNode {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	nodes := []model.EdgeNode{}
-	for n := range maps.Values(t.nodes) {
-		n.settle(now, t.Reorder)
-		e := n.EdgeNode
-		e.Awaited = len(n.awaited)
-		if _, born := n.births[""]; born {
-			e.BirthMessages, e.BirthBytes, e.Metrics = len(n.births), new(0), new(0)
-			for _, b := range n.births {
-				if *e.BirthBytes += b.bytes; b.metrics < 0 {
-					e.Metrics = nil
-				} else if e.Metrics != nil {
-					*e.Metrics += b.metrics
-				}
-			}
-		}
-		nodes = append(nodes, e)
+	for _, n := range t.nodes {
+		n.giveUp(now, t.Reorder)
+		nodes = append(nodes, n.summary())
 	}
 	slices.SortFunc(nodes, func(a, b model.EdgeNode) int {
 		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Node, b.Node))
 	})
 	return nodes
+}
+
+func (n *node) summary() model.EdgeNode {
+	e := n.EdgeNode
+	e.Awaited = len(n.awaited)
+	if _, born := n.births[""]; !born {
+		return e
+	}
+	var size, metrics int
+	counted := true
+	for _, b := range n.births {
+		size += b.bytes
+		metrics += b.metrics
+		counted = counted && b.metrics >= 0
+	}
+	e.BirthMessages = len(n.births)
+	e.BirthBytes = &size
+	if counted {
+		e.Metrics = &metrics
+	}
+	return e
 }

@@ -23,21 +23,24 @@ func (t *Tree) Explain(got []int32, missed func(id int32) bool) []Explanation {
 	for _, id := range got {
 		has[id] = true
 	}
-	tainted := map[string]bool{} // whether a path matches a missed topic
+	matchesMissed := map[string]bool{} // by path
 	clean := func(path string) bool {
-		bad, ok := tainted[path]
+		bad, ok := matchesMissed[path]
 		if !ok {
 			bad = t.Any(path, func(id int32) bool { return !has[id] && missed(id) })
-			tainted[path] = bad
+			matchesMissed[path] = bad
 		}
 		return !bad
 	}
 
 	found := t.branches(got, clean)
-	for before := 0; before != len(found); {
-		before, found = len(found), merge(found, clean)
+	for {
+		merged := merge(found, clean)
+		if len(merged) == len(found) {
+			return merged
+		}
+		found = merged
 	}
-	return found
 }
 
 // branches gathers the topics by the highest branch in which none was missed.
@@ -49,17 +52,20 @@ func (t *Tree) branches(got []int32, clean func(string) bool) (found []Explanati
 		branch := highest(name, clean)
 		i, ok := at[branch]
 		if !ok {
-			at[branch], found = len(found), append(found, Explanation{Narrowest: name, Topics: []int32{id}})
+			at[branch] = len(found)
+			found = append(found, Explanation{Narrowest: name, Topics: []int32{id}})
 			continue
 		}
 		e := &found[i]
-		if e.Topics = append(e.Topics, id); !Match(e.Narrowest, name) {
+		e.Topics = append(e.Topics, id)
+		if !Match(e.Narrowest, name) {
 			e.Narrowest = Join(e.Narrowest, name)
 		}
 	}
 	for i := range found {
 		e := &found[i]
-		if e.Path = e.Narrowest; len(e.Topics) > 2 || strings.Count(e.Path, "+") > 1 {
+		e.Path = e.Narrowest
+		if len(e.Topics) > 2 || strings.Count(e.Path, "+") > 1 {
 			e.Path = e.Path[:strings.IndexAny(e.Path, "+#")] + "#"
 		}
 	}
@@ -78,27 +84,38 @@ func highest(name string, clean func(string) bool) string {
 	return name
 }
 
-// merge joins filters where that takes in no missed topic, and leaves at least
-// as many literal levels as it turns into wildcards.
+// merge joins each filter to a recent one, where mergedPath allows it.
 func merge(in []Explanation, clean func(string) bool) (out []Explanation) {
 	for _, e := range in {
-		merged := false
-		for i := len(out) - 1; i >= max(0, len(out)-maxMergeTries) && !merged; i-- {
-			into := &out[i]
-			if (IsSystem(e.Path) || IsSystem(into.Path)) && !sameRoot(e.Path, into.Path) {
-				continue
-			}
-			path := Join(into.Path, e.Path)
-			kept := Literals(path)
-			if merged = path == into.Path || kept > 0 && 2*kept >= min(Literals(into.Path), Literals(e.Path)) && clean(path); merged {
-				*into = Explanation{path, Join(into.Narrowest, e.Narrowest), append(into.Topics, e.Topics...)}
-			}
-		}
-		if !merged {
+		if !mergeInto(out[max(0, len(out)-maxMergeTries):], e, clean) {
 			out = append(out, e)
 		}
 	}
 	return out
+}
+
+func mergeInto(recent []Explanation, e Explanation, clean func(string) bool) bool {
+	for i, into := range slices.Backward(recent) {
+		if path, ok := mergedPath(into.Path, e.Path, clean); ok {
+			recent[i] = Explanation{Path: path, Narrowest: Join(into.Narrowest, e.Narrowest), Topics: append(into.Topics, e.Topics...)}
+			return true
+		}
+	}
+	return false
+}
+
+// mergedPath joins two filters if that takes in no missed topic, and leaves at
+// least as many literal levels as it turns into wildcards.
+func mergedPath(a, b string, clean func(string) bool) (path string, ok bool) {
+	if (IsSystem(a) || IsSystem(b)) && !sameRoot(a, b) {
+		return "", false
+	}
+	path = Join(a, b)
+	if path == a {
+		return path, true
+	}
+	kept := Literals(path)
+	return path, kept > 0 && 2*kept >= min(Literals(a), Literals(b)) && clean(path)
 }
 
 func sameRoot(a, b string) bool {

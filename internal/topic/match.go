@@ -26,7 +26,8 @@ func Match(path, name string) bool {
 		case !pathMore:
 			return false
 		}
-		path, name = pathRest, nameRest
+		path = pathRest
+		name = nameRest
 	}
 }
 
@@ -56,7 +57,8 @@ func Intersect(a, b string) (string, bool) {
 		}
 		levels = append(levels, la)
 		if moreA && moreB {
-			a, b = restA, restB
+			a = restA
+			b = restB
 			continue
 		}
 		both := strings.Join(levels, "/")
@@ -104,7 +106,8 @@ func Join(a, b string) string {
 			}
 			return strings.Join(levels, "/")
 		}
-		a, b = restA, restB
+		a = restA
+		b = restB
 	}
 }
 

@@ -89,7 +89,8 @@ func TestMatchAndIndexAgreeWithReference(t *testing.T) {
 func TestSetOperations(t *testing.T) {
 	names := universe()
 	rapid.Check(t, func(t *rapid.T) {
-		a, b := paths.Draw(t, "a"), paths.Draw(t, "b")
+		a := paths.Draw(t, "a")
+		b := paths.Draw(t, "b")
 		both, overlap := Intersect(a, b)
 		shared, covers := false, true
 		for _, name := range names {

@@ -33,7 +33,7 @@ func NewTree(names []string) *Tree {
 	return t
 }
 
-// Any reports whether f holds for a topic that the path matches.
+// Any reports whether f holds for a topic that the path matches. It calls f in no fixed order.
 func (t *Tree) Any(path string, f func(id int32) bool) bool { return t.root.any(path, true, true, f) }
 
 func (n *node) any(path string, more, atRoot bool, f func(int32) bool) bool {
@@ -49,7 +49,8 @@ func (n *node) any(path string, more, atRoot bool, f func(int32) bool) bool {
 		return child != nil && child.any(rest, more, false, f)
 	}
 	if want == "#" {
-		rest, more = "#", true
+		rest = "#"
+		more = true
 	}
 	for level, child := range n.children {
 		if (!atRoot || !IsSystem(level)) && child.any(rest, more, false, f) {

@@ -1,5 +1,7 @@
 package wire
 
+import "encoding/binary"
+
 // Fields reads the fields of a packet body. Past the end it yields zeros and
 // sets Bad, so that callers check once.
 type Fields struct {
@@ -10,7 +12,8 @@ type Fields struct {
 // Take reads n bytes.
 func (f *Fields) Take(n int) []byte {
 	if n > len(f.Rest) {
-		f.Rest, f.Bad = nil, true
+		f.Rest = nil
+		f.Bad = true
 		return nil
 	}
 	field := f.Rest[:n]
@@ -32,7 +35,8 @@ func (f *Fields) Bytes() []byte { return f.Take(int(f.Uint(2))) }
 func (f *Fields) varint() int {
 	value, n := Varint(f.Rest)
 	if n <= 0 {
-		f.Rest, f.Bad = nil, true
+		f.Rest = nil
+		f.Bad = true
 		return 0
 	}
 	f.Rest = f.Rest[n:]
@@ -91,4 +95,32 @@ func parseProperties(section []byte) (props Properties, ok bool) {
 		}
 	}
 	return props, !f.Bad
+}
+
+// Varint reads a Variable Byte Integer and its length: 0 if b ends first, and
+// -1 if it is overlong.
+func Varint(b []byte) (value, n int) {
+	for i, c := range b {
+		value |= int(c&0x7F) << (7 * i)
+		if c < 0x80 {
+			return value, i + 1
+		}
+		if i == 3 {
+			return 0, -1
+		}
+	}
+	return 0, 0
+}
+
+// Append appends a packet whose body is the parts in order.
+func Append(dst []byte, first byte, parts ...[]byte) []byte {
+	length := 0
+	for _, part := range parts {
+		length += len(part)
+	}
+	dst = binary.AppendUvarint(append(dst, first), uint64(length))
+	for _, part := range parts {
+		dst = append(dst, part...)
+	}
+	return dst
 }

@@ -2,10 +2,8 @@
 package wire
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"unsafe"
 )
 
 // Type is an MQTT control packet type.
@@ -39,22 +37,6 @@ const BatchSize = 64
 
 // ErrMalformed means that the stream is not MQTT from here on.
 var ErrMalformed = errors.New("malformed MQTT packet")
-
-// Publish is a PUBLISH packet. Its slices are valid only during the call.
-type Publish struct {
-	Topic      []byte
-	Payload    []byte // shorter than PayloadLen unless it happened to be at hand, or was wanted
-	Size       uint32 // the whole packet
-	PayloadLen uint32
-	ID         uint16
-	Alias      uint16
-	QoS        byte
-	Retain     bool
-	Dup        bool
-}
-
-// Name is the topic as a string, valid for as long as Topic is.
-func (p *Publish) Name() string { return unsafe.String(unsafe.SliceData(p.Topic), len(p.Topic)) }
 
 // Handler receives a stream's packets in order.
 type Handler interface {
@@ -94,10 +76,12 @@ func (s *Scanner) Feed(data []byte, b *Batch, h Handler) error {
 		switch {
 		case s.skip > 0:
 			n := min(s.skip, len(data))
-			s.skip, data = s.skip-n, data[n:]
+			s.skip -= n
+			data = data[n:]
 		case len(s.pending) > 0:
 			n := min(s.need-len(s.pending), len(data))
-			s.pending, data = append(s.pending, data[:n]...), data[n:]
+			s.pending = append(s.pending, data[:n]...)
+			data = data[n:]
 			if len(s.pending) < s.need {
 				return nil
 			}
@@ -107,7 +91,8 @@ func (s *Scanner) Feed(data []byte, b *Batch, h Handler) error {
 			}
 			if size > 0 {
 				b.flush(h) // it points into pending
-				s.skip, s.pending = size-len(s.pending), s.pending[:0]
+				s.skip = size - len(s.pending)
+				s.pending = s.pending[:0]
 				if cap(s.pending) > 4096 {
 					s.pending = nil
 				}
@@ -122,7 +107,8 @@ func (s *Scanner) Feed(data []byte, b *Batch, h Handler) error {
 				return nil
 			}
 			n := min(size, len(data))
-			s.skip, data = size-n, data[n:]
+			s.skip = size - n
+			data = data[n:]
 		}
 	}
 	return nil
@@ -139,7 +125,10 @@ func (s *Scanner) Skip(n int) bool {
 }
 
 // Reset forgets any packet in progress.
-func (s *Scanner) Reset() { s.pending, s.skip = nil, 0 }
+func (s *Scanner) Reset() {
+	s.pending = nil
+	s.skip = 0
+}
 
 // Buffered is the memory that the Scanner holds, in bytes.
 func (s *Scanner) Buffered() int { return cap(s.pending) }
@@ -168,7 +157,8 @@ func (s *Scanner) packet(data []byte, b *Batch, h Handler) (int, error) {
 	if len(data) < size && size <= MaxBuffered && s.WantPayload != nil && s.WantPayload(p.Topic) {
 		return 0, s.wait(size, false)
 	}
-	if b.n++; b.n == BatchSize {
+	b.n++
+	if b.n == BatchSize {
 		b.flush(h)
 	}
 	return size, nil
@@ -183,78 +173,4 @@ func (s *Scanner) wait(need int, malformed bool) error {
 		return fmt.Errorf("%w: a header of more than %d bytes", ErrMalformed, MaxBuffered)
 	}
 	return nil
-}
-
-// parse reads a PUBLISH of size bytes whose variable header starts at offset
-// at. It returns 0, or the length of data that it needs: more than size if the
-// packet is malformed.
-func (p *Publish) parse(data []byte, at, size int, v5 bool) (need int) {
-	p.QoS, p.Retain, p.Dup = data[0]>>1&3, data[0]&1 != 0, data[0]&8 != 0
-	p.ID, p.Alias = 0, 0
-	if p.QoS == 3 {
-		return size + 1
-	}
-	if at += 2; at > len(data) {
-		return at
-	}
-	topicEnd := at + int(binary.BigEndian.Uint16(data[at-2:]))
-	end := topicEnd
-	if p.QoS > 0 {
-		end += 2
-	}
-	if end > len(data) {
-		return end
-	}
-	p.Topic = data[at:topicEnd]
-	if p.QoS > 0 {
-		p.ID = binary.BigEndian.Uint16(data[topicEnd:])
-	}
-	if v5 {
-		length, n := Varint(data[end:])
-		if n < 0 {
-			return size + 1
-		} else if n == 0 {
-			return len(data) + 1
-		}
-		if end += n + length; end > len(data) {
-			return end
-		}
-		if length > 0 {
-			props, ok := parseProperties(data[end-length : end])
-			if !ok {
-				return size + 1
-			}
-			p.Alias = props.TopicAlias
-		}
-	}
-	p.Payload, p.Size, p.PayloadLen = data[end:], uint32(size), uint32(size-end)
-	return 0
-}
-
-// Varint reads a Variable Byte Integer and its length: 0 if b ends first, and
-// -1 if it is overlong.
-func Varint(b []byte) (value, n int) {
-	for i, c := range b {
-		value |= int(c&0x7F) << (7 * i)
-		if c < 0x80 {
-			return value, i + 1
-		}
-		if i == 3 {
-			return 0, -1
-		}
-	}
-	return 0, 0
-}
-
-// Append appends a packet whose body is the parts in order.
-func Append(dst []byte, first byte, parts ...[]byte) []byte {
-	length := 0
-	for _, part := range parts {
-		length += len(part)
-	}
-	dst = binary.AppendUvarint(append(dst, first), uint64(length))
-	for _, part := range parts {
-		dst = append(dst, part...)
-	}
-	return dst
 }

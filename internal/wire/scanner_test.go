@@ -35,7 +35,8 @@ func wanted(topic []byte) bool { return bytes.HasPrefix(topic, []byte("$")) }
 
 func scan(stream []byte, v5 bool, chunk int) (transcript, error) {
 	var got transcript
-	s, b := Scanner{V5: v5, WantPayload: wanted}, new(Batch)
+	s := Scanner{V5: v5, WantPayload: wanted}
+	b := new(Batch)
 	for part := range slices.Chunk(stream, chunk) {
 		if err := s.Feed(part, b, &got); err != nil {
 			return got, err
@@ -75,7 +76,8 @@ func TestAnyChunkingGivesTheSamePackets(t *testing.T) {
 				p.Alias = uint16(i)
 			}
 			packet := encode(p, v5)
-			p.Size, p.PayloadLen = uint32(len(packet)), uint32(len(p.Payload))
+			p.Size = uint32(len(packet))
+			p.PayloadLen = uint32(len(p.Payload))
 			stream = append(stream, packet...)
 			want.Publishes([]Publish{p})
 		}
@@ -87,7 +89,8 @@ func TestAnyChunkingGivesTheSamePackets(t *testing.T) {
 
 func TestLargePayloadIsNotBuffered(t *testing.T) {
 	var got transcript
-	s, b := Scanner{}, new(Batch)
+	s := Scanner{}
+	b := new(Batch)
 	for part := range slices.Chunk(encode(Publish{Topic: []byte("big"), Payload: make([]byte, 5<<20)}, false), 4096) {
 		require.NoError(t, s.Feed(part, b, &got))
 		require.Zero(t, s.Buffered())

@@ -64,7 +64,9 @@ func writeCapture(path string, messages int, topic func(i int) string) error {
 	w := pcapgo.NewWriter(out)
 	err = w.WriteFileHeader(65535, layers.LinkTypeEthernet)
 	began := time.Now().Add(-30 * time.Minute)
-	buf, payload, seq := gopacket.NewSerializeBuffer(), bytes.Repeat([]byte("7"), 280), uint32(0)
+	buf := gopacket.NewSerializeBuffer()
+	payload := bytes.Repeat([]byte("7"), 280)
+	seq := uint32(0)
 	for n := 0; n < messages/2 && err == nil; n += 5 {
 		var data []byte
 		for i := n; i < n+5; i++ {
@@ -76,7 +78,8 @@ func writeCapture(path string, messages int, topic func(i int) string) error {
 				&layers.Ethernet{SrcMAC: make([]byte, 6), DstMAC: make([]byte, 6), EthernetType: layers.EthernetTypeIPv4},
 				&layers.IPv4{Version: 4, TTL: 64, Protocol: layers.IPProtocolTCP, SrcIP: net.IP{127, 0, 0, 1}, DstIP: net.IP{127, 0, 0, 1}},
 				&layers.TCP{SrcPort: ports[0], DstPort: ports[1], Seq: seq, ACK: true, Window: 65535}, gopacket.Payload(data)))
-			at, size := began.Add(time.Duration(n)*time.Second/2400), len(buf.Bytes())
+			at := began.Add(time.Duration(n) * time.Second / 2400)
+			size := len(buf.Bytes())
 			err = errors.Join(err, w.WritePacket(gopacket.CaptureInfo{Timestamp: at, CaptureLength: size, Length: size}, buf.Bytes()))
 		}
 		seq += uint32(len(data))

@@ -38,7 +38,8 @@ func commandRows() []row {
 		var took []time.Duration
 		for range 21 {
 			u, err := measure(exec.Command(b.path("mqttaudit"), "--help"))
-			if took = append(took, u.wall); err != nil {
+			took = append(took, u.wall)
+			if err != nil {
 				return "", err
 			}
 		}
@@ -53,7 +54,9 @@ func commandRows() []row {
 
 // time runs each command on 20,000 topics and 2,000 subscriptions, and on ten times that.
 func (s shape) time(b *bench) (string, error) {
-	pcap, log, result := b.path("site.pcap"), b.path("site.log"), b.path("result.json")
+	pcap := b.path("site.pcap")
+	log := b.path("site.log")
+	result := b.path("result.json")
 	evidence := []string{"--pcap", pcap, "--log", log}
 	commands := []struct {
 		name string
@@ -72,7 +75,8 @@ func (s shape) time(b *bench) (string, error) {
 		}
 		for i, c := range commands {
 			u, err := measure(exec.Command(b.path("mqttaudit"), c.args...))
-			if took[i] = append(took[i], fmt.Sprintf("%.2f", u.wall.Seconds())); err != nil {
+			took[i] = append(took[i], fmt.Sprintf("%.2f", u.wall.Seconds()))
+			if err != nil {
 				return "", fmt.Errorf("%s: %w", c.name, err)
 			}
 		}

@@ -47,13 +47,15 @@ func (b *bench) subscribe(cmd *exec.Cmd, messages int, feed func() error) (cost,
 	if err := cmd.Start(); err != nil {
 		return cost{}, err
 	}
-	err, own := feed(), cmd.Path == b.path("mqttaudit")
+	err := feed()
+	own := cmd.Path == b.path("mqttaudit")
 	if own {
 		_ = cmd.Process.Signal(os.Interrupt)
 	}
 	defer time.AfterFunc(30*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 	u, ended := finish(cmd, began)
-	if err = errors.Join(err, ended); own && err == nil {
+	err = errors.Join(err, ended)
+	if own && err == nil {
 		err = b.checkTotals(messages, 2400)
 	}
 	return cost{u.cpu.Seconds() * 1e6 / float64(messages), u.mib}, err
@@ -75,9 +77,14 @@ func compareFlood(b *bench, secure bool) (string, error) {
 		}
 	}
 	return compare(flooded(func(port string, flags ...string) *exec.Cmd {
-		return b.audit(map[bool]string{true: "mqtts://"}[secure]+"127.0.0.1:"+port, flags...)
+		address := "127.0.0.1:" + port
+		if secure {
+			address = "mqtts://" + address
+		}
+		return b.audit(address, flags...)
 	}), mosquittoSub, flooded(func(port string, flags ...string) *exec.Cmd {
-		return exec.Command("mosquitto_sub", append(flags, "-h", "127.0.0.1", "-p", port, "-t", "site/#", "--quiet", "-F", "%t", "-C", strconv.Itoa(floodMessages))...)
+		flags = append(flags, "-h", "127.0.0.1", "-p", port, "-t", "site/#", "--quiet", "-F", "%t", "-C", strconv.Itoa(floodMessages))
+		return exec.Command("mosquitto_sub", flags...)
 	}))
 }
 
@@ -94,7 +101,8 @@ func flood(port string) error {
 	}
 	defer conn.Close()
 	go func() {
-		out, payload := bufio.NewWriter(conn), make([]byte, 280)
+		out := bufio.NewWriter(conn)
+		payload := make([]byte, 280)
 		packet := wire.Append(nil, 0x10, []byte("\x00\x04MQTT\x04\x02\x00\x00\x00\x02gw"))
 		for i := 0; i <= floodMessages; i++ {
 			_, _ = out.Write(packet) // a failure shows as missing acknowledgements
@@ -146,7 +154,8 @@ func (f framer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	accept := sha1.Sum([]byte(r.Header.Get("Sec-WebSocket-Key") + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"))
-	_, _ = fmt.Fprintf(conn, "HTTP/1.1 101 OK\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: mqtt\r\nSec-WebSocket-Accept: %s\r\n\r\n",
+	_, _ = fmt.Fprintf(conn, "HTTP/1.1 101 OK\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"+
+		"Sec-WebSocket-Protocol: mqtt\r\nSec-WebSocket-Accept: %s\r\n\r\n",
 		base64.StdEncoding.EncodeToString(accept[:]))
 	go func() { // a subscriber's frames are all short
 		defer broker.Close()
@@ -163,7 +172,8 @@ func (f framer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 
-	in, out := bufio.NewReaderSize(broker, 256<<10), bufio.NewWriterSize(conn, 256<<10)
+	in := bufio.NewReaderSize(broker, 256<<10)
+	out := bufio.NewWriterSize(conn, 256<<10)
 	for published := 0; ; {
 		head, err := in.Peek(max(2, min(in.Buffered(), 5)))
 		length, n := wire.Varint(head[min(1, len(head)):])
@@ -181,7 +191,8 @@ func (f framer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			published++
 		}
 		last := published == framedMessages && len(f.sent) == 0
-		if _, _ = in.Discard(len(packet)); in.Buffered() == 0 || last {
+		_, _ = in.Discard(len(packet))
+		if in.Buffered() == 0 || last {
 			_ = out.Flush()
 		}
 		if last {

@@ -37,7 +37,8 @@ type terminal struct {
 
 func (b *bench) terminal(args ...string) (*terminal, error) {
 	t := &terminal{socket: b.path("tmux" + freePort())}
-	pid, err := t.tmux(append([]string{"-f", os.DevNull, "new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", "200", "-y", "50", b.path("mqttaudit")}, args...)...)
+	session := []string{"-f", os.DevNull, "new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", "200", "-y", "50", b.path("mqttaudit")}
+	pid, err := t.tmux(append(session, args...)...)
 	t.pid = strings.TrimSpace(pid)
 	return t, err
 }
@@ -107,9 +108,11 @@ func writeLog(path string, clients int, filter func(i int) string) error {
 	if err != nil {
 		return err
 	}
-	out, at := bufio.NewWriter(f), time.Now().Add(-time.Hour).Unix()
+	out := bufio.NewWriter(f)
+	at := time.Now().Add(-time.Hour).Unix()
 	for i := range clients {
-		_, _ = fmt.Fprintf(out, "%[1]d: New client connected from 10.0.%[2]d.1:%[3]d as device-%[4]d (p2, c1, k60).\n%[1]d: device-%[4]d 1 %[5]s\n", at, i>>14, 1024+i&0x3FFF, i, filter(i))
+		_, _ = fmt.Fprintf(out, "%d: New client connected from 10.0.%d.1:%d as device-%d (p2, c1, k60).\n", at, i>>14, 1024+i&0x3FFF, i)
+		_, _ = fmt.Fprintf(out, "%d: device-%d 1 %s\n", at, i, filter(i))
 	}
 	return errors.Join(out.Flush(), f.Close())
 }
@@ -121,7 +124,11 @@ func keyLatency(b *bench) (string, error) {
 	}
 	defer stop()
 	err = writeLog(b.path("site.log"), 100_000, func(i int) string {
-		return fmt.Sprintf("site/a/line/pack%02d/telemetry/unit%05d/%s", i%40+1, i/40%400, []string{"#", "temperature_sensor_0" + strconv.Itoa(i/16000)}[min(i/16000, 1)])
+		last := "#"
+		if i >= 16000 {
+			last = "temperature_sensor_0" + strconv.Itoa(i/16000)
+		}
+		return fmt.Sprintf("site/a/line/pack%02d/telemetry/unit%05d/%s", i%40+1, i/40%400, last)
 	})
 	if err != nil {
 		return "", err

@@ -44,7 +44,8 @@ func soak(b *bench) (string, error) {
 	}
 	defer t.close()
 	var sizes []string
-	pace, reading := time.Tick(5*time.Millisecond), time.Tick(5*time.Minute)
+	pace := time.Tick(5 * time.Millisecond)
+	reading := time.Tick(5 * time.Minute)
 	for i := 0; len(sizes) < 10; i++ {
 		select {
 		case <-reading:

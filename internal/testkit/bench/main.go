@@ -47,7 +47,8 @@ func run(pattern *regexp.Regexp) error {
 	}
 	defer os.RemoveAll(dir)
 	build := exec.Command("go", "build", "-o", dir, "./cmd/mqttaudit", "./internal/testkit/bench/firehose", "./internal/testkit/bench/pahosub")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return err
 	}
@@ -75,7 +76,8 @@ func median(measure func() (cost, error)) (cost, error) {
 	costs := make([]cost, repeats)
 	for i := range costs {
 		var err error
-		if costs[i], err = measure(); err != nil {
+		costs[i], err = measure()
+		if err != nil {
 			return cost{}, err
 		}
 	}
@@ -90,7 +92,8 @@ func compare(own func() (cost, error), peerName string, peer func() (cost, error
 		return "", err
 	}
 	theirs, err := median(peer)
-	return fmt.Sprintf("%.3f µs a message and %.0f MiB; %s %.2f µs; **%.1f times less**", ours.Micros, ours.MiB, peerName, theirs.Micros, theirs.Micros/ours.Micros), err
+	return fmt.Sprintf("%.3f µs a message and %.0f MiB; %s %.2f µs; **%.1f times less**",
+		ours.Micros, ours.MiB, peerName, theirs.Micros, theirs.Micros/ours.Micros), err
 }
 
 // checkTotals fails unless the saved result has counted everything.

@@ -69,9 +69,11 @@ func (b *bench) mosquitto() (*mosquitto, error) {
 	_ = os.Remove(m.log)
 	err := exec.Command("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bench", "-addext", "subjectAltName=IP:127.0.0.1",
 		"-out", m.cert, "-keyout", b.path("key.pem")).Run()
-	conf := fmt.Sprintf("user root\nallow_anonymous true\nlog_dest file %s\nlog_type notice\nlog_type subscribe\nlistener %s 127.0.0.1\nlistener %s 127.0.0.1\ncertfile %s\nkeyfile %s\n",
+	conf := fmt.Sprintf("user root\nallow_anonymous true\nlog_dest file %s\nlog_type notice\nlog_type subscribe\n"+
+		"listener %s 127.0.0.1\nlistener %s 127.0.0.1\ncertfile %s\nkeyfile %s\n",
 		m.log, m.plain, m.secure, m.cert, b.path("key.pem"))
-	if err = errors.Join(err, os.WriteFile(b.path("mosquitto.conf"), []byte(conf), 0o600)); err != nil {
+	err = errors.Join(err, os.WriteFile(b.path("mosquitto.conf"), []byte(conf), 0o600))
+	if err != nil {
 		return nil, err
 	}
 	m.stop, err = serve(m.plain, "/usr/sbin/mosquitto", "-c", b.path("mosquitto.conf"))

@@ -32,7 +32,8 @@ func firehoseRows() (rows []row) {
 
 func (s stream) compare(b *bench) (string, error) {
 	return compare(func() (cost, error) {
-		command := []string{b.path("mqttaudit"), "audit", "127.0.0.1:{port}", "-t", "site/#", "--protocol", s.protocol, "--for", "1h", "-o", b.path("result.json")}
+		command := []string{b.path("mqttaudit"), "audit", "127.0.0.1:{port}", "-t", "site/#", "--protocol", s.protocol,
+			"--for", "1h", "-o", b.path("result.json")}
 		if s.qos == 1 { // on a single MQTT 5 connection it counts at QoS 1, and acknowledges
 			command = append(command, "--client-id", "bench")
 		}

@@ -111,25 +111,30 @@ func (t *token) dropCost() int {
 
 // align returns the cost of the cheapest alignment, or more than limit.
 func (a *aligner) align(name string, limit int) int {
-	n, open := len(a.tokens), a.tokens[len(a.tokens)-1].kind == allBelow
+	n := len(a.tokens)
+	open := a.tokens[len(a.tokens)-1].kind == allBelow
 	if open {
 		n--
 	}
 	a.levels = a.levels[:0]
-	best, alive := never, 0
-	for j, more := 0, true; ; j++ {
+	best := never
+	lastWithinLimit := 0
+	more := true // levels are left in name
+	for j := 0; ; j++ {
 		if a.column(j, n) <= limit-a.reading.cost {
-			alive = j
+			lastWithinLimit = j
 		}
 		// The filter may end here: at the topic's end, at its own #, or at one to be added.
 		cost := int(a.cost[j][n])
 		if !open && more {
 			cost += costBelow
 		}
-		if cost < best && (j > 0 || open && n == 0 && !topic.IsSystem(name)) {
-			best, a.endJ = cost, j
+		mayEnd := j > 0 || open && n == 0 && !topic.IsSystem(name)
+		if mayEnd && cost < best {
+			best = cost
+			a.endJ = j
 		}
-		if !more || j == maxAlignedLevels || j > alive+1 || best == 0 {
+		if !more || j == maxAlignedLevels || j > lastWithinLimit+1 || best == 0 {
 			break
 		}
 		var text string
@@ -146,10 +151,13 @@ func (a *aligner) align(name string, limit int) int {
 func (a *aligner) column(j, n int) (least int) {
 	least = never
 	for i := 0; i <= n; i++ {
-		best, via := never, move{}
+		best := never
+		via := move{}
 		try := func(m move, cost int) {
-			if cost += int(a.cost[j-int(m.levels)][i-int(m.tokens)]); cost < best {
-				best, via = cost, m
+			cost += int(a.cost[j-int(m.levels)][i-int(m.tokens)])
+			if cost < best {
+				best = cost
+				via = m
 			}
 		}
 		if i == 0 && j == 0 {
@@ -181,7 +189,9 @@ func (a *aligner) column(j, n int) (least int) {
 		if i > 0 {
 			try(move{1, 0}, a.drops[i-1])
 		}
-		a.cost[j][i], a.from[j][i], least = uint8(best), via, min(least, best)
+		a.cost[j][i] = uint8(best)
+		a.from[j][i] = via
+		least = min(least, best)
 	}
 	return least
 }
@@ -192,7 +202,8 @@ func joins(whole, first, second string) bool {
 
 // steps traces the last alignment back.
 func (a *aligner) steps(name string) (steps []Step) {
-	i, last := len(a.tokens), a.tokens[len(a.tokens)-1]
+	i := len(a.tokens)
+	last := a.tokens[len(a.tokens)-1]
 	below := strings.SplitN(name, "/", a.endJ+1)[min(a.endJ, strings.Count(name, "/")+1):]
 	if last.kind == allBelow {
 		steps = append(steps, Step{Want: last.text, Got: strings.Join(below, ""), Fault: last.fault, Level: i, fix: []string{"#"}, kind: allBelow})
@@ -202,7 +213,8 @@ func (a *aligner) steps(name string) (steps []Step) {
 	}
 	for j := a.endJ; i > 0 || j > 0; {
 		m := a.from[j][i]
-		i, j = i-int(m.tokens), j-int(m.levels)
+		i -= int(m.tokens)
+		j -= int(m.levels)
 		steps = append(steps, a.step(a.tokens[i:i+int(m.tokens)], a.levels[j:j+int(m.levels)], i, j))
 	}
 	slices.Reverse(steps)
@@ -213,28 +225,36 @@ func (a *aligner) step(tokens []token, levels []*level, i, j int) Step {
 	s := Step{Level: i + 1}
 	var want []string
 	for _, t := range tokens {
-		want, s.kind = append(want, t.text), t.kind
+		want = append(want, t.text)
+		s.kind = t.kind
 	}
 	for _, l := range levels {
 		s.fix = append(s.fix, l.text)
 	}
-	s.Want, s.Got = strings.Join(want, "/"), strings.Join(s.fix, "/")
+	s.Want = strings.Join(want, "/")
+	s.Got = strings.Join(s.fix, "/")
 	switch (move{int8(len(tokens)), int8(len(levels))}) {
 	case move{1, 1}:
-		if s.Fault, _ = tokens[0].match(levels[0], j); s.kind != literal && s.Fault != DollarTopic && s.Want != s.Got {
+		s.Fault, _ = tokens[0].match(levels[0], j)
+		if s.kind != literal && s.Fault != DollarTopic && s.Want != s.Got {
 			s.fix[0] = "+"
 		}
 		s.inserted = s.Fault == ShellExpansion && j > 0
 	case move{0, 1}:
-		if s.Fault, s.inserted = MissingLevel, true; s.Got == "" {
-			s.Fault, s.inserted = EmptyLevel, false
+		if s.Got == "" {
+			s.Fault = EmptyLevel
+		} else {
+			s.Fault = MissingLevel
+			s.inserted = true
 		}
 	case move{1, 0}:
-		if s.Fault = ExtraLevel; tokens[0].dropCost() == costEmpty {
+		s.Fault = ExtraLevel
+		if tokens[0].dropCost() == costEmpty {
 			s.Fault = EmptyLevel
 		}
 	case move{2, 2}:
-		s.Fault, s.kind = SwappedLevels, literal
+		s.Fault = SwappedLevels
+		s.kind = literal
 		for k, t := range tokens {
 			if t.kind != literal {
 				s.fix[1-k] = "+"

@@ -10,71 +10,11 @@ import (
 	"mqttaudit/internal/topic"
 )
 
-// Correction is a filter that would match topics that another misses.
-type Correction struct {
-	Path  string
-	Topic string // the nearest
-	// Steps aligns the faulty filter with that topic.
-	Steps []Step
-	Cost  int
-
-	levels []string
-	open   []bool // the levels that came from a topic, and may become +
-	topics int
-}
-
-// Faults lists the steps that differ.
-func (c *Correction) Faults() []Step {
-	return slices.DeleteFunc(slices.Clone(c.Steps), func(s Step) bool { return s.Fault == "" })
-}
-
-// Certain reports whether the filter differs only in form, so that it can hardly mean another topic.
-func (c *Correction) Certain() bool {
-	return !slices.ContainsFunc(c.Faults(), func(s Step) bool {
-		return !slices.Contains([]Fault{Case, Characters, EmptyLevel, ForeignPattern, Placeholder, Separator, ShellExpansion, DollarTopic, Address, List}, s.Fault)
-	})
-}
-
-// Unmistakable is Certain, and no device that a + stands for could have a twin
-// of the topic which the filter does match.
-func (c *Correction) Unmistakable() bool {
-	plus := slices.IndexFunc(c.Steps, func(s Step) bool { return s.kind == oneLevel && s.Fault == "" })
-	return c.Certain() && (plus < 0 || !slices.ContainsFunc(c.Steps[plus:], func(s Step) bool {
-		return s.Fault == Case || s.Fault == Characters || s.Fault == EmptyLevel
-	}))
-}
-
-// Doubtful reports whether the filter may well be right, and mean something that is quiet.
-func (c *Correction) Doubtful() bool {
-	return slices.ContainsFunc(c.Faults(), func(s Step) bool { return s.Fault == OtherNumber || s.Fault == ExtraLevel && s.kind != oneLevel })
-}
-
-// sameButDepth reports whether the topic is what the filter's + was meant to
-// find, but at another depth or in another case.
-func (c *Correction) sameButDepth() bool {
-	faults := c.Faults()
-	at := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Fault != "" })
-	if len(faults) != 1 {
-		return false
-	}
-	anchored := slices.ContainsFunc(c.Steps[at+1:], func(s Step) bool { return s.kind == literal })
-	switch s := faults[0]; s.Fault {
-	case MissingLevel:
-		return anchored && at > 0 && besidePlus(c.Steps, at)
-	case ExtraLevel:
-		return anchored && s.kind == oneLevel
-	}
-	return faults[0].Fault == Case
-}
-
-func besidePlus(steps []Step, at int) bool {
-	return at > 0 && steps[at-1].kind == oneLevel || at+1 < len(steps) && steps[at+1].kind == oneLevel
-}
-
 const (
 	// slack is how much dearer than the best a correction may be, to be offered too.
 	slack         = 4
 	maxCandidates = 64
+	maxListParts  = 8
 )
 
 // Nearest returns corrections of a path, the likeliest first. They keep its
@@ -82,10 +22,15 @@ const (
 // The names must stay valid, and be the same each time they are ranged over.
 func Nearest(path string, names iter.Seq[string]) []Correction {
 	found := searcher{}.search(path, names)
-	if parts := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(",; ", r) }); len(parts) > 1 && len(parts) <= 8 {
-		if list := nearestEach(path, parts, names); list != nil && (len(found) == 0 || found[0].Cost > costCharacters) {
-			return list
-		}
+	parts := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(",; ", r) })
+	if len(parts) < 2 || len(parts) > maxListParts {
+		return found
+	}
+	if len(found) > 0 && found[0].Cost <= costCharacters { // a stray character is likelier than a list
+		return found
+	}
+	if list := nearestEach(path, parts, names); list != nil {
+		return list
 	}
 	return found
 }
@@ -96,7 +41,8 @@ func nearestEach(path string, parts []string, names iter.Seq[string]) (list []Co
 	for _, part := range parts {
 		c := Correction{Path: Repair(part)}
 		if found := (searcher{matching: true}).search(part, names); len(found) > 0 && !found[0].Doubtful() {
-			c, live = found[0], live+1
+			c = found[0]
+			live++
 		} else if !strings.Contains(part, "/") || !strings.ContainsAny(path, ",;") {
 			return nil
 		}
@@ -127,7 +73,11 @@ func (s searcher) search(path string, names iter.Seq[string]) []Correction {
 		}
 		for name := range names {
 			limit := min(s.best+slack, r.limit)
-			if cost := a.align(name, limit); cost <= limit && (s.matching || cost > 0 && !topic.Match(path, name)) {
+			cost := a.align(name, limit)
+			if cost > limit {
+				continue
+			}
+			if s.matching || cost > 0 && !topic.Match(path, name) {
 				s.consider(a, name, cost)
 			}
 		}
@@ -159,7 +109,8 @@ func (a *aligner) shape() shape {
 	for j := a.endJ; i > 0 || j > 0; {
 		m := a.from[j][i]
 		hash = (hash*31+uint64(m.tokens*3+m.levels))*131 + uint64(a.cost[j][i])
-		i, j = i-int(m.tokens), j-int(m.levels)
+		i -= int(m.tokens)
+		j -= int(m.levels)
 	}
 	return shape{a, hash}
 }
@@ -194,21 +145,26 @@ func (s *searcher) consider(a *aligner, name string, cost int) {
 		return
 	}
 	s.best = max(min(s.best, cost), s.floor)
-	s.candidates = append(slices.DeleteFunc(s.candidates, func(old *Correction) bool { return old.Cost > s.best+slack }), c)
+	s.candidates = slices.DeleteFunc(s.candidates, func(old *Correction) bool { return old.Cost > s.best+slack })
+	s.candidates = append(s.candidates, c)
 }
 
 // plausible demands that more of the filter's words are found than are thrown away.
 func plausible(steps []Step, name string) bool {
-	found, dropped, words := 0, 0, 0
+	found := 0
+	dropped := 0
+	words := 0
 	for i, s := range steps {
 		if s.kind == oneLevel || s.kind == allBelow || s.Want == "" {
 			continue
 		}
-		switch words++; s.Fault {
+		words++
+		switch s.Fault {
 		case ExtraLevel:
 			dropped++
 			// A word for another word is no near miss.
-			if next := steps[min(i+1, len(steps)-1)].Fault; next == MissingLevel || next == TrafficBelow || i > 0 && steps[i-1].Fault == MissingLevel {
+			next := steps[min(i+1, len(steps)-1)].Fault
+			if next == MissingLevel || next == TrafficBelow || i > 0 && steps[i-1].Fault == MissingLevel {
 				return false
 			}
 		case OtherNumber:
@@ -225,43 +181,6 @@ func plausible(steps []Step, name string) bool {
 		return true
 	}
 	return found > dropped || found == dropped && found > 0 && steps[0].Fault == ExtraLevel
-}
-
-func correction(steps []Step, name string, cost int) *Correction {
-	c := &Correction{Topic: name, Steps: steps, Cost: cost, topics: 1}
-	for i, s := range steps {
-		if s.inserted && besidePlus(steps, i) && (i != 0 || !topic.IsSystem(name)) {
-			s.fix = []string{"+"}
-		}
-		if s.Fault == TrafficBelow && i > 0 && steps[i-1].Fault == ForeignPattern && steps[i-1].kind == oneLevel { // * meant everything below
-			c.levels, c.open = c.levels[:len(c.levels)-1], c.open[:len(c.open)-1]
-		}
-		for _, level := range s.fix {
-			c.levels, c.open = append(c.levels, level), append(c.open, s.inserted || s.Fault == OtherNumber || s.Fault == Truncation || s.Fault == Misspelling)
-		}
-	}
-	c.Path = strings.Join(c.levels, "/")
-	return c
-}
-
-// absorb merges a correction that is as likely and differs only where the filter gave no clear lead.
-func (c *Correction) absorb(o *Correction) bool {
-	if c.Cost != o.Cost || !slices.Equal(c.open, o.open) || topic.IsSystem(c.Path) != topic.IsSystem(o.Path) || topic.IsSystem(c.Path) && c.levels[0] != o.levels[0] {
-		return false
-	}
-	for i := range c.levels {
-		if !c.open[i] && c.levels[i] != o.levels[i] {
-			return false
-		}
-	}
-	for i := range c.levels {
-		if c.levels[i] != o.levels[i] {
-			c.levels[i] = "+"
-		}
-	}
-	c.Path = strings.Join(c.levels, "/")
-	c.topics++
-	return true
 }
 
 func (s *searcher) ranked() (found []Correction) {

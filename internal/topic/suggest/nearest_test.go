@@ -31,9 +31,12 @@ func TestNearest(t *testing.T) {
 		"mill/rpm": "plant2/edge/mill/rpm missing-level", "prod/home/#": "home/# extra-level", "home/kitchen/temp": "home/kitchen/temperature truncation",
 		"home/temperature/kitchen": "home/kitchen/temperature swapped-levels", "homekitchen/temperature": "home/kitchen/temperature separator",
 		"dotted/name/here": "dotted.name.here separator", "line-1/speed": "line_01/speed characters", "kuche/licht": "küche/licht characters",
-		"site/*": "site/# foreign-wildcard", "acme/berlin/pump*/status": "acme/berlin/+/status foreign-wildcard", "site/telemetry/#": "site/+/telemetry/# missing-level",
-		"home/#/temperature": "home/+/temperature foreign-wildcard", "site/a#": "site/a/# separator", "$sys/#": "$SYS/# case", "SYS/broker/#": "$SYS/broker/# characters",
-		"zzz/qqq/#": "", "home/kitchen/pressure": "", "home/garage/temperature": "", "site/zzzzz/#": "", "warehouse/+/humidity": "", "#": "", "uptime": "", "spBv1.0/G/DDEATH/#": "",
+		"site/*": "site/# foreign-wildcard", "acme/berlin/pump*/status": "acme/berlin/+/status foreign-wildcard",
+		"site/telemetry/#":   "site/+/telemetry/# missing-level",
+		"home/#/temperature": "home/+/temperature foreign-wildcard", "site/a#": "site/a/# separator", "$sys/#": "$SYS/# case",
+		"SYS/broker/#": "$SYS/broker/# characters",
+		"zzz/qqq/#":    "", "home/kitchen/pressure": "", "home/garage/temperature": "", "site/zzzzz/#": "", "warehouse/+/humidity": "",
+		"#": "", "uptime": "", "spBv1.0/G/DDEATH/#": "",
 		"knx/1.11.0/v": "knx/1.1.10/v other-number", "spBv1.0/G/DDATA/E1": "spBv1.0/G/DDATA/E1/# traffic-below", "home%2F%2B%2F%23": "home/+/# characters",
 		"kÃ¼che/+": "küche/+ characters", "mqtt://broker/home/#": "home/# address", "home/#/": "home/# empty-level",
 	} {
@@ -111,11 +114,14 @@ func corrupt(r *rand.Rand, filter string) string {
 }
 
 func TestCorruptedFiltersAreMended(t *testing.T) {
-	names, r := plant(), rand.New(rand.NewPCG(5, 5))
+	names := plant()
+	r := rand.New(rand.NewPCG(5, 5))
 	matches := func(path string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !topic.Match(path, name) })
 	}
-	tried, mended, exact := 0, 0, 0
+	tried := 0
+	mended := 0
+	exact := 0
 	for tried < 2000 {
 		levels := strings.Split(names[r.IntN(len(names))], "/")
 		for i := 1; i < len(levels); i++ {
@@ -136,7 +142,8 @@ func TestCorruptedFiltersAreMended(t *testing.T) {
 		tried++
 		found := Nearest(broken, slices.Values(names))
 		if len(found) > 0 && !slices.ContainsFunc(matches(working), func(name string) bool { return !topic.Match(found[0].Path, name) }) {
-			if mended++; len(matches(found[0].Path)) == len(matches(working)) {
+			mended++
+			if len(matches(found[0].Path)) == len(matches(working)) {
 				exact++
 			}
 		} else if len(found) > 0 {

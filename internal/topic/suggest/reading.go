@@ -62,7 +62,8 @@ func readings(path string, dotted bool) []reading {
 	if plain, err := url.PathUnescape(path); err == nil && plain != path {
 		add(plain, costCase, Step{Want: path, Got: plain, Fault: Characters})
 	}
-	if latin, err := charmap.Windows1252.NewEncoder().String(path); err == nil && latin != path && utf8.ValidString(latin) { // UTF-8 that was read as Latin
+	latin, err := charmap.Windows1252.NewEncoder().String(path)
+	if err == nil && latin != path && utf8.ValidString(latin) { // UTF-8 that was read as Latin
 		add(latin, costCase, Step{Want: path, Got: latin, Fault: Characters})
 	}
 	if _, rest, isURL := strings.Cut(path, "://"); isURL && strings.Contains(rest, "/") {
@@ -100,11 +101,13 @@ func tokenize(path string) (tokens []token) {
 	if n := len(levels); n > 1 && bare(levels[n-1]) == "" && strings.HasSuffix(bare(levels[n-2]), "#") { // nothing may follow #
 		tokens = tokenize(strings.Join(levels[:n-1], "/"))
 		last := &tokens[len(tokens)-1]
-		last.text, last.fault = last.text+"/", EmptyLevel
+		last.text += "/"
+		last.fault = EmptyLevel
 		return tokens
 	}
 	for i, level := range levels {
-		last, text := i == len(levels)-1, bare(level)
+		last := i == len(levels)-1
+		text := bare(level)
 		if head, ok := strings.CutSuffix(text, "#"); ok && last && strings.Trim(head, "#") != "" {
 			return append(tokens, readLevel(head, i, false), token{text: "#", kind: allBelow, fault: Separator})
 		}
@@ -117,12 +120,13 @@ func readLevel(level string, index int, last bool) token {
 	if level != "..." && !strings.ContainsFunc(level, func(r rune) bool { return !isPlain(r) }) {
 		return token{text: level, fold: string(fold(nil, level))}
 	}
-	t, text := token{text: level, kind: oneLevel, fault: ForeignPattern}, bare(level)
+	t := token{text: level, kind: oneLevel, fault: ForeignPattern}
+	text := bare(level)
 	if level == "+" {
 		return token{text: level, kind: oneLevel}
 	}
 	hole := placeholder.FindStringIndex(text)
-	if index == 0 && strings.EqualFold(text, "$SYS") || index == 0 && topic.IsSystem(text) && text == strings.ToLower(text) && !strings.Contains(text, "{") {
+	if index == 0 && isDollarRoot(text) {
 		hole = nil
 	}
 	if hole != nil {
@@ -139,7 +143,8 @@ func readLevel(level string, index int, last bool) token {
 	case hole == nil:
 		return token{text: level, fold: string(fold(nil, level))}
 	case hole[1]-hole[0] < len(text):
-		t.head, t.tail = string(fold(nil, text[:hole[0]])), string(fold(nil, text[hole[1]:]))
+		t.head = string(fold(nil, text[:hole[0]]))
+		t.tail = string(fold(nil, text[hole[1]:]))
 		if t.head+t.tail != "" {
 			t.kind = glob
 		}
@@ -148,6 +153,14 @@ func readLevel(level string, index int, last bool) token {
 		t.kind = allBelow
 	}
 	return t
+}
+
+// isDollarRoot tells a first level such as $SYS or $aws from a $VARIABLE.
+func isDollarRoot(level string) bool {
+	if strings.EqualFold(level, "$SYS") {
+		return true
+	}
+	return topic.IsSystem(level) && level == strings.ToLower(level) && !strings.Contains(level, "{")
 }
 
 func isPlain(r rune) bool {
@@ -159,7 +172,11 @@ func Loosen(path string) (forms []string) {
 	for _, r := range readings(path, false) {
 		var levels []string
 		for _, t := range r.tokens {
-			if level := [...]string{literal: t.fold, oneLevel: "+", allBelow: "#", glob: "+"}[t.kind]; level != "" {
+			level := t.fold
+			if t.kind != literal {
+				level = t.wildcard()
+			}
+			if level != "" {
 				levels = append(levels, level)
 			}
 		}
@@ -168,42 +185,10 @@ func Loosen(path string) (forms []string) {
 	return forms
 }
 
-// Repair returns the nearest valid filter to an invalid one.
-func Repair(filter string) string {
-	prefix := ""
-	if first, rest, _ := strings.Cut(filter, "/"); topic.Claims(first) {
-		group, path, ok := strings.Cut(rest, "/")
-		if prefix, filter = strings.ToLower(first)+"/", rest; prefix == "$share/" {
-			if prefix, filter = "$share/"+group+"/", path; group == "" || topic.HasWildcard(group) {
-				prefix = "$share/group/"
-			}
-			if !ok && topic.HasWildcard(group) {
-				filter = group
-			}
-		}
-		if topic.Claims(filter) {
-			return Repair(filter)
-		}
+// wildcard is what MQTT has for a token that is no literal.
+func (t *token) wildcard() string {
+	if t.kind == allBelow {
+		return "#"
 	}
-	var levels []string
-	for _, t := range tokenize(strings.ToValidUTF8(filter[:min(len(filter), topic.MaxLength/2)], "")) {
-		level := [...]string{oneLevel: "+", allBelow: "#", glob: "+"}[t.kind]
-		if t.kind == literal || t.fault == ForeignPattern && !topic.HasWildcard(t.text) && t.kind == glob {
-			level = strings.Map(func(r rune) rune {
-				if unicode.IsControl(r) || r == '+' || r == '#' {
-					return -1
-				}
-				return r
-			}, strings.TrimRight(strings.Trim(t.text, "'\"` "), "."))
-		}
-		levels = append(levels, level)
-	}
-	path := strings.Join(levels, "/")
-	if path == "" || topic.Claims(path) {
-		path = "#"
-	}
-	if topic.Validate(prefix+path) != nil {
-		return path
-	}
-	return prefix + path
+	return "+"
 }

@@ -8,30 +8,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Fault is a way in which a filter misses a topic.
-type Fault string
-
-// The faults. They are the cause codes of `why`.
-const (
-	Case           Fault = "case"
-	Characters     Fault = "characters" // invisible, look-alike or stray ones, and other punctuation
-	Misspelling    Fault = "misspelling"
-	Truncation     Fault = "truncation"
-	OtherNumber    Fault = "other-number"
-	MissingLevel   Fault = "missing-level"
-	ExtraLevel     Fault = "extra-level"
-	EmptyLevel     Fault = "empty-level" // a leading, trailing or doubled slash
-	SwappedLevels  Fault = "swapped-levels"
-	TrafficBelow   Fault = "traffic-below"
-	ForeignPattern Fault = "foreign-wildcard"
-	Placeholder    Fault = "placeholder"
-	Separator      Fault = "separator"
-	ShellExpansion Fault = "shell-expansion"
-	DollarTopic    Fault = "dollar-topic"
-	Address        Fault = "address" // the broker's URL is in front
-	List           Fault = "list"
-)
-
 // Costs rank the faults by how readily people make them, and how sure a match is.
 const (
 	costCase, costCharacters   = 2, 3
@@ -48,7 +24,8 @@ const (
 
 // lookAlikes maps Cyrillic and Greek letters to the Latin ones that they look like.
 var lookAlikes = func() map[rune]rune {
-	m, latin := map[rune]rune{}, []rune("abekmhopctyxisj"+"abezhikmvoptxu")
+	m := map[rune]rune{}
+	latin := []rune("abekmhopctyxisj" + "abezhikmvoptxu")
 	for i, r := range []rune("авекмнорстухіѕј" + "αβεζηικμνορτχυ") {
 		m[r] = latin[i]
 	}
@@ -65,21 +42,27 @@ func fold(dst []byte, level string) []byte {
 	leading := false // the last rune kept is a zero that starts a number
 	apart := false   // something stands between it and the last digit
 	for i, r := range level {
-		if r = unicode.ToLower(r); r >= utf8.RuneSelf && lookAlikes[r] != 0 {
+		r = unicode.ToLower(r)
+		if r >= utf8.RuneSelf && lookAlikes[r] != 0 {
 			r = lookAlikes[r]
 		}
 		if isDigit(r) && apart { // 1.11 is not 11.1, and -1 is not 1
-			dst, leading = append(dst, '.'), false
+			dst = append(dst, '.')
+			leading = false
 		}
-		apart = !isDigit(r) && !unicode.IsLetter(r) && (len(dst) > start && isDigit(rune(dst[len(dst)-1])) || i == 0 && r == '-')
+		afterDigit := len(dst) > start && isDigit(rune(dst[len(dst)-1]))
+		minus := i == 0 && r == '-'
+		apart = !isDigit(r) && !unicode.IsLetter(r) && (afterDigit || minus)
 		switch {
 		case isDigit(r) && leading:
-			dst[len(dst)-1], leading = byte(r), r == '0'
+			dst[len(dst)-1] = byte(r)
+			leading = r == '0'
 		case isDigit(r):
-			leading = r == '0' && (len(dst) == start || !isDigit(rune(dst[len(dst)-1])))
+			leading = r == '0' && !afterDigit
 			dst = append(dst, byte(r))
 		case unicode.IsLetter(r) || unicode.IsNumber(r):
-			dst, leading = utf8.AppendRune(dst, r), false
+			dst = utf8.AppendRune(dst, r)
+			leading = false
 		}
 	}
 	return dst
@@ -159,11 +142,13 @@ func Misspelt(level, word string) bool {
 // sameLetters reports whether two levels differ only in their digits.
 func sameLetters(a, b string) bool {
 	for {
-		a, b = strings.TrimLeftFunc(a, isDigit), strings.TrimLeftFunc(b, isDigit)
+		a = strings.TrimLeftFunc(a, isDigit)
+		b = strings.TrimLeftFunc(b, isDigit)
 		if a == "" || b == "" || a[0] != b[0] {
 			return a == b
 		}
-		a, b = a[1:], b[1:]
+		a = a[1:]
+		b = b[1:]
 	}
 }
 
@@ -173,7 +158,8 @@ func withinEdits(a, b string, n int) bool {
 		return false
 	}
 	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
+		a = a[1:]
+		b = b[1:]
 	}
 	if a == "" || b == "" || n == 0 {
 		return len(a)+len(b) <= n

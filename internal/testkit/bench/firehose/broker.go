@@ -104,7 +104,8 @@ func (s *session) run() {
 	}
 
 	s.mu.Lock()
-	s.ended, s.err = true, err
+	s.ended = true
+	s.err = err
 	s.mu.Unlock()
 	s.wake.Signal()
 	s.conn.SetWriteDeadline(time.Now().Add(100 * time.Millisecond)) // time enough for a refusal
@@ -197,7 +198,8 @@ func (s *session) onConnect(p *parser) error {
 		s.reply(connack<<4, []byte{0, 1}) // unacceptable protocol version
 		return fmt.Errorf("unsupported protocol %q, level %d", name, level)
 	}
-	s.connected, s.v5 = true, level == 5
+	s.connected = true
+	s.v5 = level == 5
 	p.take(3) // flags and keep-alive: credentials, wills and sessions are ignored
 	props := p.properties(s.v5)
 	clientID := p.str()

@@ -203,7 +203,8 @@ func await(ctx context.Context, b *broker, c *child) (time.Time, error) {
 				return time.Now(), nil // summarize says what is missing
 			}
 		case <-delivered:
-			delivered, idleFrom = nil, time.Now()
+			delivered = nil
+			idleFrom = time.Now()
 			pids = groupMembers(c.pid)
 			cpuThen = cpuTime(pids)
 			t := time.NewTicker(pollEvery)
@@ -213,10 +214,12 @@ func await(ctx context.Context, b *broker, c *child) (time.Time, error) {
 			now, cpu := time.Now(), cpuTime(pids)
 			switch idle := now.Sub(idleFrom); {
 			case float64(cpu-cpuThen) > idleShare*float64(idle):
-				idleFrom, cpuThen = now, cpu
+				idleFrom = now
+				cpuThen = cpu
 			case idle < b.cfg.settle:
 			case socketBusy(b.stream.Load().conn):
-				idleFrom, cpuThen = now, cpu
+				idleFrom = now
+				cpuThen = cpu
 			default:
 				return idleFrom, nil
 			}
@@ -245,7 +248,8 @@ func summarize(b *broker, end time.Time, err error) (report, error) {
 		rep.Protocol = "5"
 	}
 	if wall := end.Sub(s.start).Seconds(); wall > 0 {
-		rep.WallS, rep.MsgsPerS = round(wall), math.Round(float64(s.sent)/wall)
+		rep.WallS = round(wall)
+		rep.MsgsPerS = math.Round(float64(s.sent) / wall)
 	}
 	if !s.finished() {
 		err = errors.Join(err, errors.New("the stream was not fully delivered"), s.err)

@@ -57,7 +57,10 @@ type parser struct {
 	err error
 }
 
-func (p *parser) fail() { p.b, p.err = nil, errMalformed }
+func (p *parser) fail() {
+	p.b = nil
+	p.err = errMalformed
+}
 
 func (p *parser) take(n int) []byte {
 	if n > len(p.b) {

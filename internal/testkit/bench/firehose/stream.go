@@ -143,8 +143,9 @@ func (b *batch) fill(from, count int) []byte {
 }
 
 func putDigits(dst []byte, n int) {
-	for i := len(dst) - 1; i >= 0; i, n = i-1, n/10 {
+	for i := len(dst) - 1; i >= 0; i-- {
 		dst[i] = '0' + byte(n%10)
+		n /= 10
 	}
 }
 

@@ -34,12 +34,14 @@ func main() {
 	conn := websocket.NetConn(ctx, ws, websocket.MessageBinary)
 	c := paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(buffered{conn, bufio.NewReaderSize(conn, 256<<10)})})
 	c.AddOnPublishReceived(func(paho.PublishReceived) (bool, error) {
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			os.Exit(0)
 		}
 		return true, nil
 	})
-	if _, err = c.Connect(ctx, &paho.Connect{ClientID: "peer", CleanStart: true}); err == nil {
+	_, err = c.Connect(ctx, &paho.Connect{ClientID: "peer", CleanStart: true})
+	if err == nil {
 		_, err = c.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: "site/#"}}})
 	}
 	if err == nil {

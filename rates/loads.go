@@ -1,0 +1,82 @@
+package rates
+
+// Load is the traffic on a set of topics. Rate is the mean of the whole run.
+type Load struct {
+	Topics int `json:"topics"`
+	Sum
+	Rate     float64 `json:"rate"`
+	PeakRate float64 `json:"peak_rate"` // the busiest second
+	Windows  Windows `json:"windows"`
+}
+
+// tally is a Load in the making.
+type tally struct {
+	topics int
+	Sum
+	windows [numWindows]cell
+}
+
+func (t *tally) merge(o *tally) {
+	t.topics += o.topics
+	t.Add(o.Sum)
+	for w := range t.windows {
+		t.windows[w].add(o.windows[w])
+	}
+}
+
+// loads follows the paths and returns their loads, in the same order.
+func (m *Meter) loads(paths []string) []Load {
+	if len(paths) == 0 {
+		return nil
+	}
+	m.follow(paths, &m.filters)
+	f := &m.filters
+	byClass, seconds := m.tallyClasses()
+	byFilter := make([]tally, len(f.ids))
+	for id := len(f.classes) - 1; id > 0; id-- { // children come after their parents
+		byClass[f.classes[id].parent].merge(&byClass[id])
+		byFilter[f.classes[id].filter].merge(&byClass[id])
+	}
+
+	loads := make([]Load, len(paths))
+	for i, path := range paths {
+		id := f.ids[path]
+		t := &byFilter[id]
+		load := Load{Topics: t.topics, Sum: t.Sum}
+		load.Add(f.carried[id])
+		load.Rate = m.rate(load.Messages)
+		load.PeakRate = max(f.peaks[id], load.Rate)
+		for w := range numWindows {
+			*load.Windows.At(w) = t.windows[w].over(seconds[w])
+		}
+		loads[i] = load
+	}
+	return loads
+}
+
+// tallyClasses totals each class's own topics, and returns the length of each window.
+func (m *Meter) tallyClasses() (byClass []tally, seconds [numWindows]float64) {
+	byClass = make([]tally, len(m.filters.classes))
+	for i := range m.dir.count {
+		if sum := m.records.sum(i); sum.Messages > 0 {
+			t := &byClass[m.records.class(i)]
+			t.topics++
+			t.Add(sum)
+		}
+	}
+	done := 0 // the windows nest, so each slice is read once
+	for w := range numWindows {
+		var recent []slice
+		recent, seconds[w] = m.history.window(w)
+		if w > 0 {
+			for i := range byClass {
+				byClass[i].windows[w] = byClass[i].windows[w-1]
+			}
+		}
+		for _, s := range recent[:len(recent)-done] {
+			s.each(func(topic int, c cell) { byClass[m.records.class(topic)].windows[w].add(c) })
+		}
+		done = len(recent)
+	}
+	return byClass, seconds
+}
