@@ -2,16 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"mqttaudit/internal/model"
-	"mqttaudit/internal/policy"
-	"mqttaudit/internal/run"
-	"mqttaudit/internal/show"
 )
 
 func auditCommand() *cobra.Command {
@@ -36,60 +30,34 @@ With only files as evidence, it needs no broker and returns at once.`,
 		if err := v.check(cmd); err != nil {
 			return err
 		}
-		config, err := t.attended(cmd, args)
+		p, err := t.plan(cmd, args, v.files)
 		if err != nil {
 			return err
 		}
-		config.Top = v.top
-		return t.auditFor(cmd.Context(), config, *period, &v)
+		p.defaultToEverything()
+		return p.audit(cmd.Context(), *period, &v)
 	}
 	return cmd
 }
 
-func addFor(cmd *cobra.Command, standard time.Duration, usage string) *time.Duration {
-	cmd.Flags().Var((*policy.Duration)(&standard), "for", usage)
-	return &standard
-}
-
-// listen runs an audit for a time, or until it is interrupted.
-func listen(ctx context.Context, config run.Config, period time.Duration) (*model.Result, error) {
-	_, result, err := listenWith(ctx, config, period, nil)
-	return result, err
-}
-
-// listenWith also records as it goes, so that a long audit has hourly figures.
-func listenWith(ctx context.Context, config run.Config, period time.Duration, k *keeper) (*run.Run, *model.Result, error) {
-	config.StreamFor = period
-	r := run.New(config)
-	if err := r.Start(ctx); err != nil {
-		return nil, nil, err
+// audit listens, records and writes the result. A history that cannot be
+// written is reported last, so that it costs no result.
+func (p *plan) audit(ctx context.Context, period time.Duration, v *verdict) error {
+	p.run.Top = v.top
+	keeper, err := p.openHistory()
+	if err != nil {
+		return err
 	}
-	if config.Live {
-		stop := k.follow(r)
-		wait(ctx, r, period)
-		stop()
+	r, err := p.listen(ctx, period, keeper)
+	if err != nil {
+		_ = keeper.Close(nil, nil) // it has nothing to write
+		return err
 	}
-	return r, r.Finish(), nil
-}
-
-// wait shows progress on a terminal.
-func wait(ctx context.Context, r *run.Run, period time.Duration) {
-	var refresh <-chan time.Time
-	if isTerminal(os.Stderr) {
-		refresh = time.Tick(time.Second)
-		defer fmt.Fprint(os.Stderr, "\r\x1b[K")
+	result := r.Finish()
+	historyErr := keeper.Close(result, r.Meter.PeaksSince)
+	err = v.conclude(result)
+	if _, isExitCode := errors.AsType[exitCode](err); isExitCode && historyErr != nil {
+		return historyErr
 	}
-	for began, done := time.Now(), time.After(period); ; {
-		select {
-		case <-done:
-			return
-		case <-ctx.Done():
-			r.Interrupted(fmt.Sprintf("stopped after %s of %s", show.Duration(time.Since(began)), show.Duration(period)))
-			return
-		case <-refresh:
-			t := r.Meter.Totals()
-			fmt.Fprintf(os.Stderr, "\r\x1b[Klistening %s of %s · %s · %s · Ctrl-C ends early", show.Duration(time.Since(began)), show.Duration(period),
-				show.Plural(t.Topics, "topic"), show.Rate(t.Windows.Last10s.Rate))
-		}
-	}
+	return errors.Join(err, historyErr)
 }

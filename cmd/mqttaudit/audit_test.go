@@ -117,7 +117,7 @@ func TestInitApprovesNothing(t *testing.T) {
 	m.AwaitLog(t, " 0 site/#", 1)
 	bt.Connect(t, m.Address, `dash "1": #`).Subscribe("#", 0)
 	require.Zero(t, p.wait(), p.stderr.String())
-	path := filepath.Join(p.cmd.Dir, defaultPolicy)
+	path := filepath.Join(p.cmd.Dir, "mqttaudit.yaml")
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.NotContains(t, string(text), "hunter2")

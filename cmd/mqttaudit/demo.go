@@ -4,11 +4,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/config"
 	"mqttaudit/internal/demo"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
@@ -27,45 +27,58 @@ as audit.`,
 		Args:    cobra.NoArgs,
 	}
 	period := addFor(cmd, 5*time.Second, "print a result after this long, instead of watching")
-	cmd.Flags().StringVar(&t.policyFile, "policy", "", "policy `file` to use instead of the plant's own")
+	t.addPolicyFlag(cmd, "policy `file` to use instead of the plant's own")
 	t.addHistoryFlag(cmd)
 	v.addFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := v.check(cmd); err != nil {
 			return err
 		}
-		t.protected = t.inputs()
-		if t.policyFile == "" { // in a file, so that approving can be tried
-			dir, err := os.MkdirTemp("", "mqttaudit-demo")
-			if err != nil {
-				return err
-			}
-			defer os.RemoveAll(dir)
-			t.policyFile = filepath.Join(dir, "demo.yaml")
-			if err := os.WriteFile(t.policyFile, demo.Policy, 0o600); err != nil {
-				return err
-			}
-		}
-		if t.policy, err = t.loadPolicy(); err != nil {
-			return err
-		}
-		t.policy.Settings = policy.Settings{Branches: policy.List{"site/#"}}
-		plant, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
-		defer stop()
-		state := model.NewState()
-		address, err := demo.Start(plant, state)
-		if err != nil {
-			return err
-		}
-		config, err := t.resolve(cmd, []string{address})
-		if err != nil {
-			return err
-		}
-		config.State, config.Top = state, v.top
-		if isTerminal(os.Stdout) && !slices.ContainsFunc([]string{"for", "format", "output"}, cmd.Flags().Changed) {
-			return t.watch(cmd.Context(), config)
-		}
-		return t.auditFor(cmd.Context(), config, *period, &v)
+		return runDemo(cmd, &t, *period, &v)
 	}
 	return cmd
+}
+
+func runDemo(cmd *cobra.Command, t *target, period time.Duration, v *verdict) error {
+	inputs := t.inputs() // before the plant's own policy and settings replace the user's
+	if err := inputs.CheckOutputs(v.files...); err != nil {
+		return err
+	}
+	if t.policyFile == "" { // in a file, so that approving can be tried
+		dir, err := os.MkdirTemp("", "mqttaudit-demo")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		t.policyFile = config.PolicyFile(filepath.Join(dir, "demo.yaml"))
+		if err := os.WriteFile(t.policyFile.Path(), demo.Policy, 0o600); err != nil {
+			return err
+		}
+	}
+	site, err := t.policyFile.Load()
+	if err != nil {
+		return err
+	}
+	site.Settings = policy.Settings{Branches: policy.List{"site/#"}}
+	t.policy = site
+
+	plant, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
+	defer stop()
+	state := model.NewState()
+	address, err := demo.Start(plant, state)
+	if err != nil {
+		return err
+	}
+	p, err := t.plan(cmd, []string{address}, v.files)
+	if err != nil {
+		return err
+	}
+	p.settings.Inputs = append(p.settings.Inputs, inputs...)
+	p.historyName = "demo" // the embedded broker has a new port every time
+	p.run.State = state
+	p.run.Top = v.top
+	if isTerminal(os.Stdout) && !anyGiven(cmd, "for", "format", "output") {
+		return p.watch(cmd.Context())
+	}
+	return p.audit(cmd.Context(), period, v)
 }

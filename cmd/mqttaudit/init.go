@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/config"
+	"mqttaudit/internal/input"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
@@ -27,41 +29,54 @@ file is never overwritten.`,
 		Args:    cobra.MaximumNArgs(1),
 	}
 	period := addFor(cmd, 15*time.Second, "how long to listen")
-	cmd.Flags().StringVarP(&t.policyFile, "output", "o", "", "`file` to write (default ./"+defaultPolicy+")")
+	cmd.Flags().StringVarP((*string)(&t.policyFile), "output", "o", "", "`file` to write (default ./"+config.DefaultPolicy+")")
 	t.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		path := t.policyPath()
-		if _, err := os.Lstat(path); err == nil {
-			return fmt.Errorf("%s exists, and is never overwritten; name another file with -o", path)
-		}
-		inputs := append(config.FlagInputs(t.Settings), config.PolicyFile("").Inputs(nil)[1:]...)
-		if err := inputs.CheckOutputs(path); err != nil {
-			return err
-		}
-		config, err := t.attended(cmd, args)
-		if err != nil {
-			return err
-		}
-		result, err := listen(cmd.Context(), config, *period)
-		if err != nil {
-			return err
-		}
-		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if err != nil {
-			return err
-		}
-		_, err = f.Write(report.Starter(result, t.starterSettings(config)))
-		if err = errors.Join(err, f.Close()); err != nil {
-			return errors.Join(err, os.Remove(path))
-		}
-		notice("wrote %s; uncomment the clients and wildcards that belong there", path)
-		return nil
+		return writeStarter(cmd, &t, args, *period)
 	}
 	return cmd
 }
 
+func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Duration) error {
+	path := t.policyFile.Path()
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists, and is never overwritten; name another file with -o", path)
+	}
+	inputs := slices.Concat(config.FlagInputs(t.flags), config.PolicyFile("").NamedFiles(nil))
+	if err := inputs.CheckOutputs(path); err != nil {
+		return err
+	}
+	p, err := t.plan(cmd, url, nil)
+	if err != nil {
+		return err
+	}
+	p.defaultToEverything()
+	r, err := p.listen(cmd.Context(), period, nil)
+	if err != nil {
+		return err
+	}
+	if err := writeNew(path, report.Starter(r.Finish(), starterSettings(t.flags, p.run))); err != nil {
+		return err
+	}
+	notice("wrote %s; uncomment the clients and wildcards that belong there", path)
+	return nil
+}
+
+// writeNew fails if the file exists, and leaves none if it cannot write it all.
+func writeNew(path string, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, writeErr := f.Write(data)
+	if err := errors.Join(writeErr, f.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
 // starterSettings repeats the flags, except those that may hold a secret.
-func (t *target) starterSettings(c run.Config) []report.Setting {
+func starterSettings(flags policy.Settings, c run.Config) []report.Setting {
 	var settings []report.Setting
 	add := func(key string, values ...string) {
 		settings = append(settings, report.Setting{Key: key, Values: values})
@@ -69,7 +84,7 @@ func (t *target) starterSettings(c run.Config) []report.Setting {
 	addFiles := func(key string, paths ...string) {
 		var absolute []string
 		for _, path := range paths {
-			if abs, err := filepath.Abs(path); err == nil && path != "" && path != "-" {
+			if abs, err := filepath.Abs(path); err == nil && path != "" && path != input.Stdin {
 				absolute = append(absolute, abs)
 			}
 		}
@@ -80,16 +95,16 @@ func (t *target) starterSettings(c run.Config) []report.Setting {
 		add("username", c.Endpoint.Username)
 	}
 	add("branches", c.Branches...)
-	add("protocol", t.Protocol)
-	add("client_id", t.ClientID)
-	add("alpn", t.ALPN...)
-	addFiles("log", t.Log...)
-	addFiles("snapshot", t.Snapshot...)
-	add("sniff", t.Sniff)
-	add("port", t.Port...)
-	addFiles("password_file", t.PasswordFile)
-	addFiles("cafile", t.CAFile)
-	addFiles("cert", t.Cert)
-	addFiles("key", t.Key)
+	add("protocol", flags.Protocol)
+	add("client_id", flags.ClientID)
+	add("alpn", flags.ALPN...)
+	addFiles("log", flags.Log...)
+	addFiles("snapshot", flags.Snapshot...)
+	add("sniff", flags.Sniff)
+	add("port", flags.Port...)
+	addFiles("password_file", flags.PasswordFile)
+	addFiles("cafile", flags.CAFile)
+	addFiles("cert", flags.Cert)
+	addFiles("key", flags.Key)
 	return settings
 }

@@ -35,7 +35,8 @@ func main() {
 	err := rootCommand().ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
-	} else if err != nil {
+	}
+	if err != nil {
 		notice("%v", err)
 		os.Exit(int(exitFailed))
 	}
@@ -67,7 +68,10 @@ rule could not be checked in full.`,
 	}
 	root.SetFlagErrorFunc(explainFlagError)
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), watchCommand(), auditCommand(), whyCommand(), sizeCommand(), initCommand(), reportCommand(), serveCommand(), reviewCommand(), rulesCommand(), manCommand())
+	root.AddCommand(
+		demoCommand(), watchCommand(), auditCommand(), whyCommand(), sizeCommand(), initCommand(),
+		reportCommand(), serveCommand(), reviewCommand(), rulesCommand(), manCommand(),
+	)
 	return root
 }
 

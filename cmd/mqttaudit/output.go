@@ -59,7 +59,8 @@ func (o *output[T]) write(value T) error {
 		return err
 	}
 	style := styleOf(os.Stdout)
-	style.Topics, style.StepsShown = o.style.Topics, o.style.StepsShown
+	style.Topics = o.style.Topics
+	style.StepsShown = o.style.StepsShown
 	return errors.Join(failed, format.Write(os.Stdout, value, style))
 }
 
@@ -91,7 +92,8 @@ func (v *verdict) addFlags(cmd *cobra.Command) {
 }
 
 func (v *verdict) check(cmd *cobra.Command) error {
-	if v.level.UnmarshalText([]byte(v.failOn)) != nil || v.level == model.Off {
+	err := v.level.UnmarshalText([]byte(v.failOn))
+	if err != nil || v.level == model.Off {
 		return fmt.Errorf("--fail-on %q: use info, warning or error", v.failOn)
 	}
 	if v.top < 0 {

@@ -10,6 +10,7 @@ import (
 
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/rules"
 )
 
@@ -27,11 +28,18 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
   mqttaudit report result.json --policy strict.yaml -o junit.xml`,
 		Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().StringVar(&t.policyFile, "policy", "", "judge the evidence again under this policy `file`")
+	t.addPolicyFlag(cmd, "judge the evidence again under this policy `file`")
 	v.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := v.check(cmd); err != nil {
 			return err
+		}
+		if t.policyFile != "" {
+			site, err := t.policyFile.Load()
+			if err != nil {
+				return err
+			}
+			t.policy = site
 		}
 		if err := t.inputs().With("the saved result", args...).CheckOutputs(v.files...); err != nil {
 			return err
@@ -40,14 +48,8 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
 		if err != nil {
 			return err
 		}
-		if t.policyFile != "" {
-			policy, err := t.loadPolicy()
-			if err != nil {
-				return err
-			}
-			saved := result
-			result = rules.Judge(saved.Evidence(), policy)
-			result.Version, result.Site = saved.Version, cmp.Or(result.Site, saved.Site)
+		if t.policy != nil {
+			result = judgeAgain(result, t.policy)
 		}
 		if cmd.Flags().Changed("top") && v.top > 0 {
 			result.Topics = result.Topics[:min(len(result.Topics), v.top)]
@@ -57,6 +59,13 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
 	return cmd
 }
 
+func judgeAgain(saved *model.Result, site *policy.Policy) *model.Result {
+	result := rules.Judge(saved.Evidence(), site)
+	result.Version = saved.Version
+	result.Site = cmp.Or(result.Site, saved.Site)
+	return result
+}
+
 // readResult reads a saved result, which may be gzipped, or in UTF-16 as PowerShell's > writes it.
 func readResult(path string) (*model.Result, error) {
 	f, err := input.Open(path)
@@ -64,10 +73,10 @@ func readResult(path string) (*model.Result, error) {
 		return nil, fmt.Errorf("cannot read the result: %w", err)
 	}
 	defer f.Close()
-	var result *model.Result
-	if err = f.Begin(); err == nil {
-		result, err = model.Load(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	if err := f.Begin(); err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
+	result, err := model.Load(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}

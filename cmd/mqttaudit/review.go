@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
@@ -26,45 +25,48 @@ approvals, then the register by owner. It exits 0 whatever it finds.`,
 		Example: "  mqttaudit review --history mqttaudit.db --since 7d -o review.html\n  mqttaudit review before.json after.json",
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&t.History, "history", "", "the history `file` (default: the policy's)")
+	cmd.Flags().StringVar(&t.flags.History, "history", "", "the history `file` (default: the policy's)")
 	cmd.Flags().Var((*policy.Duration)(&query.Since), "since", "length of the period, which ends now")
 	cmd.Flags().StringVar(&query.Broker, "broker", "", "review only the broker with this `address` or site name")
-	t.addPolicyFlag(cmd)
+	t.addPolicyFlag(cmd, policyUsage)
 	out.addFlags(cmd, report.Review)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := out.check(); err != nil {
 			return err
 		}
-		if t.policy, err = t.loadPolicy(); err != nil {
-			return err
-		}
-		if err := t.inputs().With("a saved result", args...).CheckOutputs(out.files...); err != nil {
-			return err
-		}
-		path, changed := cmp.Or(t.History, t.beside(t.policy.Settings.History)), cmd.Flags().Changed
-		var records []*review.Record
-		switch {
-		case len(args) == 2 && (changed("history") || changed("since") || changed("broker")):
-			return errors.New("--history, --since and --broker are for a history, not for two results")
-		case len(args) == 2:
-			records, err = between(args[0], args[1])
-		case len(args) > 0 || path == "":
-			return errors.New("name a history with --history FILE, or two saved results: `mqttaudit review OLD.json NEW.json`")
-		case query.Since <= 0:
-			return errors.New("--since must be more than 0")
-		default:
-			query.Now = time.Now()
-			records, err = history.Read(path, query)
-		}
+		settings, err := t.load(cmd, nil)
 		if err != nil {
 			return err
 		}
-		if t.policy.File == "" {
-			t.policy = nil
+		if err := settings.Inputs.With("a saved result", args...).CheckOutputs(out.files...); err != nil {
+			return err
 		}
-		return out.write(review.Of(records, t.policy))
+		records, err := readRecords(cmd, args, settings.History, query)
+		if err != nil {
+			return err
+		}
+		site := settings.Policy
+		if site.File == "" { // the owners then come from the records
+			site = nil
+		}
+		return out.write(review.Of(records, site))
 	}
 	return cmd
+}
+
+func readRecords(cmd *cobra.Command, results []string, historyPath string, query history.Query) ([]*review.Record, error) {
+	switch {
+	case len(results) == 2 && anyGiven(cmd, "history", "since", "broker"):
+		return nil, errors.New("--history, --since and --broker are for a history, not for two results")
+	case len(results) == 2:
+		return between(results[0], results[1])
+	case len(results) > 0 || historyPath == "":
+		return nil, errors.New("name a history with --history FILE, or two saved results: `mqttaudit review OLD.json NEW.json`")
+	case query.Since <= 0:
+		return nil, errors.New("--since must be more than 0")
+	}
+	query.Now = time.Now()
+	return history.Read(historyPath, query)
 }
 
 func between(oldPath, newPath string) ([]*review.Record, error) {

@@ -41,7 +41,9 @@ func rulesCommand() *cobra.Command {
 		return err
 	}
 	out.addFlags(cmd, report.Formats[[]*rules.Rule]{
-		report.Text(rulesText), report.JSON[[]*rules.Rule](), {Name: "markdown", Extensions: []string{".md"}, Write: markdown},
+		report.Text(rulesText),
+		report.JSON[[]*rules.Rule](),
+		{Name: "markdown", Extensions: []string{".md"}, Write: markdown},
 	})
 	return cmd
 }
@@ -57,7 +59,11 @@ func rulesText(p *report.Printer, list []*rules.Rule) {
 	}
 	var rows [][]string
 	for _, r := range list {
-		rows = append(rows, []string{r.ID, map[bool]string{true: "core"}[r.Core], r.Title})
+		kind := ""
+		if r.Core {
+			kind = "core"
+		}
+		rows = append(rows, []string{r.ID, kind, r.Title})
 	}
 	p.Table([]string{"rule", "", "fires when"}, rows)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/history"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/serve"
@@ -36,59 +36,69 @@ func serveCommand() *cobra.Command {
 	s.addFlags(cmd)
 	cmd.Flags().Lookup("topic").Usage = "`branch` to measure, repeatable; at least one is needed"
 	s.addHistoryFlag(cmd)
-	cmd.Flags().StringVar(&s.Listen, "listen", "", "serve HTTP on this `address`; a port alone is on loopback")
+	cmd.Flags().StringVar(&s.flags.Listen, "listen", "", "serve HTTP on this `address`; a port alone is on loopback")
 	return cmd
 }
 
 // service is an unattended audit. One goroutine owns it.
 type service struct {
 	target
-	config  run.Config
-	keeper  *keeper
+	plan    *plan
+	keeper  *history.Keeper
 	server  *serve.Server
 	status  serve.Status
 	journal serve.Journal
 	hangup  chan os.Signal
 }
 
-func (s *service) run(cmd *cobra.Command, args []string) (err error) {
+func (s *service) run(cmd *cobra.Command, args []string) error {
 	s.hangup = make(chan os.Signal, 1)
 	signal.Notify(s.hangup, syscall.SIGHUP)
-	switch s.config, err = s.resolve(cmd, args); {
+	p, err := s.target.plan(cmd, args, nil)
+	switch {
 	case err != nil:
 		return err
-	case s.config.Endpoint == nil:
+	case p.run.Endpoint == nil:
 		return errors.New("serve needs a broker, as in `mqttaudit serve mqtt://host -t 'site/#'`")
-	case len(s.config.Branches) == 0:
+	case len(p.run.Branches) == 0:
 		return errors.New("serve needs the branches to measure, from -t or the policy's `branches`: a standing # is what it is there to find")
 	}
-	s.config.Unattended = true
-	s.status, s.journal.Log = serve.Status{Version: s.config.Version, Waiting: "connecting", PolicyOK: true}, notice
+	p.run.Unattended = true
+	s.plan = p
+	s.journal.Log = notice
+	s.status = serve.Status{Version: p.run.Version, Waiting: "connecting", PolicyOK: true}
 	s.server = serve.New(s.status)
-	if address := cmp.Or(s.Listen, s.policy.Settings.Listen); address != "" {
-		server, err := s.listen(address)
+	if p.settings.Listen != "" {
+		server, err := s.listen(p.settings.Listen)
 		if err != nil {
 			return err
 		}
 		defer server.Close()
 	}
-	if s.keeper, err = s.keepHistory(&s.config); err != nil {
+	s.keeper, err = p.openHistory()
+	if err != nil {
 		return err
 	}
-	r, err := s.connect(cmd.Context())
+	return s.audit(cmd.Context())
+}
+
+// audit connects, and publishes results until it is stopped.
+func (s *service) audit(ctx context.Context) error {
+	r, err := s.connect(ctx)
 	if r == nil {
-		return errors.Join(err, s.keeper.close(nil, nil))
+		return errors.Join(err, s.keeper.Close(nil, nil))
 	}
-	notice("auditing %s on %s", s.config.Target(), show.List(s.config.Branches, 5))
+	notice("auditing %s on %s", s.plan.run.Target(), show.List(s.plan.run.Branches, 5))
 	for {
 		began := time.Now()
-		if s.publish(r, r.Result()); !s.rest(cmd.Context(), r, restAfter(time.Since(began))) {
+		s.publish(r, r.Result())
+		if !s.rest(ctx, r, history.RestAfter(time.Since(began))) {
 			break
 		}
 	}
 	last := r.Finish()
 	notice("stopped: %s", last.Verdict())
-	return s.keeper.close(r, last)
+	return s.keeper.Close(last, r.Meter.PeaksSince)
 }
 
 func (s *service) listen(address string) (io.Closer, error) {
@@ -109,7 +119,7 @@ func (s *service) listen(address string) (io.Closer, error) {
 // connect tries until the broker is up. It returns no run if it fails or is stopped.
 func (s *service) connect(ctx context.Context) (*run.Run, error) {
 	for pause := time.Second / 2; ; pause = min(2*pause, 30*time.Second) {
-		r := run.New(s.config)
+		r := run.New(s.plan.run)
 		err := r.Start(ctx)
 		switch {
 		case err == nil:
@@ -122,7 +132,8 @@ func (s *service) connect(ctx context.Context) (*run.Run, error) {
 			notice("%v; trying until it is up", err)
 		}
 		s.status.Waiting = err.Error()
-		if s.server.Publish(s.status); !s.rest(ctx, nil, pause) {
+		s.server.Publish(s.status)
+		if !s.rest(ctx, nil, pause) {
 			return nil, nil
 		}
 	}
@@ -136,7 +147,8 @@ func (s *service) rest(ctx context.Context, r *run.Run, d time.Duration) bool {
 	case <-time.After(d):
 	case <-s.hangup:
 		err := s.reload(r)
-		if s.status.PolicyOK = err == nil; err != nil {
+		s.status.PolicyOK = err == nil
+		if err != nil {
 			notice("keeping the old policy: %v", err)
 		}
 	}
@@ -144,18 +156,19 @@ func (s *service) rest(ctx context.Context, r *run.Run, d time.Duration) bool {
 }
 
 func (s *service) reload(r *run.Run) error {
-	site, err := s.loadPolicy()
+	site, err := s.policyFile.Load()
 	if err != nil {
 		return err
 	}
 	if site.File == "" {
-		return fmt.Errorf("there is no %s to reload", s.policyPath())
+		return fmt.Errorf("there is no %s to reload", s.policyFile.Path())
 	}
-	if s.config.Policy = site; r != nil {
+	s.plan.run.Policy = site
+	if r != nil {
 		r.SetPolicy(site)
 	}
-	notice("reloaded %s", s.policyPath())
-	if !reflect.DeepEqual(site.Settings, s.policy.Settings) {
+	notice("reloaded %s", s.policyFile.Path())
+	if !reflect.DeepEqual(site.Settings, s.plan.settings.Policy.Settings) {
 		notice("its connection, evidence, history or listen settings changed; those take a restart")
 	}
 	return nil
@@ -163,8 +176,10 @@ func (s *service) reload(r *run.Run) error {
 
 func (s *service) publish(r *run.Run, result *model.Result) {
 	s.journal.Note(result)
-	if s.status.Result = result; s.keeper != nil {
-		s.status.HistoryOK = new(s.keeper.keep(r, result) == nil)
+	s.status.Result = result
+	if s.keeper != nil {
+		err := s.keeper.Keep(result, r.Meter.PeaksSince)
+		s.status.HistoryOK = new(err == nil)
 	}
 	s.server.Publish(s.status)
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +10,6 @@ import (
 
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
-	"mqttaudit/internal/run"
 	"mqttaudit/internal/size"
 	"mqttaudit/internal/topic"
 )
@@ -56,63 +53,94 @@ while it listens.`,
 }
 
 func (s *sizing) run(cmd *cobra.Command, args []string) error {
-	o, d := &s.options, &s.description
-	o.OutageSeconds, d.IntervalSeconds, d.V311 = time.Duration(s.outage).Seconds(), time.Duration(s.interval).Seconds(), s.Protocol == "3.1.1"
-	calculated := slices.ContainsFunc([]string{"publishers", "tags", "interval", "payload", "topic-length"}, cmd.Flags().Changed)
-	within := func(x, least, most float64) bool { return x >= least && x <= most }
-	switch {
-	case o.QoS < 0 || o.QoS > 2:
-		return errors.New("--qos is 0, 1 or 2")
-	case !within(o.ConsumerRate, 0, 1e9) || !within(o.Scale, 0, 1e9) || o.ConsumerRate == 0 && cmd.Flags().Changed("consumer-rate"):
-		return errors.New("--consumer-rate and --scale must be above 0, and at most a billion")
-	case calculated && (len(args) > 0 || o.Scale > 0):
-		return errors.New("--publishers, --tags, --interval, --payload and --topic-length calculate with no broker; a URL, filters and --scale measure")
-	case calculated && !cmd.Flags().Changed("payload"):
-		return errors.New("give the size of a message with --payload")
-	case !within(float64(d.Publishers), 1, 1e9) || !within(float64(d.Tags), 1, 1e9) || d.IntervalSeconds == 0:
-		return errors.New("--publishers, --tags and --interval must be above 0, and the counts at most a billion")
-	case !within(float64(d.Payload), 0, math.Exp2(28)) || !within(float64(d.TopicLength), 1, topic.MaxLength):
-		return errors.New("MQTT allows a --payload of 0 to 268435456 bytes, and a --topic-length of 1 to 65535")
+	s.options.OutageSeconds = time.Duration(s.outage).Seconds()
+	s.description.IntervalSeconds = time.Duration(s.interval).Seconds()
+	s.description.V311 = s.flags.Protocol == "3.1.1"
+	if err := s.checkOptions(cmd); err != nil {
+		return err
 	}
 	if err := s.out.check(); err != nil {
 		return err
 	}
-	if err := s.inputs().CheckOutputs(s.out.files...); err != nil {
-		return err
-	}
-	if calculated {
-		return s.out.write(size.Calculate(*d, *o))
+	if anyGiven(cmd, "publishers", "tags", "interval", "payload", "topic-length") {
+		return s.calculate(cmd, args)
 	}
 	return s.measure(cmd, args)
 }
 
-func (s *sizing) measure(cmd *cobra.Command, args []string) error {
-	// The first argument is the URL, unless it can only be a filter.
-	url, filters := args[:min(1, len(args))], args[min(1, len(args)):]
-	if len(url) > 0 && !strings.Contains(url[0], "://") && strings.ContainsAny(url[0], "/+#") {
-		url, filters = nil, args
+const (
+	maxFigure  = 1_000_000_000
+	maxPayload = 1 << 28
+)
+
+// within is false for NaN too.
+func within[T int | float64](x, least, most T) bool { return x >= least && x <= most }
+
+func (s *sizing) checkOptions(cmd *cobra.Command) error {
+	o := s.options
+	zeroRateGiven := o.ConsumerRate == 0 && anyGiven(cmd, "consumer-rate")
+	switch {
+	case !within(o.QoS, 0, 2):
+		return errors.New("--qos is 0, 1 or 2")
+	case !within(o.ConsumerRate, 0, maxFigure) || !within(o.Scale, 0, maxFigure) || zeroRateGiven:
+		return errors.New("--consumer-rate and --scale must be above 0, and at most a billion")
 	}
-	config, err := s.resolve(cmd, url)
+	return nil
+}
+
+func (s *sizing) calculate(cmd *cobra.Command, args []string) error {
+	d := s.description
+	switch {
+	case len(args) > 0 || s.options.Scale > 0:
+		return errors.New("--publishers, --tags, --interval, --payload and --topic-length calculate with no broker; a URL, filters and --scale measure")
+	case !anyGiven(cmd, "payload"):
+		return errors.New("give the size of a message with --payload")
+	case !within(d.Publishers, 1, maxFigure) || !within(d.Tags, 1, maxFigure) || d.IntervalSeconds == 0:
+		return errors.New("--publishers, --tags and --interval must be above 0, and the counts at most a billion")
+	case !within(d.Payload, 0, maxPayload) || !within(d.TopicLength, 1, topic.MaxLength):
+		return errors.New("MQTT allows a --payload of 0 to 268435456 bytes, and a --topic-length of 1 to 65535")
+	}
+	if err := s.inputs().CheckOutputs(s.out.files...); err != nil {
+		return err
+	}
+	return s.out.write(size.Calculate(d, s.options))
+}
+
+// splitURL takes the first argument for the URL, unless it can only be a filter.
+func splitURL(args []string) (url, filters []string) {
+	if len(args) == 0 || !strings.Contains(args[0], "://") && strings.ContainsAny(args[0], "/+#") {
+		return nil, args
+	}
+	return args[:1], args[1:]
+}
+
+func (s *sizing) measure(cmd *cobra.Command, args []string) error {
+	url, filters := splitURL(args)
+	p, err := s.plan(cmd, url, s.out.files)
 	if err != nil {
 		return err
 	}
 	if len(filters) == 0 {
-		filters = config.Branches
+		filters = p.run.Branches
 	}
-	if config.Sized, err = paths(filters); err != nil || len(filters) == 0 {
-		return cmp.Or(err, errors.New("name the filters to size, in quotes, as in `mqttaudit size mqtt://host 'site/#'`"))
+	if len(filters) == 0 {
+		return errors.New("name the filters to size, in quotes, as in `mqttaudit size mqtt://host 'site/#'`")
 	}
-	config.Branches, config.StreamFor = slices.Concat(config.Sized, config.Branches), *s.period
-	r := run.New(config)
-	if err := r.Start(cmd.Context()); err != nil {
+	p.run.Sized, err = p.settings.Paths(filters)
+	if err != nil {
 		return err
 	}
-	if config.Live {
-		wait(cmd.Context(), r, *s.period)
+	p.run.Branches = slices.Concat(p.run.Sized, p.run.Branches)
+	r, err := p.listen(cmd.Context(), *s.period, nil)
+	if err != nil {
+		return err
 	}
 	result := r.FinishSize(filters, s.options)
-	if err := s.out.write(result); err != nil || !slices.ContainsFunc(result.Filters, func(f size.Filter) bool { return f.Rate == nil }) {
+	if err := s.out.write(result); err != nil {
 		return err
 	}
-	return exitIncomplete
+	if slices.ContainsFunc(result.Filters, func(f size.Filter) bool { return f.Rate == nil }) {
+		return exitIncomplete
+	}
+	return nil
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/config"
+	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
@@ -27,11 +29,12 @@ func watchCommand() *cobra.Command {
 			if !isTerminal(os.Stdout) {
 				return errors.New("watch needs a terminal; `mqttaudit audit` prints a result instead")
 			}
-			config, err := t.attended(cmd, args)
+			p, err := t.plan(cmd, args, nil)
 			if err != nil {
 				return err
 			}
-			return t.watch(cmd.Context(), config)
+			p.defaultToEverything()
+			return p.watch(cmd.Context())
 		},
 	}
 	t.addFlags(cmd)
@@ -39,18 +42,21 @@ func watchCommand() *cobra.Command {
 	return cmd
 }
 
-func (t *target) watch(ctx context.Context, config run.Config) error {
-	config.Notice = func(string, ...any) {} // the screen shows the gaps
-	// A capture file is judged on its own clock.
-	config.Live = config.Live || config.Pcaps == nil || slices.Contains(config.Pcaps, "-")
-	k, err := t.keepHistory(&config)
+func (p *plan) watch(ctx context.Context) error {
+	p.run.Notice = func(string, ...any) {} // the screen shows the gaps
+	// Only a capture file is judged on its own clock.
+	if len(p.run.Pcaps) == 0 || slices.Contains(p.run.Pcaps, input.Stdin) {
+		p.run.Live = true
+	}
+	keeper, err := p.openHistory()
 	if err != nil {
 		return err
 	}
-	r := run.New(config)
+	r := run.New(p.run)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	results, ended := make(chan *model.Result), make(chan error, 1)
+	results := make(chan *model.Result)
+	ended := make(chan error, 1)
 	go func() {
 		defer cancel()
 		if err := r.Start(ctx); err != nil {
@@ -61,7 +67,7 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 			return
 		}
 		r.Watch(ctx, func(result *model.Result) {
-			_ = k.keep(r, result) // closing reports a failure
+			_ = keeper.Keep(result, r.Meter.PeaksSince) // closing reports a failure
 			select {
 			case results <- result:
 			case <-ctx.Done():
@@ -70,31 +76,33 @@ func (t *target) watch(ctx context.Context, config run.Config) error {
 		r.Close()
 		ended <- nil
 	}()
-	options := t.actions(r)
-	options.Target, options.Results = config.Target(), results
+	options := p.actions(r)
+	options.Target = p.run.Target()
+	options.Results = results
 	err = tui.Run(ctx, options)
 	cancel()
-	return errors.Join(err, <-ended, k.close(r, nil))
+	return errors.Join(err, <-ended, keeper.Close(nil, nil))
 }
 
 // actions is what the UI's keys do to a run.
-func (t *target) actions(r *run.Run) tui.Options {
+func (p *plan) actions(r *run.Run) tui.Options {
+	policyFile := p.settings.PolicyFile
 	return tui.Options{
 		Tree: r.Meter.Tree,
 		Export: func(result *model.Result, path string) error {
 			// The policy may have been edited since the start.
-			inputs := slices.Concat(t.protected, config.PolicyFile(t.policyFile).Inputs(nil))
+			inputs := slices.Concat(p.settings.Inputs, policyFile.Inputs(nil))
 			if err := inputs.CheckOutputs(path); err != nil {
 				return err
 			}
 			return report.Audit.Save(path, result, report.Style{})
 		},
 		Approve: func(a tui.Approval) (string, error) {
-			policy, err := t.approve(a)
+			site, err := policyFile.Approve(config.Approval(a), time.Now())
 			if err == nil {
-				r.SetPolicy(policy)
+				r.SetPolicy(site)
 			}
-			return t.policyPath(), err
+			return policyFile.Path(), err
 		},
 		Why: func(ctx context.Context, filter string) (string, error) {
 			d, err := r.Why(ctx, filter, whyFor)

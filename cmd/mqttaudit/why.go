@@ -1,7 +1,7 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -10,17 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/config"
 	"mqttaudit/internal/diagnose"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
-	"mqttaudit/probe"
 )
 
-const (
-	whyFor                  = 10 * time.Second
-	comparePasswordVariable = "MQTTAUDIT_COMPARE_PASSWORD"
-)
+const whyFor = 10 * time.Second
 
 type why struct {
 	target
@@ -45,7 +42,7 @@ from the evidence flags instead. Exit code 0 means that it receives, and 1 that 
 	}
 	w.period = addFor(cmd, whyFor, "the longest that the whole command takes")
 	cmd.Flags().StringVar(&w.client, "client", "", "diagnose the client with this `ID`")
-	cmd.Flags().StringVar(&w.compareAs, "compare-username", "", "listen as this `name` too, with "+comparePasswordVariable)
+	cmd.Flags().StringVar(&w.compareAs, "compare-username", "", "listen as this `name` too, with "+config.ComparePasswordVariable)
 	cmd.Flags().StringVar(&w.compare, "compare", "", "listen on this second `URL` too")
 	w.addFlags(cmd)
 	w.out.addFlags(cmd, report.Why)
@@ -67,40 +64,46 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 			return errors.New("name a filter after the URL, in quotes: a shell takes a bare # for a comment")
 		}
 	}
-	config, err := w.resolve(cmd, args)
-	if err = cmp.Or(err, w.out.check(), w.protected.CheckOutputs(w.out.files...)); err != nil {
+	if err := w.out.check(); err != nil {
+		return err
+	}
+	p, err := w.plan(cmd, args, w.out.files)
+	if err != nil {
 		return err
 	}
 	var d *model.Diagnosis
 	if w.client != "" {
-		d, err = run.WhyClient(cmd.Context(), config, w.client, *w.period)
+		d, err = run.WhyClient(cmd.Context(), p.run, w.client, *w.period)
 	} else {
-		d, err = w.filter(cmd, config, filter)
+		d, err = w.filter(cmd.Context(), p.run, filter)
 	}
 	if err != nil {
 		return err
 	}
-	if err := w.out.write(d); err != nil || d.Verdict == model.Receives {
+	if err := w.out.write(d); err != nil {
 		return err
 	}
-	if d.Verdict == model.Unseen {
+	switch d.Verdict {
+	case model.Receives:
+		return nil
+	case model.Unseen:
 		return exitIncomplete
 	}
 	return exitFindings
 }
 
-func (w *why) filter(cmd *cobra.Command, config run.Config, filter string) (*model.Diagnosis, error) {
-	if config.Endpoint == nil {
-		return run.WhyMeasured(cmd.Context(), config, filter, *w.period)
+func (w *why) filter(ctx context.Context, c run.Config, filter string) (*model.Diagnosis, error) {
+	if c.Endpoint == nil {
+		return run.WhyMeasured(ctx, c, filter, *w.period)
 	}
-	if err := run.CheckClientID(cmd.Context(), config); err != nil {
+	if err := run.CheckClientID(ctx, c); err != nil {
 		return nil, err
 	}
-	o := diagnose.Options{Endpoint: config.Endpoint, Filter: filter, For: *w.period}
-	var err error
-	if o.Compare, err = w.second(config.Endpoint); err != nil {
+	second, err := config.Comparison(c.Endpoint, w.compare, w.compareAs)
+	if err != nil {
 		return nil, err
 	}
+	o := diagnose.Options{Endpoint: c.Endpoint, Compare: second, Filter: filter, For: *w.period}
 	if w.out.format == "text" {
 		p := report.NewPrinter(os.Stdout, styleOf(os.Stdout))
 		w.out.style.StepsShown = true
@@ -109,28 +112,5 @@ func (w *why) filter(cmd *cobra.Command, config run.Config, filter string) (*mod
 			_ = p.Flush() // the result's own write reports a failure
 		}
 	}
-	return diagnose.Filter(cmd.Context(), o)
-}
-
-// second is the login or broker to compare with, or nil.
-func (w *why) second(first *probe.Endpoint) (*probe.Endpoint, error) {
-	if w.compare == "" && w.compareAs == "" {
-		return nil, nil
-	}
-	e := *first
-	e.ClientID = "" // on one broker, the two would evict each other
-	if w.compare != "" {
-		u, err := address.Parse(w.compare)
-		if err != nil {
-			return nil, err
-		}
-		if e.URL = u; u.User != nil {
-			e.Username = u.User.Username()
-			e.Password, _ = u.User.Password()
-		}
-	}
-	if w.compareAs != "" {
-		e.Username, e.Password = w.compareAs, os.Getenv(comparePasswordVariable)
-	}
-	return &e, nil
+	return diagnose.Filter(ctx, o)
 }

@@ -23,28 +23,33 @@ type inputFile struct {
 func FlagInputs(flags policy.Settings) Inputs {
 	var inputs Inputs
 	for _, k := range keys {
-		for _, path := range k.paths(&flags) {
-			inputs = append(inputs, filesOf(k, path, "the "+k.flag()+" file")...)
+		for _, path := range k.paths(&Settings{Settings: flags}) {
+			inputs = append(inputs, filesOf(k, path, "the --"+k.flag()+" file")...)
 		}
 	}
 	return inputs
 }
 
-// Inputs lists the policy and the files that it names. If site is nil the
-// policy is read now, and one that cannot be read names none.
+// Inputs lists the policy and its NamedFiles.
 func (f PolicyFile) Inputs(site *policy.Policy) Inputs {
-	inputs := Inputs{{path: f.Path(), role: "the policy"}}
+	return f.NamedFiles(site).With("the policy", f.Path())
+}
+
+// NamedFiles lists the files that the policy names. If site is nil the policy
+// is read now, and one that cannot be read names none.
+func (f PolicyFile) NamedFiles(site *policy.Policy) Inputs {
 	if site == nil {
 		site, _, _ = f.parse()
 	}
 	if site == nil {
-		return inputs
+		return nil
 	}
+	var inputs Inputs
 	if site.ClientsFile != "" {
 		inputs = inputs.With("the policy's clients_file", f.Resolve(site.ClientsFile))
 	}
 	for _, k := range keys {
-		for _, path := range k.paths(&site.Settings) {
+		for _, path := range k.paths(&Settings{Settings: site.Settings}) {
 			inputs = append(inputs, filesOf(k, f.Resolve(path), "the policy's "+k.name)...)
 		}
 	}

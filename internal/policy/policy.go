@@ -32,36 +32,6 @@ type Policy struct {
 	longestWord int
 }
 
-// Settings is the policy's values for the connection and evidence flags.
-type Settings struct {
-	Broker          string `yaml:"broker"`
-	Branches        List   `yaml:"branches"`
-	Retained        bool   `yaml:"retained"`
-	Protocol        string `yaml:"protocol"`
-	Username        string `yaml:"username"`
-	PasswordFile    string `yaml:"password_file" kind:"file"`
-	CAFile          string `yaml:"cafile" kind:"file"`
-	Cert            string `yaml:"cert" kind:"file"`
-	Key             string `yaml:"key" kind:"file"`
-	ALPN            List   `yaml:"alpn"`
-	Insecure        bool   `yaml:"insecure"`
-	Header          List   `yaml:"header"`
-	ClientID        string `yaml:"client_id"`
-	Log             List   `yaml:"log" kind:"file"`
-	Snapshot        List   `yaml:"snapshot" kind:"file"`
-	Pcap            List   `yaml:"pcap" kind:"file"`
-	Sniff           string `yaml:"sniff"`
-	Port            List   `yaml:"port"`
-	API             string `yaml:"api"`
-	APIUsername     string `yaml:"api_username"`
-	APIPasswordFile string `yaml:"api_password_file" kind:"file"`
-	History         string `yaml:"history" kind:"file"`
-	// HistoryRetention is zero unless the policy sets it.
-	HistoryRetention Duration `yaml:"history_retention"`
-	Listen           string   `yaml:"listen"`
-	MaxTopics        int      `yaml:"max_topics"`
-}
-
 // ClientEntry names the clients that belong on the broker.
 type ClientEntry struct {
 	ID    string `yaml:"id"` // * matches any run of characters

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"mqttaudit/internal/config"
+	"mqttaudit/internal/history"
+	"mqttaudit/internal/run"
+	"mqttaudit/internal/show"
+)
+
+// plan is an audit that is ready to start.
+type plan struct {
+	settings *config.Config
+	run      run.Config
+	// historyName is what the history calls the broker.
+	historyName string
+}
+
+// defaultToEverything is for the commands that take # when no branch is named.
+func (p *plan) defaultToEverything() {
+	if p.run.Endpoint != nil && len(p.run.Branches) == 0 {
+		notice("no branch named with -t, so measuring # (everything that this login may read)")
+		p.run.Branches = []string{"#"}
+	}
+}
+
+// openHistory lets the run recall from the history. The keeper is nil if none is named.
+func (p *plan) openHistory() (*history.Keeper, error) {
+	path := p.settings.History
+	if path == "" {
+		return nil, nil
+	}
+	if err := p.settings.Inputs.CheckHistory(path); err != nil {
+		return nil, err
+	}
+	recorder, err := history.Open(path, history.Options{Broker: p.historyName, Retention: time.Duration(p.settings.HistoryRetention)})
+	if err != nil {
+		return nil, err
+	}
+	p.run.Recall = recorder.Recall
+	return &history.Keeper{Recorder: recorder, Notice: p.run.Notice}, nil
+}
+
+// listen runs the audit for a time, or until it is interrupted. It records as it
+// goes, so that a long audit has hourly figures. The caller finishes the run.
+func (p *plan) listen(ctx context.Context, period time.Duration, keeper *history.Keeper) (*run.Run, error) {
+	p.run.StreamFor = period
+	r := run.New(p.run)
+	if err := r.Start(ctx); err != nil {
+		return nil, err
+	}
+	if p.run.Live {
+		stop := keeper.Follow(r.Result, r.Meter.PeaksSince)
+		defer stop()
+		wait(ctx, r, period)
+	}
+	return r, nil
+}
+
+const clearLine = "\r\x1b[K"
+
+// wait shows progress on a terminal.
+func wait(ctx context.Context, r *run.Run, period time.Duration) {
+	var refresh <-chan time.Time
+	if isTerminal(os.Stderr) {
+		refresh = time.Tick(time.Second)
+		defer fmt.Fprint(os.Stderr, clearLine)
+	}
+	began := time.Now()
+	progress := func() string { return show.Duration(time.Since(began)) + " of " + show.Duration(period) }
+	done := time.After(period)
+	for {
+		select {
+		case <-done:
+			return
+		case <-ctx.Done():
+			r.Interrupted("stopped after " + progress())
+			return
+		case <-refresh:
+			totals := r.Meter.Totals()
+			fmt.Fprintf(os.Stderr, clearLine+"listening %s · %s · %s · Ctrl-C ends early",
+				progress(), show.Plural(totals.Topics, "topic"), show.Rate(totals.Windows.Last10s.Rate))
+		}
+	}
+}
