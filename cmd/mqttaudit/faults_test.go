@@ -3,15 +3,12 @@
 package main
 
 import (
-	"bufio"
 	"encoding/binary"
-	"io"
 	"net"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -19,62 +16,7 @@ import (
 
 	"mqttaudit/internal/model"
 	bt "mqttaudit/internal/testkit/brokertest"
-	"mqttaudit/internal/wire"
 )
-
-// script is a broker that misbehaves in ways that no real one can be made to.
-// Each field is optional, and returns the reply; nil is the right one.
-type script struct {
-	connect func(n int64) []byte
-	// subscribe is for filters outside $SYS.
-	subscribe func(conn net.Conn, suback []byte) []byte
-	connects  atomic.Int64
-}
-
-func (s *script) start(t *testing.T) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = l.Close() })
-	go func() {
-		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			go s.serve(conn)
-		}
-	}()
-	return l.Addr().String()
-}
-
-func (s *script) serve(conn net.Conn) {
-	defer conn.Close()
-	for in := bufio.NewReader(conn); ; {
-		first, _ := in.ReadByte()
-		size, err := binary.ReadUvarint(in)
-		body := make([]byte, size)
-		if _, rest := io.ReadFull(in, body); err != nil || rest != nil {
-			return
-		}
-		var reply, other []byte
-		switch wire.Type(first >> 4) {
-		case wire.Connect:
-			if reply = []byte{0x20, 3, 0, 0, 0}; s.connect != nil {
-				other = s.connect(s.connects.Add(1))
-			}
-		case wire.Subscribe:
-			if reply = []byte{0x90, 4, body[0], body[1], 0, 0}; s.subscribe != nil && !strings.Contains(string(body), "$SYS") {
-				other = s.subscribe(conn, reply)
-			}
-		case wire.Pingreq:
-			reply = []byte{0xD0, 0}
-		}
-		if other != nil {
-			reply = other
-		}
-		_, _ = conn.Write(reply)
-	}
-}
-
-func published(name string) []byte {
-	return wire.Append(nil, 0x30, binary.BigEndian.AppendUint16(nil, uint16(len(name))), []byte(name), []byte{0, 'x'})
-}
 
 func (o outcome) gap(t *testing.T, source string) model.Gap {
 	t.Helper()
@@ -102,32 +44,32 @@ func TestBrokerHangs(t *testing.T) {
 
 func TestBrokerAcceptsAndDrops(t *testing.T) {
 	t.Parallel()
-	s := &script{connect: func(int64) []byte { return nil }, subscribe: func(conn net.Conn, suback []byte) []byte {
+	s := &bt.Script{Subscribe: func(conn net.Conn, _ string, suback []byte) []byte {
 		_, _ = conn.Write(suback)
 		_ = conn.Close()
 		return nil
 	}}
-	o := startAudit(t, s.start(t), "--for", "3s").outcome()
+	o := startAudit(t, s.Start(t), "--for", "3s").outcome()
 	require.Equal(t, model.GapDisconnected, o.gap(t, "probe").Kind)
-	require.Less(t, s.connects.Load(), int64(10), "it backs off")
+	require.Less(t, s.Seen().Connects, 10, "it backs off")
 	require.Empty(t, o.Findings)
 }
 
 func TestBrokerRefusesTheLoginLater(t *testing.T) {
 	t.Parallel()
-	s := &script{
-		connect:   func(n int64) []byte { return map[bool][]byte{true: {0x20, 3, 0, 0x86, 0}}[n > 2] },
-		subscribe: func(_ net.Conn, suback []byte) []byte { return append(suback, 0xE0, 1, 0x98) },
+	s := &bt.Script{
+		Connect:   func(n int) []byte { return map[bool][]byte{true: {0x20, 3, 0, 0x86, 0}}[n > 2] },
+		Subscribe: func(_ net.Conn, _ string, suback []byte) []byte { return append(suback, 0xE0, 1, 0x98) },
 	}
-	o := startAudit(t, s.start(t), "--for", "2s").outcome()
+	o := startAudit(t, s.Start(t), "--for", "2s").outcome()
 	require.Contains(t, o.gap(t, "probe").Detail, "bad user name or password")
 	require.Equal(t, 3, o.code)
 }
 
 func TestBrokerNeverAnswersASubscribe(t *testing.T) {
 	t.Parallel()
-	s := &script{subscribe: func(net.Conn, []byte) []byte { return []byte{} }}
-	address := s.start(t)
+	s := &bt.Script{Subscribe: func(net.Conn, string, []byte) []byte { return []byte{} }}
+	address := s.Start(t)
 	why := startWhy(t, address, "site/#")
 	o := startAudit(t, address, "--for", "0").outcome()
 	require.Contains(t, o.gap(t, "#").Detail, "did not answer")
@@ -137,17 +79,17 @@ func TestBrokerNeverAnswersASubscribe(t *testing.T) {
 
 func TestWhyOnABrokerWithoutWildcardsOrSharing(t *testing.T) {
 	t.Parallel()
-	address := (&script{connect: func(int64) []byte { return []byte{0x20, 7, 0, 0, 4, 0x28, 0, 0x2A, 0} }}).start(t)
+	address := (&bt.Script{Connect: func(int) []byte { return []byte{0x20, 7, 0, 0, 4, 0x28, 0, 0x2A, 0} }}).Start(t)
 	startWhy(t, address, "site/#").requireAnswer(answer{model.Refused, "unsupported", ""})
 	startWhy(t, address, "$share/g/a").requireAnswer(answer{model.Refused, "unsupported", "a"})
 }
 
 func TestMalformedPacketIsAGap(t *testing.T) {
 	t.Parallel()
-	s := &script{subscribe: func(_ net.Conn, suback []byte) []byte {
-		return slices.Concat(suback, published("a"), []byte{0x36, 1, 0})
+	s := &bt.Script{Subscribe: func(_ net.Conn, _ string, suback []byte) []byte {
+		return slices.Concat(suback, bt.Published("a", "x"), []byte{0x36, 1, 0})
 	}}
-	o := startAudit(t, s.start(t), "--for", "100ms").outcome()
+	o := startAudit(t, s.Start(t), "--for", "100ms").outcome()
 	require.Contains(t, o.gap(t, "probe").Detail, "malformed")
 	require.Positive(t, o.Totals.Messages)
 }
@@ -155,13 +97,13 @@ func TestMalformedPacketIsAGap(t *testing.T) {
 func TestHostileTopicsStayText(t *testing.T) {
 	t.Parallel()
 	names := []string{strings.Repeat("x", 65535), strings.Repeat("a/", 30_000) + "a", "bad/\xff\xfe", "esc/\x1b[2J\u009b31m\u202e", "#/+", "", "/"}
-	s := &script{subscribe: func(_ net.Conn, reply []byte) []byte {
+	s := &bt.Script{Subscribe: func(_ net.Conn, _ string, reply []byte) []byte {
 		for _, name := range names {
-			reply = append(reply, published(name)...)
+			reply = append(reply, bt.Published(name, "x")...)
 		}
 		return reply
 	}}
-	address := s.start(t)
+	address := s.Start(t)
 	for _, args := range [][]string{{"audit", "--top", "0"}, {"audit", "--format", "json"}, {"size", address, "#"}, {"why", address, "ESC/#"}} {
 		if args[0] == "audit" {
 			args = append(args, address)
@@ -177,14 +119,14 @@ func TestHostileTopicsStayText(t *testing.T) {
 func TestHugeMessageNeedsNoMemory(t *testing.T) {
 	t.Parallel()
 	const size = 100_000_000
-	s := &script{subscribe: func(conn net.Conn, suback []byte) []byte {
+	s := &bt.Script{Subscribe: func(conn net.Conn, _ string, suback []byte) []byte {
 		_, _ = conn.Write(append(binary.AppendUvarint(append(suback, 0x30), size+4), 0, 1, 'a', 0))
 		for piece, i := make([]byte, size/100), 0; i < 100; i++ {
 			_, _ = conn.Write(piece)
 		}
-		return published("a")
+		return bt.Published("a", "x")
 	}}
-	p := startAudit(t, s.start(t), "--for", "1s")
+	p := startAudit(t, s.Start(t), "--for", "1s")
 	require.EqualValues(t, size+1, p.outcome().Totals.PayloadBytes)
 	if peak := p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS == "linux" && !raceDetector {
 		require.Less(t, peak, int64(60<<10), "KiB")
