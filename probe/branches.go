@@ -103,6 +103,10 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 			outcomes[path] = model.Branch{Measured: true, Outcome: "covered by " + granted[i]}
 			continue
 		}
+		if !topic.Harmless(path) {
+			outcomes[path] = model.Branch{Outcome: "not asked for: " + ErrNotHarmless.Error()}
+			continue
+		}
 		ask := path
 		if p.single {
 			ask = first.widen(path, paths)

@@ -62,6 +62,9 @@ var (
 	ErrClosed   = errors.New("the broker closed the connection instead of answering the SUBSCRIBE")
 )
 
+// ErrNotHarmless is why the auditor does not send a filter.
+var ErrNotHarmless = errors.New("a broker may take its $ prefix for a group or queue, which the auditor never joins")
+
 // NewID returns the endpoint's exact client ID, or else a new one of 23 letters and digits.
 func (e *Endpoint) NewID() string {
 	if e.ClientID != "" {
@@ -158,8 +161,8 @@ func (c *Conn) Subscribe(ctx context.Context, r Request) (wire.Code, error) {
 	if err := topic.Validate(r.Path); err != nil {
 		return 0, err
 	}
-	if topic.Claims(r.Path) {
-		return 0, errors.New("the auditor never joins a share group")
+	if !topic.Harmless(r.Path) {
+		return 0, ErrNotHarmless
 	}
 	options := paho.SubscribeOptions{Topic: r.Path, RetainHandling: 2}
 	if r.Retained {

@@ -212,7 +212,7 @@ func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (model.Branch, erro
 		return b, nil
 	case ctx.Err() != nil:
 		return b, ctx.Err()
-	case errors.Is(err, ErrNoAnswer):
+	case errors.Is(err, ErrNoAnswer), errors.Is(err, ErrNotHarmless):
 		return b, nil
 	case err != nil && granted: // it is the broker that fails, not the filter
 		return b, err

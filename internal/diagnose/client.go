@@ -8,6 +8,7 @@ import (
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/topic/suggest"
+	"mqttaudit/probe"
 	"mqttaudit/rates"
 )
 
@@ -19,7 +20,7 @@ const maxClientFilters = 8
 func Branches(s *model.Snapshot, id string) []string {
 	paths := []string{"#"}
 	for _, sub := range held(s, id) {
-		if path := topic.Path(sub.Filter); topic.Validate(path) == nil && !strings.HasPrefix(path, "$SYS") && len(paths) < 100 {
+		if path := topic.Path(sub.Filter); topic.Validate(path) == nil && topic.Harmless(path) && !strings.HasPrefix(path, "$SYS") && len(paths) < 100 {
 			paths = append(append(paths, parents(path)...), path)
 		}
 	}
@@ -209,6 +210,12 @@ func (n *notes) traffic(s *model.Snapshot, all Topics, subs []model.Subscription
 		switch {
 		case sub.Load != nil && sub.Load.Messages > 0:
 			n.step("%s matches %s, at %s.", sub.Filter, show.Plural(sub.Load.Topics, "topic"), show.Rate(sub.Load.Rate))
+		case sub.Load == nil && !topic.Harmless(topic.Path(sub.Filter)):
+			n.step("The traffic of %s was not measured.", sub.Filter)
+			if n.Verdict == model.Receives {
+				n.Verdict = model.Unseen
+				n.cause("unseen", "%s was not tried: %v", sub.Filter, probe.ErrNotHarmless)
+			}
 		case sub.Load == nil && (!strings.HasPrefix(sub.Filter, "$SYS") || len(s.Broker.Sys) == 0 || strings.HasPrefix(sub.Filter, "$SYS/broker/log")):
 			n.step("The traffic of %s was not measured.", sub.Filter)
 			if n.Verdict == model.Receives && (len(subs) == 1 || !strings.HasPrefix(sub.Filter, "$SYS")) {

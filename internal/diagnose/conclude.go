@@ -18,11 +18,11 @@ func (d *diagnosis) conclude() {
 		return
 	}
 	found, all := d.rank()
-	if d.invalid != nil {
+	if d.unsent {
 		if len(found) > 0 && !found[0].Doubtful() {
 			d.suggest(d.Filter, found, all)
 		} else {
-			d.Suggestions = []string{suggest.Repair(d.Filter)}
+			d.repair()
 		}
 		return
 	}

@@ -41,55 +41,83 @@ type Options struct {
 type diagnosis struct {
 	notes
 	Options
-	path    string
-	invalid error
-	began   time.Time
-	hinted  bool // the likely answer has been given
-	own     *listener
-	other   *listener
-	before  model.Broker // its retained counts
-	views   []*view      // the widest last
+	path   string
+	unsent bool // the filter is invalid or not harmless, and is only compared with the topics
+	began  time.Time
+	hinted bool // the likely answer has been given
+	own    *listener
+	other  *listener
+	before model.Broker // its retained counts
+	views  []*view      // the widest last
 }
 
 // Filter tests a filter against a broker. It fails only if it cannot connect.
 func Filter(ctx context.Context, o Options) (*model.Diagnosis, error) {
-	d := &diagnosis{notes: notes{model.NewDiagnosis(), o.Progress}, Options: o, path: topic.Path(o.Filter), invalid: topic.Validate(o.Filter), began: time.Now()}
+	d := &diagnosis{notes: notes{model.NewDiagnosis(), o.Progress}, Options: o, path: topic.Path(o.Filter), began: time.Now()}
 	d.Diagnosis.Filter = o.Filter
 	ctx, cancel := context.WithTimeout(ctx, o.For-min(o.For/20, 200*time.Millisecond))
 	defer cancel()
+	d.vet()
 	tested := d.path
-	if d.invalid != nil {
-		d.step("The filter is not valid, and is not sent: %v.", d.invalid)
-		d.Verdict, tested = model.Invalid, ""
-		d.cause("invalid-filter", "%v", d.invalid)
-	} else if d.step("The filter is valid."); d.path != o.Filter {
-		d.step("Testing it as %s: joining the group would take its members' messages.", d.path)
+	if d.unsent {
+		tested = ""
 	}
 
 	var err error
-	if d.own, err = listen(ctx, o.Endpoint, tested); err != nil && d.invalid != nil {
+	if d.own, err = listen(ctx, o.Endpoint, tested); err != nil && d.unsent {
 		d.step("No topics to compare it with: %v.", err)
-		d.Suggestions = []string{suggest.Repair(o.Filter)}
+		d.repair()
 		return d.Diagnosis, nil
 	} else if err != nil {
 		return nil, err
 	}
 	defer func() { d.own.conn.Close() }()
-	if o.Compare != nil && d.invalid == nil {
+	if o.Compare != nil && !d.unsent {
 		if d.other, err = listen(ctx, o.Compare, tested); err != nil {
 			return nil, fmt.Errorf("to compare: %w", err)
 		}
 		defer func() { d.other.conn.Close() }()
 	}
-	if d.identify(ctx); d.invalid == nil && !d.granted(ctx) {
+	if d.identify(ctx); !d.unsent && !d.granted(ctx) {
 		return d.Diagnosis, nil
 	}
 	d.watch(ctx)
-	if d.own.lost() && d.own.arrived().live == 0 && d.invalid == nil {
+	if d.own.lost() && d.own.arrived().live == 0 && !d.unsent {
 		return nil, errors.New("the broker closed the connection before there was an answer")
 	}
 	d.conclude()
 	return d.Diagnosis, nil
+}
+
+// vet decides whether the filter may be sent, and in what form.
+func (d *diagnosis) vet() {
+	if err := topic.Validate(d.Filter); err != nil {
+		d.unsent = true
+		d.Verdict = model.Invalid
+		d.step("The filter is not valid, and is not sent: %v.", err)
+		d.cause("invalid-filter", "%v", err)
+		return
+	}
+	d.step("The filter is valid.")
+	switch {
+	case !topic.Harmless(d.path):
+		d.unsent = true
+		d.Verdict = model.Unseen
+		d.step("It is not sent: %v.", probe.ErrNotHarmless)
+		d.cause("unseen", "it was not tried: %v. Try the filter of the topics behind it", probe.ErrNotHarmless)
+	case d.path != d.Filter:
+		d.step("Testing it as %s: with its prefix, the auditor would join a group or queue.", d.path)
+	}
+	if name, rest, named := strings.Cut(d.path, "/"); named && strings.HasPrefix(d.Filter, "$queue/") {
+		d.step("If %s is the name of a queue, as from EMQX 6.1.1, try %s instead.", name, show.Shell(rest))
+	}
+}
+
+// repair suggests the nearest valid filter to an invalid one.
+func (d *diagnosis) repair() {
+	if d.Verdict == model.Invalid {
+		d.Suggestions = []string{suggest.Repair(d.Filter)}
+	}
 }
 
 func (d *diagnosis) identify(ctx context.Context) {
@@ -126,8 +154,11 @@ func (d *diagnosis) granted(ctx context.Context) bool {
 		return false
 	}
 	if prefix, _, _ := strings.Cut(d.Filter, "/"); d.path != d.Filter && prefix != "$share" && sysreader.LacksQueuePrefix(d.before.Product) {
-		d.Verdict, d.Suggestions = model.Silent, []string{"$share/group/" + d.path}
-		d.cause("unsupported", "%s is EMQX's; %s takes it for an ordinary level, which nothing is published to", prefix, d.before.Product)
+		d.Verdict, d.Suggestions = model.Silent, []string{d.path}
+		if group, _ := topic.Split(d.Filter); group != "" {
+			d.Suggestions = []string{"$share/group/" + d.path}
+		}
+		d.cause("unsupported", "%s is another broker's prefix; %s takes it for an ordinary level, which nothing is published to", prefix, d.before.Product)
 		return false
 	}
 	code, err := d.own.subscribe(ctx, d.path)
@@ -173,7 +204,7 @@ func parents(path string) (wider []string) {
 		fixed--
 	}
 	for n := fixed; n > 0; n-- {
-		if branch := strings.Join(levels[:n], "/") + "/#"; !strings.HasPrefix(branch, "$SYS/") && (n > fixed-4 || n == 1) {
+		if branch := strings.Join(levels[:n], "/") + "/#"; topic.Harmless(branch) && !strings.HasPrefix(branch, "$SYS/") && (n > fixed-4 || n == 1) {
 			wider = append(wider, branch)
 		}
 	}
@@ -238,7 +269,7 @@ func (d *diagnosis) await(ctx context.Context, limit time.Duration) bool {
 			if theirs := d.other.arrived(); theirs.live > 0 && time.Since(theirs.at) > headStart {
 				return true
 			}
-		case d.invalid != nil && waited > confirmTime:
+		case d.unsent && waited > confirmTime:
 			return true
 		case waited > confirmTime && got.retained == 0 && time.Now().After(rankAt):
 			began := time.Now()

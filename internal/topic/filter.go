@@ -4,6 +4,7 @@ package topic
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,20 +14,29 @@ import (
 const MaxLength = 65535
 
 // Split separates a filter into its share group, if any, and the part that is
-// matched against topics. It also knows EMQX's $queue and $exclusive prefixes,
-// because subscribing with either takes messages from real consumers.
+// matched against topics. It knows the brokers' own prefixes too. A queue's
+// consumers share its messages, so a queue counts as a group.
 func Split(filter string) (group, path string) {
-	first, rest, ok := strings.Cut(filter, "/")
-	switch {
-	case !ok:
-	case first == "$share":
-		if group, path, ok := strings.Cut(rest, "/"); ok {
-			return group, path
+	prefix, rest, ok := strings.Cut(filter, "/")
+	if !ok || !IsSystem(prefix) {
+		return "", filter
+	}
+	name, afterName, named := strings.Cut(rest, "/")
+	switch prefix {
+	case "$share", "$oshare", "$SharedSubscription": // MQTT 5, BifroMQ, Amlen
+		if named {
+			return name, afterName
 		}
-	case first == "$queue":
-		return first, rest
-	case first == "$exclusive":
+	case "$queue", "$q": // EMQX. Newer versions put a name after $queue, which only they can tell from a level.
+		return prefix, rest
+	case "$stream", "$s": // EMQX, with a name or an offset
+		if named {
+			return "", afterName
+		}
+	case "$exclusive": // EMQX
 		return "", rest
+	case "$noexport": // Solace, also in front of $share
+		return Split(rest)
 	}
 	return "", filter
 }
@@ -37,11 +47,26 @@ func Path(filter string) string {
 	return path
 }
 
-// Claims reports whether subscribing to the filter could take messages away
-// from other clients. Some brokers ignore the prefix's letter case.
-func Claims(filter string) bool {
+// claimingPrefixes take messages away from other clients.
+var claimingPrefixes = []string{"$share", "$oshare", "$queue", "$q", "$exclusive"}
+
+// Claims reports whether a filter starts with a prefix that is known to take
+// messages away from other clients. Some brokers ignore its letter case.
+func Claims(filter string) bool { return startsWithAny(filter, claimingPrefixes) }
+
+// harmlessRoots are the $ branches that are known to be plain topics: brokers'
+// own statistics, AWS IoT's reserved topics, Sparkplug's stored births, and
+// HiveMQ's copies of undelivered messages.
+var harmlessRoots = []string{"$SYS", "$aws", "$sparkplug", "$dropped", "$expired", "$dead"}
+
+// Harmless reports whether subscribing to a filter only copies messages. Under
+// any other $ prefix, some broker may join a group or create a stored queue,
+// and each release can add one. So this is a list of what is allowed.
+func Harmless(filter string) bool { return !IsSystem(filter) || startsWithAny(filter, harmlessRoots) }
+
+func startsWithAny(filter string, levels []string) bool {
 	first, _, _ := strings.Cut(filter, "/")
-	return strings.EqualFold(first, "$share") || strings.EqualFold(first, "$queue") || strings.EqualFold(first, "$exclusive")
+	return slices.ContainsFunc(levels, func(level string) bool { return strings.EqualFold(first, level) })
 }
 
 // Validate names the rule that a filter breaks, or returns nil.
