@@ -77,7 +77,7 @@ func (p *Pass) isBranch(filter string) bool {
 }
 
 func (p *Pass) refusalFix(r model.SubscribeRefusal) string {
-	fix := strings.ReplaceAll(p.Broker.Advice.Access, "FILTER", show.Shell(r.Filter))
+	fix := p.GrantAdvice(r)
 	if r.Code != nil {
 		switch *r.Code {
 		case wire.InvalidFilter:

@@ -16,7 +16,7 @@ var aedes = &product{
 		Subscriptions: aedesPast,
 		Clients:       aedesPast,
 		Refusals:      "Aedes announces a refusal as it happens, unless it closes the connection. For the rest, capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access:        "Make the application's `authorizeSubscribe` handler pass FILTER for this login.",
+		Access:        "Make the application's `authorizeSubscribe` handler pass <filter:string> for the user <login:string>.",
 	},
 }
 

@@ -16,7 +16,7 @@ var awsIoT = &product{
 		Subscriptions: awsPast,
 		Clients:       awsPast,
 		Refusals:      "AWS IoT Core reports other clients' refusals only to CloudWatch, as failed `Subscribe` entries.",
-		Access:        "In the IoT policy, allow iot:Subscribe on the `topicfilter/` resource for FILTER, and iot:Receive on its `topic/` resources. Only `*` and `?` are wildcards there.",
+		Access:        "In an IoT policy that only this client has, allow iot:Subscribe on the resource `topicfilter/<filter:iam>`, and iot:Receive on `topic/<path:iam-pattern>`.",
 	},
 }
 

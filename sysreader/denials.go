@@ -13,7 +13,7 @@ type denialLog struct {
 	// cut reports whether a line is in this format, and gives its time and the rest.
 	cut func(line string) (at time.Time, text string, ok bool)
 	// denial finds a refusal in that rest, and gives no client if there is none.
-	denial func(source *model.Source, text string) (client, filter string)
+	denial func(source *model.Source, text string) (client, filter, login string)
 }
 
 func (d denialLog) reader(p *product) func(*model.State, *model.Source) func(logLine) bool {
@@ -29,8 +29,9 @@ func (d denialLog) reader(p *product) func(*model.State, *model.Source) func(log
 				identified = true
 			}
 			if at, wanted := line.time(own); wanted {
-				if client, filter := d.denial(source, text); client != "" && filter != "" {
+				if client, filter, login := d.denial(source, text); client != "" && filter != "" {
 					source.Refused(at, client, filter, nil)
+					source.RefusedLogin(client, filter, login)
 				}
 			}
 			return true

@@ -16,8 +16,8 @@ var emqx = &product{
 		Subscriptions: emqxPassAPI + " To see subscriptions as they are made, set `sys_topics.sys_event_messages.client_subscribed` and `client_unsubscribed` to true.",
 		Clients:       emqxPassAPI,
 		Refusals:      "Pass emqx.log with --log FILE, which names one denial a minute, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access: "By default EMQX refuses `#`, `+/#` and `$SYS/#` to remote clients. Allow FILTER with a rule above the `deny` in acl.conf (Access Control, Authorization, File), such as " +
-			"`{allow, {username, \"USER\"}, subscribe, [\"$SYS/#\", {eq, \"#\"}]}.`",
+		Access: "In acl.conf (Access Control, Authorization, File), add this above the rule that denies it: " +
+			"`{allow, {username, <login:string>}, subscribe, [{eq, <path:string>}]}.`",
 	},
 }
 

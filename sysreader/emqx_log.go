@@ -39,18 +39,26 @@ func emqxCut(line string) (time.Time, string, bool) {
 	return at, line, true
 }
 
-func emqxDenial(source *model.Source, text string) (client, filter string) {
+func emqxDenial(source *model.Source, text string) (client, filter, login string) {
 	if !strings.Contains(text, emqxDenied) {
-		return "", ""
+		return "", "", ""
 	}
 	fields := emqxFields(text)
 	switch {
 	case fields["msg"] == "log_events_throttled_during_last_period":
 		source.Gap(model.GapPartial, "EMQX logged only the first denial of each minute, and dropped others")
 	case fields["msg"] == emqxDenied && strings.HasPrefix(fields["action"], "SUBSCRIBE"):
-		return fields["clientid"], fields["topic"]
+		return fields["clientid"], fields["topic"], emqxLogin(fields["username"])
 	}
-	return "", ""
+	return "", "", ""
+}
+
+// emqxLogin is empty for a client with no user name.
+func emqxLogin(name string) string {
+	if name == "undefined" {
+		return ""
+	}
+	return name
 }
 
 func emqxFields(text string) map[string]string {

@@ -20,7 +20,7 @@ func init() {
 			Subscriptions: hivePassAPI,
 			Clients:       hivePassAPI,
 			Refusals:      "HiveMQ's API does not report refusals. Capture the clients' connects with --sniff IFACE or --pcap FILE.",
-			Access:        "In the security extension, give the login's role a permission to subscribe to FILTER.",
+			Access:        "In the security extension, give the user <login:string> a role of its own, with a permission to subscribe to `<path:bare>`.",
 		},
 		api: &adminAPI{
 			root: "/api/v1", recognise: hiveRecognise, lister: stateless(hiveList),

@@ -22,7 +22,9 @@ var mosquitto = &product{
 		Subscriptions: mosquittoPast,
 		Clients:       "Pass the broker's log with --log FILE; its default settings name every client that connects.",
 		Refusals:      "Set `log_type all` and pass the log with --log FILE, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access:        "With dynamic security, add the ACL to the login's role: `mosquitto_ctrl dynsec addRoleACL ROLE subscribePattern FILTER allow`. It refuses the whole of a filter that is wider than the permission.",
+		Access: "With dynamic security, give the login a role of its own: `mosquitto_ctrl dynsec createRole <role:shell>`, " +
+			"`mosquitto_ctrl dynsec addRoleACL <role:shell> subscribeLiteral <filter:shell> allow` and " +
+			"`mosquitto_ctrl dynsec addClientRole <login:shell> <role:shell>`.",
 	},
 }
 

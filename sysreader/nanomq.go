@@ -17,7 +17,8 @@ var nanoMQ = &product{
 		Subscriptions: nanoPassAPI,
 		Clients:       nanoPassAPI,
 		Refusals:      "Pass NanoMQ's log, at level `warn` or lower, with --log FILE, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access:        "In the ACL rules, above any that denies it, put FILTER in the topics of `{\"permit\": \"allow\", \"username\": \"USER\", \"action\": \"subscribe\", \"topics\": [...]}`.",
+		Access: "In the ACL rules, add this above the one that denies it: " +
+			"`{\"permit\": \"allow\", \"username\": <login:string>, \"action\": \"subscribe\", \"topics\": [<filter:string>]}`.",
 	},
 }
 
@@ -34,13 +35,13 @@ func init() {
 	register(nanoMQ)
 }
 
-var nanoDenied = regexp.MustCompile(`acl deny subscribe clientid \[(.*?)\] username \[.*?\] topic \[(.*)\]`)
+var nanoDenied = regexp.MustCompile(`acl deny subscribe clientid \[(.*?)\] username \[(.*?)\] topic \[(.*)\]`)
 
-func nanoDenial(_ *model.Source, text string) (client, filter string) {
+func nanoDenial(_ *model.Source, text string) (client, filter, login string) {
 	if m := nanoDenied.FindStringSubmatch(text); m != nil {
-		return m[1], m[2]
+		return m[1], m[3], strings.TrimPrefix(m[2], "(null)")
 	}
-	return "", ""
+	return "", "", ""
 }
 
 // nanoClient is a client, in the API and in events.

@@ -18,8 +18,7 @@ var natsServer = &product{
 		Subscriptions: natsPassAPI + " It shows neither an offline session's QoS 0 filters nor other servers' clients; a capture shows them as they connect.",
 		Clients:       natsPassAPI + " It knows an offline session only by a hash, until that client connects.",
 		Refusals:      "Pass the server's log with --log FILE for denied filters, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access: "Allow the subject for FILTER under the user's `permissions.subscribe`, with `.` for `/`, `*` for `+` and `>` for `#`. " +
-			"A filter that ends in `#` needs its parent too (`site` and `site.>`), and QoS 1 may need `$MQTT.sub.>`.",
+		Access:        "Add `<filter:nats>` to the subjects that `permissions.subscribe` allows the user <login:string>. QoS 1 may need `$MQTT.sub.>` too.",
 	},
 }
 
@@ -42,19 +41,19 @@ const natsParent = " fwc"
 // natsDenied matches MQTT connections only, which have a mid and not a cid.
 var natsDenied = regexp.MustCompile(`^\S+ - mid(?:_ws)?:\d+ - ("(?:[^"\\]|\\.)*") - .*Subscription Violation.*, SID (.+)$`)
 
-func natsDenial(_ *model.Source, text string) (client, filter string) {
+func natsDenial(_ *model.Source, text string) (client, filter, login string) {
 	if !strings.Contains(text, "Subscription Violation") {
-		return "", ""
+		return "", "", ""
 	}
 	m := natsDenied.FindStringSubmatch(text)
 	if m == nil || natsInternal(m[2]) {
-		return "", ""
+		return "", "", ""
 	}
 	client, _ = strconv.Unquote(m[1])
 	if parent, ok := strings.CutSuffix(m[2], natsParent); ok {
-		return client, natsFilter(parent + ".>")
+		return client, natsFilter(parent + ".>"), ""
 	}
-	return client, natsFilter(m[2])
+	return client, natsFilter(m[2]), ""
 }
 
 func natsInternal(subject string) bool { return strings.HasPrefix(subject, "$MQTT.") }

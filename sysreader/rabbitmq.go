@@ -16,8 +16,9 @@ var rabbitMQ = &product{
 		Subscriptions: rabbitPassAPI,
 		Clients:       rabbitPassAPI,
 		Refusals:      "Pass RabbitMQ's log with --log FILE for denied filters, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access: "The user's topic permission must match FILTER, with `.` for `/` and `*` for `+`: `rabbitmqctl set_topic_permissions USER amq.topic WRITE READ`. " +
-			"It also needs read on `amq.topic`, and configure, write and read on its `mqtt-subscription-` queues.",
+		Access: "Add `|<filter:amqp-pattern>` to the read pattern that `rabbitmqctl list_user_topic_permissions <login:shell>` shows for amq.topic. " +
+			"`set_topic_permissions` replaces both patterns, so repeat the write pattern as it is. " +
+			"The user also needs read on `amq.topic`, and configure, write and read on its `mqtt-subscription-` queues.",
 	},
 }
 
@@ -35,13 +36,13 @@ func init() {
 
 var rabbitDenied = regexp.MustCompile(`^Failed to add binding between .* and queue '(.*)' in vhost '.*' for topic filter (.*): access_refused`)
 
-func rabbitDenial(_ *model.Source, text string) (client, filter string) {
+func rabbitDenial(_ *model.Source, text string) (client, filter, login string) {
 	m := rabbitDenied.FindStringSubmatch(text)
 	if m == nil {
-		return "", ""
+		return "", "", ""
 	}
 	client, _ = rabbitQueueOwner(m[1])
-	return client, m[2]
+	return client, m[2], ""
 }
 
 // rabbitQueueOwner reads the name mqtt-subscription-IDqosN. Any other queue has no ID.

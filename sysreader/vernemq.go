@@ -19,7 +19,7 @@ var verneMQ = &product{
 		Subscriptions: vernePassAPI,
 		Clients:       vernePassAPI,
 		Refusals:      "Pass VerneMQ's console.log with --log FILE, which names the client but not the filter, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access:        "In vmq.acl, add a `topic read` line for FILTER below the login's `user` line. One denied filter fails every filter in its SUBSCRIBE.",
+		Access:        "At the end of vmq.acl, add the lines `user <login:bare>` and `topic read <filter:bare>`. One denied filter fails every filter in its SUBSCRIBE.",
 	},
 }
 
@@ -62,11 +62,11 @@ func verneCut(line string) (time.Time, string, bool) {
 	return verneCutStamp(line)
 }
 
-func verneDenial(_ *model.Source, text string) (client, filter string) {
+func verneDenial(_ *model.Source, text string) (client, filter, login string) {
 	if m := verneDenied.FindStringSubmatch(text); m != nil {
-		return m[1], "(filter not logged)"
+		return m[1], model.FilterNotLogged, ""
 	}
-	return "", ""
+	return "", "", ""
 }
 
 // verneLimit is the most rows asked for. There is no paging, and the default is 100.

@@ -3,6 +3,11 @@
 package main
 
 import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,4 +69,53 @@ func TestAQueueOfEverythingIsBroad(t *testing.T) {
 	found := o.findings("broad-filter")
 	require.Len(t, found, 1)
 	require.Contains(t, found[0], "laptop $q/#")
+}
+
+func (o outcome) fix(t *testing.T, rule, filter string) string {
+	t.Helper()
+	i := slices.IndexFunc(o.Findings, func(f model.Finding) bool { return f.Rule == rule && f.Filter == filter })
+	require.NotEqual(t, -1, i, o.Findings)
+	return o.Findings[i].Fix
+}
+
+func TestARefusalsFixGrantsOnlyThatFilter(t *testing.T) {
+	t.Parallel()
+	log, err := filepath.Abs("testdata/logs/emqx-5.8-denied.log")
+	require.NoError(t, err)
+	fix := startAudit(t, "--log", log).outcome().fix(t, "suback-rejected", "plant/line3/alarms")
+	require.Contains(t, fix, `{allow, {username, "operator"}, subscribe, [{eq, "plant/line3/alarms"}]}.`)
+	require.NotContains(t, fix, "#")
+}
+
+func TestFollowingARefusalsFixOnMosquitto(t *testing.T) {
+	t.Parallel()
+	ctrl := bt.Need(t, "mosquitto_ctrl")
+	rules := filepath.Join(t.TempDir(), "dynsec.json")
+	require.NoError(t, exec.Command(ctrl, "dynsec", "init", rules, "admin", "pw").Run())
+	m := bt.StartMosquitto(t, "log_type all", bt.DynamicSecurityFile(t, rules))
+	dynsec := func(args string) {
+		out, err := exec.Command("sh", "-c", fmt.Sprintf("%s -h 127.0.0.1 -p %d -u admin -P pw dynsec %s", ctrl, m.Port, args)).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		require.NotContains(t, string(out), "Error", args)
+	}
+	const filter = "line 3/+/it's"
+	connect := func(user string) *bt.Client {
+		return bt.ConnectAs(t, m.Address, bt.Login{ID: user + "-1", User: user, Password: "pw"})
+	}
+	for _, user := range []string{"hmi", "other", "auditor"} {
+		dynsec("createClient " + user + " -p pw")
+	}
+	require.False(t, connect("hmi").Try(filter, 0).Granted())
+
+	password := bt.WriteFile(t, "password", "pw")
+	o := startAudit(t, m.Address, "-u", "auditor", "--password-file", password, "--log", m.Log, "--for", "0").outcome()
+	fixes := o.fix(t, "suback-rejected", filter) + o.fix(t, "suback-rejected", "$SYS/#")
+	for _, command := range regexp.MustCompile("`mosquitto_ctrl dynsec (.*?)`").FindAllStringSubmatch(fixes, -1) {
+		dynsec(command[1])
+	}
+	require.True(t, connect("hmi").Try(filter, 0).Granted())
+	require.True(t, connect("auditor").Try("$SYS/#", 0).Granted())
+	require.False(t, connect("hmi").Try("#", 0).Granted())
+	require.False(t, connect("hmi").Try("$SYS/#", 0).Granted())
+	require.False(t, connect("other").Try(filter, 0).Granted())
 }

@@ -121,7 +121,7 @@ func (n *notes) refusals(s *model.Snapshot, id string) {
 			}
 			n.Verdict = model.Refused
 			n.cause("not-authorized", "its SUBSCRIBE to %s was refused (%s), and it was never granted afterwards. %s",
-				r.Filter, code, strings.ReplaceAll(s.Broker.Advice.Access, "FILTER", show.Shell(r.Filter)))
+				r.Filter, code, s.GrantAdvice(r))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/grant"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
@@ -191,7 +192,7 @@ func (d *diagnosis) granted(ctx context.Context) bool {
 }
 
 func (d *diagnosis) access() string {
-	return strings.ReplaceAll(d.before.Advice.Access, "FILTER", show.Shell(d.path))
+	return grant.Advice(d.before.Advice.Access, grant.Request{Login: d.Endpoint.Username, Filter: d.Filter})
 }
 
 // parents lists the branches above a path, the nearest first.

@@ -236,6 +236,15 @@ func (s *Source) Refused(at time.Time, name, filter string, code *wire.Code) {
 	}
 }
 
+// RefusedLogin adds the user name that the evidence gives with a refusal.
+func (s *Source) RefusedLogin(name, filter, login string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.refusals[key{name, filter}]; r != nil {
+		r.User = strings.Clone(login)
+	}
+}
+
 // Denied states that a login or a publish was refused.
 func (s *Source) Denied(d Denial) {
 	s.mu.Lock()

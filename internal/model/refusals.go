@@ -34,6 +34,7 @@ func (m *merger) mergeRefusals() {
 			}
 			into.Code, into.Count = cmp.Or(into.Code, r.Code), max(into.Count, r.Count)
 			into.Stayed, into.Granted = into.Stayed || r.Stayed, into.Granted && r.Granted
+			into.User = cmp.Or(into.User, r.User)
 			into.Self = into.Self || src.kind == Probe
 			into.Sources = append(into.Sources, src.name)
 		}

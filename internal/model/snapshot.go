@@ -74,7 +74,7 @@ type Advice struct {
 	Subscriptions string `json:"subscriptions"` // to see those made before the audit
 	Clients       string `json:"clients"`       // to name the clients
 	Refusals      string `json:"refusals"`      // to see other clients' refusals
-	Access        string `json:"access"`        // to let a login subscribe
+	Access        string `json:"access"`        // to let a login subscribe; a template for grant.Advice
 }
 
 // Branch is a filter that the auditor asked for, to measure its traffic.
@@ -242,6 +242,7 @@ func (s *Subscription) Approved() bool { return s.Approval != nil && s.Approval.
 // SubscribeRefusal is a filter that the broker refused a client, once or more.
 type SubscribeRefusal struct {
 	Client string     `json:"client"`
+	User   string     `json:"user,omitempty"` // if the evidence of the refusal names it
 	Filter string     `json:"filter"`
 	Code   *wire.Code `json:"code"` // logs do not give it
 	At     time.Time  `json:"at,omitzero"`

@@ -71,16 +71,22 @@ func WriteFile(t testing.TB, name, content string) string {
 // patterns, and to no others.
 func DynamicSecurity(t testing.TB, patterns ...string) string {
 	t.Helper()
-	plugins, _ := filepath.Glob("/usr/lib/*/mosquitto_dynamic_security.so")
-	if len(plugins) == 0 {
-		Skip(t, "Mosquitto's dynamic security plugin is not installed")
-	}
 	var acls []string
 	for _, p := range patterns {
 		acls = append(acls, fmt.Sprintf(`{"acltype":"subscribePattern","topic":%q,"allow":true}`, p))
 	}
-	return "plugin " + plugins[0] + "\nplugin_opt_config_file " + WriteFile(t, "dynsec.json", `{
+	return DynamicSecurityFile(t, WriteFile(t, "dynsec.json", `{
 		"defaultACLAccess":{"publishClientSend":true,"publishClientReceive":true,"subscribe":false,"unsubscribe":true},
 		"clients":[],"anonymousGroup":"all","groups":[{"groupname":"all","roles":[{"rolename":"reader"}]}],
-		"roles":[{"rolename":"reader","acls":[`+strings.Join(acls, ",")+`]}]}`)
+		"roles":[{"rolename":"reader","acls":[`+strings.Join(acls, ",")+`]}]}`))
+}
+
+// DynamicSecurityFile returns settings under which a file has the logins and their rights.
+func DynamicSecurityFile(t testing.TB, path string) string {
+	t.Helper()
+	plugins, _ := filepath.Glob("/usr/lib/*/mosquitto_dynamic_security.so")
+	if len(plugins) == 0 {
+		Skip(t, "Mosquitto's dynamic security plugin is not installed")
+	}
+	return "plugin " + plugins[0] + "\nplugin_opt_config_file " + path
 }
