@@ -119,3 +119,11 @@ func TestFollowingARefusalsFixOnMosquitto(t *testing.T) {
 	require.False(t, connect("hmi").Try("$SYS/#", 0).Granted())
 	require.False(t, connect("other").Try(filter, 0).Granted())
 }
+
+func TestWhyAsksForAccessToTheWholeFilter(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t, "acl_file "+bt.WriteFile(t, "acl", "user admin\ntopic readwrite #\n"))
+	bt.ConnectAs(t, m.Address, bt.Login{ID: "gw", User: "admin"}).Repeat(0, "site/l1/alarm", "site/l2/alarm")
+	d := startWhy(t, m.Address, "site/+/alarm", "-u", "hmi", "--compare-username", "admin").requireAnswer(answer{model.Silent, "acl-silent", ""})
+	require.Contains(t, d.Causes[0].Detail, "Give this login read access to site/+/alarm")
+}

@@ -81,7 +81,7 @@ func (d *diagnosis) compared(own arrivals) bool {
 	d.step("At %s %s, %s arrived.", d.Compare, login(d.Compare), theirs.topic)
 	if d.Compare.String() == d.Endpoint.String() {
 		d.cause("acl-silent", "the broker grants the filter and then withholds its messages: they arrive %s, but not %s. Give this login read access to %s",
-			login(d.Compare), login(d.Endpoint), theirs.topic)
+			login(d.Compare), login(d.Endpoint), d.path)
 	} else {
 		d.cause("other-broker", "%s arrives at %s, but not at %s: the two are different brokers or tenants, or listeners with different mount points or ACLs",
 			theirs.topic, d.Compare, d.Endpoint)
