@@ -223,7 +223,10 @@ func (c *Conn) Done() <-chan struct{} { return c.client.Done() }
 func (c *Conn) Address() string { return c.tap.raw.LocalAddr().String() }
 
 // Close ends the connection, and with it the session.
-func (c *Conn) Close() { _ = c.client.Disconnect(&paho.Disconnect{}) }
+func (c *Conn) Close() {
+	c.tap.leave()
+	<-c.Done()
+}
 
 // noAuth is there because paho crashes on a CONNACK that names an
 // authentication method, if it has no handler.

@@ -74,9 +74,11 @@ func (l *link) close() {
 	l.mu.Lock()
 	l.conns = nil
 	l.mu.Unlock()
+	var wg sync.WaitGroup
 	for _, c := range conns {
-		l.probe.shut(c)
+		wg.Go(func() { l.probe.shut(c) })
 	}
+	wg.Wait()
 	if l.onLoss != nil {
 		l.onLoss()
 	}

@@ -17,6 +17,8 @@ const (
 	pingEvery = 3 * time.Second
 	// deadAfter is how long a broker may be silent, though pinged.
 	deadAfter = 8 * time.Second
+	// leaveTimeout is how long a broker gets to act on a DISCONNECT.
+	leaveTimeout = time.Second
 )
 
 var (
@@ -36,13 +38,17 @@ type tap struct {
 	buf      []byte
 	inbox    bytes.Buffer // control packets for paho
 	acks     []byte
-	accepted bool // the CONNACK has come
 	readErr  error
 
 	lastRead atomic.Int64 // since epoch
+	accepted atomic.Bool  // the CONNACK has come
 	pongs    chan struct{}
 	garbled  atomic.Bool   // it sent something that is not MQTT
 	goodbye  atomic.Uint32 // the code of the broker's DISCONNECT
+
+	leaving              atomic.Bool // nothing more is counted or sent
+	leaveOnce, closeOnce sync.Once
+	closed               chan struct{}
 
 	mu     sync.Mutex // paho holds it while it writes one packet in pieces
 	outbox []byte
@@ -52,7 +58,7 @@ type tap struct {
 var epoch = time.Now()
 
 func newTap(stream net.Conn, raw *socket, v5 bool, r Receiver) *tap {
-	t := &tap{Conn: stream, raw: raw, receiver: r, buf: make([]byte, readSize), pongs: make(chan struct{}, 1)}
+	t := &tap{Conn: stream, raw: raw, receiver: r, buf: make([]byte, readSize), pongs: make(chan struct{}, 1), closed: make(chan struct{})}
 	t.scanner = wire.Scanner{V5: v5, WantPayload: r.WantPayload}
 	return t
 }
@@ -67,7 +73,12 @@ func (t *tap) Read(p []byte) (int, error) {
 		if n > 0 {
 			t.lastRead.Store(int64(time.Since(epoch)))
 		}
-		if !t.accepted && n > 0 && t.scanner.Buffered() == 0 && wire.Type(t.buf[0]>>4) != wire.Connack {
+		if t.leaving.Load() {
+			t.raw.mayNap = false
+			t.readErr = err
+			continue
+		}
+		if !t.accepted.Load() && n > 0 && t.scanner.Buffered() == 0 && wire.Type(t.buf[0]>>4) != wire.Connack {
 			return 0, errNotMQTT
 		}
 		if t.readErr = t.scanner.Feed(t.buf[:n], &t.batch, t); t.readErr == nil {
@@ -115,7 +126,7 @@ func (t *tap) Control(first byte, body []byte) error {
 		return wire.ErrMalformed
 	case kind == wire.Connack:
 		// A broker that lacks MQTT 5 refuses it in 3.1.1's words.
-		t.accepted = true
+		t.accepted.Store(true)
 		if len(body) == 2 || body[1] == 1 {
 			parts = [][]byte{{body[0], byte(wire.ConnackCode(body[1]))}, noProperties}
 		}
@@ -150,6 +161,9 @@ func (t *tap) Unlock() {
 func (t *tap) send(packets []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.leaving.Load() {
+		return
+	}
 	_ = t.raw.SetWriteDeadline(time.Now().Add(deadAfter))
 	if _, err := t.Conn.Write(packets); err != nil {
 		_ = t.raw.SetReadDeadline(time.Now().Add(time.Second))
@@ -160,7 +174,27 @@ func (t *tap) send(packets []byte) {
 func (t *tap) Close() error {
 	err := t.raw.Close()
 	_ = t.Conn.Close()
+	t.closeOnce.Do(func() { close(t.closed) })
 	return err
+}
+
+// leave sends DISCONNECT, and reads on until the broker hangs up. To close with
+// data unread resets the connection, and the broker then logs an error instead.
+func (t *tap) leave() {
+	t.leaving.Store(true)
+	t.leaveOnce.Do(func() {
+		if !t.accepted.Load() {
+			_ = t.Close()
+			return
+		}
+		giveUp := time.AfterFunc(leaveTimeout, func() { _ = t.Close() })
+		defer giveUp.Stop()
+		t.mu.Lock()
+		_ = t.raw.SetWriteDeadline(time.Time{})
+		_, _ = t.Conn.Write([]byte{byte(wire.Disconnect) << 4, 0})
+		t.mu.Unlock()
+		<-t.closed
+	})
 }
 
 // downgrade rewrites one of paho's packets as MQTT 3.1.1.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -126,4 +127,23 @@ func TestWhyAsksForAccessToTheWholeFilter(t *testing.T) {
 	bt.ConnectAs(t, m.Address, bt.Login{ID: "gw", User: "admin"}).Repeat(0, "site/l1/alarm", "site/l2/alarm")
 	d := startWhy(t, m.Address, "site/+/alarm", "-u", "hmi", "--compare-username", "admin").requireAnswer(answer{model.Silent, "acl-silent", ""})
 	require.Contains(t, d.Causes[0].Detail, "Give this login read access to site/+/alarm")
+}
+
+func TestTheBrokerGetsEachDisconnectUnderLoad(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t)
+	bt.Connect(t, m.Address, "gw").Repeat(0, slices.Repeat([]string{"site/a"}, 100)...)
+	const runs = 8
+	for range runs {
+		require.NotEqual(t, 2, startAudit(t, m.Address, "--for", "100ms").wait())
+	}
+	var left [][]byte
+	bt.Until(t, "two connections of each run to end", func() bool {
+		log, _ := os.ReadFile(m.Log)
+		left = regexp.MustCompile(`Client mqttaudit.*`).FindAll(log, -1)
+		return len(left) == 2*runs
+	})
+	for _, line := range left {
+		require.Regexp(t, ` disconnected\.$`, string(line))
+	}
 }
