@@ -80,6 +80,7 @@ func (p *Probe) openLane(ctx context.Context, link *link) (*lane, error) {
 // subscribeBranches asks for the widest branches first, so that a narrower one
 // is needed only where a wider one is refused.
 func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
+	p.Sparkplug.Interrupted()
 	first, err := p.openLane(ctx, link)
 	if err != nil {
 		return err

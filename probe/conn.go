@@ -107,6 +107,7 @@ func IsTemporary(err error) bool {
 }
 
 func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, v5 bool) (*Conn, error) {
+	pauses.awaitResume()
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	stream, raw, err := e.dial(ctx)
@@ -114,6 +115,7 @@ func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, v5 bool) 
 		return nil, err
 	}
 	c := &Conn{ID: id, Protocol: V311, tap: newTap(stream, raw, v5, r)}
+	pauses.watch(c.tap)
 	c.client = paho.NewClient(paho.ClientConfig{Conn: c.tap, PingHandler: pinger{c.tap}, AuthHandler: noAuth{}, PacketTimeout: time.Minute})
 	ack, err := c.client.Connect(ctx, &paho.Connect{
 		ClientID: id, CleanStart: true, KeepAlive: keepAlive,
@@ -122,9 +124,13 @@ func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, v5 bool) 
 		// Without an explicit Receive Maximum, Mosquitto allows only 20 in flight.
 		Properties: &paho.ConnectProperties{ReceiveMaximum: new(uint16(65535)), RequestProblemInfo: true},
 	})
-	switch {
-	case ack != nil && ack.ReasonCode != 0:
+	if err != nil || ack.ReasonCode != 0 {
 		_ = c.tap.Close()
+	}
+	switch {
+	case err != nil && c.paused():
+		return nil, errPaused
+	case ack != nil && ack.ReasonCode != 0:
 		return nil, RefusedError{wire.ConnackCode(ack.ReasonCode)}
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
 		return nil, errHungUp
@@ -186,6 +192,8 @@ func (c *Conn) Subscribe(ctx context.Context, r Request) (wire.Code, error) {
 		return wire.WildcardsUnsupported, nil
 	case errors.Is(err, paho.ErrInvalidArguments):
 		return wire.SharedUnsupported, nil
+	case c.paused():
+		return 0, errPaused
 	case ack != nil || ctx.Err() != nil:
 		return 0, ErrNoAnswer
 	}
@@ -218,6 +226,11 @@ func (c *Conn) Ping(ctx context.Context) bool {
 
 // Done is closed when the connection has ended.
 func (c *Conn) Done() <-chan struct{} { return c.client.Done() }
+
+func (c *Conn) paused() bool { return pausedSince([]*Conn{c}) != nil }
+
+// takenOver reports whether the broker ended it because another client took its ID.
+func (c *Conn) takenOver() bool { return wire.Code(c.tap.goodbye.Load()) == wire.TakenOver }
 
 // Address is this end of the connection, as the broker sees it if no NAT is between.
 func (c *Conn) Address() string { return c.tap.raw.LocalAddr().String() }

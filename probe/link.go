@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/show"
 	"mqttaudit/internal/wire"
 )
 
@@ -22,8 +21,7 @@ const (
 	steadyAfter = 30 * time.Second
 )
 
-// link is a set of connections that stand and fall together, and its record of
-// the time that they were up.
+// link is a set of connections that stand and fall together.
 type link struct {
 	probe  *Probe
 	name   string
@@ -31,14 +29,11 @@ type link struct {
 	onLoss func()
 	ids    []string // reused, so that a new connection replaces a half-open one
 
-	mu       sync.Mutex
-	conns    []*Conn
-	up       bool
-	mark     time.Time // time is accounted for up to here
-	observed time.Duration
-	lost     time.Duration
-	losses   int
-	cause    string
+	mu     sync.Mutex
+	conns  []*Conn
+	uptime uptime
+	// closed is closed once the connections that were last up have ended, and onLoss has run.
+	closed chan struct{}
 }
 
 // open adds a connection.
@@ -48,12 +43,13 @@ func (l *link) open(ctx context.Context, r Receiver) (*Conn, error) {
 		l.ids = append(l.ids, l.probe.Endpoint.NewID())
 	}
 	c, err := l.probe.open(ctx, l.ids[n], r)
-	if err == nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.conns = append(l.conns, c)
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.conns = append(l.conns, c)
+	return c, nil
 }
 
 func (l *link) current() []*Conn {
@@ -62,16 +58,16 @@ func (l *link) current() []*Conn {
 	return l.conns
 }
 
-// first reports whether the link has never been lost.
+// first reports whether the link has never been down.
 func (l *link) first() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.losses == 0
+	return l.uptime.current == nil
 }
 
 func (l *link) close() {
-	conns := l.current()
 	l.mu.Lock()
+	conns := l.conns
 	l.conns = nil
 	l.mu.Unlock()
 	var wg sync.WaitGroup
@@ -82,28 +78,48 @@ func (l *link) close() {
 	if l.onLoss != nil {
 		l.onLoss()
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed != nil {
+		close(l.closed)
+		l.closed = nil
+	}
 }
 
 func (l *link) connect(ctx context.Context) error {
 	for {
 		err := l.setUp(ctx, l)
 		if err == nil {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.advance(time.Now())
-			l.up = true
-			l.report()
-			return nil
+			break
 		}
 		l.close()
-		if !errors.Is(err, errStartOver) {
+		if !errors.Is(err, errStartOver) && !errors.Is(err, errPaused) {
 			return err
 		}
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = make(chan struct{})
+	l.uptime.connected(time.Now())
+	l.report()
+	return nil
 }
 
 func (l *link) alive(ctx context.Context) bool {
 	return !slices.ContainsFunc(l.current(), func(c *Conn) bool { return !c.Ping(ctx) })
+}
+
+func (l *link) paused() bool { return pausedSince(l.current()) != nil }
+
+// pausedSince is when a pause that ended the connections began, or nil.
+func pausedSince(conns []*Conn) *time.Time {
+	pauses.check()
+	for _, c := range conns {
+		if since := c.tap.pausedAt.Load(); since != nil {
+			return since
+		}
+	}
+	return nil
 }
 
 // keep reconnects until the context ends.
@@ -112,33 +128,43 @@ func (l *link) keep(ctx context.Context) {
 	backoff := firstBackoff
 	for {
 		began := time.Now()
-		if l.wait(ctx); ctx.Err() != nil {
+		l.wait(ctx)
+		if ctx.Err() != nil {
 			return
 		}
-		takenOver := l.lose()
+		l.lose()
+		paused := l.paused()
+		takenOver := slices.ContainsFunc(l.current(), (*Conn).takenOver)
 		l.close()
 		if takenOver { // reconnecting would throw the other client off in turn
 			return
 		}
-		if time.Since(began) > steadyAfter {
+		if paused {
+			backoff = firstBackoff
+		} else if time.Since(began) > steadyAfter {
 			backoff = firstBackoff
 			l.probe.askAgain()
 		}
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(backoff + rand.N(backoff/4)):
-			}
-			backoff = min(2*backoff, maxBackoff)
-			err := l.connect(ctx)
-			if err == nil || ctx.Err() != nil {
-				break
-			}
-			l.mu.Lock()
-			l.cause = err.Error()
-			l.mu.Unlock()
+		backoff = l.reconnect(ctx, backoff)
+	}
+}
+
+// reconnect tries until it succeeds or the context ends, and returns the next back-off.
+func (l *link) reconnect(ctx context.Context, backoff time.Duration) time.Duration {
+	for {
+		select {
+		case <-ctx.Done():
+			return backoff
+		case <-time.After(backoff + rand.N(backoff/4)):
 		}
+		backoff = min(2*backoff, maxBackoff)
+		err := l.connect(ctx)
+		if err == nil || ctx.Err() != nil {
+			return backoff
+		}
+		l.mu.Lock()
+		l.uptime.failed(time.Now(), err)
+		l.mu.Unlock()
 	}
 }
 
@@ -158,66 +184,79 @@ func (l *link) wait(ctx context.Context) {
 	<-ctx.Done()
 }
 
-// lose records that the link is down, and reports whether another client took its ID.
-func (l *link) lose() (takenOver bool) {
+// settle finds out whether a quiet link has died, and if so waits until all who listen to it know.
+func (l *link) settle(ctx context.Context) {
+	l.mu.Lock()
+	closed := l.closed
+	l.mu.Unlock()
+	if closed == nil || l.alive(ctx) {
+		return
+	}
+	l.lose()
+	<-closed
+}
+
+// lose records that the link is down, and why.
+func (l *link) lose() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.up {
-		return false
+	if !l.uptime.up {
+		return
 	}
-	l.advance(time.Now())
-	l.up, l.cause = false, "the connection was closed"
-	l.losses++
-	var silence time.Duration
+	defer l.report()
+	if since := pausedSince(l.conns); since != nil {
+		l.uptime.pause(*since)
+		return
+	}
+	silence, cause := explainLoss(l.conns)
+	l.uptime.lose(time.Now(), cause, silence)
 	for _, c := range l.conns {
-		silence = max(silence, c.tap.silence())
-		if c.tap.garbled.Load() {
-			l.cause = "the broker sent a malformed packet"
-		}
-		if code := wire.Code(c.tap.goodbye.Load()); code != 0 {
-			l.cause, takenOver = "the broker disconnected with "+code.String(), code == wire.TakenOver
-		}
 		_ = c.tap.Close()
 	}
-	if silence > pingEvery+time.Second { // it died when it fell silent
-		l.observed, l.lost, l.cause = l.observed-silence, l.lost+silence, errSilent.Error()
-	}
-	l.report()
-	return takenOver
 }
 
-func (l *link) advance(now time.Time) {
-	if l.up {
-		l.observed += now.Sub(l.mark)
-	} else if l.losses > 0 {
-		l.lost += now.Sub(l.mark)
+// explainLoss also returns how long the broker had been silent, if that is the cause.
+func explainLoss(conns []*Conn) (silence time.Duration, cause error) {
+	cause = errors.New("the connection was closed")
+	for _, c := range conns {
+		silence = max(silence, c.tap.silence())
+		if c.tap.garbled.Load() {
+			cause = errors.New("the broker sent a malformed packet")
+		}
+		if code := wire.Code(c.tap.goodbye.Load()); code != 0 {
+			cause = fmt.Errorf("the broker disconnected with %v", code)
+		}
 	}
-	l.mark = now
+	if silence > pingEvery+time.Second {
+		return silence, errSilent
+	}
+	return 0, cause
 }
 
-// account returns the time up since the last call.
-func (l *link) account(now time.Time) time.Duration {
+// takeObserved returns the time up since the last call.
+func (l *link) takeObserved(now time.Time) time.Duration {
+	if l.paused() { // keep may not have woken yet
+		l.lose()
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.advance(now)
+	l.uptime.advance(now)
 	l.report()
-	observed := l.observed
-	l.observed = 0
+	observed := l.uptime.observed
+	l.uptime.observed = 0
 	return observed
 }
 
 func (l *link) report() {
-	if l.losses == 0 {
-		return
+	gaps := l.uptime.gaps(l.name)
+	for _, gap := range gaps {
+		l.probe.State.Gap(gap)
 	}
-	l.probe.State.Gap(model.Gap{
-		Kind: model.GapDisconnected, Source: l.name, Seconds: l.lost.Seconds(),
-		Detail: fmt.Sprintf("disconnected %s, for %s s in all (%s)", show.Plural(l.losses, "time"), show.Number(l.lost.Seconds()), l.cause),
-	})
-	if l == l.probe.data {
+	if len(gaps) > 0 && l == l.probe.data {
 		l.probe.State.Broker(func(b *model.Broker) {
-			if b.Offline = l.cause; l.up {
-				b.Offline = ""
+			b.Offline = ""
+			if err := l.uptime.offline(); err != nil {
+				b.Offline = err.Error()
 			}
 		})
 	}

@@ -77,7 +77,7 @@ func (p *Probe) Start(ctx context.Context) error {
 		}
 		// Some brokers allow a login one connection, or replace its ID with its name.
 		err := p.data.connect(ctx)
-		if ctx.Err() == nil && (err != nil || !p.sys.alive(ctx)) {
+		if ctx.Err() == nil && (err != nil || !p.sys.alive(ctx) && !p.sys.paused()) {
 			p.sys.close()
 			p.data.close()
 			p.single = true
@@ -103,11 +103,7 @@ func (p *Probe) Start(ctx context.Context) error {
 func (p *Probe) Settle(ctx context.Context) {
 	var wg sync.WaitGroup
 	for _, l := range []*link{p.data, p.sys} {
-		wg.Go(func() {
-			if !l.alive(ctx) {
-				l.lose()
-			}
-		})
+		wg.Go(func() { l.settle(ctx) })
 	}
 	wg.Wait()
 }
@@ -121,8 +117,8 @@ func (p *Probe) Close() {
 // Observed returns how long the branches were listened to since the last call.
 // It is negative if some time counted before has turned out to be lost.
 func (p *Probe) Observed(now time.Time) time.Duration {
-	p.sys.account(now)
-	observed := p.data.account(now)
+	p.sys.takeObserved(now)
+	observed := p.data.takeObserved(now)
 	if len(p.measuredPaths()) == 0 {
 		return 0
 	}
@@ -214,6 +210,8 @@ func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (model.Branch, erro
 		return b, ctx.Err()
 	case errors.Is(err, ErrNoAnswer), errors.Is(err, ErrNotHarmless):
 		return b, nil
+	case errors.Is(err, errPaused):
+		return b, err
 	case err != nil && granted: // it is the broker that fails, not the filter
 		return b, err
 	case err != nil && !p.closesTwice(r.Path):

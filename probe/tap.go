@@ -49,13 +49,11 @@ type tap struct {
 	leaving              atomic.Bool // nothing more is counted or sent
 	leaveOnce, closeOnce sync.Once
 	closed               chan struct{}
+	pausedAt             atomic.Pointer[time.Time] // set if a pause of this process ended it
 
 	mu     sync.Mutex // paho holds it while it writes one packet in pieces
 	outbox []byte
 }
-
-// epoch gives lastRead a monotonic clock.
-var epoch = time.Now()
 
 func newTap(stream net.Conn, raw *socket, v5 bool, r Receiver) *tap {
 	t := &tap{Conn: stream, raw: raw, receiver: r, buf: make([]byte, readSize), pongs: make(chan struct{}, 1), closed: make(chan struct{})}
@@ -70,8 +68,9 @@ func (t *tap) Read(p []byte) (int, error) {
 			return 0, t.readErr
 		}
 		n, err := t.Conn.Read(t.buf)
+		now := pauses.check() // before the counting, as this may be a backlog
 		if n > 0 {
-			t.lastRead.Store(int64(time.Since(epoch)))
+			t.lastRead.Store(int64(now))
 		}
 		if t.leaving.Load() {
 			t.raw.mayNap = false
@@ -238,7 +237,8 @@ func (p pinger) Run(ctx context.Context, _ net.Conn, keepAlive uint16) error {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
-			if p.silence() > deadAfter {
+			pauses.check()
+			if p.silence() > deadAfter && !p.leaving.Load() {
 				return errSilent
 			}
 			p.ping()

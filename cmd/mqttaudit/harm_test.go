@@ -10,7 +10,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -146,4 +148,89 @@ func TestTheBrokerGetsEachDisconnectUnderLoad(t *testing.T) {
 	for _, line := range left {
 		require.Regexp(t, ` disconnected\.$`, string(line))
 	}
+}
+
+func (p *process) signal(s os.Signal) { require.NoError(p.t, p.cmd.Process.Signal(s)) }
+
+// awaitStopped returns once the process has stopped, as a shell would see it.
+func (p *process) awaitStopped() {
+	var status syscall.WaitStatus
+	_, err := syscall.Wait4(p.cmd.Process.Pid, &status, syscall.WUNTRACED, nil)
+	require.NoError(p.t, err)
+	require.False(p.t, status.Exited(), &p.stderr)
+}
+
+func (o outcome) requireOnlyPaused(t *testing.T) {
+	t.Helper()
+	var paused []string
+	for _, gap := range o.Coverage.Gaps {
+		require.NotEqual(t, model.GapDisconnected, gap.Kind, gap)
+		require.NotContains(t, gap.Detail, "the broker")
+		if gap.Kind == model.GapPaused {
+			require.Contains(t, gap.Detail, "the auditor itself was paused")
+			paused = append(paused, gap.Source)
+		}
+	}
+	require.ElementsMatch(t, []string{"probe", "$SYS"}, paused)
+}
+
+func TestCtrlZDisconnectsFirst(t *testing.T) {
+	t.Parallel()
+	broker := new(bt.Script)
+	p := startAudit(t, broker.Start(t), "--for", "1m")
+	for round := 1; round <= 2; round++ {
+		bt.Until(t, "the probe", func() bool { return len(broker.Seen().Filters) == 2*round })
+		time.Sleep(300 * time.Millisecond) // for the SUBACK to arrive: before it, a pause loses nothing
+		p.signal(syscall.SIGTSTP)
+		p.awaitStopped()
+		require.Zero(t, broker.Seen().Open)
+		require.Equal(t, 2*round, broker.Seen().Disconnects)
+		p.signal(syscall.SIGCONT)
+	}
+	bt.Until(t, "the probe", func() bool { return broker.Seen().Open == 2 })
+	p.interrupt().outcome().requireOnlyPaused(t)
+}
+
+func TestWhyStartsAgainAfterCtrlZ(t *testing.T) {
+	t.Parallel()
+	broker := new(bt.Script)
+	p := startWhy(t, broker.Start(t), "site/a")
+	bt.Until(t, "the filter", func() bool { return slices.Contains(broker.Seen().Filters, "site/a") })
+	p.signal(syscall.SIGTSTP)
+	p.awaitStopped()
+	require.Zero(t, broker.Seen().Open)
+	p.signal(syscall.SIGCONT)
+	bt.Until(t, "it to receive and leave", func() bool {
+		broker.Publish("site/a", "x")
+		return broker.Seen().Disconnects == 2
+	})
+	p.requireAnswer(answer{verdict: model.Receives})
+}
+
+func TestAStoppedAuditorKeepsItsRatesTrue(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t, bt.LogSubscribes)
+	bt.Connect(t, m.Address, "gw").Repeat(0, slices.Repeat([]string{"site/a"}, 100)...) // 2,000 a second
+	clock := bt.Connect(t, m.Address, "hmi-1").Subscribe("site/a", 0)
+	awaitMore := func(messages int) {
+		before, _, _ := clock.Received()
+		bt.Until(t, "traffic", func() bool { n, _, _ := clock.Received(); return n >= before+messages })
+	}
+	p := startAudit(t, m.Address, "-t", "site/#", "--log", m.Log, "--for", "1m")
+	awaitProbe(t, m, "site/#")
+	awaitMore(7000)
+	p.signal(syscall.SIGSTOP)
+	awaitMore(20_000)
+	p.signal(syscall.SIGCONT)
+	m.AwaitLog(t, " 0 $SYS/#", 2)
+	awaitMore(6000)
+
+	o := p.interrupt().outcome()
+	o.requireOnlyPaused(t)
+	require.InDelta(t, 10.5, o.gap(t, "probe").Seconds, 2)
+	require.InEpsilon(t, 2000, o.Totals.Rate, 0.1)
+	require.Less(t, o.Totals.PeakRate, 3000.0)
+	require.Empty(t, o.Bursts)
+	require.Empty(t, o.findings("messages-dropped"))
+	t.Log(o.Totals.Rate, o.Totals.PeakRate, o.Coverage.Gaps)
 }

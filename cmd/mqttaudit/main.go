@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/show"
+	"mqttaudit/probe"
 )
 
 // version is set by the release build.
@@ -32,6 +33,7 @@ func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends it at once
+	probe.DisconnectOnSuspend()
 	err := rootCommand().ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))

@@ -27,6 +27,8 @@ const (
 	neighbourTime = 1500 * time.Millisecond
 	// headStart is how long a second login may be ahead by chance.
 	headStart = 700 * time.Millisecond
+	// maxAttempts ends a diagnosis on a machine that keeps stalling.
+	maxAttempts = 5
 )
 
 // Options says what to diagnose, and where.
@@ -54,6 +56,23 @@ type diagnosis struct {
 
 // Filter tests a filter against a broker. It fails only if it cannot connect.
 func Filter(ctx context.Context, o Options) (*model.Diagnosis, error) {
+	for range maxAttempts {
+		before := probe.Pauses()
+		d, err := attempt(ctx, o)
+		if probe.Pauses() == before || err == nil && d.Verdict == model.Receives {
+			return d, err
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		if o.Progress != nil {
+			o.Progress("The auditor was paused, so the silence proves nothing. Starting again.")
+		}
+	}
+	return nil, errors.New("the auditor was paused before there was an answer")
+}
+
+func attempt(ctx context.Context, o Options) (*model.Diagnosis, error) {
 	d := &diagnosis{notes: notes{model.NewDiagnosis(), o.Progress}, Options: o, path: topic.Path(o.Filter), began: time.Now()}
 	d.Diagnosis.Filter = o.Filter
 	ctx, cancel := context.WithTimeout(ctx, o.For-min(o.For/20, 200*time.Millisecond))

@@ -50,6 +50,7 @@ const (
 	GapLimit        GapKind = "limit"
 	GapWithheld     GapKind = "withheld" // the broker did not give the auditor everything
 	GapInterrupted  GapKind = "interrupted"
+	GapPaused       GapKind = "paused" // the auditor itself was stopped
 )
 
 // Gap is something that could not be seen.

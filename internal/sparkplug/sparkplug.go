@@ -92,6 +92,15 @@ func (t *Tracker) noteBirth(n *node, device string, b birth) {
 	n.births[strings.Clone(device)] = b
 }
 
+// Interrupted says that the observer has missed messages, so the next numbers show no loss.
+func (t *Tracker) Interrupted() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, n := range t.nodes {
+		n.next = -1
+	}
+}
+
 func (t *Tracker) node(group, id string) *node {
 	n := t.nodes[[2]string{group, id}]
 	if n == nil && len(t.nodes) < maxNodes {
