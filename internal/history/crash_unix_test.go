@@ -109,3 +109,46 @@ func TestFullDiskKeepsEarlierRuns(t *testing.T) {
 	require.NoError(t, p.recorder.Close())
 	require.Equal(t, finished+1, p.whole(), "what waited is written once there is room")
 }
+
+// withoutRoom lets no file grow until the returned function is called.
+func withoutRoom(t *testing.T) (makeRoom func()) {
+	var room syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &room))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 0, Max: room.Max}))
+	return func() { require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &room)) }
+}
+
+func TestDiskFullFromTheStart(t *testing.T) {
+	t.Parallel()
+	p := newPlant(t)
+	if !p.isChild() {
+		out, err := p.child().CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		return
+	}
+	p.draws[historian] = 10
+	// The first run has no file yet, and the second has the first's.
+	for runs := 1; runs <= 2; runs++ {
+		var notices []string
+		makeRoom := withoutRoom(t)
+		p.open()
+		keeper := Keeper{Recorder: p.recorder, Notice: func(format string, args ...any) {
+			notices = append(notices, fmt.Sprintf(format, args...))
+		}}
+		for range 2 {
+			result := p.pass(time.Minute)
+			require.ErrorContains(t, keeper.Keep(result, nil), "is full")
+			require.Equal(t, monday.Add(time.Minute), result.Subscriptions[0].Since.UTC())
+		}
+
+		makeRoom()
+		require.NoError(t, keeper.Keep(p.pass(time.Minute), nil))
+		require.NoError(t, keeper.Close(nil, nil))
+		require.Len(t, notices, 2)
+		require.Contains(t, notices[0], "still trying")
+		require.Equal(t, "the history can be written again", notices[1])
+		require.Equal(t, runs, p.rows("hours"))
+		require.Equal(t, 1, p.rows("subscriptions"))
+	}
+	require.InDelta(t, 0.1, p.review(week).Wildcards[0].Hours, 0.001, "the minutes that waited count too")
+}

@@ -27,7 +27,20 @@ var schema string
 var (
 	errForeign = errors.New("it is not an mqttaudit history, and is left as it is; name another file")
 	errEmpty   = errors.New("nothing is recorded there yet; record with `mqttaudit audit --history FILE`")
+	errFull    = errors.New("the disk is full; free some space there")
+	errWrite   = errors.New("the disk took no more data: it is full, over a quota or failing")
 )
+
+// explainDisk replaces SQLite's words for a disk that takes no more.
+func explainDisk(err error) error {
+	switch {
+	case sqlite.IsFull(err):
+		return errFull
+	case sqlite.IsWriteFailure(err):
+		return errWrite
+	}
+	return err
+}
 
 func accept(id, version uint32) error {
 	switch {

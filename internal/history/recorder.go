@@ -10,6 +10,7 @@ import (
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
+	"mqttaudit/internal/sqlite"
 )
 
 // DefaultRetention covers a year, and the same month again.
@@ -28,23 +29,23 @@ type Options struct {
 type Recorder struct {
 	Options
 	path string
-	db   *sql.DB
 	// nextFlush belongs to the one goroutine that calls Keep.
 	nextFlush time.Time
 
 	mu sync.Mutex
+	db *sql.DB // nil while the disk has been too full to open the file
 	// Times are Unix milliseconds, as in the file.
-	first    int64
-	complete int64 // the last look that had every subscription in sight
-	latest   *model.Result
-	unsaved  bool
-	unread   error // of the last look-up
-	pruned   int64
-	subs     map[key]*subscription
-	clients  map[string]*client
-	findings map[findingKey]*finding
-	hours    []*hour
-	counts   map[key]count // of each wildcard, at the latest look
+	first     int64
+	complete  int64 // the last look that had every subscription in sight
+	latest    *model.Result
+	unsaved   bool
+	lookupErr error // of the last fetch
+	pruned    int64
+	subs      map[key]*subscription
+	clients   map[string]*client
+	findings  map[findingKey]*finding
+	hours     []*hour
+	counts    map[key]count // of each wildcard, at the latest look
 }
 
 type key struct{ client, filter string }
@@ -77,20 +78,37 @@ type finding struct {
 	severity, message string
 }
 
-// Open checks a history, or makes a new one.
+// Open checks a history, or makes a new one. A full disk is no failure here: the
+// run goes on, and each Flush tries again.
 func Open(path string, o Options) (*Recorder, error) {
 	db, err := create(path)
-	if err != nil {
+	if err != nil && !sqlite.IsFull(err) && !sqlite.IsWriteFailure(err) {
 		return nil, fmt.Errorf("cannot keep history in %s: %w", path, err)
 	}
-	if o.Retention = cmp.Or(o.Retention, DefaultRetention); o.Now == nil {
+	o.Retention = cmp.Or(o.Retention, DefaultRetention)
+	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return &Recorder{Options: o, path: path, db: db, subs: map[key]*subscription{}, clients: map[string]*client{}, findings: map[findingKey]*finding{}}, nil
+	return &Recorder{
+		Options:  o,
+		path:     path,
+		db:       db,
+		subs:     map[key]*subscription{},
+		clients:  map[string]*client{},
+		findings: map[findingKey]*finding{},
+	}, nil
 }
 
 // Close writes what is left.
-func (r *Recorder) Close() error { return errors.Join(r.Flush(), r.db.Close()) }
+func (r *Recorder) Close() error {
+	err := r.Flush()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.db == nil {
+		return err
+	}
+	return errors.Join(err, r.db.Close())
+}
 
 // Recall makes each subscription as old as history knows it to be.
 func (r *Recorder) Recall(s *model.Snapshot) {
@@ -111,28 +129,53 @@ func (r *Recorder) lasts(s *subscription) bool { return s.last != 0 && s.last >=
 // fetch looks up the subscriptions that are not in memory. If it cannot, they
 // are left out for now, so that a stored age is never overwritten unread.
 func (r *Recorder) fetch(s *model.Snapshot) {
-	var query *sql.Stmt
+	var missing []key
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		k := key{sub.Client, sub.Filter}
-		if sub.Self || r.subs[k] != nil {
-			continue
+		if !sub.Self && r.subs[k] == nil {
+			missing = append(missing, k)
 		}
-		if query == nil {
-			query, r.unread = r.db.Prepare(`SELECT since, since_exact, appeared, last_seen FROM subscriptions
-				WHERE broker = (SELECT id FROM brokers WHERE name = ?) AND client = ? AND filter = ? AND gone IS NULL`)
-			if r.unread != nil {
-				return
-			}
-			defer query.Close()
+	}
+	r.lookupErr = nil
+	if len(missing) == 0 {
+		return
+	}
+	if r.db != nil {
+		r.lookupErr = r.lookUp(r.db, missing)
+		return
+	}
+	// A full disk can still be read.
+	r.lookupErr = view(r.path, func(tx *sql.Tx) error { return r.lookUp(tx, missing) })
+	if errors.Is(r.lookupErr, errEmpty) {
+		r.lookupErr = nil
+		for _, k := range missing {
+			r.subs[k] = new(subscription)
 		}
+	}
+}
+
+// preparer is a database or a transaction.
+type preparer interface {
+	Prepare(query string) (*sql.Stmt, error)
+}
+
+func (r *Recorder) lookUp(db preparer, keys []key) error {
+	query, err := db.Prepare(`SELECT since, since_exact, appeared, last_seen FROM subscriptions
+		WHERE broker = (SELECT id FROM brokers WHERE name = ?) AND client = ? AND filter = ? AND gone IS NULL`)
+	if err != nil {
+		return err
+	}
+	defer query.Close()
+	for _, k := range keys {
 		known := new(subscription)
-		if err := query.QueryRow(r.Broker, k.client, k.filter).Scan(&known.since, &known.exact, &known.first, &known.last); err != nil && !errors.Is(err, sql.ErrNoRows) {
-			r.unread = err
-			return
+		err := query.QueryRow(r.Broker, k.client, k.filter).Scan(&known.since, &known.exact, &known.first, &known.last)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
 		}
 		r.subs[k] = known
 	}
+	return nil
 }
 
 // Observe takes in a result of the run, which must be no older than the last.
@@ -173,7 +216,7 @@ func (r *Recorder) Observe(result *model.Result, peaks Peaks) {
 		kept.severity, kept.message = f.Severity.String(), f.Message
 	}
 	r.count(result, peaks)
-	if review.SeesAll(result) && r.unread == nil {
+	if review.SeesAll(result) && r.lookupErr == nil {
 		r.complete = now
 	}
 	r.first, r.latest, r.unsaved = cmp.Or(r.first, now), result, true

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -25,24 +26,51 @@ func (r *Recorder) Flush() error {
 	if !r.unsaved {
 		return nil
 	}
-	err := transact(r.db, r.write)
-	if r.unsaved = err != nil; err == nil {
-		r.hours = slices.Delete(r.hours, 0, len(r.hours)-1)
-		for _, s := range r.subs {
-			s.unsaved = false
-		}
+	err := r.save()
+	if err == nil {
+		r.markSaved()
 	}
 	r.hours = slices.Delete(r.hours, 0, max(len(r.hours)-maxWaitingHours, 0))
-	inForce := len(r.latest.Subscriptions) + len(r.latest.Clients) + len(r.latest.Findings)
-	if now := r.latest.End.UnixMilli(); err == nil || len(r.subs)+len(r.clients)+len(r.findings) > inForce+maxWaiting {
-		maps.DeleteFunc(r.subs, func(_ key, s *subscription) bool { return s.last != now })
-		maps.DeleteFunc(r.clients, func(_ string, c *client) bool { return c.last != now })
-		maps.DeleteFunc(r.findings, func(_ findingKey, f *finding) bool { return f.last != now })
+	if err == nil || r.waiting() > maxWaiting {
+		r.forgetEnded()
 	}
-	if err = errors.Join(err, r.unread); err != nil {
-		return fmt.Errorf("cannot write the history %s (what it held before is whole): %w", r.path, err)
+	if err := cmp.Or(err, r.lookupErr); err != nil {
+		return fmt.Errorf("cannot write the history %s (what it held before is whole): %w", r.path, explainDisk(err))
 	}
 	return nil
+}
+
+func (r *Recorder) save() error {
+	if r.db == nil {
+		db, err := create(r.path)
+		if err != nil {
+			return err
+		}
+		r.db = db
+	}
+	return transact(r.db, r.write)
+}
+
+// markSaved keeps the last hour, which is still being added to.
+func (r *Recorder) markSaved() {
+	r.unsaved = false
+	r.hours = slices.Delete(r.hours, 0, len(r.hours)-1)
+	for _, s := range r.subs {
+		s.unsaved = false
+	}
+}
+
+// waiting counts the records in memory beyond those in force.
+func (r *Recorder) waiting() int {
+	inForce := len(r.latest.Subscriptions) + len(r.latest.Clients) + len(r.latest.Findings)
+	return len(r.subs) + len(r.clients) + len(r.findings) - inForce
+}
+
+func (r *Recorder) forgetEnded() {
+	now := r.latest.End.UnixMilli()
+	maps.DeleteFunc(r.subs, func(_ key, s *subscription) bool { return s.last != now })
+	maps.DeleteFunc(r.clients, func(_ string, c *client) bool { return c.last != now })
+	maps.DeleteFunc(r.findings, func(_ findingKey, f *finding) bool { return f.last != now })
 }
 
 // batch runs statements until one fails.

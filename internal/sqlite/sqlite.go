@@ -3,11 +3,14 @@ package sqlite
 
 import (
 	"database/sql"
+	"errors"
 	"net/url"
 	"path/filepath"
 	"strings"
+	"syscall"
 
-	_ "modernc.org/sqlite" // the driver
+	driver "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // Open opens a file with URI options such as "mode=ro". Any character may be in its path.
@@ -43,4 +46,24 @@ func Each(q Querier, query string, f func(*sql.Rows) error, args ...any) error {
 // SideFiles lists the files that SQLite may keep beside a database.
 func SideFiles(path string) []string {
 	return []string{path + "-wal", path + "-shm", path + "-journal"}
+}
+
+// IsFull reports whether an error is from a disk or a quota with no room left.
+func IsFull(err error) bool {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return true
+	}
+	// A database in WAL mode first fails at growing its -shm file.
+	return hasCode(err, codes.SQLITE_FULL) || hasCode(err, codes.SQLITE_IOERR_SHMSIZE)
+}
+
+// IsWriteFailure reports whether the system refused a write. SQLite does not say
+// why, and reports a quota or a limit on a file's size like this too.
+func IsWriteFailure(err error) bool {
+	return hasCode(err, codes.SQLITE_IOERR_WRITE) || hasCode(err, codes.SQLITE_IOERR_SHMOPEN)
+}
+
+func hasCode(err error, code int) bool {
+	failure, ok := errors.AsType[*driver.Error](err)
+	return ok && failure.Code() == code
 }
