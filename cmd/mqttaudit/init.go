@@ -55,10 +55,14 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 	if err != nil {
 		return err
 	}
-	if err := writeNew(path, report.Starter(r.Finish(), starterSettings(t.flags, p.run))); err != nil {
+	text, omissions := report.Starter(r.Finish(), starterSettings(t.flags, p.run), policy.StarterSize)
+	if err := writeNew(path, text); err != nil {
 		return err
 	}
 	notice("wrote %s; uncomment the clients and wildcards that belong there", path)
+	for _, sentence := range omissions {
+		notice("%s", sentence)
+	}
 	return nil
 }
 

@@ -76,6 +76,7 @@ func TestPolicyErrorsGiveLineAndCause(t *testing.T) {
 		"site: a\nSite: b":                                          "line 2: site is given twice",
 		"clients:\n\t- id: a":                                       "line 2: YAML does not allow a tab",
 		"site: a\n---\nsite: b":                                     "second document",
+		"site:\n" + strings.Repeat("- ", 1000):                      "nested",
 		"just words":                                                "a set of keys",
 		"site: " + strings.Repeat("[", 1000):                        "nested",
 	} {
