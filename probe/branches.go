@@ -4,88 +4,34 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
-	"mqttaudit/internal/wire"
-	"mqttaudit/rates"
 )
 
 // maxLanes limits the connections that partly overlapping branches may take.
 const maxLanes = 8
 
-// lane is a connection whose filters do not overlap. Brokers send one copy of a
-// message or several where filters do, and only separate connections behave
-// the same everywhere.
-type lane struct {
-	probe    *Probe
-	conn     *Conn
-	paths    []string
-	retained *rates.Counter
-	rules    atomic.Pointer[laneRules]
-}
-
-type laneRules struct {
-	skip []string // topics that another lane counts
-	only []string // if set, the branches; the lane's filters are wider
-	qos1 bool
-}
-
-// publishes counts the live messages that belong to this lane.
-func (l *lane) publishes(batch []wire.Publish) {
-	p, rules := l.probe, l.rules.Load()
-	live := 0
-	for i := range batch {
-		m := &batch[i]
-		name := m.Name()
-		switch {
-		case isBrokers(m.Topic):
-			if p.single {
-				p.Sys.Message(m)
-			}
-		case rules.skip != nil && topic.MatchAny(rules.skip, name), rules.only != nil && !topic.MatchAny(rules.only, name):
-		case m.Retain:
-			if l.retained != nil {
-				l.retained.Add(batch[i:i+1], false)
-			}
-		default:
-			if sparkplug.Is(m.Topic) {
-				p.Sparkplug.Observe(m, time.Now())
-			}
-			if live != i {
-				batch[live] = *m
-			}
-			live++
-		}
-	}
-	p.Counter.Add(batch[:live], rules.qos1)
-	p.counted.Add(uint64(live))
-	p.offer(batch[:live])
-}
-
-func (p *Probe) openLane(ctx context.Context, link *link) (*lane, error) {
-	l := &lane{probe: p}
-	if link.first() {
-		l.retained = p.Retained
-	}
-	l.rules.Store(&laneRules{})
-	var err error
-	l.conn, err = link.open(ctx, Receiver{l.publishes, p.wantPayload})
-	return l, err
+// layout spreads the branches over lanes, each time that the link connects.
+type layout struct {
+	probe   *Probe
+	link    *link
+	paths   []string // the widest first
+	lanes   []*lane
+	granted []string
 }
 
 // subscribeBranches asks for the widest branches first, so that a narrower one
 // is needed only where a wider one is refused.
 func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
-	p.Sparkplug.Interrupted()
-	first, err := p.openLane(ctx, link)
+	if p.Sparkplug != nil {
+		p.Sparkplug.Interrupted()
+	}
+	l := &layout{probe: p, link: link, paths: topic.WidestFirst(p.Branches)}
+	first, err := l.openLane(ctx)
 	if err != nil {
 		return err
 	}
-	lanes, paths := []*lane{first}, topic.WidestFirst(p.Branches)
 	if p.single {
 		if err := p.askSys(ctx, link, first.conn); err != nil {
 			return err
@@ -93,96 +39,89 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 		// With no second connection to sample QoS on, count at QoS 1 where that loses nothing:
 		// Mosquitto cuts a retained snapshot short at QoS 1.
 		caps := first.conn.Capabilities
-		p.qos1.Store(caps != nil && caps.MaxQoS > 0 && p.Retained == nil)
-		first.rules.Store(&laneRules{qos1: p.qos1.Load()})
+		qos1 := caps != nil && caps.MaxQoS > 0 && p.Retained == nil
+		p.qos1.Store(qos1)
+		first.change(func(rules *laneRules) { rules.qos1 = qos1 })
 	}
-
-	var granted []string
 	outcomes := map[string]model.Branch{}
-	for _, path := range paths {
-		if i := slices.IndexFunc(granted, func(wide string) bool { return topic.Covers(wide, path) }); i >= 0 {
-			outcomes[path] = model.Branch{Measured: true, Outcome: "covered by " + granted[i]}
-			continue
-		}
-		if !topic.Harmless(path) {
-			outcomes[path] = model.Branch{Outcome: "not asked for: " + ErrNotHarmless.Error()}
-			continue
-		}
-		ask := path
-		if p.single {
-			ask = first.widen(path, paths)
-		}
-		at := slices.IndexFunc(lanes, func(l *lane) bool { return !overlapsAny(l.paths, ask) })
-		if at < 0 && (p.single || len(lanes) == maxLanes) {
-			outcomes[path] = model.Branch{Outcome: fmt.Sprintf("not asked for: it overlaps other branches on all %d connections", len(lanes))}
-			continue
-		}
-		if at < 0 {
-			l, err := p.openLane(ctx, link)
-			if err != nil {
-				return err
-			}
-			at, lanes = len(lanes), append(lanes, l)
-		}
-		if outcomes[path], err = lanes[at].add(ctx, ask, granted); err != nil {
+	for _, path := range l.paths {
+		outcomes[path], err = l.place(ctx, path)
+		if err != nil {
 			return err
 		}
-		if outcomes[path].Measured {
-			granted = append(granted, ask)
-		}
 	}
-	p.record(outcomes)
+	p.recordBranches(outcomes)
 	return nil
 }
 
-func (p *Probe) record(outcomes map[string]model.Branch) {
+func (l *layout) openLane(ctx context.Context) (*lane, error) {
+	p := l.probe
+	rules := &laneRules{live: p.Counter}
+	if l.link.first() {
+		rules.retained = p.Retained
+	}
+	added := &lane{probe: p}
+	added.rules.Store(rules)
+	conn, err := l.link.open(ctx, Receiver{Publishes: added.publishes, WantPayload: p.wantPayload})
+	if err != nil {
+		return nil, err
+	}
+	added.conn = conn
+	l.lanes = append(l.lanes, added)
+	return added, nil
+}
+
+// place subscribes to one branch, if that is needed and possible.
+func (l *layout) place(ctx context.Context, path string) (model.Branch, error) {
+	for _, wide := range l.granted {
+		if topic.Covers(wide, path) {
+			return model.Branch{Filter: path, Measured: true, Outcome: "covered by " + wide}, nil
+		}
+	}
+	if !topic.Harmless(path) {
+		return model.Branch{Filter: path, Outcome: "not asked for: " + ErrNotHarmless.Error()}, nil
+	}
+	filter := path
+	if l.probe.single {
+		filter = l.lanes[0].widen(path, l.paths)
+	}
+	free, err := l.freeLane(ctx, filter)
+	if err != nil {
+		return model.Branch{}, err
+	}
+	if free == nil {
+		outcome := fmt.Sprintf("not asked for: it overlaps other branches on all %d connections", len(l.lanes))
+		return model.Branch{Filter: path, Outcome: outcome}, nil
+	}
+	a, err := free.add(ctx, filter, l.granted)
+	if a.granted() {
+		l.granted = append(l.granted, filter)
+	}
+	return a.branch(path), err
+}
+
+// freeLane finds or opens a lane that nothing of a filter arrives on yet. It is nil if there can be none.
+func (l *layout) freeLane(ctx context.Context, filter string) (*lane, error) {
+	i := slices.IndexFunc(l.lanes, func(candidate *lane) bool { return !candidate.overlaps(filter) })
+	switch {
+	case i >= 0:
+		return l.lanes[i], nil
+	case l.probe.single || len(l.lanes) == maxLanes:
+		return nil, nil
+	}
+	return l.openLane(ctx)
+}
+
+// recordBranches keeps the order in which the branches were given.
+func (p *Probe) recordBranches(outcomes map[string]model.Branch) {
 	var measured []string
 	for _, path := range p.Branches {
-		b := outcomes[path]
-		if b.Filter = path; b.Measured {
+		p.record.branch(outcomes[path])
+		if outcomes[path].Measured {
 			measured = append(measured, path)
 		}
-		p.noteGap(b)
-		p.State.Branch(b)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.measured = measured
-}
-
-// add subscribes to a path, leaving to other lanes what they were granted before.
-func (l *lane) add(ctx context.Context, path string, granted []string) (model.Branch, error) {
-	rules := *l.rules.Load()
-	for _, other := range granted {
-		if both, ok := topic.Intersect(path, other); ok {
-			rules.skip = append(slices.Clip(rules.skip), both)
-		}
-	}
-	before := l.rules.Swap(&rules)
-	b, err := l.probe.ask(ctx, l.conn, Request{Path: path, QoS1: rules.qos1, Retained: l.retained != nil})
-	if b.Measured {
-		l.paths = append(l.paths, path)
-	} else {
-		l.rules.Store(before)
-	}
-	return b, err
-}
-
-// widen joins a path with the branches that partly overlap it, for when they
-// must share a connection. The lane then picks their messages out.
-func (l *lane) widen(path string, branches []string) string {
-	for again := true; again; {
-		again = false
-		for _, other := range branches {
-			if topic.Overlap(path, other) && !topic.Covers(path, other) && !topic.Covers(other, path) {
-				path, again = topic.Join(path, other), true
-				l.rules.Store(&laneRules{only: branches, qos1: l.rules.Load().qos1})
-			}
-		}
-	}
-	return path
-}
-
-func overlapsAny(paths []string, path string) bool {
-	return slices.ContainsFunc(paths, func(other string) bool { return topic.Overlap(other, path) })
 }

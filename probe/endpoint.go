@@ -1,5 +1,3 @@
-// Package probe is the auditor's own MQTT connection. It only ever subscribes:
-// nothing here can publish, join a share group or leave a session behind.
 package probe
 
 import (

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
@@ -143,7 +142,7 @@ func (l *link) keep(ctx context.Context) {
 			backoff = firstBackoff
 		} else if time.Since(began) > steadyAfter {
 			backoff = firstBackoff
-			l.probe.askAgain()
+			l.probe.answers.forgetRefusals()
 		}
 		backoff = l.reconnect(ctx, backoff)
 	}
@@ -249,15 +248,8 @@ func (l *link) takeObserved(now time.Time) time.Duration {
 
 func (l *link) report() {
 	gaps := l.uptime.gaps(l.name)
-	for _, gap := range gaps {
-		l.probe.State.Gap(gap)
-	}
+	l.probe.record.outages(gaps)
 	if len(gaps) > 0 && l == l.probe.data {
-		l.probe.State.Broker(func(b *model.Broker) {
-			b.Offline = ""
-			if err := l.uptime.offline(); err != nil {
-				b.Offline = err.Error()
-			}
-		})
+		l.probe.record.offline(l.uptime.offline())
 	}
 }

@@ -101,12 +101,12 @@ func (p *Probe) sampleOnce(ctx context.Context, id string) bool {
 
 	var asked []string
 	ask := func(path string) bool {
-		code, err := p.subscribe(ctx, c, Request{Path: path, QoS1: true})
-		if err == nil && code == 0 { // everything would look like QoS 0
+		a := p.subscribe(ctx, c, Request{Path: path, QoS1: true})
+		if a.granted() && a.code == 0 { // everything would look like QoS 0
 			downgraded.Store(true)
 		}
 		asked = append(asked, path)
-		return err == nil && code.Granted()
+		return a.granted()
 	}
 	check := time.NewTicker(200 * time.Millisecond)
 	defer check.Stop()

@@ -56,12 +56,12 @@ func (d *diagnosis) receives(got arrivals) {
 	if len(d.views) > 1 {
 		widest := d.views[len(d.views)-1]
 		widest.collect()
-		d.partial(d.path, widest.topics)
+		d.partial(d.path, widest.topics())
 	}
 	advice := "If it does not in your program, look at that client with `mqttaudit why --client ID`."
 	if d.path != d.Filter {
 		advice += " Some libraries route messages by comparing topics with the $share/GROUP/ prefix still on."
-		if d.own.conn.Capabilities == nil {
+		if d.before.Capabilities == nil {
 			advice += " On MQTT 3.1.1 a broker does not say whether it shares: NATS grants $share/… and delivers nothing."
 		}
 	}

@@ -84,25 +84,25 @@ func attempt(ctx context.Context, o Options) (*model.Diagnosis, error) {
 	}
 
 	var err error
-	if d.own, err = listen(ctx, o.Endpoint, tested); err != nil && d.unsent {
+	if d.own, err = listen(ctx, o.Endpoint, tested, o.For/5); err != nil && d.unsent {
 		d.step("No topics to compare it with: %v.", err)
 		d.repair()
 		return d.Diagnosis, nil
 	} else if err != nil {
 		return nil, err
 	}
-	defer func() { d.own.conn.Close() }()
+	defer d.own.Close()
 	if o.Compare != nil && !d.unsent {
-		if d.other, err = listen(ctx, o.Compare, tested); err != nil {
+		if d.other, err = listen(ctx, o.Compare, tested, o.For/5); err != nil {
 			return nil, fmt.Errorf("to compare: %w", err)
 		}
-		defer func() { d.other.conn.Close() }()
+		defer d.other.Close()
 	}
-	if d.identify(ctx); !d.unsent && !d.granted(ctx) {
+	if d.identify(); !d.unsent && !d.granted(ctx) {
 		return d.Diagnosis, nil
 	}
 	d.watch(ctx)
-	if d.own.lost() && d.own.arrived().live == 0 && !d.unsent {
+	if d.own.Lost() && d.own.arrived().live == 0 && !d.unsent {
 		return nil, errors.New("the broker closed the connection before there was an answer")
 	}
 	d.conclude()
@@ -140,21 +140,14 @@ func (d *diagnosis) repair() {
 	}
 }
 
-func (d *diagnosis) identify(ctx context.Context) {
-	// A broker that never answers for $SYS must leave time for the filter.
-	brief, cancel := context.WithTimeout(ctx, d.For/5)
-	defer cancel()
-	for _, path := range sysreader.SysFilters(d.Endpoint.URL.Hostname()) {
-		_, _ = d.own.subscribe(brief, path)
-	}
-	d.own.conn.Ping(brief) // some brokers send retained values after the SUBACK
+func (d *diagnosis) identify() {
 	d.before = d.own.broker()
 	support := "it does not say whether it has wildcards and shared subscriptions"
-	if c := d.own.conn.Capabilities; c != nil {
+	if c := d.before.Capabilities; c != nil {
 		has := map[bool]string{true: "yes", false: "no"}
 		support = fmt.Sprintf("wildcards: %s; shared subscriptions: %s", has[c.Wildcards], has[c.Shared])
 	}
-	d.step("Reached %s (%s) %s over MQTT %s; %s.", d.Endpoint, d.before.Label(), login(d.Endpoint), d.own.conn.Protocol, support)
+	d.step("Reached %s (%s) %s over MQTT %s; %s.", d.Endpoint, d.before.Label(), login(d.Endpoint), d.before.Protocol, support)
 }
 
 func login(e *probe.Endpoint) string {
@@ -167,7 +160,7 @@ func login(e *probe.Endpoint) string {
 // granted subscribes to the filter, and concludes if the broker will not have it.
 func (d *diagnosis) granted(ctx context.Context) bool {
 	d.Verdict = model.Refused
-	caps := d.own.conn.Capabilities
+	caps := d.before.Capabilities
 	if group, _ := topic.Split(d.Filter); group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(d.before.Product)) {
 		d.cause("unsupported", "this broker has no shared subscriptions (Shared Subscription Available is 0, or it is known not to); some grant $share/… and deliver nothing")
 		d.Suggestions = []string{d.path}
@@ -181,7 +174,7 @@ func (d *diagnosis) granted(ctx context.Context) bool {
 		d.cause("unsupported", "%s is another broker's prefix; %s takes it for an ordinary level, which nothing is published to", prefix, d.before.Product)
 		return false
 	}
-	code, err := d.own.subscribe(ctx, d.path)
+	code, err := d.own.Subscribe(ctx, d.path)
 	if err != nil {
 		d.step("There is no SUBACK: %v.", err)
 		d.cause("no-suback", "%v; some brokers refuse a filter that way. %s", err, d.access())
@@ -192,7 +185,7 @@ func (d *diagnosis) granted(ctx context.Context) bool {
 	case code.Granted():
 		if d.other != nil {
 			outcome := "no SUBACK"
-			if code, err := d.other.subscribe(ctx, d.path); err == nil {
+			if code, err := d.other.Subscribe(ctx, d.path); err == nil {
 				outcome = code.String()
 			}
 			d.step("Comparing with %s %s: %s.", d.Compare, login(d.Compare), outcome)
@@ -261,9 +254,9 @@ func (d *diagnosis) widen(ctx context.Context, path string) bool {
 	if last := d.views[len(d.views)-1]; last.path != "" {
 		last.collect()
 	}
-	v, ok := d.own.widen(ctx, path)
+	ok := d.own.widen(ctx, path)
 	if ok {
-		d.views = append(d.views, v)
+		d.views = append(d.views, d.own.view)
 		d.step("Listening to %s too, to see what is published nearby.", path)
 	} else {
 		d.step("This login may not listen to %s.", path)
@@ -279,7 +272,7 @@ func (d *diagnosis) await(ctx context.Context, limit time.Duration) bool {
 		got, waited := d.own.arrived(), time.Since(d.began)
 		deadline, _ := ctx.Deadline()
 		switch {
-		case ctx.Err() != nil || d.own.lost() || time.Until(deadline) < 3*took: // leave time for the last ranking
+		case ctx.Err() != nil || d.own.Lost() || time.Until(deadline) < 3*took: // leave time for the last ranking
 			return true
 		case got.live > 0:
 			if !strings.Contains(d.path, "+") || time.Since(got.at) > neighbourTime {
@@ -319,9 +312,9 @@ func (d *diagnosis) rank() ([]suggest.Correction, Topics) {
 	widest.collect()
 	d.views[0].collect()
 	for _, v := range slices.Backward(d.views) {
-		if found := suggest.Nearest(d.path, Topics(v.topics).names); len(found) > 0 {
-			return found, v.topics
+		if found := suggest.Nearest(d.path, v.topics().names); len(found) > 0 {
+			return found, v.topics()
 		}
 	}
-	return nil, widest.topics
+	return nil, widest.topics()
 }

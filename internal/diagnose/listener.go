@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,20 +13,16 @@ import (
 	"mqttaudit/sysreader"
 )
 
-// listener is one login's connection. It holds the filter, $SYS and one wider
-// filter together, as some logins may have only one connection.
+// listener is what one login receives from the filter under test, and from one wider filter.
 type listener struct {
-	endpoint *probe.Endpoint
-	path     string // the filter under test
-	conn     *probe.Conn
-	held     []string
-	state    *model.State
-	sys      *sysreader.Sys
+	*probe.Listener
+	path  string // the filter under test; empty if it is not sent
+	state *model.State
+	view  *view // takes what the wider filter brings
 
 	mu       sync.Mutex
 	arrivals arrivals
-	widened  bool  // since the filter's own retained messages came
-	view     *view // takes what the wider filter brings
+	replayed bool // retained messages now come a second time, from a wider filter
 }
 
 // arrivals is what the filter under test received.
@@ -37,45 +32,52 @@ type arrivals struct {
 	at             time.Time
 }
 
-func listen(ctx context.Context, e *probe.Endpoint, path string) (*listener, error) {
-	l := &listener{endpoint: e, path: path, state: model.NewState(), view: newView("")}
-	l.sys = sysreader.NewSys(l.state)
-	return l, l.connect(ctx)
-}
-
-func (l *listener) connect(ctx context.Context) error {
-	conn, err := l.endpoint.Connect(ctx, l.endpoint.NewID(), probe.Receiver{Publishes: l.publishes})
-	if err == nil {
-		l.conn = conn
+func listen(ctx context.Context, e *probe.Endpoint, path string, sysTimeout time.Duration) (*listener, error) {
+	l := &listener{path: path, state: model.NewState(), view: newView("")}
+	connected, err := probe.Listen(ctx, probe.ListenOptions{
+		Endpoint:   *e,
+		State:      l.state,
+		Live:       &l.view.live.Counter,
+		Retained:   &l.view.retained.Counter,
+		Watch:      l.watch,
+		Sys:        sysreader.NewSys(l.state),
+		SysFilters: sysreader.SysFilters(e.URL.Hostname()),
+		SysTimeout: sysTimeout,
+	})
+	if err != nil {
+		return nil, err
 	}
-	return err
+	l.Listener = connected
+	return l, nil
 }
 
-func (l *listener) publishes(batch []wire.Publish) {
+// broker is what the broker has said of itself so far.
+func (l *listener) broker() model.Broker {
+	now := time.Now()
+	return l.state.Snapshot(now, now).Broker
+}
+
+func (l *listener) watch(batch []wire.Publish) {
+	if l.path == "" {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := range batch {
-		p, name := batch[i:i+1], batch[i].Name()
-		if strings.HasPrefix(name, "$SYS/") {
-			l.sys.Message(&p[0])
-		}
-		// Each wider filter brings the retained messages again.
-		if l.path != "" && topic.Match(l.path, name) && (!p[0].Retain || !l.widened) {
-			l.arrivals.note(&p[0])
-		}
-		if p[0].Retain {
-			l.view.retained.Counter.Add(p, false)
-		} else {
-			l.view.live.Counter.Add(p, false)
+		m := &batch[i]
+		repeat := m.Retain && l.replayed
+		if !repeat && topic.Match(l.path, m.Name()) {
+			l.arrivals.note(m)
 		}
 	}
 }
 
-func (a *arrivals) note(p *wire.Publish) {
-	if a.live == 0 && (!p.Retain || a.retained == 0) {
-		a.topic, a.at = string(p.Topic), time.Now()
+func (a *arrivals) note(m *wire.Publish) {
+	if a.live == 0 && (!m.Retain || a.retained == 0) {
+		a.topic = string(m.Topic)
+		a.at = time.Now()
 	}
-	if p.Retain {
+	if m.Retain {
 		a.retained++
 	} else {
 		a.live++
@@ -88,66 +90,46 @@ func (l *listener) arrived() arrivals {
 	return l.arrivals
 }
 
-// subscribe comes back if the broker hangs up over a filter, as RabbitMQ does.
-func (l *listener) subscribe(ctx context.Context, path string) (wire.Code, error) {
-	code, err := l.conn.Subscribe(ctx, probe.Request{Path: path, Retained: true})
-	if err == nil && code.Granted() {
-		l.held = append(l.held, path)
-	} else if ctx.Err() == nil && !l.conn.Ping(ctx) && l.connect(ctx) == nil {
-		for _, path := range l.held {
-			_, _ = l.conn.Subscribe(ctx, probe.Request{Path: path})
-		}
-	}
-	return code, err
-}
-
 // widen moves on to a wider filter and a fresh view, and reports whether it was granted.
-func (l *listener) widen(ctx context.Context, path string) (*view, bool) {
-	v := newView(path)
+func (l *listener) widen(ctx context.Context, path string) bool {
 	l.mu.Lock()
-	old := l.view
-	l.view, l.widened = v, l.arrivals.retained > 0
+	l.replayed = l.arrivals.retained > 0
 	l.mu.Unlock()
-	if old.path != "" && old.path != l.path { // or every message would come twice
-		l.conn.Unsubscribe(ctx, old.path)
-		l.held = l.held[:len(l.held)-1]
+	if old := l.view.path; old != "" && old != l.path { // or every message would come twice
+		l.Unsubscribe(ctx, old)
 	}
-	v.began = time.Now()
-	if code, err := l.subscribe(ctx, path); err == nil && code.Granted() {
-		return v, true
-	}
-	v.path = ""
-	return v, false
-}
-
-func (l *listener) lost() bool {
-	select {
-	case <-l.conn.Done():
-		return true
-	default:
+	l.view = newView(path)
+	l.CountInto(&l.view.live.Counter, &l.view.retained.Counter)
+	code, err := l.Subscribe(ctx, path)
+	if err != nil || !code.Granted() {
+		l.view.path = ""
 		return false
 	}
+	return true
 }
-
-func (l *listener) broker() model.Broker { return l.state.Snapshot(time.Now(), time.Now()).Broker }
 
 // view is the topics that one wider filter showed.
 type view struct {
-	path           string
+	path           string // empty if no wider filter is held
 	live, retained *rates.Meter
-	began          time.Time
+	collected      time.Time
 }
 
 func newView(path string) *view {
-	return &view{path, rates.NewMeter(rates.DefaultMaxTopics), rates.NewMeter(rates.DefaultMaxTopics), time.Now()}
+	return &view{
+		path:      path,
+		live:      rates.NewMeter(rates.DefaultMaxTopics),
+		retained:  rates.NewMeter(rates.DefaultMaxTopics),
+		collected: time.Now(),
+	}
 }
 
 // collect brings the meters up to date.
 func (v *view) collect() {
 	now := time.Now()
-	v.live.Tick(now, now.Sub(v.began))
-	v.retained.Tick(now, now.Sub(v.began))
-	v.began = now
+	v.live.Tick(now, now.Sub(v.collected))
+	v.retained.Tick(now, now.Sub(v.collected))
+	v.collected = now
 }
 
-func (v *view) topics(yield func(rates.Topic) bool) { Union(v.live, v.retained)(yield) }
+func (v *view) topics() Topics { return Union(v.live, v.retained) }
