@@ -19,18 +19,20 @@ var schemes = map[string]struct{ name, port string }{
 // Parse completes a broker address with its scheme and port. Its errors
 // never repeat the address, which may hold a password.
 func Parse(address string) (*url.URL, error) {
-	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+	address = strings.TrimSpace(address)
+	if !strings.Contains(address, "://") {
 		address = "mqtt://" + address
 	}
 	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") && u.User == nil {
+	if err != nil || u.Hostname() == "" || hasUnescapedPassword(u) {
 		return nil, errors.New("the broker address is not like mqtt://host:1883 (put an IPv6 address in brackets, and a password in MQTTAUDIT_PASSWORD)")
 	}
 	scheme, ok := schemes[u.Scheme]
 	if !ok {
 		return nil, fmt.Errorf("%s:// is not an MQTT address: use mqtt://, mqtts://, ws:// or wss://", u.Scheme)
 	}
-	if u.Scheme = scheme.name; u.Port() == "" {
+	u.Scheme = scheme.name
+	if u.Port() == "" {
 		u.Host = net.JoinHostPort(u.Hostname(), scheme.port)
 	}
 	if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
@@ -40,6 +42,11 @@ func Parse(address string) (*url.URL, error) {
 		return nil, errors.New("an MQTT address has no path: name topics with -t, or use ws:// for a WebSocket")
 	}
 	return u, nil
+}
+
+// hasUnescapedPassword spots a password with a / ? or # in it, whose first part was taken for the port.
+func hasUnescapedPassword(u *url.URL) bool {
+	return u.User == nil && strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
 }
 
 // IsWebSocket reports whether a parsed address is ws:// or wss://.

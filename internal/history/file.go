@@ -55,7 +55,8 @@ func accept(id, version uint32) error {
 // inspect reads the header itself, because SQLite may recover or checkpoint a
 // file that it opens, and make others beside it.
 func inspect(path string) error {
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return errEmpty
 	case err != nil:
@@ -71,16 +72,20 @@ func inspect(path string) error {
 	}
 	defer f.Close()
 	var header [100]byte
-	if _, err := io.ReadFull(f, header[:]); err != nil || !bytes.HasPrefix(header[:], []byte("SQLite format 3\x00")) {
+	_, err = io.ReadFull(f, header[:])
+	if err != nil || !bytes.HasPrefix(header[:], []byte("SQLite format 3\x00")) {
 		return errForeign
 	}
-	return accept(binary.BigEndian.Uint32(header[68:]), binary.BigEndian.Uint32(header[60:]))
+	id := binary.BigEndian.Uint32(header[68:])
+	version := binary.BigEndian.Uint32(header[60:])
+	return accept(id, version)
 }
 
 // verify asks SQLite what inspect read, as another process may have changed it since.
 func verify(tx *sql.Tx) error {
 	var id, version, tables int64
-	err := tx.QueryRow(`SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`).Scan(&id, &version, &tables)
+	row := tx.QueryRow(`SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`)
+	err := row.Scan(&id, &version, &tables)
 	switch {
 	case err != nil:
 		return err

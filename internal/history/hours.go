@@ -30,45 +30,33 @@ type count struct {
 // maxPerHour bounds an hour of clients that come and go under ever new IDs.
 const maxPerHour = 200_000
 
-// count adds the traffic since the last look, as a result's figures are for the whole run.
-func (r *Recorder) count(result *model.Result, peaks Peaks) {
-	before := &model.Result{Snapshot: model.Snapshot{End: result.Start}}
-	if r.latest != nil {
-		before = r.latest
-	} else if result.Totals.Seconds == 0 { // a log may reach back for months, but this is one look
-		before.End = result.End
-	}
+// addTraffic adds what came since the last look, as a result's figures are for the whole run.
+func (r *Recorder) addTraffic(result *model.Result, peaks Peaks) {
+	before := r.lookBefore(result)
 	h := r.hourFrom(before.End)
-	h.ended, h.complete, h.fanOut = result.End, review.SeesAll(result), result.Coverage.FanOut
+	h.ended = result.End
+	h.complete = review.SeesAll(result)
+	h.fanOut = result.Coverage.FanOut
 	if result.Totals.Seconds > 0 {
 		h.branches = review.BranchSet(result)
 	}
 	// It is negative when a silent connection turns out to have been dead.
 	seconds := result.Totals.Seconds - before.Totals.Seconds
 
-	var subs []*model.Subscription
-	var paths []string
-	for i := range result.Subscriptions {
-		if sub := &result.Subscriptions[i]; !sub.Self && topic.HasWildcard(sub.Filter) {
-			subs, paths = append(subs, sub), append(paths, topic.Path(sub.Filter))
-		}
-	}
-	recent, recentTotal := make([]float64, len(subs)), 0.0
+	subs, paths := wildcardsOf(result)
+	recentPeaks := make([]float64, len(subs))
+	var recentTotalPeak float64
 	if peaks != nil && r.latest != nil {
-		recent, recentTotal = peaks(paths, before.End)
+		recentPeaks, recentTotalPeak = peaks(paths, before.End)
 	}
 	counts := make(map[key]count, len(subs))
 	for i, sub := range subs {
 		k := key{sub.Client, sub.Filter}
 		var t review.Traffic
-		switch last, counted := r.counts[k]; {
-		case r.latest == nil, before.Totals.Seconds == 0:
+		if before.Totals.Seconds == 0 {
 			t = review.WholeRun(result, sub)
-		case sub.Load == nil && sub.Rate != nil:
-			t = review.Traffic{Seconds: seconds, Messages: *sub.Rate * max(seconds, 0)}
-		case sub.Load != nil && counted:
-			t = last.until(count{sub.Load.Messages, sub.Load.PeakRate}, seconds)
-			t.Messages, t.Peak, t.AtLeast = t.Messages*review.Part(sub), max(t.Peak, recent[i])*review.Part(sub), sub.Basis == model.AtLeast
+		} else {
+			t = r.sinceLastLook(sub, seconds, recentPeaks[i])
 		}
 		if sub.Load != nil {
 			counts[k] = count{sub.Load.Messages, sub.Load.PeakRate}
@@ -79,9 +67,51 @@ func (r *Recorder) count(result *model.Result, peaks Peaks) {
 	}
 	r.counts = counts
 
-	total := count{before.Totals.Messages, before.Totals.PeakRate}.until(count{result.Totals.Messages, result.Totals.PeakRate}, seconds)
-	total.Peak = max(total.Peak, recentTotal)
+	earlier := count{before.Totals.Messages, before.Totals.PeakRate}
+	total := earlier.until(count{result.Totals.Messages, result.Totals.PeakRate}, seconds)
+	total.Peak = max(total.Peak, recentTotalPeak)
 	h.total.Add(total)
+}
+
+// lookBefore is the last result, or an empty one from where the run began.
+func (r *Recorder) lookBefore(result *model.Result) *model.Result {
+	if r.latest != nil {
+		return r.latest
+	}
+	began := result.Start
+	if result.Totals.Seconds == 0 { // a log may reach back for months, but this is one look
+		began = result.End
+	}
+	return &model.Result{Snapshot: model.Snapshot{End: began}}
+}
+
+// wildcardsOf lists the other clients' wildcards, and the path of each.
+func wildcardsOf(result *model.Result) (subs []*model.Subscription, paths []string) {
+	for i := range result.Subscriptions {
+		sub := &result.Subscriptions[i]
+		if !sub.Self && topic.HasWildcard(sub.Filter) {
+			subs = append(subs, sub)
+			paths = append(paths, topic.Path(sub.Filter))
+		}
+	}
+	return subs, paths
+}
+
+// sinceLastLook is zero for a wildcard that has no rate, or that was not counted then.
+func (r *Recorder) sinceLastLook(sub *model.Subscription, seconds, recentPeak float64) review.Traffic {
+	if sub.Load == nil && sub.Rate != nil {
+		return review.Traffic{Seconds: seconds, Messages: *sub.Rate * max(seconds, 0)}
+	}
+	last, counted := r.counts[key{sub.Client, sub.Filter}]
+	if sub.Load == nil || !counted {
+		return review.Traffic{}
+	}
+	t := last.until(count{sub.Load.Messages, sub.Load.PeakRate}, seconds)
+	part := review.Part(sub)
+	t.Messages *= part
+	t.Peak = max(t.Peak, recentPeak) * part
+	t.AtLeast = sub.Basis == model.AtLeast
+	return t
 }
 
 // until is the traffic between two counts. Its peak is known only if it is a new record.

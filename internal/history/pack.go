@@ -16,7 +16,8 @@ import (
 // An entry is four varints: the ID less the one before; the hour's milliseconds
 // less its own (signed); its messages; and twice its peak, plus 1 for a lower bound.
 func pack(seconds float64, traffic map[int64]review.Traffic) []byte {
-	data, last := []byte{}, int64(0)
+	data := []byte{} // not nil, which would be NULL
+	var last int64
 	for _, id := range slices.Sorted(maps.Keys(traffic)) {
 		t := traffic[id]
 		peak := uint64(math.Round(t.Peak)) << 1
@@ -26,7 +27,8 @@ func pack(seconds float64, traffic map[int64]review.Traffic) []byte {
 		data = binary.AppendUvarint(data, uint64(id-last))
 		data = binary.AppendVarint(data, milliseconds(seconds)-milliseconds(t.Seconds))
 		data = binary.AppendUvarint(data, uint64(math.Round(t.Messages)))
-		data, last = binary.AppendUvarint(data, peak), id
+		data = binary.AppendUvarint(data, peak)
+		last = id
 	}
 	return data
 }
@@ -35,7 +37,7 @@ func milliseconds(seconds float64) int64 { return int64(math.Round(max(seconds, 
 
 // unpack reads what pack wrote.
 func unpack(seconds float64, data []byte, use func(id int64, t review.Traffic)) error {
-	whole, id := milliseconds(seconds), int64(0)
+	var id int64
 	for len(data) > 0 {
 		var fields [4]uint64
 		for i := range fields {
@@ -43,11 +45,17 @@ func unpack(seconds float64, data []byte, use func(id int64, t review.Traffic)) 
 			if n <= 0 {
 				return errors.New("an hour's traffic is damaged")
 			}
-			fields[i], data = value, data[n:]
+			fields[i] = value
+			data = data[n:]
 		}
 		id += int64(fields[0])
-		less := int64(fields[1]>>1) ^ -int64(fields[1]&1)
-		use(id, review.Traffic{Seconds: float64(whole-less) / 1000, Messages: float64(fields[2]), Peak: float64(fields[3] >> 1), AtLeast: fields[3]&1 == 1})
+		unobserved := int64(fields[1]>>1) ^ -int64(fields[1]&1) // zigzag
+		use(id, review.Traffic{
+			Seconds:  float64(milliseconds(seconds)-unobserved) / 1000,
+			Messages: float64(fields[2]),
+			Peak:     float64(fields[3] >> 1),
+			AtLeast:  fields[3]&1 == 1,
+		})
 	}
 	return nil
 }

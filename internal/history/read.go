@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"mqttaudit/internal/review"
@@ -48,19 +47,28 @@ type broker struct {
 
 func (b *broker) time(ms int64) time.Time { return time.UnixMilli(ms).In(b.zone) }
 
+func (q Query) selects(b *broker) bool {
+	return q.Broker == "" || q.Broker == b.Broker || q.Broker == b.Site || review.BrokerName(q.Broker, q.Broker) == b.Broker
+}
+
 func readBrokers(tx *sql.Tx, q Query) (brokers []*broker, err error) {
 	var names []string
-	err = sqlite.Each(tx, `SELECT id, name, site, first_seen, last_seen, visibility, coalesce(approvals, 'null') FROM brokers ORDER BY name`, func(rows *sql.Rows) error {
-		b, from := &broker{zone: q.Now.Location()}, q.Now.Add(-q.Since)
+	const query = `SELECT id, name, site, first_seen, last_seen, visibility, coalesce(approvals, 'null') FROM brokers ORDER BY name`
+	from := q.Now.Add(-q.Since)
+	err = sqlite.Each(tx, query, func(rows *sql.Rows) error {
+		b := &broker{zone: q.Now.Location()}
 		var last int64
 		var visibility, approvals []byte
 		if err := rows.Scan(&b.id, &b.Broker, &b.Site, &b.first, &last, &visibility, &approvals); err != nil {
 			return err
 		}
-		if names = append(names, b.Broker); q.Broker != "" && q.Broker != b.Broker && q.Broker != b.Site && review.BrokerName(q.Broker, q.Broker) != b.Broker {
+		names = append(names, b.Broker)
+		if !q.selects(b) {
 			return nil
 		}
-		b.Latest, b.Now, b.Before = b.time(last), review.Period{From: from, To: q.Now}, review.Period{From: from.Add(-q.Since), To: from}
+		b.Latest = b.time(last)
+		b.Now = review.Period{From: from, To: q.Now}
+		b.Before = review.Period{From: from.Add(-q.Since), To: from}
 		brokers = append(brokers, b)
 		if err := json.Unmarshal(visibility, &b.Visibility); err != nil {
 			return err
@@ -80,8 +88,11 @@ func readBrokers(tx *sql.Tx, q Query) (brokers []*broker, err error) {
 
 func (b *broker) read(tx *sql.Tx) error {
 	from := b.Now.From.UnixMilli()
-	b.Now.Looked, b.Baseline, b.Reference = b.Latest.After(b.Now.From), b.first > from, b.time(b.first)
-	err := sqlite.Each(tx, `SELECT ended, complete FROM hours WHERE broker = ? AND began <= ? ORDER BY began DESC LIMIT 1`, func(rows *sql.Rows) error {
+	b.Now.Looked = b.Latest.After(b.Now.From)
+	b.Baseline = b.first > from
+	b.Reference = b.time(b.first)
+	const lastHourBefore = `SELECT ended, complete FROM hours WHERE broker = ? AND began <= ? ORDER BY began DESC LIMIT 1`
+	err := sqlite.Each(tx, lastHourBefore, func(rows *sql.Rows) error {
 		var ended int64
 		err := rows.Scan(&ended, &b.Before.Complete)
 		if !b.Baseline {
@@ -105,74 +116,28 @@ func (b *broker) read(tx *sql.Tx) error {
 // readSubscriptions takes a filter without a wildcard only if it came or went,
 // as it may be what a wildcard was widened from or narrowed to.
 func (b *broker) readSubscriptions(tx *sql.Tx) (index map[int64]int, err error) {
+	const query = `SELECT id, client, filter, inferred, since, since_exact, first_seen, appeared, last_seen, gone FROM subscriptions
+		WHERE broker = ?1 AND (gone > ?2 OR gone IS NULL AND (appeared > ?2 OR instr(filter, '#') OR instr(filter, '+')))`
 	index = map[int64]int{}
-	return index, sqlite.Each(tx, `SELECT id, client, filter, inferred, since, since_exact, first_seen, appeared, last_seen, gone FROM subscriptions
-		WHERE broker = ?1 AND (gone > ?2 OR gone IS NULL AND (appeared > ?2 OR instr(filter, '#') OR instr(filter, '+')))`, func(rows *sql.Rows) error {
+	err = sqlite.Each(tx, query, func(rows *sql.Rows) error {
 		var h review.Held
 		var id, since, first, appeared, last int64
 		var gone *int64
 		if err := rows.Scan(&id, &h.Client, &h.Filter, &h.Inferred, &since, &h.SinceExact, &first, &appeared, &last, &gone); err != nil {
 			return err
 		}
-		if h.Since, h.Appeared, h.LastSeen = b.time(since), b.time(appeared), b.time(last); gone != nil {
+		h.Since = b.time(since)
+		h.Appeared = b.time(appeared)
+		h.LastSeen = b.time(last)
+		if gone != nil {
 			h.Gone = b.time(*gone)
 		}
-		h.SeenBefore, h.SeenNow = b.Baseline && first <= b.first, h.LastSeen.After(b.Now.From)
+		h.SeenBefore = b.Baseline && first <= b.first
+		h.SeenNow = h.LastSeen.After(b.Now.From)
 		h.InSight = h.SeenNow && !h.LastSeen.Before(b.Latest)
-		index[id], b.Subscriptions = len(b.Subscriptions), append(b.Subscriptions, h)
+		index[id] = len(b.Subscriptions)
+		b.Subscriptions = append(b.Subscriptions, h)
 		return nil
 	}, b.id, b.Reference.UnixMilli())
-}
-
-// readHours gives each hour to the period that holds its middle.
-func (b *broker) readHours(tx *sql.Tx, index map[int64]int) error {
-	var covered int64 // runs that overlap must not count their time twice
-	var fanOut, fanOutWeight [2]float64
-	var counted [2]review.Traffic
-	periods := [2]*review.Period{&b.Before, &b.Now}
-	err := sqlite.Each(tx, `SELECT began, ended, seconds, messages, peak, fan_out, branches, traffic FROM hours
-		WHERE broker = ? AND ended > ? ORDER BY began`, func(rows *sql.Rows) error {
-		var began, ended int64
-		var t review.Traffic
-		var copies *float64
-		var branches string
-		var packed sql.RawBytes
-		if err := rows.Scan(&began, &ended, &t.Seconds, &t.Messages, &t.Peak, &copies, &branches, &packed); err != nil {
-			return err
-		}
-		n := 0
-		// The latest hour always counts as now, or a period of minutes would be empty.
-		if (began+ended)/2 > b.Now.From.UnixMilli() || b.Now.Looked && ended == b.Latest.UnixMilli() || b.Baseline {
-			n = 1
-		}
-		p := periods[n]
-		counted[n].Add(t)
-		p.Looked, p.Seconds = true, p.Seconds+min(t.Seconds, float64(max(ended-covered, 0))/1000)
-		if covered = max(covered, ended); t.Seconds > 0 && !slices.Contains(p.Branches, branches) {
-			p.Branches = append(p.Branches, branches)
-		}
-		if copies != nil {
-			fanOut[n], fanOutWeight[n] = fanOut[n]+*copies*t.Messages, fanOutWeight[n]+t.Messages
-		}
-		earlier := n == 0 && ended <= b.Now.From.UnixMilli()
-		return unpack(t.Seconds, packed, func(id int64, t review.Traffic) {
-			if i, ok := index[id]; !ok {
-				return
-			} else if h := &b.Subscriptions[i]; n == 1 {
-				h.Now.Add(t)
-			} else {
-				h.SeenBefore = h.SeenBefore || earlier
-				h.Before.Add(t)
-			}
-		})
-	}, b.id, b.Before.From.UnixMilli())
-	for n, p := range periods {
-		if counted[n].Seconds > 0 {
-			p.Messages, p.Peak = counted[n].Messages*p.Seconds/counted[n].Seconds, counted[n].Peak
-		}
-		if fanOutWeight[n] > 0 {
-			p.FanOut = new(fanOut[n] / fanOutWeight[n])
-		}
-	}
-	return err
+	return index, err
 }

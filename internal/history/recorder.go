@@ -40,7 +40,7 @@ type Recorder struct {
 	latest    *model.Result
 	unsaved   bool
 	lookupErr error // of the last fetch
-	pruned    int64
+	prunedTo  int64
 	subs      map[key]*subscription
 	clients   map[string]*client
 	findings  map[findingKey]*finding
@@ -57,7 +57,10 @@ type findingKey struct {
 
 type seen struct{ first, last int64 }
 
-func (s *seen) at(now int64) { s.first, s.last = cmp.Or(s.first, now), now }
+func (s *seen) at(now int64) {
+	s.first = cmp.Or(s.first, now)
+	s.last = now
+}
 
 // subscription has a zero last if history knows nothing of it.
 type subscription struct {
@@ -110,74 +113,6 @@ func (r *Recorder) Close() error {
 	return errors.Join(err, r.db.Close())
 }
 
-// Recall makes each subscription as old as history knows it to be.
-func (r *Recorder) Recall(s *model.Snapshot) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.fetch(s)
-	for i := range s.Subscriptions {
-		sub := &s.Subscriptions[i]
-		if known := r.subs[key{sub.Client, sub.Filter}]; known != nil && r.lasts(known) && known.since < sub.Since.UnixMilli() {
-			sub.Since, sub.SinceExact = time.UnixMilli(known.since), known.exact
-		}
-	}
-}
-
-// lasts reports whether a subscription is known, and was never proved gone.
-func (r *Recorder) lasts(s *subscription) bool { return s.last != 0 && s.last >= r.complete }
-
-// fetch looks up the subscriptions that are not in memory. If it cannot, they
-// are left out for now, so that a stored age is never overwritten unread.
-func (r *Recorder) fetch(s *model.Snapshot) {
-	var missing []key
-	for i := range s.Subscriptions {
-		sub := &s.Subscriptions[i]
-		k := key{sub.Client, sub.Filter}
-		if !sub.Self && r.subs[k] == nil {
-			missing = append(missing, k)
-		}
-	}
-	r.lookupErr = nil
-	if len(missing) == 0 {
-		return
-	}
-	if r.db != nil {
-		r.lookupErr = r.lookUp(r.db, missing)
-		return
-	}
-	// A full disk can still be read.
-	r.lookupErr = view(r.path, func(tx *sql.Tx) error { return r.lookUp(tx, missing) })
-	if errors.Is(r.lookupErr, errEmpty) {
-		r.lookupErr = nil
-		for _, k := range missing {
-			r.subs[k] = new(subscription)
-		}
-	}
-}
-
-// preparer is a database or a transaction.
-type preparer interface {
-	Prepare(query string) (*sql.Stmt, error)
-}
-
-func (r *Recorder) lookUp(db preparer, keys []key) error {
-	query, err := db.Prepare(`SELECT since, since_exact, appeared, last_seen FROM subscriptions
-		WHERE broker = (SELECT id FROM brokers WHERE name = ?) AND client = ? AND filter = ? AND gone IS NULL`)
-	if err != nil {
-		return err
-	}
-	defer query.Close()
-	for _, k := range keys {
-		known := new(subscription)
-		err := query.QueryRow(r.Broker, k.client, k.filter).Scan(&known.since, &known.exact, &known.first, &known.last)
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
-			return err
-		}
-		r.subs[k] = known
-	}
-	return nil
-}
-
 // Observe takes in a result of the run, which must be no older than the last.
 // With peaks nil, only a peak that is the run's highest so far is noticed.
 func (r *Recorder) Observe(result *model.Result, peaks Peaks) {
@@ -185,6 +120,19 @@ func (r *Recorder) Observe(result *model.Result, peaks Peaks) {
 	defer r.mu.Unlock()
 	now := result.End.UnixMilli()
 	r.fetch(&result.Snapshot)
+	r.observeSubscriptions(result)
+	r.observeClients(result)
+	r.observeFindings(result)
+	r.addTraffic(result, peaks)
+	if review.SeesAll(result) && r.lookupErr == nil {
+		r.complete = now
+	}
+	r.first = cmp.Or(r.first, now)
+	r.latest = result
+	r.unsaved = true
+}
+
+func (r *Recorder) observeSubscriptions(result *model.Result) {
 	for i := range result.Subscriptions {
 		sub := &result.Subscriptions[i]
 		s := r.subs[key{sub.Client, sub.Filter}]
@@ -192,34 +140,42 @@ func (r *Recorder) Observe(result *model.Result, peaks Peaks) {
 			continue
 		}
 		since := cmp.Or(sub.Since, result.End).UnixMilli()
-		if !r.lasts(s) {
+		if !r.stillHeld(s) {
 			*s = subscription{since: since, exact: sub.SinceExact}
 		} else if since < s.since {
-			s.since, s.exact = since, sub.SinceExact
+			s.since = since
+			s.exact = sub.SinceExact
 		}
-		s.at(now)
-		s.qos, s.inferred, s.unsaved = sub.QoS, sub.Inferred, true
+		s.at(result.End.UnixMilli())
+		s.qos = sub.QoS
+		s.inferred = sub.Inferred
+		s.unsaved = true
 	}
+}
+
+func (r *Recorder) observeClients(result *model.Result) {
 	for i := range result.Clients {
-		if c := &result.Clients[i]; !c.Self {
-			kept := entry(r.clients, c.Name())
-			kept.at(now)
-			kept.address, kept.role = c.Address, c.Role
+		c := &result.Clients[i]
+		if c.Self {
+			continue
 		}
+		kept := entry(r.clients, c.Name())
+		kept.at(result.End.UnixMilli())
+		kept.address = c.Address
+		kept.role = c.Role
 	}
+}
+
+func (r *Recorder) observeFindings(result *model.Result) {
 	for _, f := range result.Findings {
 		if c := result.Client(f.Client); c != nil && c.Self { // its ID differs in every run
 			f.Client = ""
 		}
 		kept := entry(r.findings, findingKey{f.Rule, key{f.Client, f.Filter}})
-		kept.at(now)
-		kept.severity, kept.message = f.Severity.String(), f.Message
+		kept.at(result.End.UnixMilli())
+		kept.severity = f.Severity.String()
+		kept.message = f.Message
 	}
-	r.count(result, peaks)
-	if review.SeesAll(result) && r.lookupErr == nil {
-		r.complete = now
-	}
-	r.first, r.latest, r.unsaved = cmp.Or(r.first, now), result, true
 }
 
 func entry[K comparable, V any](m map[K]*V, k K) *V {

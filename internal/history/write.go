@@ -3,8 +3,6 @@ package history
 import (
 	"cmp"
 	"database/sql"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,36 +71,6 @@ func (r *Recorder) forgetEnded() {
 	maps.DeleteFunc(r.findings, func(_ findingKey, f *finding) bool { return f.last != now })
 }
 
-// batch runs statements until one fails.
-type batch struct {
-	tx       *sql.Tx
-	prepared map[string]*sql.Stmt // the transaction closes them
-	err      error
-}
-
-func (b *batch) prepare(query string) *sql.Stmt {
-	if b.err == nil && b.prepared[query] == nil {
-		b.prepared[query], b.err = b.tx.Prepare(query)
-	}
-	return b.prepared[query]
-}
-
-func (b *batch) exec(query string, args ...any) {
-	if stmt := b.prepare(query); b.err == nil {
-		_, b.err = stmt.Exec(args...)
-	}
-}
-
-// id returns 0 if there is no row.
-func (b *batch) id(query string, args ...any) (id int64) {
-	if stmt := b.prepare(query); b.err == nil {
-		if err := stmt.QueryRow(args...).Scan(&id); !errors.Is(err, sql.ErrNoRows) {
-			b.err = err
-		}
-	}
-	return id
-}
-
 // write never lets older evidence, such as an old log, replace newer.
 func (r *Recorder) write(tx *sql.Tx) error {
 	if err := verify(tx); err != nil {
@@ -111,6 +79,14 @@ func (r *Recorder) write(tx *sql.Tx) error {
 	b := &batch{tx: tx, prepared: map[string]*sql.Stmt{}}
 	broker := r.writeBroker(b)
 	r.prune(b, broker) // first, to make room
+	r.writeSubscriptions(b, broker)
+	r.writeClients(b, broker)
+	r.writeFindings(b, broker)
+	r.writeHours(b, broker)
+	return b.err
+}
+
+func (r *Recorder) writeSubscriptions(b *batch, broker int64) {
 	for k, s := range r.subs {
 		if s.unsaved {
 			b.exec(`INSERT INTO subscriptions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8, ?9, NULL)
@@ -122,26 +98,36 @@ func (r *Recorder) write(tx *sql.Tx) error {
 		}
 	}
 	b.exec(`UPDATE subscriptions SET gone = ?2 WHERE broker = ?1 AND gone IS NULL AND last_seen < ?2`, broker, r.complete)
+}
+
+func (r *Recorder) writeClients(b *batch, broker int64) {
 	for name, c := range r.clients {
 		b.exec(`INSERT INTO clients VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 			SET address = excluded.address, role = excluded.role, last_seen = excluded.last_seen WHERE excluded.last_seen >= last_seen`,
 			broker, name, c.address, c.role, c.first, c.last)
 	}
+}
+
+func (r *Recorder) writeFindings(b *batch, broker int64) {
 	for k, f := range r.findings {
 		b.exec(`INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 			SET severity = excluded.severity, message = excluded.message, last_seen = excluded.last_seen WHERE excluded.last_seen >= last_seen`,
 			broker, k.rule, k.client, k.filter, f.severity, f.message, f.first, f.last)
 	}
+}
+
+func (r *Recorder) writeHours(b *batch, broker int64) {
 	for _, h := range r.hours {
 		traffic := make(map[int64]review.Traffic, len(h.wildcards))
 		for k, t := range h.wildcards {
-			traffic[b.id(`SELECT id FROM subscriptions WHERE broker = ? AND client = ? AND filter = ?`, broker, k.client, k.filter)] = *t
+			id := b.id(`SELECT id FROM subscriptions WHERE broker = ? AND client = ? AND filter = ?`, broker, k.client, k.filter)
+			if id != 0 {
+				traffic[id] = *t
+			}
 		}
-		delete(traffic, 0)
 		b.exec(`REPLACE INTO hours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, broker, h.began.UnixMilli(), h.ended.UnixMilli(),
 			max(h.total.Seconds, 0), h.total.Messages, h.total.Peak, h.fanOut, h.complete, h.branches, pack(h.total.Seconds, traffic))
 	}
-	return b.err
 }
 
 func (r *Recorder) writeBroker(b *batch) (id int64) {
@@ -157,19 +143,13 @@ func (r *Recorder) writeBroker(b *batch) (id int64) {
 	return b.id(`UPDATE brokers SET first_seen = min(first_seen, ?) WHERE name = ? RETURNING id`, r.first, r.Broker)
 }
 
-func (b *batch) json(value any) string {
-	data, err := json.Marshal(value)
-	b.err = errors.Join(b.err, err)
-	return string(data)
-}
-
 // prune leaves other brokers alone, as their policies may keep more. SQLite reuses the room.
 func (r *Recorder) prune(b *batch, broker int64) {
 	cutoff := min(r.latest.End.UnixMilli(), r.Now().UnixMilli()) - r.Retention.Milliseconds()
-	if r.pruned != 0 && cutoff-r.pruned < min(time.Hour, r.Retention).Milliseconds() {
+	if r.prunedTo != 0 && cutoff-r.prunedTo < min(time.Hour, r.Retention).Milliseconds() {
 		return
 	}
-	r.pruned = cutoff
+	r.prunedTo = cutoff
 	b.exec(`DELETE FROM hours WHERE broker = ?1 AND began < ?2 AND ended < ?2`, broker, cutoff)
 	for _, table := range []string{"clients", "subscriptions", "findings"} {
 		b.exec(`DELETE FROM `+table+` WHERE broker = ? AND last_seen < ?`, broker, cutoff)

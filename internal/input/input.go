@@ -1,4 +1,5 @@
-// Package input opens a file of evidence, which may be gzipped or standard input.
+// Package input opens the files that a run reads, which may be gzipped or standard
+// input, and tells whether a path leads to one of them.
 package input
 
 import (
@@ -40,7 +41,8 @@ func Open(path string) (*File, error) {
 	f := &File{OS: os.Stdin, Modified: time.Now()}
 	if path != Stdin {
 		var err error
-		if f.OS, err = os.Open(path); err != nil {
+		f.OS, err = os.Open(path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -52,7 +54,8 @@ func Open(path string) (*File, error) {
 		_ = f.OS.Close()
 		return nil, err
 	}
-	if f.Stream = !info.Mode().IsRegular(); !f.Stream && info.ModTime().Before(f.Modified) {
+	f.Stream = !info.Mode().IsRegular()
+	if !f.Stream && info.ModTime().Before(f.Modified) {
 		f.Modified = info.ModTime()
 	}
 	return f, nil
@@ -65,10 +68,12 @@ func (f *File) Begin() error {
 		return nil
 	}
 	unzipped, err := gzip.NewReader(f.Reader)
-	if err == nil {
-		f.Reader, f.Compressed = bufio.NewReaderSize(unzipped, bufferSize), true
+	if err != nil {
+		return err
 	}
-	return err
+	f.Reader = bufio.NewReaderSize(unzipped, bufferSize)
+	f.Compressed = true
+	return nil
 }
 
 // Close closes the file.

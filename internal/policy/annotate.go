@@ -10,27 +10,39 @@ import (
 // Annotate gives clients their roles and subscriptions their approvals.
 func (p *Policy) Annotate(s *model.Snapshot) {
 	for i := range s.Clients {
-		c := &s.Clients[i]
-		c.Role, c.RoleGuessed, c.Owner = "", false, ""
-		if e := p.Entry(c.Name()); c.Self {
-			continue
-		} else if e != nil {
-			c.Role, c.Owner = string(e.Role), e.Owner
-		}
-		if c.Role == "" {
-			if c.Role = string(GuessRole(c.ID)); c.Bridge {
-				c.Role = string(Bridge)
-			}
-			c.RoleGuessed = c.Role != "" && !c.Bridge
-		}
+		p.annotateClient(&s.Clients[i])
 	}
 	approvals := p.approvals(s.End)
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
-		if sub.Approval = nil; !sub.Self && topic.HasWildcard(sub.Filter) {
+		sub.Approval = nil
+		if !sub.Self && topic.HasWildcard(sub.Filter) {
 			sub.Approval = approvals.find(sub.Client, cmp.Or(sub.Narrowest, sub.Filter))
 		}
 	}
+}
+
+func (p *Policy) annotateClient(c *model.Client) {
+	// A saved result has what another policy gave it.
+	c.Role = ""
+	c.RoleGuessed = false
+	c.Owner = ""
+	if c.Self {
+		return
+	}
+	if e := p.Entry(c.Name()); e != nil {
+		c.Role = string(e.Role)
+		c.Owner = e.Owner
+	}
+	if c.Role != "" {
+		return
+	}
+	if c.Bridge {
+		c.Role = string(Bridge)
+		return
+	}
+	c.Role = string(GuessRole(c.ID))
+	c.RoleGuessed = c.Role != ""
 }
 
 // Broad reports whether a subscription is broad, by its shape or by what it draws.

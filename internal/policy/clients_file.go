@@ -2,7 +2,6 @@ package policy
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -32,6 +31,7 @@ var (
 type layout struct {
 	separator       rune
 	headerLine      int
+	width           int // of the header, in cells
 	id, role, owner int
 }
 
@@ -61,22 +61,26 @@ func (p *Policy) AddClients(data []byte) error {
 		return errors.New("no header row names the column of client IDs; call it id or Client ID, beside role and owner if there are any")
 	}
 	entries, err := l.read(text)
-	if err == nil {
-		p.Clients = append(p.Clients, entries...)
-		p.index()
+	if err != nil {
+		return err
 	}
-	return err
+	p.Clients = append(p.Clients, entries...)
+	p.index()
+	return nil
 }
 
 func reader(text string, separator rune) *csv.Reader {
 	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	r.Comma = separator
+	r.FieldsPerRecord = -1
+	r.LazyQuotes = true
+	r.TrimLeadingSpace = separator != '\t'
 	return r
 }
 
 // findLayout takes the separator and the row that name the most columns.
 func findLayout(text string) layout {
-	best, width := layout{id: -1, role: -1, owner: -1}, 0
+	best := layout{id: -1, role: -1, owner: -1}
 	for _, separator := range ",;\t|" {
 		r := reader(text, separator)
 		for range headerWithin {
@@ -85,16 +89,38 @@ func findLayout(text string) layout {
 				break
 			}
 			for i, name := range row {
-				row[i] = strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) }), "")
+				row[i] = strings.Map(lowerLetter, name)
 			}
 			line, _ := r.FieldPos(0)
-			l := layout{separator, line, column(row, idColumn), column(row, roleColumn), column(row, ownerColumn)}
-			if l.id >= 0 && cmp.Or(l.columns()-best.columns(), len(row)-width) > 0 {
-				best, width = l, len(row)
+			l := layout{
+				separator:  separator,
+				headerLine: line,
+				width:      len(row),
+				id:         column(row, idColumn),
+				role:       column(row, roleColumn),
+				owner:      column(row, ownerColumn),
+			}
+			if l.id >= 0 && l.isBetter(best) {
+				best = l
 			}
 		}
 	}
 	return best
+}
+
+func (l layout) isBetter(than layout) bool {
+	if l.columns() != than.columns() {
+		return l.columns() > than.columns()
+	}
+	return l.width > than.width
+}
+
+// lowerLetter makes strings.Map drop all but letters.
+func lowerLetter(r rune) rune {
+	if !unicode.IsLetter(r) {
+		return -1
+	}
+	return unicode.ToLower(r)
 }
 
 func column(header, names []string) int {
@@ -110,13 +136,15 @@ func column(header, names []string) int {
 var rounded = regexp.MustCompile(`^\d[.,]?\d*E\+\d+$`)
 
 func (l layout) read(text string) (entries []ClientEntry, err error) {
-	r, first := reader(text, l.separator), map[string]int{}
+	r := reader(text, l.separator)
+	roles := map[string]Role{} // of the IDs so far
 	var header []string
 	for {
 		row, err := r.Read()
 		if errors.Is(err, io.EOF) {
 			return entries, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		line, _ := r.FieldPos(0)
@@ -126,41 +154,60 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 		if line <= l.headerLine || slices.Equal(row, header) {
 			continue
 		}
-		e, err := l.entry(row, len(header))
-		i, again := first[e.ID]
-		switch {
-		case err != nil:
+		e, err := l.entry(row)
+		if err != nil {
 			return nil, lineError{line, err}
-		case again && entries[i].Role != e.Role:
-			return nil, lineError{line, fmt.Errorf("%q is listed twice, as %q and as %q", e.ID, entries[i].Role, e.Role)}
-		case e.ID != "" && !again: // a row with no ID is a heading, or a device that has none
-			first[e.ID], entries = len(entries), append(entries, e)
+		}
+		role, listed := roles[e.ID]
+		if listed && role != e.Role {
+			return nil, lineError{line, fmt.Errorf("%q is listed twice, as %q and as %q", e.ID, role, e.Role)}
+		}
+		// A row with no ID is a heading, or a device that has none.
+		if e.ID != "" && !listed {
+			roles[e.ID] = e.Role
+			entries = append(entries, e)
 		}
 	}
 }
 
-func (l layout) entry(row []string, width int) (e ClientEntry, err error) {
-	cell := func(i int) string {
-		if i < 0 || i >= len(row) {
-			return ""
-		}
-		text := strings.TrimFunc(row[i], func(r rune) bool { return r == ' ' || show.Invisible(r) })
-		if kept, ok := strings.CutPrefix(text, `="`); ok { // how Excel is made to keep leading zeros
-			return strings.TrimSuffix(kept, `"`)
-		}
-		return text
+func (l layout) entry(row []string) (ClientEntry, error) {
+	if l.hasOpenQuote(row) {
+		return ClientEntry{}, errors.New("a quote is not closed, so the rows below run into this one")
 	}
-	for i, text := range row {
-		if _, below, ok := strings.Cut(text, "\n"); ok && (i == l.id || strings.Count(below, string(l.separator)) >= max(width-1, 2)) && cell(i) != strings.TrimSpace(text[:len(text)-len(below)]) {
-			return e, errors.New("a quote is not closed, so the rows below run into this one")
-		}
+	e := ClientEntry{ID: cell(row, l.id), Owner: cell(row, l.owner)}
+	if e.ID == "" {
+		return e, nil
 	}
-	e = ClientEntry{ID: cell(l.id), Owner: cell(l.owner)}
 	if rounded.MatchString(e.ID) {
 		return e, fmt.Errorf("the spreadsheet has rounded the ID to %s; format the column as text and type it again", e.ID)
 	}
-	if e.ID != "" {
-		err = e.Role.UnmarshalText([]byte(cell(l.role)))
-	}
+	err := e.Role.UnmarshalText([]byte(cell(row, l.role)))
 	return e, err
+}
+
+// hasOpenQuote tells a cell that has swallowed the next rows from a note of several lines.
+func (l layout) hasOpenQuote(row []string) bool {
+	for i, text := range row {
+		firstLine, below, _ := strings.Cut(text, "\n")
+		if below == "" || cell(row, i) == strings.TrimSpace(firstLine) {
+			continue
+		}
+		holdsRow := strings.Count(below, string(l.separator)) >= max(l.width-1, 2)
+		if i == l.id || holdsRow {
+			return true
+		}
+	}
+	return false
+}
+
+// cell is empty for a column that the row lacks.
+func cell(row []string, i int) string {
+	if i < 0 || i >= len(row) {
+		return ""
+	}
+	text := strings.TrimFunc(row[i], func(r rune) bool { return r == ' ' || show.Invisible(r) })
+	if kept, ok := strings.CutPrefix(text, `="`); ok { // how Excel is made to keep leading zeros
+		return strings.TrimSuffix(kept, `"`)
+	}
+	return text
 }

@@ -70,14 +70,7 @@ func insert(text, key string, fields []string) string {
 		margin := strings.Repeat(" ", indent)
 		return margin + "- " + strings.Join(fields, "\n"+margin+"  ") + "\n"
 	}
-	var pairs []*ast.MappingValueNode
-	if file, err := parser.ParseBytes([]byte(text), 0); err == nil {
-		for _, doc := range file.Docs {
-			if root, ok := doc.Body.(*ast.MappingNode); ok {
-				pairs = root.Values
-			}
-		}
-	}
+	pairs := topLevel(text)
 	at := slices.IndexFunc(pairs, func(pair *ast.MappingValueNode) bool { return strings.EqualFold(pair.Key.GetToken().Value, key) })
 	if at < 0 {
 		return text + key + ":\n" + item(2)
@@ -99,13 +92,33 @@ func insert(text, key string, fields []string) string {
 	case !list.IsFlowStyle:
 		lines = slices.Insert(lines, end, item(list.Start.Position.Column-1))
 	default:
-		row, entry := list.End.Position.Line-1, "{"+strings.Join(fields, ", ")+"}"
-		if len(list.Values) > 0 && list.End.Prev.Value != "," {
-			entry = ", " + entry
-		}
-		line := []rune(lines[row])
-		column := min(list.End.Position.Column-1, len(line))
-		lines[row] = string(line[:column]) + entry + string(line[column:])
+		row := list.End.Position.Line - 1
+		lines[row] = appendInBrackets(lines[row], list, fields)
 	}
 	return strings.Join(lines, "")
+}
+
+// topLevel returns the file's keys with their values.
+func topLevel(text string) []*ast.MappingValueNode {
+	file, err := parser.ParseBytes([]byte(text), 0)
+	if err != nil {
+		return nil
+	}
+	for _, doc := range file.Docs {
+		if root, ok := doc.Body.(*ast.MappingNode); ok {
+			return root.Values
+		}
+	}
+	return nil
+}
+
+// appendInBrackets adds an entry before the ] of a list, which is on this line.
+func appendInBrackets(line string, list *ast.SequenceNode, fields []string) string {
+	entry := "{" + strings.Join(fields, ", ") + "}"
+	if len(list.Values) > 0 && list.End.Prev.Value != "," {
+		entry = ", " + entry
+	}
+	runes := []rune(line)
+	column := min(list.End.Position.Column-1, len(runes))
+	return string(runes[:column]) + entry + string(runes[column:])
 }

@@ -48,6 +48,13 @@ var roleWords = []struct {
 
 var idWord = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 
+// distinctLength is the length from which a word counts even inside a longer one.
+const distinctLength = 9
+
+func hasWord(id, word string) bool {
+	return slices.ContainsFunc(idWord.FindAllString(id, -1), func(w string) bool { return strings.EqualFold(w, word) })
+}
+
 // GuessRole guesses from a client ID, and returns "" if nothing suggests a role.
 func GuessRole(id string) Role {
 	lower := strings.ToLower(id)
@@ -56,7 +63,7 @@ func GuessRole(id string) Role {
 			if !strings.Contains(lower, word) {
 				continue
 			}
-			if len(word) > 8 || slices.ContainsFunc(idWord.FindAllString(id, -1), func(w string) bool { return strings.EqualFold(w, word) }) {
+			if len(word) >= distinctLength || hasWord(id, word) {
 				return r.role
 			}
 		}

@@ -16,6 +16,8 @@ type List []string
 // Duration is a length of time that also accepts d and w. It serves as a flag too.
 type Duration time.Duration
 
+const maxDuration = 100 * 365 * 24 * time.Hour
+
 var durationPart = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([a-z]+) *`)
 
 var durationUnits = map[string]time.Duration{
@@ -26,26 +28,32 @@ var durationUnits = map[string]time.Duration{
 
 // Set reads a duration such as 90s, 1h30m, 7d or "2 weeks".
 func (d *Duration) Set(text string) error {
+	rest := strings.ToLower(strings.TrimSpace(text))
+	if rest == "0" {
+		*d = 0
+		return nil
+	}
 	var total float64
-	for rest := strings.ToLower(strings.TrimSpace(text)); rest != "0"; {
+	for {
 		part := durationPart.FindStringSubmatch(rest)
 		if part == nil {
 			return fmt.Errorf("%q is not a duration: give a number and a unit, such as 90s, 15m, 24h, 7d or 2w", text)
 		}
-		unit := max(durationUnits[part[2]], durationUnits[strings.TrimSuffix(part[2], "s")])
-		if part[2] == "ms" {
-			unit = time.Millisecond
+		unit, known := durationUnits[part[2]]
+		if !known {
+			unit, known = durationUnits[strings.TrimSuffix(part[2], "s")]
 		}
-		n, _ := strconv.ParseFloat(part[1], 64)
-		if total += n * float64(unit); unit == 0 || total > float64(100*365*24*time.Hour) {
+		number, _ := strconv.ParseFloat(part[1], 64)
+		total += number * float64(unit)
+		if !known || total > float64(maxDuration) {
 			return fmt.Errorf("%q is not a duration: the units are ms, s, m, h, d and w, and the most is 100 years", text)
 		}
-		if rest = rest[len(part[0]):]; rest == "" {
-			break
+		rest = rest[len(part[0]):]
+		if rest == "" || rest == "0" {
+			*d = Duration(total)
+			return nil
 		}
 	}
-	*d = Duration(total)
-	return nil
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.

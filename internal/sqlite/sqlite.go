@@ -19,7 +19,11 @@ func Open(path, options string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(abs), "/"), RawQuery: options + "&_pragma=busy_timeout(10000)"}
+	uri := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(abs), "/"),
+		RawQuery: options + "&_pragma=busy_timeout(10000)",
+	}
 	return sql.Open("sqlite", uri.String())
 }
 

@@ -1,0 +1,79 @@
+package history
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+
+	"mqttaudit/internal/model"
+)
+
+// Recall makes each subscription as old as history knows it to be.
+func (r *Recorder) Recall(s *model.Snapshot) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fetch(s)
+	for i := range s.Subscriptions {
+		sub := &s.Subscriptions[i]
+		known := r.subs[key{sub.Client, sub.Filter}]
+		if known != nil && r.stillHeld(known) && known.since < sub.Since.UnixMilli() {
+			sub.Since = time.UnixMilli(known.since)
+			sub.SinceExact = known.exact
+		}
+	}
+}
+
+// stillHeld reports whether a subscription is known, and was never proved gone.
+func (r *Recorder) stillHeld(s *subscription) bool { return s.last != 0 && s.last >= r.complete }
+
+// fetch looks up the subscriptions that are not in memory. If it cannot, they
+// are left out for now, so that a stored age is never overwritten unread.
+func (r *Recorder) fetch(s *model.Snapshot) {
+	var missing []key
+	for i := range s.Subscriptions {
+		sub := &s.Subscriptions[i]
+		k := key{sub.Client, sub.Filter}
+		if !sub.Self && r.subs[k] == nil {
+			missing = append(missing, k)
+		}
+	}
+	r.lookupErr = nil
+	if len(missing) == 0 {
+		return
+	}
+	if r.db != nil {
+		r.lookupErr = r.lookUp(r.db, missing)
+		return
+	}
+	// A full disk can still be read.
+	r.lookupErr = view(r.path, func(tx *sql.Tx) error { return r.lookUp(tx, missing) })
+	if errors.Is(r.lookupErr, errEmpty) {
+		r.lookupErr = nil
+		for _, k := range missing {
+			r.subs[k] = new(subscription)
+		}
+	}
+}
+
+// preparer is a database or a transaction.
+type preparer interface {
+	Prepare(query string) (*sql.Stmt, error)
+}
+
+func (r *Recorder) lookUp(db preparer, keys []key) error {
+	query, err := db.Prepare(`SELECT since, since_exact, appeared, last_seen FROM subscriptions
+		WHERE broker = (SELECT id FROM brokers WHERE name = ?) AND client = ? AND filter = ? AND gone IS NULL`)
+	if err != nil {
+		return err
+	}
+	defer query.Close()
+	for _, k := range keys {
+		known := new(subscription)
+		err := query.QueryRow(r.Broker, k.client, k.filter).Scan(&known.since, &known.exact, &known.first, &known.last)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		r.subs[k] = known
+	}
+	return nil
+}
