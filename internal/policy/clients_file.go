@@ -151,7 +151,8 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 		if line == l.headerLine {
 			header = row
 		}
-		if line <= l.headerLine || slices.Equal(row, header) {
+		isFence := len(row) == 1 && strings.TrimSpace(row[0]) == "```" // copied from a wiki or a chat
+		if line <= l.headerLine || slices.Equal(row, header) || isFence {
 			continue
 		}
 		e, err := l.entry(row)
@@ -172,7 +173,7 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 
 func (l layout) entry(row []string) (ClientEntry, error) {
 	if l.hasOpenQuote(row) {
-		return ClientEntry{}, errors.New("a quote is not closed, so the rows below run into this one")
+		return ClientEntry{}, errors.New("a quote is not closed, so the rows below run into this one; or the ID has a line break")
 	}
 	e := ClientEntry{ID: cell(row, l.id), Owner: cell(row, l.owner)}
 	if e.ID == "" {

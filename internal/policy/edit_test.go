@@ -41,6 +41,7 @@ func TestClientListAsPeopleSaveIt(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":        clean,
 		"Excel UTF-8":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"code block":   "```csv\n" + clean + "```\n",
 		"Excel ANSI":   strings.ReplaceAll(clean, "ü", "\xfc"),
 		"late accent":  strings.Repeat("x", 2000) + "\n" + clean,
 		"semicolons":   "sep=;\nDevice list, Plant A;;\n;;\nNo.;Client ID;Role;OWNER\n1; hist-1 ;Historian;Müller\n;;;\n2;=\"007\"\n3;a,b;HMI;OT;\n",
