@@ -133,3 +133,16 @@ func BenchmarkReview(b *testing.B) {
 		})
 	}
 }
+
+func TestAPathAboveALinkedFolder(t *testing.T) {
+	p := newPlant(t)
+	folder := filepath.Dir(p.path)
+	link := filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Mkdir(filepath.Join(folder, "below"), 0o700))
+	require.NoError(t, os.Symlink(filepath.Join(folder, "below"), link))
+	t.Chdir(link)
+	p.path = "../history.db"
+	p.audit()
+	p.path = filepath.Join(folder, "history.db")
+	require.Equal(t, 1, p.rows("hours"))
+}

@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"net/url"
+	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -15,7 +17,7 @@ import (
 
 // Open opens a file with URI options such as "mode=ro". Any character may be in its path.
 func Open(path, options string) (*sql.DB, error) {
-	abs, err := filepath.Abs(path)
+	abs, err := absolute(path)
 	if err != nil {
 		return nil, err
 	}
@@ -25,6 +27,19 @@ func Open(path, options string) (*sql.DB, error) {
 		RawQuery: options + "&_pragma=busy_timeout(10000)",
 	}
 	return sql.Open("sqlite", uri.String())
+}
+
+// absolute leads to the file that the system would open. filepath.Abs alone does
+// not, where a .. follows a symbolic link in the path or in the working folder.
+func absolute(path string) (string, error) {
+	if runtime.GOOS == "windows" { // which shortens a path as Abs does
+		return filepath.Abs(path)
+	}
+	if filepath.IsAbs(path) {
+		return path, nil
+	}
+	folder, err := os.Getwd()
+	return folder + "/" + path, err
 }
 
 // Querier is a database or a transaction.
