@@ -17,9 +17,9 @@ func onFullDisk(t *testing.T, before string) *process {
 	}
 	log := bt.WriteFile(t, "broker.log", "1700000000: New client connected from 127.0.0.1:5 as laptop (p2, c1, k60).\n1700000000: laptop 0 site/#\n")
 	script := `audit() { mqttaudit audit --log "$0" --history disk/h.db; }
-		mkdir disk && mount -t tmpfs -o size=512k none disk || exit 9
+		mkdir disk && mount -t tmpfs -o size=512k,nr_inodes=16 none disk || exit 9
 		` + before + `
-		cat /dev/zero >disk/filler 2>/dev/null
+		cat /dev/zero 2>/dev/null >disk/filler
 		audit`
 	p := command(t)
 	sh := exec.CommandContext(t.Context(), "unshare", "-rm", "sh", "-c", script, log)
@@ -33,7 +33,13 @@ func onFullDisk(t *testing.T, before string) *process {
 
 func TestAFullDiskCostsNoResult(t *testing.T) {
 	t.Parallel()
-	for name, before := range map[string]string{"new history": "", "old history": "audit >/dev/null"} {
+	const useUpNames = "for n in $(seq 16); do touch disk/$n 2>/dev/null; done"
+	for name, before := range map[string]string{
+		"new history":            "",
+		"old history":            "audit >/dev/null",
+		"new history, no inodes": useUpNames,
+		"old history, no inodes": "audit >/dev/null; " + useUpNames,
+	} {
 		t.Run(name, func(t *testing.T) {
 			p := onFullDisk(t, before)
 			require.Equal(t, 2, p.wait(), p.stderr.String())

@@ -3,6 +3,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	_ "embed"
 	"encoding/binary"
@@ -12,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 
+	"mqttaudit/internal/input"
 	"mqttaudit/internal/sqlite"
 )
 
@@ -132,12 +134,32 @@ func create(path string) (*sql.DB, error) {
 	})
 	if err != nil {
 		_ = db.Close()
+		if sqlite.CannotOpen(err) {
+			err = cmp.Or(trySideFiles(path), err)
+		}
 		return nil, err
 	}
 	// Only now, so that the IDs are in the file's own header. If another process
 	// is in the way, the old journal is as safe, and the next run switches.
 	_, _ = db.Exec("PRAGMA journal_mode = WAL")
 	return db, nil
+}
+
+// trySideFiles finds out what SQLite does not say: why it cannot make a file
+// beside the history. A disk that has no room for another name fails here.
+func trySideFiles(path string) error {
+	for _, side := range sqlite.SideFiles(input.FollowLinks(path)) {
+		f, err := os.OpenFile(side, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		_ = f.Close()
+		// Left in place: another process may have opened it already, and an empty one is harmless.
+	}
+	return nil
 }
 
 // view runs queries on one consistent state of a history.

@@ -82,6 +82,9 @@ func IsWriteFailure(err error) bool {
 	return hasCode(err, codes.SQLITE_IOERR_WRITE) || hasCode(err, codes.SQLITE_IOERR_SHMOPEN)
 }
 
+// CannotOpen reports whether SQLite could not open or make one of its files.
+func CannotOpen(err error) bool { return hasCode(err, codes.SQLITE_CANTOPEN) }
+
 func hasCode(err error, code int) bool {
 	failure, ok := errors.AsType[*driver.Error](err)
 	return ok && failure.Code() == code
