@@ -60,7 +60,7 @@ func (e *Endpoint) dial(ctx context.Context) (net.Conn, *socket, error) {
 		stream, err = e.handshake(ctx, stream)
 	}
 	if err == nil && address.IsWebSocket(e.URL) {
-		stream, err = e.upgrade(ctx, stream)
+		stream, err = e.openWebSocket(ctx, stream)
 	}
 	if err != nil {
 		_ = tcp.Close()
@@ -101,10 +101,11 @@ func (e upgradeError) Error() string {
 	return fmt.Sprintf("the WebSocket was refused with HTTP %d: check the path (often /mqtt) and --header", int(e))
 }
 
-// upgrade opens a WebSocket on a connection that is already secured, if need be.
-func (e *Endpoint) upgrade(ctx context.Context, conn net.Conn) (net.Conn, error) {
+// openWebSocket opens a WebSocket on a connection that is already secured, if need be.
+func (e *Endpoint) openWebSocket(ctx context.Context, conn net.Conn) (net.Conn, error) {
 	u := *e.URL
-	u.Scheme, u.User = "ws", nil
+	u.Scheme = "ws"
+	u.User = nil
 	ws, reply, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		Subprotocols: []string{"mqtt"},
 		HTTPHeader:   e.Header,

@@ -39,15 +39,28 @@ func (p *Probe) Peek(ctx context.Context, path string) (Message, error) {
 
 func (p *Probe) offer(batch []wire.Publish) {
 	want := p.peek.Load()
-	for i := 0; want != nil && i < len(batch); i++ {
-		if m := &batch[i]; topic.Match(want.path, m.Name()) && p.peek.CompareAndSwap(want, nil) {
-			want.found <- Message{string(m.Topic), bytes.Clone(m.Payload[:min(len(m.Payload), maxPeek)]), int(m.PayloadLen)}
+	if want == nil {
+		return
+	}
+	for i := range batch {
+		m := &batch[i]
+		if !topic.Match(want.path, m.Name()) {
+			continue
 		}
+		first := p.peek.CompareAndSwap(want, nil) // another lane may have one too
+		if first {
+			start := m.Payload[:min(len(m.Payload), maxPeek)]
+			want.found <- Message{Topic: string(m.Topic), Payload: bytes.Clone(start), Size: int(m.PayloadLen)}
+		}
+		return
 	}
 }
 
 // wantPayload says which payloads to gather when a read cuts them.
 func (p *Probe) wantPayload(name []byte) bool {
+	if isBrokers(name) || sparkplug.Is(name) {
+		return true
+	}
 	want := p.peek.Load()
-	return isBrokers(name) || sparkplug.Is(name) || want != nil && topic.Match(want.path, string(name))
+	return want != nil && topic.Match(want.path, string(name))
 }

@@ -22,7 +22,8 @@ const (
 	// A flood is sampled for this many messages, and two more for each topic.
 	floodSample = 10_000
 	// maxSampled is the most filters to sample one by one; past it, the branches are.
-	maxSampled = 50
+	maxSampled      = 50
+	floodCheckEvery = 200 * time.Millisecond
 )
 
 type sampler struct {
@@ -33,27 +34,33 @@ type sampler struct {
 
 // Sample asks for the publishers' QoS under these paths, within the branches.
 func (p *Probe) Sample(paths []string) {
-	measured := p.measuredPaths()
-	var within []string
+	p.sampler.want(within(paths, p.measuredPaths()))
+}
+
+// within narrows paths to the branches.
+func within(paths, branches []string) []string {
+	var narrowed []string
 	for _, path := range paths {
-		for _, branch := range measured {
-			if both, ok := topic.Intersect(path, branch); ok && len(within) <= maxSampled && !topic.Covered(within, both) {
-				within = append(within, both)
+		for _, branch := range branches {
+			both, overlap := topic.Intersect(path, branch)
+			if overlap && !topic.Covered(narrowed, both) {
+				narrowed = append(narrowed, both)
+			}
+			if len(narrowed) > maxSampled {
+				return branches
 			}
 		}
 	}
-	if len(within) > maxSampled {
-		within = measured
-	}
-	s := &p.sampler
+	return narrowed
+}
+
+func (s *sampler) want(paths []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fresh := slices.ContainsFunc(within, func(path string) bool { return !topic.Covered(s.paths, path) })
-	if s.paths = within; fresh {
-		select {
-		case s.changed <- struct{}{}:
-		default:
-		}
+	wider := slices.ContainsFunc(paths, func(path string) bool { return !topic.Covered(s.paths, path) })
+	s.paths = paths
+	if wider {
+		nudge(s.changed)
 	}
 }
 
@@ -63,77 +70,113 @@ func (s *sampler) wanted() []string {
 	return topic.WidestFirst(s.paths)
 }
 
+// sample runs rounds until the context ends.
 func (p *Probe) sample(ctx context.Context) {
-	id, retry := p.Endpoint.NewID(), firstBackoff
-	for rest := sampleRest; ; {
+	id := p.Endpoint.NewID()
+	rest := sampleRest
+	backoff := firstBackoff
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-p.sampler.changed:
 		case <-time.After(rest):
 		}
-		if len(p.sampler.wanted()) == 0 || p.sampleOnce(ctx, id) {
-			rest, retry = sampleRest, firstBackoff
+		finished := true
+		if len(p.sampler.wanted()) > 0 {
+			finished = (&round{probe: p}).run(ctx, id)
+		}
+		if finished {
+			rest = sampleRest
+			backoff = firstBackoff
 		} else {
-			retry = min(4*retry, sampleRest)
-			rest = retry
+			backoff = min(4*backoff, sampleRest)
+			rest = backoff
 		}
 	}
 }
 
-// sampleOnce reports whether the round ran to its end.
-func (p *Probe) sampleOnce(ctx context.Context, id string) bool {
-	var seen atomic.Int64
-	var downgraded atomic.Bool
-	c, err := p.open(ctx, id, Receiver{Publishes: func(batch []wire.Publish) {
-		seen.Add(int64(len(batch)))
-		if !downgraded.Load() {
-			p.Counter.NoteQoS(slices.DeleteFunc(batch, func(m wire.Publish) bool { return m.Retain }))
-		}
-	}})
+// round is one connection of the sampler.
+type round struct {
+	probe *Probe
+	conn  *Conn
+	asked []string
+	began time.Time
+
+	seen       atomic.Int64
+	downgraded atomic.Bool // granted QoS 0, at which everything would look like QoS 0
+}
+
+// run reports whether the round ran to its end.
+func (r *round) run(ctx context.Context, id string) bool {
+	conn, err := r.probe.open(ctx, id, Receiver{Publishes: r.publishes})
 	if err != nil {
 		return false
 	}
-	defer p.shut(c)
-	if c.Capabilities != nil && c.Capabilities.MaxQoS == 0 {
+	defer r.probe.shut(conn)
+	if conn.Capabilities != nil && conn.Capabilities.MaxQoS == 0 {
 		return true
 	}
-
-	var asked []string
-	ask := func(path string) bool {
-		a := p.subscribe(ctx, c, Request{Path: path, QoS1: true})
-		if a.granted() && a.code == 0 { // everything would look like QoS 0
-			downgraded.Store(true)
-		}
-		asked = append(asked, path)
-		return a.granted()
-	}
-	check := time.NewTicker(200 * time.Millisecond)
+	r.conn = conn
+	r.began = time.Now()
+	r.askWanted(ctx)
+	check := time.NewTicker(floodCheckEvery)
 	defer check.Stop()
-	for began, fresh := time.Now(), true; time.Since(began) < sampleFor; {
-		for _, path := range p.sampler.wanted() {
-			if !fresh || topic.Covered(asked, path) || ask(path) {
-				continue
-			}
-			for _, branch := range p.measuredPaths() { // an ACL may allow the branch, but nothing narrower
-				if topic.Covers(branch, path) && !slices.Contains(asked, branch) {
-					ask(branch)
-				}
-			}
-		}
+	for time.Since(r.began) < sampleFor {
 		select {
 		case <-ctx.Done():
 			return true
-		case <-c.Done():
+		case <-conn.Done():
 			return false
-		case <-p.sampler.changed:
-			fresh = true
+		case <-r.probe.sampler.changed:
+			r.askWanted(ctx)
 		case <-check.C:
-			fresh = false
-		}
-		if n := seen.Load(); !fresh && n > floodSample+2*int64(p.Counter.Topics()) && float64(n) > floodRate*time.Since(began).Seconds() {
-			break
+			if r.flooded() {
+				return true
+			}
 		}
 	}
 	return true
+}
+
+func (r *round) publishes(batch []wire.Publish) {
+	r.seen.Add(int64(len(batch)))
+	if r.downgraded.Load() {
+		return
+	}
+	live := slices.DeleteFunc(batch, func(m wire.Publish) bool { return m.Retain })
+	r.probe.Counter.NoteQoS(live)
+}
+
+func (r *round) flooded() bool {
+	seen := r.seen.Load()
+	enough := floodSample + 2*int64(r.probe.Counter.Topics())
+	return seen > enough && float64(seen) > floodRate*time.Since(r.began).Seconds()
+}
+
+func (r *round) askWanted(ctx context.Context) {
+	for _, path := range r.probe.sampler.wanted() {
+		if topic.Covered(r.asked, path) {
+			continue
+		}
+		granted := r.ask(ctx, path)
+		if granted {
+			continue
+		}
+		// An ACL may allow the branch, but nothing narrower.
+		for _, branch := range r.probe.measuredPaths() {
+			if topic.Covers(branch, path) && !slices.Contains(r.asked, branch) {
+				r.ask(ctx, branch)
+			}
+		}
+	}
+}
+
+func (r *round) ask(ctx context.Context, path string) (granted bool) {
+	r.asked = append(r.asked, path)
+	a := r.probe.subscribe(ctx, r.conn, Request{Path: path, QoS1: true})
+	if a.granted() && a.code == 0 {
+		r.downgraded.Store(true)
+	}
+	return a.granted()
 }

@@ -40,7 +40,8 @@ type napper struct{ *socket }
 
 func (s napper) Read(p []byte) (int, error) {
 	if s.short && s.mayNap {
-		s.nap = max(minNap, min(maxNap, 2*s.nap, s.nap*messagesPerNap/time.Duration(s.messages+1)))
+		fitting := s.nap * messagesPerNap / time.Duration(s.messages+1)
+		s.nap = max(minNap, min(fitting, 2*s.nap, maxNap))
 		s.messages = 0
 		time.Sleep(s.nap)
 	}

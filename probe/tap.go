@@ -2,7 +2,7 @@ package probe
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"net"
@@ -13,18 +13,8 @@ import (
 	"mqttaudit/internal/wire"
 )
 
-const (
-	pingEvery = 3 * time.Second
-	// deadAfter is how long a broker may be silent, though pinged.
-	deadAfter = 8 * time.Second
-	// leaveTimeout is how long a broker gets to act on a DISCONNECT.
-	leaveTimeout = time.Second
-)
-
-var (
-	errSilent  = errors.New("the broker stopped answering")
-	errNotMQTT = errors.New("the reply is not MQTT: check the port, and whether it needs mqtts:// or ws://")
-)
+// leaveTimeout is how long a broker gets to act on a DISCONNECT.
+const leaveTimeout = time.Second
 
 // tap stands between paho and the network. It hands PUBLISH packets to a
 // Receiver in place, so that paho sees only control packets, and translates
@@ -55,10 +45,16 @@ type tap struct {
 	outbox []byte
 }
 
-func newTap(stream net.Conn, raw *socket, v5 bool, r Receiver) *tap {
-	t := &tap{Conn: stream, raw: raw, receiver: r, buf: make([]byte, readSize), pongs: make(chan struct{}, 1), closed: make(chan struct{})}
-	t.scanner = wire.Scanner{V5: v5, WantPayload: r.WantPayload}
-	return t
+func newTap(stream net.Conn, raw *socket, protocol Protocol, r Receiver) *tap {
+	return &tap{
+		Conn:     stream,
+		raw:      raw,
+		receiver: r,
+		scanner:  wire.Scanner{V5: protocol == V5, WantPayload: r.WantPayload},
+		buf:      make([]byte, readSize),
+		pongs:    make(chan struct{}, 1),
+		closed:   make(chan struct{}),
+	}
 }
 
 // Read runs on paho's reader goroutine, and does all the counting.
@@ -67,75 +63,85 @@ func (t *tap) Read(p []byte) (int, error) {
 		if t.readErr != nil {
 			return 0, t.readErr
 		}
-		n, err := t.Conn.Read(t.buf)
-		now := pauses.check() // before the counting, as this may be a backlog
-		if n > 0 {
-			t.lastRead.Store(int64(now))
-		}
-		if t.leaving.Load() {
-			t.raw.mayNap = false
-			t.readErr = err
-			continue
-		}
-		if !t.accepted.Load() && n > 0 && t.scanner.Buffered() == 0 && wire.Type(t.buf[0]>>4) != wire.Connack {
-			return 0, errNotMQTT
-		}
-		if t.readErr = t.scanner.Feed(t.buf[:n], &t.batch, t); t.readErr == nil {
-			t.readErr = err
-		}
-		t.garbled.Store(errors.Is(t.readErr, wire.ErrMalformed))
-		if len(t.acks) > 0 {
-			t.raw.mayNap = t.raw.mayNap && t.scanner.V5 // 3.1.1 allows few in flight
-			t.send(t.acks)
-			t.acks = t.acks[:0]
-		}
+		t.readErr = t.readOnce()
 	}
 	return t.inbox.Read(p)
+}
+
+func (t *tap) readOnce() error {
+	n, readErr := t.Conn.Read(t.buf)
+	now := pauses.check() // before the counting, as this may be a backlog
+	if t.leaving.Load() {
+		t.raw.mayNap = false
+		return readErr
+	}
+	if n == 0 {
+		return readErr
+	}
+	t.lastRead.Store(int64(now))
+	atStart := !t.accepted.Load() && t.scanner.Buffered() == 0
+	if atStart && wire.Type(t.buf[0]>>4) != wire.Connack {
+		return errNotMQTT
+	}
+	scanErr := t.scanner.Feed(t.buf[:n], &t.batch, t)
+	t.garbled.Store(errors.Is(scanErr, wire.ErrMalformed))
+	t.sendAcks()
+	return cmp.Or(scanErr, readErr)
+}
+
+func (t *tap) sendAcks() {
+	if len(t.acks) == 0 {
+		return
+	}
+	if !t.scanner.V5 { // 3.1.1 allows few in flight
+		t.raw.mayNap = false
+	}
+	t.send(t.acks)
+	t.acks = t.acks[:0]
 }
 
 // Publishes implements wire.Handler. The probe never asks for QoS 2.
 func (t *tap) Publishes(batch []wire.Publish) {
 	for i := range batch {
 		if batch[i].QoS > 0 {
-			t.acks = binary.BigEndian.AppendUint16(append(t.acks, byte(wire.Puback)<<4, 2), batch[i].ID)
+			t.acks = append(t.acks, byte(wire.Puback)<<4, 2)
+			t.acks = binary.BigEndian.AppendUint16(t.acks, batch[i].ID)
 		}
 	}
-	t.raw.mayNap, t.raw.messages = true, t.raw.messages+len(batch)
+	t.raw.mayNap = true
+	t.raw.messages += len(batch)
 	t.receiver.Publishes(batch)
 }
 
 // Control implements wire.Handler.
 func (t *tap) Control(first byte, body []byte) error {
 	t.raw.mayNap = false
-	v5, noProperties := t.scanner.V5, []byte{0}
-	parts := [][]byte{body}
-	switch kind := wire.Type(first >> 4); {
-	case kind == wire.Pingresp:
-		select {
-		case t.pongs <- struct{}{}:
-		default:
-		}
+	switch kind := wire.Type(first >> 4); kind {
+	case wire.Pingresp:
+		nudge(t.pongs)
 		return nil
-	case kind == wire.Disconnect:
+	case wire.Disconnect:
 		if len(body) > 0 {
 			t.goodbye.Store(uint32(body[0]))
 		}
-		return errors.New("the broker closed the connection")
-	case len(body) < 2 || kind != wire.Connack && kind != wire.Suback && kind != wire.Unsuback:
-		return wire.ErrMalformed
-	case kind == wire.Connack:
-		// A broker that lacks MQTT 5 refuses it in 3.1.1's words.
-		t.accepted.Store(true)
-		if len(body) == 2 || body[1] == 1 {
-			parts = [][]byte{{body[0], byte(wire.ConnackCode(body[1]))}, noProperties}
+		return errGoodbye
+	case wire.Connack, wire.Suback, wire.Unsuback:
+		if len(body) < 2 {
+			return wire.ErrMalformed
 		}
-	case !v5 && kind == wire.Unsuback:
-		parts = [][]byte{body, noProperties, {0}}
-	case !v5:
-		parts = [][]byte{body[:2], noProperties, body[2:]}
+		t.accepted.Store(true)
+		t.inbox.Write(wire.Append(nil, first, upgrade(kind, body, t.scanner.V5)...))
+		return nil
 	}
-	t.inbox.Write(wire.Append(nil, first, parts...))
-	return nil
+	return wire.ErrMalformed
+}
+
+// nudge signals on a channel with room for one, unless a signal is waiting there.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 // Lock, Write and Unlock gather one packet from paho, and send it whole.
@@ -196,52 +202,6 @@ func (t *tap) leave() {
 	})
 }
 
-// downgrade rewrites one of paho's packets as MQTT 3.1.1.
-func downgrade(packet []byte) []byte {
-	_, n := wire.Varint(packet[1:])
-	f := wire.Fields{Rest: packet[1+n:]}
-	var head []byte
-	switch wire.Type(packet[0] >> 4) {
-	case wire.Connect:
-		head = f.Take(10)
-		head[6] = 4 // the protocol level
-	case wire.Subscribe:
-		head = f.Take(2)
-		packet[len(packet)-1] &= 3 // of the one filter's options, only QoS exists
-	case wire.Unsubscribe:
-		head = f.Take(2)
-	default:
-		return []byte{packet[0], 0}
-	}
-	f.Properties(true)
-	return wire.Append(nil, packet[0], head, f.Rest)
-}
-
 func (t *tap) ping() { t.send([]byte{byte(wire.Pingreq) << 4, 0}) }
 
 func (t *tap) silence() time.Duration { return time.Since(epoch) - time.Duration(t.lastRead.Load()) }
-
-// pinger replaces paho's, which cannot see the messages and so would take a
-// backlog for a dead connection.
-type pinger struct{ *tap }
-
-func (p pinger) Run(ctx context.Context, _ net.Conn, keepAlive uint16) error {
-	every := pingEvery
-	if keepAlive > 0 { // the broker may have shortened it
-		every = min(every, time.Duration(keepAlive)*time.Second)
-	}
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-			pauses.check()
-			if p.silence() > deadAfter && !p.leaving.Load() {
-				return errSilent
-			}
-			p.ping()
-		}
-	}
-}

@@ -12,28 +12,21 @@ import (
 )
 
 func (d *diagnosis) conclude() {
-	got, waited := d.own.arrived(), show.Number(time.Since(d.began).Seconds())+" s"
+	got := d.own.arrived()
+	waited := show.Number(time.Since(d.began).Seconds()) + " s"
 	if got.live > 0 {
 		d.receives(got)
 		return
 	}
 	found, all := d.rank()
-	if d.unsent {
-		if len(found) > 0 && !found[0].Doubtful() {
-			d.suggest(d.Filter, found, all)
-		} else {
-			d.repair()
-		}
-		return
-	}
-
 	d.Verdict = model.Silent
 	d.step("Nothing live arrived in %s, and %s.", waited, show.Plural(got.retained, "retained message"))
-	if d.compared(got) {
+	d.compare(got)
+	if len(d.Causes) > 0 {
 		return
 	}
 	if got.retained > 0 {
-		d.cause("retained-only", "it gets %s, such as %s, but nothing live came in %s. Many devices report only on change; listen for longer with --for",
+		d.cause(retainedOnly, "it gets %s, such as %s, but nothing live came in %s. Many devices report only on change; listen for longer with --for",
 			show.Plural(got.retained, "retained message"), got.topic, waited)
 		return
 	}
@@ -43,7 +36,7 @@ func (d *diagnosis) conclude() {
 		d.suggest(d.Filter, found, all)
 	}
 	if withheld != "" {
-		d.cause("acl-silent", "suspected: %s, so an ACL may grant the filter and withhold its messages. Make sure with --compare-username", withheld)
+		d.cause(aclSilent, "suspected: %s, so an ACL may grant the filter and withhold its messages. Make sure with --compare-username", withheld)
 	}
 	if len(d.Suggestions) == 0 {
 		d.nothingNear(all, waited, withheld != "")
@@ -54,7 +47,7 @@ func (d *diagnosis) receives(got arrivals) {
 	d.Verdict = model.Receives
 	d.step("It receives: a live message came on %s after %s s.", got.topic, show.Number(got.at.Sub(d.began).Seconds()))
 	if len(d.views) > 1 {
-		widest := d.views[len(d.views)-1]
+		widest := d.widest()
 		widest.collect()
 		d.partial(d.path, widest.topics())
 	}
@@ -68,31 +61,30 @@ func (d *diagnosis) receives(got arrivals) {
 	d.step("%s", advice)
 }
 
-// compared reports whether the second login or broker settles it.
-func (d *diagnosis) compared(own arrivals) bool {
+// compare gives the cause if the second login or broker gets more.
+func (d *diagnosis) compare(own arrivals) {
 	if d.other == nil {
-		return false
+		return
 	}
 	theirs := d.other.arrived()
 	if theirs.live == 0 && theirs.retained <= own.retained {
 		d.step("Nothing more arrived at %s %s either.", d.Compare, login(d.Compare))
-		return false
+		return
 	}
 	d.step("At %s %s, %s arrived.", d.Compare, login(d.Compare), theirs.topic)
 	if d.Compare.String() == d.Endpoint.String() {
-		d.cause("acl-silent", "the broker grants the filter and then withholds its messages: they arrive %s, but not %s. Give this login read access to %s",
+		d.cause(aclSilent, "the broker grants the filter and then withholds its messages: they arrive %s, but not %s. Give this login read access to %s",
 			login(d.Compare), login(d.Endpoint), d.path)
 	} else {
-		d.cause("other-broker", "%s arrives at %s, but not at %s: the two are different brokers or tenants, or listeners with different mount points or ACLs",
+		d.cause(otherBroker, "%s arrives at %s, but not at %s: the two are different brokers or tenants, or listeners with different mount points or ACLs",
 			theirs.topic, d.Compare, d.Endpoint)
 	}
-	return true
 }
 
 // withheld words the evidence that the broker takes in traffic which this login
 // does not get from #, or is empty.
 func (d *diagnosis) withheld() string {
-	widest := d.views[len(d.views)-1]
+	widest := d.widest()
 	if widest.path != "#" {
 		return ""
 	}
@@ -102,13 +94,7 @@ func (d *diagnosis) withheld() string {
 			seen += t.Rate
 		}
 	}
-	before, after := d.before.Counters, d.own.broker().Counters
-	seconds := float64(after[model.StatUptime] - before[model.StatUptime])
-	// The one-minute load lags, so it takes a larger difference.
-	rate, enough := float64(after[model.StatReceivedLastMinute])/60, 0.5
-	if _, counted := before[model.StatReceived]; counted && seconds > 0 {
-		rate, enough = float64(after[model.StatReceived]-before[model.StatReceived])/seconds, 0.75
-	}
+	rate, enough := intake(d.before.Counters, d.own.broker().Counters)
 	const fewMessages = 5
 	if seen >= enough*rate || (rate-seen)*time.Since(d.began).Seconds() < fewMessages {
 		return ""
@@ -116,25 +102,37 @@ func (d *diagnosis) withheld() string {
 	return fmt.Sprintf("the broker takes in about %s, and this login gets %s of them from #", show.Rate(rate), show.Rate(seen))
 }
 
+// intake is the messages a second that the broker takes in, and the share of
+// them that a login which is denied nothing would get at least.
+func intake(before, after map[model.Stat]int64) (rate, enough float64) {
+	seconds := float64(after[model.StatUptime] - before[model.StatUptime])
+	if received, counted := before[model.StatReceived]; counted && seconds > 0 {
+		return float64(after[model.StatReceived]-received) / seconds, 0.75
+	}
+	// The one-minute load lags, so it takes a larger difference.
+	return float64(after[model.StatReceivedLastMinute]) / 60, 0.5
+}
+
 func (d *diagnosis) nothingNear(all Topics, waited string, suspect bool) {
-	d.Branches = branches(all, d.views[len(d.views)-1].live.Totals().Seconds)
-	widest := d.views[len(d.views)-1].path
+	d.Branches = branches(all, d.widest().live.Totals().Seconds)
+	widest := d.widest().path
 	where := fmt.Sprintf("%s (%s) %s", d.Endpoint, d.before.Label(), login(d.Endpoint))
-	switch longer := suggest.Stretch(topic.Path(d.Filter), all.names); {
+	longer := suggest.Stretch(d.path, all.names)
+	switch {
 	case longer != "":
-		longer = strings.TrimSuffix(d.Filter, topic.Path(d.Filter)) + longer
+		longer = strings.TrimSuffix(d.Filter, d.path) + longer
 		d.Suggestions = append(d.Suggestions, longer)
-		d.cause("no-match", "a + stands for exactly one level; %s matches topics that arrive at %s", longer, where)
+		d.cause(noMatch, "a + stands for exactly one level; %s matches topics that arrive at %s", longer, where)
 	case len(d.Branches) > 0:
 		d.step("Nothing like the filter was published.")
-		d.cause("no-match", "other topics arrive at %s, but none is near this filter. Its publisher may have been quiet for these %s, be on another broker, or be denied", where, waited)
+		d.cause(noMatch, "other topics arrive at %s, but none is near this filter. Its publisher may have been quiet for these %s, be on another broker, or be denied", where, waited)
 	case widest != "#":
-		d.cause("no-match", "nothing arrived at %s, but this login may not listen widely enough to tell why; try one that may read #", where)
+		d.cause(noMatch, "nothing arrived at %s, but this login may not listen widely enough to tell why; try one that may read #", where)
 	case !suspect:
-		d.cause("no-traffic", "nothing at all arrived at %s in %s. The publisher may be on another broker or tenant (try --compare URL), "+
+		d.cause(noTraffic, "nothing at all arrived at %s in %s. The publisher may be on another broker or tenant (try --compare URL), "+
 			"or be denied: MQTT 3.1.1 acknowledges a publish that it denies", where, waited)
 		if len(d.before.Counters) == 0 {
-			d.cause("acl-silent", "possible: the broker gave no counts to rule out an ACL that withholds everything. Make sure with --compare-username")
+			d.cause(aclSilent, "possible: the broker gave no counts to rule out an ACL that withholds everything. Make sure with --compare-username")
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -55,30 +54,12 @@ func (all Topics) names(yield func(string) bool) {
 	}
 }
 
-// notes gathers a Diagnosis.
-type notes struct {
-	*model.Diagnosis
-	progress func(step string)
-}
-
-func (n *notes) step(format string, args ...any) {
-	step := fmt.Sprintf(format, args...)
-	if n.Steps = append(n.Steps, step); n.progress != nil {
-		n.progress(step)
-	}
-}
-
-func (n *notes) cause(code, format string, args ...any) {
-	if c := (model.Cause{Code: code, Detail: fmt.Sprintf(format, args...)}); !slices.Contains(n.Causes, c) {
-		n.Causes = append(n.Causes, c)
-	}
-}
-
 // suggest records corrections of a filter, and the best one's faults as causes.
 func (n *notes) suggest(filter string, found []suggest.Correction, all Topics) {
 	prefix := strings.TrimSuffix(filter, topic.Path(filter))
 	// # always matches, and is what an audit hunts.
-	if narrower := slices.DeleteFunc(slices.Clone(found), func(c suggest.Correction) bool { return c.Path == "#" }); len(narrower) > 0 {
+	narrower := slices.DeleteFunc(slices.Clone(found), func(c suggest.Correction) bool { return c.Path == "#" })
+	if len(narrower) > 0 {
 		found = narrower
 	}
 	found = found[:min(len(found), maxSuggestions)]
@@ -91,22 +72,26 @@ func (n *notes) suggest(filter string, found []suggest.Correction, all Topics) {
 		}
 	}
 	for i, c := range found {
-		if matches[i].Filter = prefix + c.Path; topic.Validate(matches[i].Filter) != nil {
-			matches[i].Filter = suggest.Repair(matches[i].Filter)
+		corrected := prefix + c.Path
+		if topic.Validate(corrected) != nil {
+			corrected = suggest.Repair(corrected)
 		}
-		n.Suggestions = append(n.Suggestions, matches[i].Filter)
+		matches[i].Filter = corrected
+		n.Suggestions = append(n.Suggestions, corrected)
 	}
 	n.Matches = append(n.Matches, matches...)
 	if len(n.Alignment) == 0 {
 		n.Alignment = found[0].Steps
 	}
 	for _, s := range found[0].Faults() {
-		n.cause(string(s.Fault), "%s", suggest.Explain(s))
+		n.cause(causeCode(s.Fault), "%s", suggest.Explain(s))
 	}
 }
 
 func add(m *model.Match, t rates.Topic) {
-	if m.Topics, m.Rate = m.Topics+1, m.Rate+t.Rate; t.Messages == 0 {
+	m.Topics++
+	m.Rate += t.Rate
+	if t.Messages == 0 {
 		m.Retained++
 	}
 }
@@ -117,16 +102,18 @@ func (n *notes) partial(path string, all Topics) {
 		var missed []string
 		count := 0
 		for name := range all.names {
-			if topic.Match(c.Path, name) && !topic.Match(path, name) {
-				if count++; count <= maxSuggestions {
-					missed = append(missed, name)
-				}
+			if !topic.Match(c.Path, name) || topic.Match(path, name) {
+				continue
+			}
+			count++
+			if count <= maxSuggestions {
+				missed = append(missed, name)
 			}
 		}
 		if count > len(missed) {
 			missed = append(missed, show.Count(count-len(missed))+" more")
 		}
-		n.cause("partial-match", "it misses %s that %s would match: %s", show.Plural(count, "topic"), c.Path, show.List(missed, len(missed)))
+		n.cause(partialMatch, "it misses %s that %s would match: %s", show.Plural(count, "topic"), c.Path, show.List(missed, len(missed)))
 	}
 }
 
@@ -136,9 +123,13 @@ func branches(all Topics, seconds float64) []model.Match {
 	for _, b := range model.Divide(iter.Seq[rates.Topic](all), maxBranches) {
 		m := model.Match{Filter: b.Filter, Topics: b.Topics, Retained: b.Topics}
 		if b.Messages > 0 {
-			m.Rate, m.Retained = float64(b.Messages)/seconds, 0
+			m.Rate = float64(b.Messages) / seconds
+			m.Retained = 0
 		}
 		list = append(list, m)
 	}
 	return list
 }
+
+// hasLikely reports whether the best correction is more than a guess.
+func hasLikely(found []suggest.Correction) bool { return len(found) > 0 && !found[0].Doubtful() }

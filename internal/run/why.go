@@ -18,9 +18,11 @@ func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*
 	if c.Endpoint != nil && c.Endpoint.ClientID == id {
 		return nil, errors.New("--client-id cannot be the ID under diagnosis: connecting with it would throw that client off")
 	}
-	ctx, cancel := context.WithTimeout(ctx, limit-min(limit/20, 200*time.Millisecond))
+	ctx, cancel := diagnose.WithinLimit(ctx, limit)
 	defer cancel()
-	if c.StreamFor, c.Retained = limit, true; c.Branches == nil {
+	c.StreamFor = limit
+	c.Retained = true
+	if c.Branches == nil {
 		c.branchesFor = func(s *model.Snapshot) []string { return diagnose.Branches(s, id) }
 	}
 	r := New(c)
