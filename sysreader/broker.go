@@ -52,7 +52,7 @@ func IgnoresShare(name string) bool {
 
 // LacksQueuePrefix reports whether a product is known, and knows neither $queue/ nor $exclusive/.
 func LacksQueuePrefix(name string) bool {
-	return slices.ContainsFunc(products, func(p *product) bool { return p.name == name && !p.queuePrefix })
+	return name != "" && slices.ContainsFunc(products, func(p *product) bool { return p.name == name && !p.queuePrefix })
 }
 
 // identify records which product the broker is.
