@@ -91,8 +91,8 @@ func (p *Probe) connect(ctx context.Context) error {
 	}
 	err := p.data.connect(ctx)
 	bothUp := err == nil && (p.sys.alive(ctx) || p.sys.paused())
-	if bothUp || ctx.Err() != nil { // an audit that is cut short still has a result
-		return nil
+	if bothUp || ctx.Err() != nil {
+		return nil //nolint:nilerr // an audit that is cut short still has a result
 	}
 	p.sys.close()
 	p.data.close()
