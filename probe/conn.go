@@ -86,9 +86,10 @@ func (c *Conn) Subscribe(ctx context.Context, r Request) (wire.Code, error) {
 	return 0, ErrClosed
 }
 
-// Unsubscribe gives a filter up, and waits until the broker has.
-func (c *Conn) Unsubscribe(ctx context.Context, path string) {
-	_, _ = c.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{path}})
+// Unsubscribe gives a filter up, and waits for the broker, which may deny that.
+func (c *Conn) Unsubscribe(ctx context.Context, path string) (done bool) {
+	_, err := c.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{path}})
+	return err == nil
 }
 
 // Ping reports whether the broker still answers. By then, everything that it

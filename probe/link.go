@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
@@ -24,6 +25,7 @@ const (
 type link struct {
 	probe  *Probe
 	name   string
+	facts  model.Facts // what is missed while it is down
 	setUp  func(context.Context, *link) error
 	onLoss func()
 	ids    []string // reused, so that a new connection replaces a half-open one
@@ -101,6 +103,9 @@ func (l *link) connect(ctx context.Context) error {
 	l.closed = make(chan struct{})
 	l.uptime.connected(time.Now())
 	l.report()
+	if l.onLoss != nil { // it reads $SYS, so marks depend on it
+		l.probe.Store.BrokerReached()
+	}
 	return nil
 }
 
@@ -247,7 +252,7 @@ func (l *link) takeObserved(now time.Time) time.Duration {
 }
 
 func (l *link) report() {
-	gaps := l.uptime.gaps(l.name)
+	gaps := l.uptime.gaps(l.name, l.facts)
 	l.probe.record.outages(gaps)
 	if len(gaps) > 0 && l == l.probe.data {
 		l.probe.record.offline(l.uptime.offline())

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
 )
@@ -14,7 +14,7 @@ import (
 // ListenOptions says where a Listener connects, and who gets its messages.
 type ListenOptions struct {
 	Endpoint Endpoint
-	State    *model.State
+	Store    *evidence.Store
 	// Live and Retained count every message, the broker's own too.
 	Live, Retained *rates.Counter
 	// Watch sees each batch before it is counted, and must not change it.
@@ -38,7 +38,7 @@ type Listener struct {
 
 // Listen connects, and returns once the broker has described itself.
 func Listen(ctx context.Context, o ListenOptions) (*Listener, error) {
-	p := New(Options{Endpoint: o.Endpoint, State: o.State, Sys: o.Sys, SysFilters: o.SysFilters})
+	p := New(Options{Endpoint: o.Endpoint, Store: o.Store, Sys: o.Sys, SysFilters: o.SysFilters})
 	p.single = true
 	l := &Listener{options: o, probe: p, link: p.data, lane: &lane{probe: p}}
 	l.lane.rules.Store(&laneRules{live: o.Live, retained: o.Retained, countsBrokers: true})

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/wire"
@@ -18,7 +19,7 @@ import (
 type Options struct {
 	Endpoint Endpoint
 	Branches []string // valid paths
-	State    *model.State
+	Store    *evidence.Store
 	Counter  *rates.Counter
 	// Retained, if set, counts the retained snapshot of the first connection.
 	Retained  *rates.Counter
@@ -40,6 +41,7 @@ type Probe struct {
 	data, sys *link
 	answers   answers
 	sampler   sampler
+	marker    marker
 
 	received, counted atomic.Uint64
 	qos1              atomic.Bool
@@ -51,15 +53,15 @@ type Probe struct {
 
 // New returns a Probe that is not yet connected.
 func New(o Options) *Probe {
-	p := &Probe{Options: o, record: newRecorder(o.State), single: o.Endpoint.ClientID != ""}
+	p := &Probe{Options: o, record: newRecorder(o.Store), single: o.Endpoint.ClientID != ""}
 	p.sampler.changed = make(chan struct{}, 1)
 	p.data = p.newDataLink()
-	p.sys = &link{probe: p, name: "$SYS", setUp: p.subscribeSys}
+	p.sys = &link{probe: p, name: "$SYS", facts: model.AllFacts &^ model.Traffic, setUp: p.subscribeSys}
 	return p
 }
 
 func (p *Probe) newDataLink() *link {
-	return &link{probe: p, name: "probe", setUp: p.subscribeBranches}
+	return &link{probe: p, name: "probe", facts: model.Traffic, setUp: p.subscribeBranches}
 }
 
 // Start connects and subscribes. It fails only if the broker cannot be reached
@@ -73,6 +75,7 @@ func (p *Probe) Start(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	p.cancel = cancel
 	p.wg.Go(func() { p.data.keep(ctx) })
+	p.wg.Go(func() { p.keepMarking(ctx) })
 	if !p.single {
 		p.wg.Go(func() { p.sys.keep(ctx) })
 		p.wg.Go(func() { p.sample(ctx) })
@@ -121,7 +124,7 @@ func (p *Probe) Close() {
 func (p *Probe) Observed(now time.Time) time.Duration {
 	p.sys.takeObserved(now) // for its gaps
 	observed := p.data.takeObserved(now)
-	if len(p.measuredPaths()) == 0 {
+	if len(p.Measured()) == 0 {
 		return 0
 	}
 	return observed
@@ -131,7 +134,15 @@ func (p *Probe) Observed(now time.Time) time.Duration {
 // of those were counted as traffic.
 func (p *Probe) Received() (all, counted uint64) { return p.received.Load(), p.counted.Load() }
 
-func (p *Probe) measuredPaths() []string {
+// Listening reports whether the branches are being counted just now.
+func (p *Probe) Listening() bool {
+	p.data.mu.Lock()
+	defer p.data.mu.Unlock()
+	return p.data.uptime.up
+}
+
+// Measured lists the branches that the broker has granted.
+func (p *Probe) Measured() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.measured

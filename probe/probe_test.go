@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/snapshot"
 	"mqttaudit/internal/sparkplug"
 	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/internal/wire"
@@ -63,7 +65,7 @@ type rig struct {
 func startProbe(t *testing.T, e Endpoint, branches ...string) *rig {
 	r := &rig{t: t, meter: rates.NewMeter(100), log: new(sysLog)}
 	r.Probe = New(Options{
-		Endpoint: e, Branches: branches, State: model.NewState(), Counter: &r.meter.Counter,
+		Endpoint: e, Branches: branches, Store: evidence.NewStore(), Counter: &r.meter.Counter,
 		Sparkplug: new(sparkplug.Tracker), Sys: r.log, SysFilters: []string{"$SYS/#"},
 	})
 	require.NoError(t, r.Start(t.Context()))
@@ -76,7 +78,7 @@ func (r *rig) snapshot() *model.Snapshot {
 	r.Settle(r.t.Context())
 	now := time.Now()
 	r.meter.Tick(now, r.Observed(now))
-	return r.State.Snapshot(now, now)
+	return snapshot.Take(r.Store, snapshot.Options{Now: now})
 }
 
 func (r *rig) counts() map[string]uint64 {
@@ -267,7 +269,7 @@ func TestAListenerGetsItsFiltersBackAfterAHangUp(t *testing.T) {
 	watched := new(sysLog)
 	meter := rates.NewMeter(100)
 	l, err := Listen(t.Context(), ListenOptions{
-		Endpoint: endpointOf(t, broker), State: model.NewState(), Live: &meter.Counter,
+		Endpoint: endpointOf(t, broker), Store: evidence.NewStore(), Live: &meter.Counter,
 		Watch: func(batch []wire.Publish) { watched.Message(&batch[0]) },
 		Sys:   new(sysLog), SysFilters: []string{"$SYS/#"}, SysTimeout: time.Minute,
 	})

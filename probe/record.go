@@ -3,66 +3,62 @@ package probe
 import (
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
 
-// recorder is the only part of the probe that writes evidence.
+// recorder writes the auditor's own connections into the evidence.
 type recorder struct {
-	state *model.State
-	self  *model.Source
+	store *evidence.Store
+	self  *evidence.Source
 }
 
-func newRecorder(state *model.State) recorder {
-	return recorder{state: state, self: state.Source("probe", model.Probe)}
+func newRecorder(store *evidence.Store) recorder {
+	return recorder{store: store, self: store.Source("probe", evidence.Probe)}
 }
 
 // own marks a client ID as this process's.
-func (r recorder) own(id string) { r.self.Expired(time.Now(), id) }
+func (r recorder) own(id string) { r.self.Own(id) }
 
 func (r recorder) connected(e *Endpoint, c *Conn) {
-	client := model.Client{ID: c.ID, Address: c.Address(), User: e.Username, Protocol: string(c.Protocol), Persistent: new(false)}
+	client := evidence.Client{ID: c.ID, Address: c.Address(), User: e.Username, Protocol: string(c.Protocol), Persistent: new(false)}
 	r.self.Connected(time.Now(), client, true)
-	r.state.Broker(func(b *model.Broker) {
-		b.URL = e.String()
-		b.Login = e.Username
-		b.Protocol = string(c.Protocol)
-		b.Capabilities = c.Capabilities
-	})
+	r.store.Reached(e.String(), e.Username, string(c.Protocol), c.Capabilities)
 }
 
 func (r recorder) disconnected(c *Conn) { r.self.Disconnected(time.Now(), c.ID) }
 
 func (r recorder) subscribed(c *Conn, path string, granted wire.Code) {
-	r.self.Subscribed(time.Now(), model.Subscription{Client: c.ID, Filter: path, QoS: new(int(granted))})
+	r.self.Subscribed(time.Now(), evidence.Subscription{Client: c.ID, Filter: path, QoS: new(int(granted))})
 }
 
 func (r recorder) unsubscribed(c *Conn, path string) { r.self.Unsubscribed(time.Now(), c.ID, path) }
 
 // refused takes no code if the broker hung up instead.
 func (r recorder) refused(c *Conn, path string, code *wire.Code) {
-	r.self.Refused(time.Now(), c.ID, path, code)
+	r.self.SubscribeRefused(time.Now(), evidence.SubscribeRefusal{Client: c.ID, Filter: path, Code: code})
 }
 
 // branch records whether a branch's traffic is measured.
 func (r recorder) branch(b model.Branch) {
 	r.withheld(b)
-	r.state.Branch(b)
+	r.self.Branch(b)
 }
 
 // withheld records a filter that was not granted, or withdraws the gap now that it is.
 func (r recorder) withheld(b model.Branch) {
-	gap := model.Gap{Kind: model.GapWithheld, Source: b.Filter}
-	if !b.Measured {
-		gap.Detail = "not seen: " + b.Outcome
+	if b.Measured {
+		r.self.Withdraw(model.BranchRefused, b.Filter)
+		return
 	}
-	r.state.Gap(gap)
+	r.self.Gap(model.Gap{Source: b.Filter, Subject: b.Filter, Code: model.BranchRefused, Cause: b.Outcome})
 }
 
 // outages replaces a link's earlier gaps of the same kinds.
 func (r recorder) outages(gaps []model.Gap) {
 	for _, gap := range gaps {
-		r.state.Gap(gap)
+		r.self.Gap(gap)
 	}
 }
 
@@ -72,5 +68,5 @@ func (r recorder) offline(cause error) {
 	if cause != nil {
 		text = cause.Error()
 	}
-	r.state.Broker(func(b *model.Broker) { b.Offline = text })
+	r.store.SetOffline(text)
 }

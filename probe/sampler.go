@@ -34,7 +34,7 @@ type sampler struct {
 
 // Sample asks for the publishers' QoS under these paths, within the branches.
 func (p *Probe) Sample(paths []string) {
-	p.sampler.want(within(paths, p.measuredPaths()))
+	p.sampler.want(within(paths, p.Measured()))
 }
 
 // within narrows paths to the branches.
@@ -164,7 +164,7 @@ func (r *round) askWanted(ctx context.Context) {
 			continue
 		}
 		// An ACL may allow the branch, but nothing narrower.
-		for _, branch := range r.probe.measuredPaths() {
+		for _, branch := range r.probe.Measured() {
 			if topic.Covers(branch, path) && !slices.Contains(r.asked, branch) {
 				r.ask(ctx, branch)
 			}

@@ -30,7 +30,10 @@ func (p *Probe) subscribeSys(ctx context.Context, l *link) error {
 }
 
 func (p *Probe) askSys(ctx context.Context, l *link, c *Conn) error {
-	l.onLoss = func() { p.Sys.Listening(false) }
+	l.onLoss = func() {
+		p.Sys.Listening(false)
+		p.Store.BrokerLost()
+	}
 	p.Sys.Listening(true)
 	for _, path := range p.SysFilters {
 		a, err := p.ask(ctx, c, Request{Path: path, Retained: true})

@@ -1,17 +1,16 @@
 package probe
 
 import (
-	"fmt"
 	"time"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/show"
 )
 
 // outages adds up the times that a link was down for one kind of reason.
 type outages struct {
 	count int
 	total time.Duration
+	until time.Time // the end of the latest, so far
 }
 
 // uptime divides a link's time into observed, lost and paused.
@@ -30,6 +29,7 @@ func (u *uptime) advance(now time.Time) {
 		u.observed += now.Sub(u.until)
 	} else if u.current != nil {
 		u.current.total += now.Sub(u.until)
+		u.current.until = now
 	}
 	u.until = now
 }
@@ -81,18 +81,23 @@ func (u *uptime) offline() error {
 	return u.cause
 }
 
-func (u *uptime) gaps(source string) (gaps []model.Gap) {
+// gaps names a link's outages, which affect some facts.
+func (u *uptime) gaps(source string, affects model.Facts) (gaps []model.Gap) {
+	add := func(o *outages, code model.GapCode) {
+		g := model.Gap{Source: source, Subject: source, Code: code, Affects: affects, Count: o.count, Seconds: o.total.Seconds()}
+		if u.up || u.current != o {
+			g.Over, g.Ended = true, o.until
+		}
+		if code == model.Disconnected {
+			g.Cause = u.cause.Error()
+		}
+		gaps = append(gaps, g)
+	}
 	if u.lost.count > 0 {
-		detail := fmt.Sprintf("disconnected %v (%v)", u.lost, u.cause)
-		gaps = append(gaps, model.Gap{Kind: model.GapDisconnected, Source: source, Seconds: u.lost.total.Seconds(), Detail: detail})
+		add(&u.lost, model.Disconnected)
 	}
 	if u.paused.count > 0 {
-		detail := fmt.Sprintf("the auditor itself was paused %v", u.paused)
-		gaps = append(gaps, model.Gap{Kind: model.GapPaused, Source: source, Seconds: u.paused.total.Seconds(), Detail: detail})
+		add(&u.paused, model.Paused)
 	}
 	return gaps
-}
-
-func (o outages) String() string {
-	return fmt.Sprintf("%s, for %s s in all", show.Plural(o.count, "time"), show.Number(o.total.Seconds()))
 }

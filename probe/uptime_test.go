@@ -25,7 +25,7 @@ func TestUptimeGivesEverySecondOneReason(t *testing.T) {
 
 	require.Equal(t, 17*time.Second, u.observed)
 	require.Equal(t, []model.Gap{
-		{Kind: model.GapDisconnected, Source: "probe", Seconds: 13, Detail: "disconnected 2 times, for 13 s in all (the broker stopped answering)"},
-		{Kind: model.GapPaused, Source: "probe", Seconds: 11, Detail: "the auditor itself was paused 1 time, for 11 s in all"},
-	}, u.gaps("probe"))
+		{Source: "probe", Subject: "probe", Code: model.Disconnected, Affects: model.Traffic, Count: 2, Seconds: 13, Cause: errSilent.Error()},
+		{Source: "probe", Subject: "probe", Code: model.Paused, Affects: model.Traffic, Count: 1, Seconds: 11, Over: true, Ended: at(16)},
+	}, u.gaps("probe", model.Traffic))
 }

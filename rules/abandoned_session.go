@@ -12,10 +12,11 @@ import (
 func init() {
 	register(&Rule{
 		ID: "abandoned-session", Rank: 10,
+		Needs:    model.Subscriptions,
 		Title:    "An offline session still draws traffic",
 		What:     "An offline session has a filter that matches live traffic, or a place in a `$share` group. It is a note at first, and a warning once the client is known to have been away for `abandoned`.",
 		Why:      "The broker queues for a client that may never return, and in a group it takes a share of the messages from the live members.",
-		Needs:    "Offline sessions with their filters, from a log, snapshot or admin API, and the traffic.",
+		Evidence: "Offline sessions with their filters, from a log, snapshot or admin API, and the traffic.",
 		Fix:      "If the client is gone for good, remove its session, and have sessions expire (Mosquitto: `persistent_client_expiration`).",
 		Settings: "`limits.abandoned` (24h).",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -24,9 +25,9 @@ func init() {
 }
 
 func abandonedSession(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	reported := map[*model.Client]bool{}
-	var unmeasured, unknown examples
+	var unknown examples
+	var traffic trafficUse
 	for sub, c := range p.Held() {
 		if c.Connected == nil && len(unknown.first) == 0 {
 			unknown.add(c.Name())
@@ -42,10 +43,8 @@ func abandonedSession(p *Pass) {
 			harm = fmt.Sprintf("its %s still matches %s", sub.Filter, sub.Words())
 		case c.Dropping || value(c.Queued) > 0:
 			harm = "the broker still queues for its " + sub.Filter
-		case !sub.Exhaustive():
-			unmeasured.add(sub.Filter)
-			continue
 		default:
+			traffic.add(sub)
 			continue
 		}
 		reported[c] = true
@@ -62,5 +61,5 @@ func abandonedSession(p *Pass) {
 	if unknown.count > 0 {
 		p.Unseen("It is not known whether clients such as %s are connected. %s", unknown, p.Broker.Advice.Clients)
 	}
-	p.unmeasured(unmeasured)
+	p.needsTrafficOf(traffic)
 }

@@ -14,12 +14,13 @@ import (
 func init() {
 	register(&Rule{
 		ID: "broad-filter", Core: true, Rank: 1,
+		Needs: model.Subscriptions,
 		Title: "A broad filter has no valid approval",
 		What: "A filter is broad if it ends in `#` and has at most one literal level, or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
-			"It is an error once held for `long_lived`, a warning if it predates the evidence so that its age is unknown, and a note while it is known to be younger. " +
+			"It is a warning however young, and an error once its time held adds up to `long_lived`, over any number of sessions. " +
 			"In a capture, so is a TLS connection of unknown filters that receives 70% or more of the bytes that the site publishes.",
 		Why:      "A filter left over from commissioning draws a copy of everything for months, and nobody remembers agreeing to it.",
-		Needs:    "Every subscription. The share of traffic needs a probe or a capture.",
+		Evidence: "Every subscription. The share of traffic needs a probe or a capture.",
 		Fix:      "Disconnect the client, or narrow its filter to the branches that it uses. If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose.",
 		Settings: "`limits.long_lived` (24h), `limits.broad_share` (0.5), `limits.broad_topics` (100).",
 		Waiver:   "An entry under `wildcards:` that names an owner and a purpose and has not expired. It covers that filter and narrower ones.",
@@ -28,47 +29,55 @@ func init() {
 }
 
 func broadFilter(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
-	limit := p.Policy.Limits.LongLived
-	var unmeasured examples
+	var traffic trafficUse
 	for sub, client := range p.Held() {
-		if sub.Approved() {
-			continue
-		}
-		if !p.Policy.Broad(sub) {
-			if !sub.Exhaustive() && topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)) {
-				unmeasured.add(sub.Filter)
-			}
-			continue
-		}
-		f := model.Finding{Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
-		f.Message = fmt.Sprintf("%s has held %s for %s (limit %s)", sub.Client, sub.Filter, p.heldFor(sub), limit)
 		switch {
-		case p.age(sub) >= time.Duration(limit):
-			f.Severity = model.Error
-		case !sub.SinceExact:
-			f.Severity = model.Warning
-			f.Message = fmt.Sprintf("%s holds %s, made before the evidence begins", sub.Client, sub.Filter)
+		case sub.Approved():
+		case p.Policy.Broad(sub):
+			p.Report(p.broadFinding(sub, client))
+		case topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)):
+			traffic.add(sub) // it could be broad by what it draws
 		}
-		if sub.Inferred {
-			f.Message = fmt.Sprintf("%s receives %s (inferred, %s confidence)", sub.Client, sub.Filter, sub.Confidence)
-			if client.Online() && !client.Since.IsZero() {
-				f.Message += ", has been connected for " + show.Duration(p.End.Sub(client.Since))
-			}
-		}
-		if client.Offline() && !client.Gone {
-			f.Message += ", in an offline session"
-		} else if sub.Rate != nil {
-			f.Message += ", and draws " + sub.Words()
-		}
-		if a := sub.Approval; a != nil {
-			f.Message += "; its approval " + a.Fault
-			f.Fix = fmt.Sprintf("Give the policy's `wildcards:` entry for %s an owner, a purpose and a later expiry, or remove the subscription.", a.Filter)
-		}
-		p.Report(f)
 	}
 	broadEncrypted(p)
-	p.unmeasured(unmeasured)
+	p.needsTrafficOf(traffic)
+}
+
+func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model.Finding {
+	// At handover, the young one is the one that will be forgotten.
+	f := model.Finding{Severity: model.Warning, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
+	if sub.TimeHeld(p.End) >= time.Duration(p.Policy.Limits.LongLived) {
+		f.Severity = model.Error
+	}
+	f.Message = p.holds(sub, client)
+	if client.Offline() && !client.Gone {
+		f.Message += ", in an offline session"
+	} else if sub.Rate != nil {
+		f.Message += ", and draws " + sub.Words()
+	}
+	if a := sub.Approval; a != nil {
+		f.Message += "; its approval " + a.Fault
+		f.Fix = fmt.Sprintf("Give the policy's `wildcards:` entry for %s an owner, a purpose and a later expiry, or remove the subscription.", a.Filter)
+	}
+	return f
+}
+
+// holds says who holds a broad filter, and for how long.
+func (p *Pass) holds(sub *model.Subscription, client *model.Client) string {
+	limit, total := p.Policy.Limits.LongLived, sub.TimeHeld(p.End)
+	switch {
+	case sub.Inferred:
+		text := fmt.Sprintf("%s receives %s (inferred, %s confidence)", sub.Client, sub.Filter, sub.Confidence)
+		if client.Online() && !client.Since.IsZero() {
+			text += ", has been connected for " + show.Duration(p.End.Sub(client.Since))
+		}
+		return text
+	case sub.SecondsHeldBefore > 0:
+		return fmt.Sprintf("%s has held %s for at least %s over several sessions (limit %s)", sub.Client, sub.Filter, show.Duration(total), limit)
+	case !sub.SinceExact && total < time.Duration(limit):
+		return fmt.Sprintf("%s holds %s (age unknown)", sub.Client, sub.Filter)
+	}
+	return fmt.Sprintf("%s has held %s for %s (limit %s)", sub.Client, sub.Filter, p.heldFor(sub), limit)
 }
 
 // wholeSite is the share of the site's bytes at which a connection seems to get

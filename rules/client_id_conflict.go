@@ -11,10 +11,11 @@ import (
 func init() {
 	register(&Rule{
 		ID: "client-id-conflict", Rank: 6,
+		Needs:    model.Connects,
 		Title:    "Two programs share a client ID",
 		What:     "One ID was taken over three times or more, each within a minute of the last. It is an error, or a note if the last time was longer than `long_lived` ago.",
 		Why:      "Each connect throws the other program off, so both keep losing messages and subscriptions.",
-		Needs:    "Connects as they happen, from a log, log topics, events or a capture.",
+		Evidence: "Connects as they happen, from a log, log topics, events or a capture.",
 		Fix:      "Give each program its own client ID; look for a cloned machine or a second instance.",
 		Settings: "`limits.long_lived` (24h).",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -23,11 +24,9 @@ func init() {
 }
 
 func clientIDConflict(p *Pass) {
-	if !p.Coverage.SeesConnects {
-		p.Blind("No source shows clients as they connect: pass the broker's log with --log, or a capture with --sniff or --pcap.")
-	}
-	for c := range p.Others() {
-		if !c.Contested() {
+	for i := range p.Clients {
+		c := &p.Clients[i] // the loop may have ended with both programs gone
+		if c.Self || !c.Contested() {
 			continue
 		}
 		f := model.Finding{
@@ -35,7 +34,8 @@ func clientIDConflict(p *Pass) {
 			Message: fmt.Sprintf("the ID %s was taken over %s in a row", c.Name(), show.Plural(c.Takeovers, "time")),
 		}
 		if ago := p.End.Sub(c.TakenOver); !c.TakenOver.IsZero() && ago > time.Duration(p.Policy.Limits.LongLived) {
-			f.Severity, f.Message = model.Info, f.Message+", "+show.Duration(ago)+" ago"
+			f.Severity = model.Info
+			f.Message += ", " + show.Duration(ago) + " ago"
 		}
 		p.Report(f)
 	}

@@ -14,11 +14,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "duplicate-consumers", Rank: 12,
+		Needs: model.Subscriptions,
 		Title: "Instances of one service each take everything",
 		What: "Connected clients whose IDs differ only in a number or a random suffix hold the same wide filter outside a `$share` group. Wide is ending in `#`, or matching 10 topics or more. " +
 			"HMIs, dashboards, gateways, Sparkplug hosts and filters for commands or config are exempt, as each needs all. It is a warning from `busy_rate` up, and otherwise, or if approved, a note.",
 		Why:      "Adding an instance multiplies the broker's work instead of dividing the service's.",
-		Needs:    "Every subscription.",
+		Evidence: "Every subscription.",
 		Fix:      "If the instances share the work, subscribe with `$share/GROUP/` before the filter. If each must get everything, as a standby does, approve the filter.",
 		Settings: "`limits.busy_rate` (100 messages a second).",
 		Waiver:   "An approval under `wildcards:`.",
@@ -29,7 +30,6 @@ func init() {
 const wideTopics = 10
 
 func duplicateConsumers(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	byFilter := map[string][]*model.Subscription{}
 	var filters []string
 	for sub, c := range p.Held() {

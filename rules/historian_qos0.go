@@ -12,32 +12,17 @@ import (
 func init() {
 	register(&Rule{
 		ID: "historian-qos0", Core: true, Rank: 3,
+		Needs: model.Subscriptions,
 		Title: "A historian receives at QoS 0",
 		What: "A historian is granted QoS 0, or topics under its filter are published at QoS 0: a message travels at the lower of the two. Sparkplug B data and `$` topics are exempt. " +
 			"It is an error, or a warning if the role is only guessed from the client ID.",
 		Why:      "A broker may drop QoS 0 messages for a slow or offline subscriber, and leaves no trace of the missing samples.",
-		Needs:    "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
+		Evidence: "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
 		Fix:      "Subscribe at QoS 1 in the historian's MQTT settings, with a persistent session.",
 		Settings: "`role: historian` under `clients`.",
 		Waiver:   "Give the client another role, or set the rule's severity under `rules:`.",
 		Check:    historianQoS0,
 	})
-}
-
-func needsQoS1(sub *model.Subscription, c *model.Client) bool {
-	path := topic.Path(sub.Filter)
-	return policy.Role(c.Role) == policy.Historian && !topic.IsSparkplug(path) && !topic.IsSystem(path)
-}
-
-// HistorianPaths lists the filters whose publishers' QoS must be sampled. The
-// Snapshot must be annotated.
-func HistorianPaths(s *model.Snapshot) (paths []string) {
-	for sub, c := range (&Pass{Snapshot: s, shared: &shared{holders: holders(s)}}).Held() {
-		if needsQoS1(sub, c) {
-			paths = append(paths, topic.Path(sub.Filter))
-		}
-	}
-	return paths
 }
 
 // feed is the topics under one of the historians' filters, by publishers' QoS.
@@ -47,23 +32,22 @@ type feed struct {
 }
 
 func historianQoS0(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	feeds := p.historianFeeds()
-	judged := false
 	matched := map[*model.Client]float64{}
-	var unknownQoS, unmeasured, unsampled, withheld examples
+	var unknownQoS, unsampled, withheld examples
+	var traffic trafficUse
 	for sub, c := range p.Held() {
 		if policy.Role(c.Role) == policy.Historian {
 			matched[c] += sub.Value()
 		}
-		if !needsQoS1(sub, c) {
+		if !policy.Role(c.Role).NeedsQoS1(topic.Path(sub.Filter)) {
 			if c.ID == "" && len(unknownQoS.first) == 0 {
 				unknownQoS.add(sub.Client)
 			}
 			continue
 		}
 		feed := feeds[topic.Path(sub.Filter)]
-		judged = true
+		traffic.add(sub)
 		f := model.Finding{Severity: model.Error, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
 		if feed.lossy.count > 0 {
 			f.Evidence = append(f.Evidence, "published at QoS 0: "+feed.lossy.String())
@@ -81,8 +65,6 @@ func historianQoS0(p *Pass) {
 			f.Fix = "Set QoS 1 in the publishers of these topics: a subscription cannot raise the QoS of a message."
 		case sub.QoS == nil:
 			unknownQoS.add(sub.Client)
-		case !sub.Exhaustive():
-			unmeasured.add(sub.Filter)
 		case feed.unsampled.count > 0:
 			unsampled.add(feed.unsampled.first[0])
 		}
@@ -95,8 +77,9 @@ func historianQoS0(p *Pass) {
 		}
 		p.Report(f)
 	}
-	for c, rate := range matched { // an acl_file grants a branch and withholds part of it
-		if c.Basis == model.Measured && c.Value() > 1.3*rate+2 && p.Broker.Protocol != "" && unmeasured.count == 0 {
+	for c := range p.Others() { // an acl_file grants a branch and withholds part of it
+		rate, isHistorian := matched[c]
+		if isHistorian && c.Basis == model.Measured && c.Value() > 1.3*rate+2 && p.Broker.Protocol != "" && traffic.unmeasured.count == 0 {
 			withheld.add(c.Name())
 		}
 	}
@@ -106,12 +89,9 @@ func historianQoS0(p *Pass) {
 	if unknownQoS.count > 0 {
 		p.Unseen("The role or granted QoS of %s is not known. %s", unknownQoS, p.Broker.Advice.Subscriptions)
 	}
-	p.unmeasured(unmeasured)
+	p.needsTrafficOf(traffic)
 	if unsampled.count > 0 {
 		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, and without --client-id on MQTT 3.1.1.", unsampled)
-	}
-	if judged {
-		p.needsTraffic()
 	}
 }
 

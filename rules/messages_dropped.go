@@ -11,11 +11,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "messages-dropped", Rank: 7,
+		Needs: model.Drops,
 		Title: "The broker drops messages for a client",
 		What: "The broker says that it drops for a client, or the client's queue has grown over three polls in a row to 100 or more. Drops that have stopped are a note. " +
 			"Drops that the broker only counts are reported without a client, unless the auditor may have caused them.",
 		Why:      "A full queue loses data whatever the QoS, and the client is never told.",
-		Needs:    "The broker's log, log topics or admin API; or its count of dropped messages on `$SYS`.",
+		Evidence: "The broker's count of dropped messages, on `$SYS` or from its admin API. Its log names the client.",
 		Fix:      "Make the client faster, narrow its filter or split it with `$share`. Raise the queue limit (Mosquitto: `max_queued_messages`) only to ride out bursts.",
 		Settings: "`limits.queued` (100 messages).",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -24,11 +25,10 @@ func init() {
 }
 
 func messagesDropped(p *Pass) {
-	perClient, named := false, false
+	named := false
 	for c := range p.Others() {
 		f := model.Finding{Severity: model.Warning, Client: c.Name(), Evidence: describe(c)}
 		queued, dropped := value(c.Queued), value(c.Dropped)
-		perClient = perClient || c.Queued != nil || c.Dropped != nil
 		switch {
 		case p.StillDropping(c) && !p.longAgo(c.DroppingSince) || dropped > 0 && queued > 0:
 			f.Message, named = "the broker is dropping messages for "+c.Name(), true
@@ -50,8 +50,6 @@ func messagesDropped(p *Pass) {
 		ownDrops = ownDrops || c.Self && c.Dropping
 	}
 	switch counted := p.Coverage.Dropped; {
-	case counted == nil && !perClient && !p.Coverage.SeesConnects:
-		p.Blind("Nothing in the evidence reports drops. %s", p.Broker.Advice.Clients)
 	case value(counted) == 0 || named:
 	case ownDrops:
 		p.Unseen("The broker dropped %s, perhaps for the auditor. %s", show.Plural(*counted, "message"), p.Broker.Advice.Clients)

@@ -10,11 +10,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "no-backpressure", Rank: 14,
+		Needs: model.Subscriptions,
 		Title: "A busy collector sets no Receive Maximum",
 		What: "An MQTT 5 client draws `busy_rate` or more at QoS 1 or 2, and left Receive Maximum out. It is a warning if more than 100 messages were seen in flight to it at once. " +
 			"Otherwise it is a note, and nothing on Mosquitto and EMQX, whose defaults limit it.",
 		Why:      "With no limit, a backlog piles up in the collector's memory instead of in the broker's queue, where it could be seen.",
-		Needs:    "A capture in which the collector connects.",
+		Evidence: "A capture in which the collector connects.",
 		Fix:      "Set Receive Maximum to a few dozen in the client's CONNECT, or limit the messages in flight on the broker.",
 		Settings: "`limits.busy_rate` (100 messages a second).",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -26,7 +27,6 @@ func init() {
 const manyInFlight = 100
 
 func noBackpressure(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	acknowledges := map[*model.Client]bool{}
 	for sub, c := range p.Held() {
 		if sub.QoS != nil && *sub.QoS > 0 {

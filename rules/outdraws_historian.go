@@ -13,10 +13,11 @@ import (
 func init() {
 	register(&Rule{
 		ID: "outdraws-historian", Rank: 4,
+		Needs:    model.Subscriptions,
 		Title:    "A client draws more than the historian",
 		What:     "A dashboard, HMI, engineering or unknown client draws more messages than the busiest historian. A `$share` group counts as one. It is a warning, or a note if the client's heaviest filter is approved.",
 		Why:      "The historian should be the heaviest consumer. One that draws more almost always has too broad a filter.",
-		Needs:    "Every subscription, a historian, and the traffic of its branches.",
+		Evidence: "Every subscription, a historian, and the traffic of its branches.",
 		Fix:      "Narrow the client's filter to what it shows, or publish a summary tree for it.",
 		Settings: "`limits.outdraw_margin` (0.05): how much more it must draw.",
 		Waiver:   "An approval under `wildcards:`, or another role.",
@@ -71,7 +72,6 @@ func (p *Pass) consumers() (list []*consumer) {
 }
 
 func outdrawsHistorian(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	consumers := p.consumers()
 	var historian *consumer
 	for _, c := range consumers {
@@ -79,7 +79,7 @@ func outdrawsHistorian(p *Pass) {
 			continue
 		}
 		if c.partial {
-			p.Blind("What %s draws was not measured in full: audit a running broker, with a -t that covers its filters.", c.name())
+			p.NotChecked("What %s draws was not measured in full: audit a running broker, with a -t that covers its filters.", c.name())
 			return
 		}
 		if historian == nil || c.rate > historian.rate {
@@ -87,8 +87,11 @@ func outdrawsHistorian(p *Pass) {
 		}
 	}
 	if historian == nil {
-		p.Blind("No connected historian is in sight; give one `role: historian` in the policy.")
+		p.NotChecked("No connected historian is in sight; give one `role: historian` in the policy.")
 		return
+	}
+	if historian.client.Basis != model.Measured || historian.heaviest.Exhaustive() {
+		p.Needs(model.Traffic)
 	}
 	const leastRate = 1 // below it, a message or two decides
 	for _, c := range consumers {

@@ -11,10 +11,11 @@ import (
 func init() {
 	register(&Rule{
 		ID: "overlapping-filters", Rank: 13,
+		Needs:    model.Subscriptions,
 		Title:    "A client's filters overlap",
 		What:     "One client holds a filter that another of its filters covers, or two that both match a live topic. It is a warning for a historian with live traffic in the overlap, and otherwise, or if approved, a note. A client gets one finding.",
 		Why:      "Brokers may deliver one copy for each filter, at different QoS, so the client stores or handles messages twice.",
-		Needs:    "Every subscription; for filters that only partly overlap, their traffic too.",
+		Evidence: "Every subscription; for filters that only partly overlap, their traffic too.",
 		Fix:      "Keep one of the filters, or make them disjoint.",
 		Settings: "None.",
 		Waiver:   "An approval under `wildcards:`.",
@@ -26,7 +27,6 @@ func init() {
 const maxPairwise = 200
 
 func overlappingFilters(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	byClient := map[*model.Client][]*model.Subscription{}
 	var clients []*model.Client
 	for sub, c := range p.Held() {
@@ -60,7 +60,7 @@ func overlappingFilters(p *Pass) {
 			o.live = true
 		}
 	}
-	var unmeasured examples
+	var traffic trafficUse
 	for _, c := range clients {
 		var all examples
 		var first *overlap
@@ -69,8 +69,10 @@ func overlappingFilters(p *Pass) {
 				if all.add(o.a.Filter + " with " + o.b.Filter); first == nil || o.live && !first.live {
 					first = o
 				}
-			} else if !o.a.Exhaustive() && !o.b.Exhaustive() {
-				unmeasured.add(o.a.Filter)
+			} else if o.b.Exhaustive() {
+				traffic.add(o.b)
+			} else {
+				traffic.add(o.a)
 			}
 		}
 		if first == nil {
@@ -86,7 +88,7 @@ func overlappingFilters(p *Pass) {
 		}
 		p.Report(f)
 	}
-	p.unmeasured(unmeasured)
+	p.needsTrafficOf(traffic)
 }
 
 // pairs calls f with each two subscriptions that overlap, and the path that both match.

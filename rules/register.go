@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 
+	"mqttaudit/internal/measure"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
@@ -48,7 +49,7 @@ func (p *Pass) register() model.Register {
 		}
 	}
 
-	r.Uncovered = model.Divide(func(yield func(rates.Topic) bool) {
+	r.Uncovered = measure.Divide(func(yield func(rates.Topic) bool) {
 		var matched []bool
 		for t := range p.AllTopics {
 			if matched = historians.Match(matched[:0], t.Name); len(matched) > 0 {

@@ -11,11 +11,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "retained-replay", Rank: 11,
+		Needs: model.Clients,
 		Title: "A collector pulls the retained snapshot on every reconnect",
 		What: "A client was sent retained messages on subscribing, on two connections or more. HMIs, dashboards, engineering tools and gateways are exempt, as they need the last values. " +
 			"It is a warning for a historian or alarm service, and otherwise a note.",
 		Why:      "Each reconnect brings a burst of old values, which a collector stores or raises again as if they were new.",
-		Needs:    "The collector's deliveries, from a capture or Mosquitto's `log_type all`.",
+		Evidence: "The collector's deliveries, from a capture or a log that has every message.",
 		Fix:      "Subscribe with Retain Handling 2, or 1 with a persistent session (MQTT 5). On 3.1.1, keep the session and do not subscribe again when it is resumed.",
 		Settings: "`limits.replayed_messages` (3): the least that a snapshot must have.",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -28,7 +29,6 @@ func isCollector(c *model.Client) bool {
 }
 
 func retainedReplay(p *Pass) {
-	p.Needs(p.Coverage.Clients)
 	var unseen examples
 	for c := range p.Others() {
 		switch role := policy.Role(c.Role); {
@@ -45,9 +45,11 @@ func retainedReplay(p *Pass) {
 			p.Report(f)
 		case isCollector(c) && !c.DeliveriesSeen:
 			unseen.add(c.Name())
+		case isCollector(c):
+			p.Needs(model.Deliveries)
 		}
 	}
 	if unseen.count > 0 {
-		p.Unseen("The deliveries to %s are out of sight: pass a capture with --sniff or --pcap, or on Mosquitto a log with `log_type all`.", unseen)
+		p.Unseen("The deliveries to %s are out of sight: pass a capture with --sniff or --pcap.", unseen)
 	}
 }

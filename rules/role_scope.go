@@ -12,11 +12,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "role-scope", Rank: 8,
+		Needs: model.Subscriptions,
 		Title: "A filter draws what its role should not",
 		What: "A wildcard brings commands, config or debug output into a historian; telemetry, status or debug output into an alarm service; or telemetry at a high rate into a dashboard. " +
 			"Branches that the filter itself names are taken to be meant, except for the dashboard. It is a warning, or a note if the filter is approved or the role only guessed.",
 		Why:      "A historian stores commands by accident, an alarm service takes chatter for alarms, and a dashboard chokes on raw data when it needed totals.",
-		Needs:    "Every subscription, the clients' roles, and the traffic of their filters.",
+		Evidence: "Every subscription, the clients' roles, and the traffic of their filters.",
 		Fix:      "Subscribe to the branches that the role needs; `mqttaudit size URL FILTER` proposes filters. For a dashboard, aggregate upstream.",
 		Settings: "`categories` (the words for each kind of branch), `limits.dashboard_rate` (50 messages a second).",
 		Waiver:   "An approval under `wildcards:`.",
@@ -43,12 +44,12 @@ type stray struct {
 }
 
 func roleScope(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	type use struct {
 		role policy.Role
 		path string
 	}
-	strays, unmeasured := map[use]*stray{}, examples{}
+	strays := map[use]*stray{}
+	var traffic trafficUse
 	var index topic.Index[*stray]
 	for sub, c := range p.Held() {
 		u := use{policy.Role(c.Role), topic.Path(sub.Filter)}
@@ -59,8 +60,9 @@ func roleScope(p *Pass) {
 		if u.role != policy.Dashboard {
 			s.unwanted &^= p.Policy.Classify(u.path)
 		}
-		if strays[u] = s; !sub.Exhaustive() && !topic.IsSystem(u.path) {
-			unmeasured.add(sub.Filter)
+		strays[u] = s
+		if !topic.IsSystem(u.path) {
+			traffic.add(sub)
 		}
 		index.Add(u.path, s)
 	}
@@ -90,5 +92,5 @@ func roleScope(p *Pass) {
 		}
 		p.Report(f)
 	}
-	p.unmeasured(unmeasured)
+	p.needsTrafficOf(traffic)
 }

@@ -13,105 +13,13 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
+	"mqttaudit/internal/snapshot"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
 )
-
-var now = time.Date(2030, 6, 15, 12, 0, 0, 0, time.UTC)
-
-// scene is a fixture: evidence, a policy and what one rule must make of them.
-type scene struct {
-	// Traffic is "TOPIC COUNT QOS" over ten seconds. {N} in a topic stands for N
-	// topics, and a QoS of - for one that was not sampled.
-	Traffic  []string
-	Branches []string
-	// Subs is "CLIENT FILTER QOS AGE"; an age of ? was not seen, and a QoS of ? is unknown.
-	Subs []string
-	// Evidence is laid over the Snapshot, in the result's JSON; Clients over each client.
-	Evidence map[string]any
-	Clients  map[string]map[string]any
-	Hidden   bool // the broker counts more than is known
-	Seen     bool // every delivery is in sight
-	Policy   map[string]any
-
-	Findings []string // "severity client filter"
-	Status   model.Status
-	Says     string
-}
-
-func overlay(t *testing.T, fields map[string]any, onto any) {
-	data, err := json.Marshal(fields)
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(data, onto))
-}
-
-func (sc *scene) meter() *rates.Meter {
-	meter := rates.NewMeter(1000)
-	for _, line := range sc.Traffic {
-		var pattern, qos string
-		var count, n int
-		_, _ = fmt.Sscanf(line, "%q %d %s", &pattern, &count, &qos)
-		if pattern == "" {
-			_, _ = fmt.Sscan(line, &pattern, &count, &qos)
-		}
-		before, rest, many := strings.Cut(pattern, "{")
-		_, _ = fmt.Sscan(strings.Replace(rest, "}", " ", 1), &n)
-		_, after, _ := strings.Cut(rest, "}")
-		for i := range max(n, 1) * count {
-			name := pattern
-			if many {
-				name = fmt.Sprint(before, i%n, after)
-			}
-			meter.Counter.Add([]wire.Publish{{Topic: []byte(name), QoS: qos[0] & 3 % 3, PayloadLen: 100, Size: 150}}, qos != "-")
-		}
-	}
-	if sc.Traffic != nil {
-		meter.Tick(now, 10*time.Second)
-	}
-	return meter
-}
-
-func (sc *scene) snapshot(t *testing.T) *model.Snapshot {
-	state := model.NewState()
-	for _, filter := range sc.Branches {
-		state.Branch(model.Branch{Filter: filter, Measured: true})
-	}
-	if sc.Branches == nil && sc.Traffic != nil {
-		state.Branch(model.Branch{Filter: "#", Measured: true})
-	}
-	var l model.Listing
-	for _, line := range sc.Subs {
-		f := strings.Fields(line)
-		sub := model.Subscription{Client: f[0], Filter: f[1]}
-		if f[2] != "?" {
-			sub.QoS = new(int(f[2][0] - '0'))
-		}
-		if age := policy.Duration(0); age.Set(f[3]) == nil {
-			sub.Since, sub.SinceExact = now.Add(-time.Duration(age)), true
-		}
-		l.Subscriptions, l.Clients = append(l.Subscriptions, sub), append(l.Clients, model.Client{ID: f[0], Connected: new(true)})
-	}
-	for name, fields := range sc.Clients {
-		c := model.Client{ID: name, Connected: new(true)}
-		overlay(t, fields, &c)
-		l.Clients = append(l.Clients, c)
-	}
-	if sc.Hidden {
-		l.Omits = "Some are left out."
-	} else {
-		state.Count(model.Reading{Stat: model.StatRefusals})
-	}
-	state.Source("test", model.Poll).List(now, l)
-	s := state.Snapshot(now.Add(-10*time.Second), now)
-	s.Measure(sc.meter(), 0)
-	overlay(t, sc.Evidence, s)
-	for i := range s.Clients {
-		s.Clients[i].DeliveriesSeen = sc.Seen
-	}
-	return s
-}
 
 func TestFixtures(t *testing.T) {
 	for _, rule := range All() {
@@ -121,10 +29,12 @@ func TestFixtures(t *testing.T) {
 			}
 			archive, err := txtar.ParseFile(filepath.Join("testdata", rule.ID+".txtar"))
 			require.NoError(t, err)
+			require.Empty(t, archive.Comment, "it is in no scene")
+			require.NotZero(t, rule.Needs)
 			var statuses []model.Status
 			for _, file := range archive.Files {
-				var sc scene
-				require.NoError(t, yaml.UnmarshalWithOptions(file.Data, &sc, yaml.Strict()), file.Name)
+				sc, err := parseScene(file.Data)
+				require.NoError(t, err, file.Name)
 				statuses = append(statuses, sc.Status)
 				t.Run(file.Name, func(t *testing.T) { sc.run(t, rule) })
 			}
@@ -139,7 +49,9 @@ func (sc *scene) run(t *testing.T, rule *Rule) {
 	require.NoError(t, err)
 	site, err := policy.Parse(text, IDs())
 	require.NoError(t, err)
-	result := Judge(sc.snapshot(t), site)
+	s, err := sc.snapshot()
+	require.NoError(t, err)
+	result := Judge(s, site)
 	var got []string
 	check := result.Checks[slices.IndexFunc(result.Checks, func(c model.Check) bool { return c.Rule == rule.ID })]
 	said := check.Reason
@@ -155,14 +67,83 @@ func (sc *scene) run(t *testing.T, rule *Rule) {
 	require.Contains(t, said, sc.Says)
 }
 
+func TestBadFixturesFail(t *testing.T) {
+	for _, text := range []string{
+		"status: fail", "status: passes", "says: x", "status: pass\nfindngs: []",
+		"status: pass\ntraffic: [a/x ten 1]", "status: pass\ntraffic: [a/x 10]",
+		"status: pass\nsubs: [a b 0]", "status: pass\nsubs: [a b 0 9x]", "status: pass\nsubs: [a b 3 ?]",
+		"status: pass\nevidence: {coverge: {}}", "status: pass\nclients: {a: {takeover: 3}}",
+	} {
+		sc, err := parseScene([]byte(text))
+		if err == nil {
+			_, err = sc.snapshot()
+		}
+		require.Error(t, err, text)
+	}
+}
+
+// healthy has every fact complete, and nothing wrong.
+func healthy(t *testing.T) (*model.Snapshot, *policy.Policy) {
+	sc := scene{Traffic: []string{"site/a/t 10 1", "spBv1.0/g/NDATA/n 1 0"}, Subs: []string{"historian site/a/t 1 1h"}}
+	s, err := sc.snapshot()
+	require.NoError(t, err)
+	whole := model.Visibility{Complete: true}
+	s.Coverage.Connects, s.Coverage.Drops, s.Coverage.Deliveries = whole, whole, whole
+	s.Sparkplug = &model.Sparkplug{Nodes: []model.EdgeNode{{Group: "g", Node: "n"}}}
+	s.Clients[0].DeliveriesSeen, s.Clients[0].Protocol = true, "3.1.1"
+	site, err := policy.Parse([]byte("clients: [{id: historian, role: historian}]"), IDs())
+	require.NoError(t, err)
+	return s, site
+}
+
+func TestNoRulePassesWithoutWhatItNeeds(t *testing.T) {
+	s, site := healthy(t)
+	for _, c := range Judge(s, site).Checks {
+		require.Equal(t, model.Pass, c.Status, c)
+	}
+	c := &s.Coverage
+	for fact, v := range map[model.Facts]*model.Visibility{
+		model.Clients: &c.Clients, model.Subscriptions: &c.Subscriptions, model.Refusals: &c.Refusals,
+		model.Connects: &c.Connects, model.Drops: &c.Drops, model.Traffic: &c.Traffic,
+	} {
+		*v = model.Visibility{} // with no words, which must not matter
+		for _, check := range Judge(s, site).Checks {
+			if Find(check.Rule).Needs.Has(fact) {
+				require.False(t, check.Complete, check.Rule)
+				require.NotEqual(t, model.Pass, check.Status, check.Rule)
+			}
+		}
+		v.Complete = true
+	}
+}
+
+func TestEveryCoreRuleOffIsNoAllClear(t *testing.T) {
+	s, site := healthy(t)
+	site.Rules = policy.Levels{"unknown-client": model.Off}
+	r := Judge(s, site)
+	require.Equal(t, "Clear: no findings; 1 core check turned off", r.Verdict())
+	site.Rules = policy.Levels{"unknown-client": model.Off, "broad-filter": model.Off, "suback-rejected": model.Off, "historian-qos0": model.Off}
+	require.Equal(t, model.Incomplete, Judge(s, site).Outcome)
+}
+
+func TestJudgeLeavesTheSnapshotAlone(t *testing.T) {
+	s, site := healthy(t)
+	before, err := json.Marshal(s)
+	require.NoError(t, err)
+	require.Equal(t, "historian", Judge(s, site).Clients[0].Role)
+	after, err := json.Marshal(s)
+	require.NoError(t, err)
+	require.JSONEq(t, string(before), string(after))
+}
+
 // BenchmarkJudge runs every rule over 100,000 subscriptions and 100,000 topics.
 func BenchmarkJudge(b *testing.B) {
 	const n = 100_000
 	name := func(i int) string {
 		return fmt.Sprintf("site/a%d/line%d/%s/unit%d/t%d", i%5, i/5%20, []string{"telemetry", "state"}[i/100%2], i/200%50, i/10_000)
 	}
-	meter, state := rates.NewMeter(n), model.NewState()
-	var l model.Listing
+	meter, store := rates.NewMeter(n), evidence.NewStore()
+	var l evidence.Listing
 	for i := range n {
 		meter.Counter.Add([]wire.Publish{{Topic: []byte(name(i)), PayloadLen: 100, Size: 150}}, true)
 		filter := name(i)
@@ -175,17 +156,17 @@ func BenchmarkJudge(b *testing.B) {
 			filter = fmt.Sprintf("site/+/+/telemetry/unit%d/t%d", i%50, i%7)
 		}
 		id := fmt.Sprint([]string{"hmi-", "device-", "historian-", "svc-"}[i/4%4], i/4)
-		l.Subscriptions = append(l.Subscriptions, model.Subscription{Client: id, Filter: filter, QoS: new(i % 2)})
+		l.Subscriptions = append(l.Subscriptions, evidence.Subscription{Client: id, Filter: filter, QoS: new(i % 2)})
 	}
 	meter.Tick(now, time.Second)
-	state.Branch(model.Branch{Filter: "#", Measured: true})
-	state.Source("api", model.Poll).List(now, l)
+	api := store.Source("api", evidence.Poll)
+	api.Branch(model.Branch{Filter: "#", Measured: true})
+	api.List(now, l)
 	site, err := policy.Parse([]byte(`
 clients: [{id: "historian-*", role: historian}, {id: "hmi-*", role: hmi}]
 wildcards: [{client: "historian-*", filter: "site/#", owner: OT, purpose: Record}]`), IDs())
 	require.NoError(b, err)
-	s := state.Snapshot(now, now)
-	s.Measure(meter, 1000)
+	s := snapshot.Take(store, snapshot.Options{Start: now, Now: now, Meter: meter, Top: 1000})
 	for b.Loop() {
 		Judge(s, site)
 	}

@@ -14,11 +14,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "silent-filter", Rank: 6,
+		Needs: model.Subscriptions | model.Traffic,
 		Title: "A filter matches nothing, while a near miss is live",
 		What: "A granted filter matched no message, and a correction of it would have. It is a warning if they differ only in form, such as case, slashes or another system's wildcards. " +
 			"A misspelt filter, or a wildcard with a + too few or too many, is a note. A filter that is merely quiet is no finding.",
 		Why:      "The broker grants any valid filter, so a typing error shows only as data that never comes.",
-		Needs:    "Every subscription, and the traffic around it.",
+		Evidence: "Every subscription, and the traffic around it.",
 		Fix:      "Correct the filter; `mqttaudit why URL FILTER` shows the difference.",
 		Settings: "None.",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -30,11 +31,6 @@ func init() {
 const maxAlignments = 250_000
 
 func silentFilter(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
-	if p.Totals.Seconds == 0 {
-		p.Blind("No traffic was measured: audit a running broker, or a capture.")
-		return
-	}
 	// One pass finds the faults of form in any number of filters.
 	var loose topic.Index[string]
 	var quiet []string

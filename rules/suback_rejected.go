@@ -14,11 +14,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "suback-rejected", Core: true, Rank: 2,
+		Needs: model.Refusals,
 		Title: "A subscription was refused",
 		What: "The broker refused a filter, to the auditor or to another client. The refusal is swallowed, and an error, if the client stayed connected and was never granted that filter afterwards. " +
 			"It is a note if the filter was granted later, if the client left longer than `long_lived` ago, or if it is the auditor's own `$SYS/#`; otherwise a warning.",
 		Why:      "Many libraries report success whatever the SUBACK says, so the client waits for ever and the publisher gets the blame.",
-		Needs:    "The auditor's own SUBACK codes are always known. Other clients' need a capture of their connects, or a log or event that records refusals.",
+		Evidence: "The auditor's own SUBACK codes are always known. Other clients' need a capture of their connects, or a log or event that records refusals.",
 		Fix:      "Grant the filter in the broker's access rules, or change the filter. Make the client check its SUBACK codes.",
 		Settings: "`limits.long_lived` (24h).",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -27,7 +28,6 @@ func init() {
 }
 
 func subackRejected(p *Pass) {
-	p.Needs(p.Coverage.Refusals)
 	for _, b := range p.Branches {
 		if !b.Measured && b.Code == nil {
 			p.Unseen("There is no SUBACK for %s: %s.", b.Filter, b.Outcome)

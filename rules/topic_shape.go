@@ -19,11 +19,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "topic-shape", Rank: 20,
+		Needs: model.Traffic,
 		Title: "Topic names work against wildcards",
 		What: "Topics have empty levels, stray spaces or invisible characters, twins that differ only in case, an odd depth among their like, commands below a telemetry branch, " +
 			"or names of 40 bytes or more that are longer than their payloads. Each pattern is one note, however many topics have it.",
 		Why:      "Such topics fall out of filters that look right, make ACLs hard to review, or cost more to address than to carry.",
-		Needs:    "Traffic.",
+		Evidence: "Traffic.",
 		Fix:      "Rename the topics at their publishers.",
 		Settings: "`categories`, `limits.long_topic` (40 bytes).",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -45,8 +46,8 @@ type shapes struct {
 }
 
 func topicShape(p *Pass) {
-	if p.Totals.Seconds == 0 {
-		p.Blind("No traffic was measured: audit a running broker, or a capture.")
+	if p.Totals.Topics == 0 && p.Coverage.Traffic.Complete {
+		p.NotChecked("There is nothing to check: no message was seen.")
 		return
 	}
 	s := shapes{capitals: map[string]string{}, depths: likeTopics{}}

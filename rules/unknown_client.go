@@ -11,10 +11,11 @@ import (
 func init() {
 	register(&Rule{
 		ID: "unknown-client", Core: true, Rank: 5,
+		Needs:    model.Clients,
 		Title:    "A client is not on the site's list",
 		What:     "A connected client, or a stored session, matches no `clients` entry. With no list, the rule is not checked. It is a warning.",
 		Why:      "A client that nobody can name has no owner to ask, and may have nothing to do on this broker.",
-		Needs:    "Every client's ID, and a `clients` list; `mqttaudit init` starts one.",
+		Evidence: "Every client's ID, and a `clients` list; `mqttaudit init` starts one.",
 		Fix:      "Find out whose it is from its address and user. Then list it under `clients:` in the policy, or disconnect it. Withdraw its login only if no listed client uses it.",
 		Settings: "`clients`.",
 		Waiver:   "An entry under `clients:`; `*` in its `id` matches any run of characters.",
@@ -24,10 +25,9 @@ func init() {
 
 func unknownClient(p *Pass) {
 	if len(p.Policy.Clients) == 0 {
-		p.Blind("The policy lists no clients. Run `mqttaudit init URL` to start a list, and confirm its entries.")
+		p.NotChecked("The policy lists no clients. Run `mqttaudit init URL` to start a list, and confirm its entries.")
 		return
 	}
-	p.Needs(p.Coverage.Clients)
 	logins := listedLogins(p)
 	var nameless []string
 	for c := range p.Others() {

@@ -12,11 +12,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "unowned-wildcard", Rank: 15,
+		Needs: model.Subscriptions,
 		Title: "A permanent wildcard has no owner, or is over its budget",
 		What: "A wildcard has been held for `long_lived` with no owner and purpose, or its approval has expired, or its mean rate is above the approval's `max_rate`. It is a warning. " +
 			"`$` filters are exempt, and what `broad-filter` reports is not repeated. An approval that matches nothing while every subscription is in sight is a note.",
 		Why:      "A wildcard that stays in production is a contract. It needs three things written down: owner, purpose and measured rate.",
-		Needs:    "Every subscription and its age, from a log or from `--history`; the traffic, for `max_rate`.",
+		Evidence: "Every subscription and its age, from a log or from `--history`; the traffic, for `max_rate`.",
 		Fix:      "Approve it under `wildcards:` with an owner and a purpose (press `a` in `mqttaudit watch`), or remove the subscription.",
 		Settings: "`limits.long_lived` (24h); `max_rate` and `expires` in an approval.",
 		Waiver:   "A valid approval.",
@@ -25,11 +26,11 @@ func init() {
 }
 
 func unownedWildcard(p *Pass) {
-	p.Needs(p.Coverage.Subscriptions)
 	limit := p.Policy.Limits.LongLived
 	level, set := p.Policy.Rules["broad-filter"]
 	broadIsOn := !set || level != model.Off
-	var ageless, unmeasured examples
+	var ageless examples
+	var traffic trafficUse
 	used := map[[2]string]bool{}
 	for sub := range p.Held() {
 		a := sub.Approval
@@ -44,8 +45,8 @@ func unownedWildcard(p *Pass) {
 		case sub.Approved() && a.MaxRate > 0 && sub.Value() > a.MaxRate:
 			f.Message = fmt.Sprintf("%s draws %s on %s, above its budget of %s", sub.Client, sub.Words(), sub.Filter, show.Rate(a.MaxRate))
 			f.Fix = fmt.Sprintf("Ask %s to narrow the filter, or raise `max_rate` in its approval.", a.Owner)
-		case sub.Approved() && a.MaxRate > 0 && !sub.Exhaustive():
-			unmeasured.add(sub.Filter)
+		case sub.Approved() && a.MaxRate > 0:
+			traffic.add(sub)
 		case sub.Approved() || broadIsOn && p.Policy.Broad(sub):
 		case a != nil && a.Expired(p.End):
 			f.Message = fmt.Sprintf("%s still holds %s, but its approval expired on %s", sub.Client, sub.Filter, a.Expires.Format(time.DateOnly))
@@ -63,7 +64,7 @@ func unownedWildcard(p *Pass) {
 	if ageless.count > 0 {
 		p.Unseen("It is not known how long %s has been held: pass a log that reaches back to its subscribe with --log, or keep a --history for longer than `long_lived`.", ageless)
 	}
-	p.unmeasured(unmeasured)
+	p.needsTrafficOf(traffic)
 	for _, w := range p.Policy.Wildcards {
 		if p.Coverage.Subscriptions.Complete && !used[[2]string{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) {
 			p.Report(model.Finding{

@@ -3,6 +3,7 @@ package sysreader
 import (
 	"strings"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
@@ -46,11 +47,11 @@ func (s *aedesEvents) read(m message) bool {
 	}
 	switch _, name, _ := strings.Cut(rest, "/"); name {
 	case "new/clients":
-		s.arrived(m.at, m.payload, "")
+		s.source.Arrived(m.at, m.payload, "")
 		delete(s.left, m.payload)
 		// Its stored filters are back, unless it asked for a clean session this time.
 		for filter, qos := range s.held[m.payload] {
-			s.source.Subscribed(m.at, model.Subscription{Client: m.payload, Filter: filter, QoS: qos, Presumed: true})
+			s.source.MayHold(m.at, evidence.Subscription{Client: m.payload, Filter: filter, QoS: qos})
 		}
 	case "disconnect/clients":
 		if len(s.left) == maxRemembered { // it is needed only for a moment
@@ -58,7 +59,7 @@ func (s *aedesEvents) read(m message) bool {
 		}
 		s.left[m.payload] = true
 		if len(s.held[m.payload]) > 0 {
-			s.source.Describe(m.at, m.payload, func(c *model.Client) { c.Persistent = new(true) })
+			s.source.KeepsSession(m.payload)
 		}
 		s.source.Disconnected(m.at, m.payload)
 	case "new/subscribes":
@@ -68,7 +69,7 @@ func (s *aedesEvents) read(m message) bool {
 	default:
 		return false
 	}
-	aedes.identify(s.state, "")
+	aedes.identify(s.store, "")
 	return true
 }
 
@@ -88,9 +89,9 @@ func (s *aedesEvents) subscribes(m message) {
 		case sub.Topic == "":
 		case sub.QoS != nil && *sub.QoS == int(wire.Unspecified):
 			s.source.Seen(m.at, e.ClientID)
-			s.source.Refused(m.at, e.ClientID, sub.Topic, new(wire.Unspecified))
+			s.source.SubscribeRefused(m.at, evidence.SubscribeRefusal{Client: e.ClientID, Filter: sub.Topic, Code: new(wire.Unspecified)})
 		default:
-			s.source.Subscribed(m.at, model.Subscription{Client: e.ClientID, Filter: sub.Topic, QoS: grantedQoS(sub.QoS)})
+			s.source.Subscribed(m.at, evidence.Subscription{Client: e.ClientID, Filter: sub.Topic, QoS: grantedQoS(sub.QoS)})
 			s.hold(e.ClientID, sub.Topic, grantedQoS(sub.QoS))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -22,7 +23,7 @@ const (
 	pollRestRatio = 9
 	// pollTimeout allows for an API that takes a request per client.
 	pollTimeout = 5 * time.Minute
-	// lastPollTimeout is how long the end of an audit waits for a poll.
+	// lastPollTimeout is how long the end of an audit waits for a poll, on top of what one takes.
 	lastPollTimeout = 10 * time.Second
 	// settleTime is the wait before a doubtful listing is taken again.
 	settleTime = 300 * time.Millisecond
@@ -38,14 +39,14 @@ type adminAPI struct {
 	// recognise makes one cheap request. An answer that is not this product's is errNotAPI.
 	recognise func(context.Context, *apiClient) (version string, err error)
 	// lister returns a function that takes one listing after another.
-	lister func(*model.State) apiLister
+	lister func(*evidence.Store) apiLister
 }
 
 type apiLister func(context.Context, *apiClient) (*apiListing, error)
 
 // stateless is a lister that remembers nothing between polls.
-func stateless(list apiLister) func(*model.State) apiLister {
-	return func(*model.State) apiLister { return list }
+func stateless(list apiLister) func(*evidence.Store) apiLister {
+	return func(*evidence.Store) apiLister { return list }
 }
 
 // APIOptions says where an admin API is. A password with no user name is a token or key.
@@ -57,71 +58,67 @@ type APIOptions struct {
 
 // API polls a broker's admin API, with GET requests only.
 type API struct {
-	state  *model.State
-	source *model.Source
+	store  *evidence.Store
+	source *evidence.Source
 
 	mu      sync.Mutex
 	client  *apiClient
 	product *product // nil until recognised
 	list    apiLister
-	took    time.Duration // by the last poll
+	took    time.Duration
 	polled  bool
 	partial bool // the last listing omitted something
 }
 
 // NewAPI makes no request, and fails only for a bad URL.
-func NewAPI(state *model.State, o APIOptions) (*API, error) {
+func NewAPI(store *evidence.Store, o APIOptions) (*API, error) {
 	client, err := newAPIClient(o)
 	if err != nil {
 		return nil, err
 	}
-	return &API{state: state, source: state.Source("api", model.Poll), client: client}, nil
+	return &API{store: store, source: store.Source("api", evidence.Poll), client: client}, nil
 }
 
-// Poll takes one listing. A failure is also recorded as a gap, until a poll succeeds.
-func (a *API) Poll(ctx context.Context) error {
+// Load takes one listing. A failure is also recorded as a gap, until a poll succeeds.
+func (a *API) Load(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	began := time.Now()
 	err := a.poll(ctx)
-	a.took = time.Since(began)
 	switch {
 	case err == nil:
-		a.source.Gap(model.GapFailed, "")
-	case a.polled && errors.Is(ctx.Err(), context.Canceled): // the audit is over; the last word stands
+		a.source.Withdraw(model.SourceFailed, "")
+		a.took = time.Since(began)
+	case a.polled && errors.Is(ctx.Err(), context.Canceled): // the audit is ending, with a poll of its own
 		return ctx.Err()
 	default:
 		err = fmt.Errorf("the API at %s: %w", a.client.host, err)
-		a.source.Gap(model.GapFailed, err.Error())
-		a.source.Interrupted(time.Now())
-		a.countRefusals(nil)
+		a.source.Gap(model.Gap{Code: model.SourceFailed, Affects: model.StateFacts | model.Drops, Cause: err.Error()})
+		a.source.Interrupted()
 	}
 	a.polled = true
 	return err
 }
 
-// Follow polls until the context ends, often at first and then less so. If it
-// ends before any poll, one is still made: a listing from before the probe
-// connected cannot show that the API is the probe's broker's.
+// Follow polls until the context ends, often at first and then less so. It then
+// polls once more, so that the result is of the audit's end.
 func (a *API) Follow(ctx context.Context) {
+	for interval := firstPollInterval; pauseFor(ctx, max(interval, pollRestRatio*a.lastTook())); interval = min(2*interval, lastPollInterval) {
+		_ = a.Load(ctx) // a failure is recorded as a gap
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastPollTimeout+2*a.lastTook())
+	defer cancel()
+	_ = a.Load(ctx)
+}
+
+// Close has nothing to do, as no connection stays open between polls.
+func (a *API) Close() {}
+
+// lastTook is how long the last poll that worked took.
+func (a *API) lastTook() time.Duration {
 	a.mu.Lock()
-	unconfirmed := a.product != nil
-	a.mu.Unlock()
-	for interval := firstPollInterval; ; interval = min(2*interval, lastPollInterval) {
-		a.mu.Lock()
-		rest := max(interval, pollRestRatio*a.took)
-		a.mu.Unlock()
-		// A failure is recorded as a gap.
-		if !pauseFor(ctx, rest) || errors.Is(a.Poll(ctx), context.Canceled) {
-			break
-		}
-		unconfirmed = false
-	}
-	if unconfirmed {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastPollTimeout)
-		defer cancel()
-		_ = a.Poll(ctx)
-	}
+	defer a.mu.Unlock()
+	return a.took
 }
 
 // pauseFor reports false if the context ended first.
@@ -145,7 +142,7 @@ func (a *API) poll(ctx context.Context) error {
 	}
 	l, err := a.take(ctx)
 	// A client that comes or goes between two requests can make a listing look short.
-	if err == nil && l.Omits != "" && !a.partial && pauseFor(ctx, settleTime) {
+	if err == nil && l.Lacks != 0 && !a.partial && pauseFor(ctx, settleTime) {
 		l, err = a.take(ctx)
 	}
 	if refusedLogin(err) {
@@ -153,9 +150,8 @@ func (a *API) poll(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	a.partial = l.Omits != ""
+	a.partial = l.Lacks != 0
 	a.source.List(l.at, l.Listing)
-	a.countRefusals(l.refusals)
 	return nil
 }
 
@@ -166,20 +162,11 @@ func (a *API) take(ctx context.Context) (*apiListing, error) {
 		return nil, err
 	}
 	l.at = began
-	if l.Omits == "" && l.lacksAuditor(a.state.Snapshot(began, time.Now())) {
+	if l.Lacks == 0 && a.store.LacksAuditor(&l.Listing, began) {
 		l.cut("The listing lacks the auditor's own subscriptions, so it is of another broker or these credentials see only part of it. Check --api and its login's rights.")
-		l.refusals = nil
+		l.Refusals = nil
 	}
 	return l, nil
-}
-
-// countRefusals withdraws a count that is no longer known: an old zero would pass for an all-clear.
-func (a *API) countRefusals(n *int64) {
-	if n != nil {
-		a.state.Count(model.Reading{Stat: model.StatRefusals, Value: *n})
-	} else {
-		a.state.CountLost(model.StatRefusals)
-	}
 }
 
 // recognise asks each product's own question, starting with those whose root the URL names.
@@ -199,8 +186,8 @@ func (a *API) recognise(ctx context.Context) error {
 		version, err := p.api.recognise(ctx, client)
 		switch status := statusOf(err); {
 		case err == nil:
-			p.identify(a.state, version)
-			a.product, a.client, a.list = p, client, p.api.lister(a.state)
+			p.identify(a.store, version)
+			a.product, a.client, a.list = p, client, p.api.lister(a.store)
 			return nil
 		case refusedLogin(err):
 			refusal, logins = cmp.Or(refusal, err), append(logins, p.api.login)

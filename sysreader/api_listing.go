@@ -4,57 +4,26 @@ import (
 	"fmt"
 	"net"
 	"strconv"
-	"strings"
 	"time"
 
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 )
 
 // apiListing is what one poll found.
 type apiListing struct {
-	model.Listing
+	evidence.Listing
 	at time.Time // when its first request was made
-	// refusals is the broker's count of refused subscribes; nil if it is not known.
-	refusals *int64
 }
 
 // blind notes, as a sentence, something that this API never shows this login.
 func (l *apiListing) blind(format string, args ...any) {
-	l.Omits = strings.TrimSpace(l.Omits + " " + fmt.Sprintf(format, args...))
+	l.Omit(fmt.Sprintf(format, args...))
 }
 
 // cut notes, as a sentence, that rows are missing which other polls may have had.
 func (l *apiListing) cut(format string, args ...any) {
 	l.blind(format, args...)
 	l.Short = true
-}
-
-// lacksAuditor reports whether one of the auditor's connections was subscribed
-// throughout the poll, and yet has no subscription in it. Filters are not
-// compared, because brokers translate them or put a prefix on them.
-func (l *apiListing) lacksAuditor(now *model.Snapshot) bool {
-	own := map[string]string{} // addresses by ID
-	for i := range now.Subscriptions {
-		if s := &now.Subscriptions[i]; s.Self && !s.Presumed && s.Since.Before(l.at) {
-			own[s.Client] = now.Client(s.Client).Address
-		}
-	}
-	for id, address := range own {
-		alias := id // a broker may replace the ID with the user name
-		for i := range l.Clients {
-			if address != "" && l.Clients[i].Address == address {
-				alias = l.Clients[i].Name()
-			}
-		}
-		found := false
-		for i := range l.Subscriptions {
-			found = found || l.Subscriptions[i].Client == id || l.Subscriptions[i].Client == alias
-		}
-		if !found {
-			return true
-		}
-	}
-	return false
 }
 
 // peerAddress is ip:port, or as much of it as is known.

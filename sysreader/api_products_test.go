@@ -118,8 +118,8 @@ func TestBlindSpotKeepsNothingAlive(t *testing.T) {
 		fake["/api/vhosts"], fake["/api/bindings/other"] = `[{"name":"/"},{"name":"other"}]`, "401"
 		a := apiOn(t, fake, APIOptions{})
 		for _, want := range []int{6, 6, 0} {
-			require.NoError(t, a.Poll(t.Context()))
-			s := snapshot(a.state)
+			require.NoError(t, a.Load(t.Context()))
+			s := snapshotNow(a.store)
 			require.Len(t, s.Subscriptions, want)
 			require.False(t, s.Coverage.Subscriptions.Complete)
 			require.Contains(t, s.Coverage.Gaps[0].Detail, "other")
@@ -151,7 +151,7 @@ func TestNATSListing(t *testing.T) {
 	// Without its consumer, a QoS 1 filter must not pass for QoS 0.
 	fake["/jsz"] = `{"accounts":0,"account_details":[]}`
 	s = polled(t, fake)
-	require.Contains(t, held(s), "historian|site/a/+/+/telemetry/#|"+(&model.Subscription{}).QoSLabel())
+	require.Contains(t, held(s), "historian|site/a/+/+/telemetry/#|"+(&model.Holding{}).QoSLabel())
 	require.True(t, s.Coverage.Subscriptions.Complete)
 	fake["/varz"] = `{"server_id":"N","routes":2}`
 	require.Contains(t, polled(t, fake).Coverage.Gaps[0].Detail, "cluster")
@@ -181,7 +181,7 @@ func TestNanoMQListing(t *testing.T) {
 	require.False(t, *s.Client("eng-laptop-7").Persistent)
 
 	fake["/api/v4/subscriptions"] = `{"code":102,"data":[]}`
-	require.Error(t, apiOn(t, fake, APIOptions{}).Poll(t.Context()))
+	require.Error(t, apiOn(t, fake, APIOptions{}).Load(t.Context()))
 }
 
 func TestHiveMQListing(t *testing.T) {
@@ -198,7 +198,7 @@ func TestHiveMQListing(t *testing.T) {
 	require.Contains(t, polled(t, fake).Coverage.Gaps[0].Detail, "a/b c")
 }
 
-func TestEmptyBrokersAreComplete(t *testing.T) {
+func TestEmptyListingIsNoEvidence(t *testing.T) {
 	fakes := fakeAPIs(t)
 	fakes["nanomq"]["/api/v4/clients"], fakes["nanomq"]["/api/v4/subscriptions"] = `{"code":0,"data":[]}`, `{"code":0,"data":[]}`
 	for _, fake := range []fakeAPI{
@@ -209,6 +209,6 @@ func TestEmptyBrokersAreComplete(t *testing.T) {
 	} {
 		s := polled(t, fake)
 		require.Empty(t, s.Clients)
-		require.True(t, s.Coverage.Subscriptions.Complete)
+		require.False(t, s.Coverage.Subscriptions.Complete || s.Coverage.Clients.Complete || s.Coverage.Refusals.Complete)
 	}
 }

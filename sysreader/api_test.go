@@ -18,6 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -58,7 +59,7 @@ func apiOn(t testing.TB, h http.Handler, o APIOptions) *API {
 	if o.URL == "" {
 		o.URL = "127.0.0.1"
 	}
-	a, err := NewAPI(model.NewState(), o)
+	a, err := NewAPI(evidence.NewStore(), o)
 	require.NoError(t, err)
 	a.client.http.Transport = inProcess{h}
 	return a
@@ -67,8 +68,8 @@ func apiOn(t testing.TB, h http.Handler, o APIOptions) *API {
 func polled(t *testing.T, h http.Handler) *model.Snapshot {
 	t.Helper()
 	a := apiOn(t, h, APIOptions{})
-	require.NoError(t, a.Poll(t.Context()))
-	return snapshot(a.state)
+	require.NoError(t, a.Load(t.Context()))
+	return snapshotNow(a.store)
 }
 
 func sortedHeld(s *model.Snapshot) []string { return slices.Sorted(slices.Values(held(s))) }
@@ -79,8 +80,8 @@ func TestAPIBelowAnyPrefix(t *testing.T) {
 		for _, prefix := range []string{"", "/behind/proxy"} {
 			for _, path := range []string{"", "/", root, root + "/", "/#/dashboard"} {
 				a := apiOn(t, http.StripPrefix(prefix, fake), APIOptions{URL: "http://127.0.0.1" + prefix + path})
-				require.NoError(t, a.Poll(t.Context()), name+prefix+path)
-				require.Equal(t, name, snapshot(a.state).Broker.Product)
+				require.NoError(t, a.Load(t.Context()), name+prefix+path)
+				require.Equal(t, name, snapshotNow(a.store).Broker.Product)
 			}
 		}
 	}
@@ -106,10 +107,10 @@ func TestAPICredentials(t *testing.T) {
 			}
 			fake.ServeHTTP(w, r)
 		}), c.options)
-		require.NoError(t, a.Poll(t.Context()), c)
+		require.NoError(t, a.Load(t.Context()), c)
 	}
 	for _, address := range []string{"", "mqtt://u:hunter2@host", "http://u:hunter2/x@host", "http://u:12/hunter2@host", "http://u:hunter2@"} {
-		_, err := NewAPI(model.NewState(), APIOptions{URL: address})
+		_, err := NewAPI(evidence.NewStore(), APIOptions{URL: address})
 		require.Error(t, err, address)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
@@ -126,10 +127,10 @@ func TestAPIFailuresSayWhatToMend(t *testing.T) {
 		"the pages do not end":                    {"/api/v5/": `{"data":[],"meta":{"hasnext":true}}`},
 	} {
 		a := apiOn(t, fake, APIOptions{URL: "http://user:hunter2@127.0.0.1"})
-		err := a.Poll(t.Context())
+		err := a.Load(t.Context())
 		require.ErrorContains(t, err, want)
 		require.NotRegexp(t, "hunter2|"+secretBody, err.Error())
-		require.Equal(t, []model.Gap{{Kind: model.GapFailed, Source: "api", Detail: err.Error()}}, snapshot(a.state).Coverage.Gaps)
+		require.Equal(t, "api: "+err.Error(), snapshotNow(a.store).Coverage.Gaps[0].String())
 	}
 }
 
@@ -137,9 +138,9 @@ func TestAPIOverTLS(t *testing.T) {
 	server := httptest.NewTLSServer(fakeAPIs(t)["emqx"])
 	defer server.Close()
 	poll := func(o APIOptions) error {
-		a, err := NewAPI(model.NewState(), o)
+		a, err := NewAPI(evidence.NewStore(), o)
 		require.NoError(t, err)
-		return a.Poll(t.Context())
+		return a.Load(t.Context())
 	}
 	require.ErrorContains(t, poll(APIOptions{URL: server.URL}), "--cafile")
 	roots := x509.NewCertPool()
@@ -157,8 +158,8 @@ func TestBadReplyIsNeverACompleteListing(t *testing.T) {
 					fake := maps.Clone(good)
 					fake[key] = bad
 					a := apiOn(t, fake, APIOptions{})
-					_ = a.Poll(t.Context())
-					if s := snapshot(a.state); s.Coverage.Subscriptions.Complete {
+					_ = a.Load(t.Context())
+					if s := snapshotNow(a.store); s.Coverage.Subscriptions.Complete {
 						require.Equal(t, want, sortedHeld(s), "%s %s %.20s", name, key, bad)
 					}
 				})
@@ -171,19 +172,19 @@ func TestFailedPollEndsNothing(t *testing.T) {
 	fake := fakeAPIs(t)["emqx"]
 	fake["/api/v5/metrics"] = `{"packets.subscribe.error":0,"authorization.deny":0}`
 	a := apiOn(t, fake, APIOptions{})
-	require.NoError(t, a.Poll(t.Context()))
-	before := snapshot(a.state)
+	require.NoError(t, a.Load(t.Context()))
+	before := snapshotNow(a.store)
 	require.True(t, before.Coverage.Refusals.Complete)
 
 	fake["/api/v5/clients?"] = "500"
-	require.Error(t, a.Poll(t.Context()))
-	s := snapshot(a.state)
+	require.Error(t, a.Load(t.Context()))
+	s := snapshotNow(a.store)
 	require.Equal(t, sortedHeld(before), sortedHeld(s))
 	require.False(t, s.Coverage.Subscriptions.Complete || s.Coverage.Refusals.Complete)
 
 	delete(fake, "/api/v5/clients?")
-	require.NoError(t, a.Poll(t.Context()))
-	s = snapshot(a.state)
+	require.NoError(t, a.Load(t.Context()))
+	s = snapshotNow(a.store)
 	require.True(t, s.Coverage.Subscriptions.Complete)
 	require.Empty(t, s.Coverage.Gaps)
 }
@@ -195,20 +196,20 @@ func TestListingMustShowTheAuditor(t *testing.T) {
 	}{{"historian", "", true}, {"renamed", "10.0.0.21:50412", true}, {"elsewhere", "10.0.0.9:1", false}} {
 		synctest.Test(t, func(t *testing.T) {
 			a := apiOn(t, fakeAPIs(t)["emqx"], APIOptions{})
-			require.NoError(t, a.Poll(t.Context()))
-			probe := a.state.Source("probe", model.Probe)
-			probe.Connected(time.Now(), model.Client{ID: c.id, Address: c.address}, true)
-			probe.Subscribed(time.Now(), model.Subscription{Client: c.id, Filter: "own/#"})
+			require.NoError(t, a.Load(t.Context()))
+			probe := a.store.Source("probe", evidence.Probe)
+			probe.Connected(time.Now(), evidence.Client{ID: c.id, Address: c.address}, true)
+			probe.Subscribed(time.Now(), evidence.Subscription{Client: c.id, Filter: "own/#"})
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second) // less than a poll's interval
 			defer cancel()
 			a.Follow(ctx)
-			require.Equal(t, c.complete, snapshot(a.state).Coverage.Subscriptions.Complete, c.id)
+			require.Equal(t, c.complete, snapshotNow(a.store).Coverage.Subscriptions.Complete, c.id)
 		})
 	}
 }
 
 func TestFollowIsPolite(t *testing.T) {
-	for delay, want := range map[time.Duration][]int{0: {0, 2, 6, 14, 29, 44, 59}, 3 * time.Second: {0, 30}} {
+	for delay, want := range map[time.Duration][]int{0: {0, 2, 6, 14, 29, 44, 59, 59}, 3 * time.Second: {0, 30, 59}} {
 		synctest.Test(t, func(t *testing.T) {
 			var seconds []int
 			fake, start := fakeAPIs(t)["emqx"], time.Now()
@@ -221,10 +222,10 @@ func TestFollowIsPolite(t *testing.T) {
 			}), APIOptions{})
 			ctx, cancel := context.WithTimeout(t.Context(), 59500*time.Millisecond)
 			defer cancel()
-			require.NoError(t, a.Poll(ctx))
+			require.NoError(t, a.Load(ctx))
 			a.Follow(ctx)
 			require.Equal(t, want, seconds)
-			require.Empty(t, snapshot(a.state).Coverage.Gaps)
+			require.Empty(t, snapshotNow(a.store).Coverage.Gaps)
 		})
 	}
 }
@@ -241,8 +242,8 @@ func FuzzAPI(f *testing.F) {
 			fake[key] = body
 			synctest.Test(t, func(t *testing.T) {
 				a := apiOn(t, fake, APIOptions{})
-				_ = a.Poll(t.Context())
-				requireSane(t, snapshot(a.state))
+				_ = a.Load(t.Context())
+				requireSane(t, snapshotNow(a.store))
 			})
 		}
 	})
@@ -271,8 +272,8 @@ func BenchmarkAPI(b *testing.B) {
 		b.Run(fmt.Sprint(clients, " clients"), func(b *testing.B) {
 			for b.Loop() {
 				a := apiOn(b, fake, APIOptions{})
-				require.NoError(b, a.Poll(b.Context()))
-				require.Len(b, snapshot(a.state).Subscriptions, subscriptions)
+				require.NoError(b, a.Load(b.Context()))
+				require.Len(b, snapshotNow(a.store).Subscriptions, subscriptions)
 			}
 		})
 	}

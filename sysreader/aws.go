@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -62,12 +63,12 @@ func (s *awsEvents) read(m message) bool {
 	if !m.event(&e) || e.ClientID == "" {
 		return true
 	}
-	awsIoT.identify(s.state, "")
+	awsIoT.identify(s.store, "")
 	came, left := awsSubject{client: e.ClientID}, awsSubject{client: e.ClientID, left: true}
 	switch {
 	case e.EventType == "connected":
 		if s.isNews(came, e.Timestamp) && e.Timestamp >= s.latest[left] {
-			s.arrived(m.at, e.ClientID, e.IPAddress)
+			s.source.Arrived(m.at, e.ClientID, e.IPAddress)
 		}
 	case e.EventType == "disconnected":
 		// A replaced connection's client is still there.
@@ -79,7 +80,7 @@ func (s *awsEvents) read(m message) bool {
 			switch {
 			case filter == "" || !s.isNews(awsSubject{client: e.ClientID, filter: filter}, e.Timestamp):
 			case e.EventType == "subscribed":
-				s.source.Subscribed(m.at, model.Subscription{Client: e.ClientID, Filter: filter})
+				s.source.Subscribed(m.at, evidence.Subscription{Client: e.ClientID, Filter: filter})
 			case e.EventType == "unsubscribed":
 				s.source.Unsubscribed(m.at, e.ClientID, filter)
 			}

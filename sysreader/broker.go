@@ -4,17 +4,17 @@
 package sysreader
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
 // product is one kind of broker. Any reader may be nil.
 type product struct {
 	name string
-	// advice replaces the general advice, where it is set.
+	// advice leaves empty what is the same as for any broker.
 	advice model.Advice
 	// ignoresShare marks one that grants $share/… and delivers nothing.
 	ignoresShare bool
@@ -28,14 +28,14 @@ type product struct {
 	filters func(host string) []string
 	// log returns a reader that reports whether a line is in this product's
 	// format. The first product to claim a line gets the rest of the file.
-	log func(*model.State, *model.Source) func(logLine) bool
+	log func(*evidence.Source) func(logLine) bool
 	// api describes its admin API.
 	api *adminAPI
 }
 
 // logLine is a line of a broker's log, without a journal's or container's prefix.
 type logLine struct {
-	text string // points into a buffer: clone what is kept. model.Source clones names itself.
+	text string // points into a buffer: clone what is kept. evidence.Source clones names itself.
 	// time gives the time to record for the line, from the line's own timestamp
 	// or the zero time. It reports false for a line that is to be left out.
 	time func(own time.Time) (time.Time, bool)
@@ -56,17 +56,6 @@ func LacksQueuePrefix(name string) bool {
 }
 
 // identify records which product the broker is.
-func (p *product) identify(state *model.State, version string) {
-	state.Broker(func(b *model.Broker) {
-		if b.Product != p.name {
-			b.Product, b.Version, b.LimitsInFlight = p.name, "", p.limitsInFlight
-			b.Advice = model.Advice{
-				Subscriptions: cmp.Or(p.advice.Subscriptions, b.Advice.Subscriptions),
-				Clients:       cmp.Or(p.advice.Clients, b.Advice.Clients),
-				Refusals:      cmp.Or(p.advice.Refusals, b.Advice.Refusals),
-				Access:        cmp.Or(p.advice.Access, b.Advice.Access),
-			}
-		}
-		b.Version = cmp.Or(version, b.Version)
-	})
+func (p *product) identify(store *evidence.Store, version string) {
+	store.Identify(evidence.Product{Name: p.name, Version: version, LimitsInFlight: p.limitsInFlight, Advice: p.advice})
 }

@@ -35,25 +35,26 @@ func (s *connectionStates) read(m message) bool {
 	if !isConnection || !isState || id == "" {
 		return false
 	}
-	var product string // ConnectMQ does not name itself; on a known product this is a bridge's word
-	s.state.Broker(func(b *model.Broker) { product = b.Product })
+	product := s.store.Product() // ConnectMQ does not name itself; on a known product this is a bridge's word
 	up := slices.Contains([]string{"1", "true", "online", "connected"}, strings.ToLower(m.payload))
 
 	s.claims = slices.DeleteFunc(s.claims, func(claim string) bool { return claim == id })
 	switch {
 	case up && !m.retained && product == "" && len(s.seen) < maxRemembered:
 		s.seen[id] = true
-		s.arrived(m.at, id, "")
+		s.source.Arrived(m.at, id, "")
 	case up && len(s.claims) < maxClaims:
 		s.claims = append(s.claims, id)
 	case !up && s.seen[id]:
 		delete(s.seen, id)
 		s.source.Disconnected(m.at, id)
 	}
-	gap := model.Gap{Kind: model.GapPartial, Source: "$SYS/broker/connection"}
+	s.source.Withdraw(model.SourceOmits, "")
 	if len(s.claims) > 0 {
-		gap.Detail = "marked as connected: " + show.List(s.claims, 10) + ". These marks may be stale or another broker's, so they are not counted as clients."
+		s.source.Gap(model.Gap{
+			Source: "$SYS/broker/connection", Code: model.SourceOmits,
+			Cause: "marked as connected: " + show.List(s.claims, 10) + ". These marks may be stale or another broker's, so they are not counted as clients.",
+		})
 	}
-	s.state.Gap(gap)
 	return false
 }

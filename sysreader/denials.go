@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"time"
 
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 )
 
 // denialLog is a log that is read only for refused subscribes. None of these
@@ -13,11 +13,11 @@ type denialLog struct {
 	// cut reports whether a line is in this format, and gives its time and the rest.
 	cut func(line string) (at time.Time, text string, ok bool)
 	// denial finds a refusal in that rest, and gives no client if there is none.
-	denial func(source *model.Source, text string) (client, filter, login string)
+	denial func(source *evidence.Source, text string) (client, filter, login string)
 }
 
-func (d denialLog) reader(p *product) func(*model.State, *model.Source) func(logLine) bool {
-	return func(state *model.State, source *model.Source) func(logLine) bool {
+func (d denialLog) reader(p *product) func(*evidence.Source) func(logLine) bool {
+	return func(source *evidence.Source) func(logLine) bool {
 		identified := false
 		return func(line logLine) bool {
 			own, text, ok := d.cut(line.text)
@@ -25,13 +25,12 @@ func (d denialLog) reader(p *product) func(*model.State, *model.Source) func(log
 				return false
 			}
 			if !identified {
-				p.identify(state, "")
+				p.identify(source.Store(), "")
 				identified = true
 			}
 			if at, wanted := line.time(own); wanted {
 				if client, filter, login := d.denial(source, text); client != "" && filter != "" {
-					source.Refused(at, client, filter, nil)
-					source.RefusedLogin(client, filter, login)
+					source.SubscribeRefused(at, evidence.SubscribeRefusal{Client: client, Filter: filter, User: login})
 				}
 			}
 			return true

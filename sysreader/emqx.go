@@ -3,6 +3,7 @@ package sysreader
 import (
 	"strings"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -38,8 +39,8 @@ type emqxOptions struct {
 	RH  *int `json:"rh"`
 }
 
-func (o emqxOptions) subscription(client, filter string) model.Subscription {
-	sub := model.Subscription{Client: client, Filter: filter, QoS: grantedQoS(o.QoS)}
+func (o emqxOptions) subscription(client, filter string) evidence.Subscription {
+	sub := evidence.Subscription{Client: client, Filter: filter, QoS: grantedQoS(o.QoS)}
 	if o.RH != nil {
 		sub.Options = &model.Options{NoLocal: o.NL != 0, RetainAsPublished: o.RAP != 0, RetainHandling: o.RH}
 	}
@@ -55,7 +56,7 @@ func emqxTopics(s *Sys) func(message) bool {
 		switch {
 		case !ok || !strings.Contains(node, "@"): // an Erlang node's name; NanoMQ uses this branch too
 		case name == "version":
-			emqx.identify(s.state, m.payload[:min(len(m.payload), 40)])
+			emqx.identify(s.store, m.payload[:min(len(m.payload), 40)])
 		case name == "metrics/packets/subscribe/error":
 			countRefusals(m)
 		case strings.HasPrefix(name, "clients/"):
@@ -82,20 +83,18 @@ func emqxEvent(s *Sys, kind string, m message) {
 	if !m.event(&e) || e.ID == "" {
 		return
 	}
-	emqx.identify(s.state, "")
+	emqx.identify(s.store, "")
 	switch {
 	case kind == "connected":
-		c := model.Client{ID: e.ID, Address: e.IP, User: e.User.value, Protocol: protocolOfLevel(e.Level.value)}
+		c := evidence.Client{ID: e.ID, Address: e.IP, User: e.User.value, Protocol: protocolOfLevel(e.Level.value)}
 		if e.Expiry != nil {
 			c.Persistent = new(*e.Expiry > 0)
 		}
-		s.source.Sees(model.SeesConnects)
 		s.source.Connected(m.at, c, e.Clean)
 	// The end of a replaced connection may be announced after its successor's start.
 	case kind == "disconnected" && e.Reason.value != "takenover" && e.Reason.value != "discarded":
 		s.source.Disconnected(m.at, e.ID)
 	case kind == "subscribed" && e.Topic != "":
-		s.source.Sees(model.SeesSubscribes)
 		s.source.Subscribed(m.at, e.Options.subscription(e.ID, e.Topic))
 	case kind == "unsubscribed" && e.Topic != "":
 		s.source.Unsubscribed(m.at, e.ID, e.Topic)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 )
 
 // emqxPageSize is a tenth of the most allowed, which keeps each request short.
@@ -81,7 +81,8 @@ func emqxList(ctx context.Context, c *apiClient) (*apiListing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &apiListing{refusals: emqxRefusals(ctx, c)}
+	l := &apiListing{}
+	l.Refusals = emqxRefusals(ctx, c)
 	for _, row := range clients {
 		if row.ID != "" {
 			l.Clients = append(l.Clients, row.client())
@@ -95,8 +96,8 @@ func emqxList(ctx context.Context, c *apiClient) (*apiListing, error) {
 	return l, nil
 }
 
-func (row *emqxClient) client() model.Client {
-	c := model.Client{
+func (row *emqxClient) client() evidence.Client {
+	c := evidence.Client{
 		ID: row.ID, User: row.User, Address: peerAddress(row.IP, row.Port.value), Protocol: protocolOfLevel(row.Level.value), Bridge: row.Bridge,
 		Connected: row.Connected, Since: row.ConnectedAt.value, Received: row.Sent, Queued: row.Queued, Dropped: row.Dropped,
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -39,14 +40,14 @@ func emqxCut(line string) (time.Time, string, bool) {
 	return at, line, true
 }
 
-func emqxDenial(source *model.Source, text string) (client, filter, login string) {
+func emqxDenial(source *evidence.Source, text string) (client, filter, login string) {
 	if !strings.Contains(text, emqxDenied) {
 		return "", "", ""
 	}
 	fields := emqxFields(text)
 	switch {
 	case fields["msg"] == "log_events_throttled_during_last_period":
-		source.Gap(model.GapPartial, "EMQX logged only the first denial of each minute, and dropped others")
+		source.Gap(model.Gap{Code: model.SourceOmits, Affects: model.Refusals, Cause: "EMQX logged only the first denial of each minute, and dropped others"})
 	case fields["msg"] == emqxDenied && strings.HasPrefix(fields["action"], "SUBSCRIBE"):
 		return fields["clientid"], fields["topic"], emqxLogin(fields["username"])
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
@@ -18,7 +19,7 @@ func (s *Sys) retain(topic, payload string) {
 }
 
 func listening() *Sys {
-	s := NewSys(model.NewState())
+	s := NewSys(evidence.NewStore())
 	s.Listening(true)
 	return s
 }
@@ -38,10 +39,10 @@ func TestEMQXEvents(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(sample(t, "emqx/sys-events.constructed.json")), &events))
 	sys := listening()
 	sys.retain(events[0].Topic, string(events[0].Payload))
-	require.Empty(t, snapshot(sys.state).Clients)
+	require.Empty(t, snapshotNow(sys.store).Clients)
 	for i, want := range [][]string{{"eng-laptop-7 online"}, {"eng-laptop-7 online", "eng-laptop-7|site/#|0"}, {"eng-laptop-7 online"}, nil} {
 		sys.publish(events[i].Topic, string(events[i].Payload))
-		s := snapshot(sys.state)
+		s := snapshotNow(sys.store)
 		require.Equal(t, want, append(states(s), held(s)...))
 	}
 
@@ -49,7 +50,7 @@ func TestEMQXEvents(t *testing.T) {
 	sys.publish("$SYS/brokers/emqx@a/clients/x/y/connected", `{"clientid":"x/y","username":null}`)
 	sys.publish("$SYS/brokers/emqx@a/clients/x/y/disconnected", `{"clientid":"x/y","reason":"takenover"}`)
 	sys.publish("$SYS/brokers/emqx@a/metrics/packets/subscribe/error", "0")
-	s := snapshot(sys.state)
+	s := snapshotNow(sys.store)
 	require.Equal(t, []string{"x/y online"}, states(s))
 	require.Equal(t, "emqx 5.8.9", s.Broker.Product+" "+s.Broker.Version)
 	require.False(t, s.Coverage.Refusals.Complete || s.Coverage.Subscriptions.Complete)
@@ -60,7 +61,7 @@ func TestVerneMQCountsRefusalsOfAllNodes(t *testing.T) {
 	sys.publish("$SYS/VerneMQ@a/mqtt/subscribe/auth/error", "1")
 	sys.publish("$SYS/VerneMQ@a/mqtt/subscribe/auth/error", "2")
 	sys.publish("$SYS/VerneMQ@b/mqtt/subscribe/error", "3")
-	require.EqualValues(t, 5, snapshot(sys.state).Broker.Counters[model.StatRefusals])
+	require.EqualValues(t, 5, snapshotNow(sys.store).Broker.Counters[model.StatRefusals])
 }
 
 func TestAedesRecording(t *testing.T) {
@@ -69,7 +70,7 @@ func TestAedesRecording(t *testing.T) {
 		fields := strings.SplitN(line, " ", 5)
 		sys.publish(fields[1], fields[4])
 	}
-	s := snapshot(sys.state)
+	s := snapshotNow(sys.store)
 	require.Equal(t, []string{
 		"historian|site/a/+/+/alarm/#|0", "historian|site/a/+/+/telemetry/#|1", "hmi/line.1 qos1|site//x|0", "hmi/line.1 qos1|site/a/v1.2/+|1",
 		"mixed|site/a/x|1", "mqttaudit|$SYS/#|0", "old-dashboard|site/#|1",
@@ -86,7 +87,7 @@ func TestAedesCleanSessionEndsAfterItsDisconnect(t *testing.T) {
 		sys.publish("$SYS/b/disconnect/clients", id)
 		sys.publish("$SYS/b/new/unsubscribes", `{"clientId":"`+id+`","subs":["site/#"]}`)
 	}
-	require.Empty(t, snapshot(sys.state).Clients)
+	require.Empty(t, snapshotNow(sys.store).Clients)
 }
 
 func TestNanoMQEvents(t *testing.T) {
@@ -95,7 +96,7 @@ func TestNanoMQEvents(t *testing.T) {
 	sys.publish("$SYS/brokers/client_status/a", `{"status":"offline","client_id":"a","reason_code":"8b"}`)
 	sys.publish("$SYS/brokers/connected", `{"client_id":"b","return_code":"0","clean_start":1}`)
 	sys.publish("$SYS/brokers/connected", `{"client_id":"refused","return_code":"86","clean_start":1}`)
-	require.Equal(t, []string{"a offline", "b online"}, states(snapshot(sys.state)))
+	require.Equal(t, []string{"a offline", "b online"}, states(snapshotNow(sys.store)))
 }
 
 func TestAWSEventsOutOfOrder(t *testing.T) {
@@ -111,7 +112,7 @@ func TestAWSEventsOutOfOrder(t *testing.T) {
 	send("left", "connected", 1)
 	send("narrowed", "unsubscribed", 2)
 	send("narrowed", "subscribed", 1)
-	s := snapshot(sys.state)
+	s := snapshotNow(sys.store)
 	require.Equal(t, []string{"narrowed online", "stays online"}, states(s))
 	require.Len(t, s.Subscriptions, 1)
 	require.Nil(t, s.Subscriptions[0].QoS)
@@ -125,12 +126,12 @@ func TestConnectionState(t *testing.T) {
 	sys.retain("$SYS/broker/connection/stale/state", "1")
 	sys.retain("$SYS/broker/connection/gone/state", "0")
 	sys.publish("$SYS/broker/connection/a/b/state", "1")
-	s := snapshot(sys.state)
+	s := snapshotNow(sys.store)
 	require.Equal(t, []string{"a/b online"}, states(s))
 	require.Contains(t, s.Coverage.Gaps[0].Detail, "connected: stale.")
 	sys.publish("$SYS/broker/connection/a/b/state", "0")
 	sys.publish("$SYS/broker/connection/stale/state", "")
-	s = snapshot(sys.state)
+	s = snapshotNow(sys.store)
 	require.Empty(t, s.Clients)
 	require.Empty(t, s.Coverage.Gaps)
 
@@ -138,7 +139,7 @@ func TestConnectionState(t *testing.T) {
 	sys.retain("$SYS/broker/version", "mosquitto version 2.0.20")
 	sys.publish("$SYS/broker/clients/total", "1")
 	sys.publish("$SYS/broker/connection/forged/state", "1")
-	s = snapshot(sys.state)
+	s = snapshotNow(sys.store)
 	require.Empty(t, s.Clients)
 	require.Equal(t, 1, *s.Coverage.UnseenClients)
 }
@@ -168,11 +169,11 @@ func denialLines(t testing.TB) map[string][]string {
 
 // readByAll offers each line to every product, and returns those that claimed one.
 func readByAll(text string) (*model.Snapshot, map[string]bool) {
-	state, claimed := model.NewState(), map[string]bool{}
-	source := state.Source("log", model.Stream)
+	store, claimed := evidence.NewStore(), map[string]bool{}
+	source := store.Source("log", evidence.Stream)
 	for _, p := range products {
 		if p.log != nil && p != mosquitto {
-			read := p.log(state, source)
+			read := p.log(source)
 			for line := range strings.SplitSeq(text, "\n") {
 				if read(logLine{text: line, time: func(own time.Time) (time.Time, bool) { return own, true }}) {
 					claimed[p.name] = true
@@ -180,7 +181,7 @@ func readByAll(text string) (*model.Snapshot, map[string]bool) {
 			}
 		}
 	}
-	return snapshot(state), claimed
+	return snapshotNow(store), claimed
 }
 
 func TestDenialLogs(t *testing.T) {
@@ -214,7 +215,7 @@ func FuzzEvents(f *testing.F) {
 		sys := listening()
 		sys.publish(topic, payload)
 		sys.retain(topic, payload)
-		s := snapshot(sys.state)
+		s := snapshotNow(sys.store)
 		_, err := json.Marshal(s)
 		require.NoError(t, err)
 		require.False(t, s.Coverage.Subscriptions.Complete)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
@@ -111,7 +112,7 @@ func hiveList(ctx context.Context, c *apiClient) (*apiListing, error) {
 	var names []string
 	for _, row := range ids {
 		if unread[row.ID] {
-			names, l.Clients = append(names, row.ID), append(l.Clients, model.Client{ID: row.ID})
+			names, l.Clients = append(names, row.ID), append(l.Clients, evidence.Client{ID: row.ID})
 		}
 	}
 	if len(names) > 0 {
@@ -131,7 +132,7 @@ func hiveRead(ctx context.Context, c *apiClient, l *apiListing, id string) error
 		return err
 	}
 	row := reply.Client
-	client := model.Client{
+	client := evidence.Client{
 		ID: id, Address: row.Connection.SourceIP, User: row.Connection.Username, Protocol: hiveProtocols[row.Connection.MQTTVersion],
 		Connected: row.Connected, Queued: row.MessageQueueSize,
 	}
@@ -144,7 +145,7 @@ func hiveRead(ctx context.Context, c *apiClient, l *apiListing, id string) error
 	l.Clients = append(l.Clients, client)
 	for _, s := range subs {
 		if s.TopicFilter != "" {
-			l.Subscriptions = append(l.Subscriptions, model.Subscription{
+			l.Subscriptions = append(l.Subscriptions, evidence.Subscription{
 				Client: id, Filter: s.TopicFilter, QoS: hiveQoS[s.QoS],
 				Options: &model.Options{NoLocal: s.NoLocal, RetainAsPublished: s.RetainAsPublished, RetainHandling: hiveRetainHandling[s.RetainHandling]},
 			})

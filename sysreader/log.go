@@ -1,51 +1,60 @@
 package sysreader
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
 )
 
-const (
-	// maxLine is far more than any line that matters; longer ones are passed over.
-	maxLine = 256 << 10
-	// followEvery is how often a log is checked for new lines and rotation.
-	followEvery = 200 * time.Millisecond
-)
+// maxStampAhead is how much later than its file a line may be dated before the clock is reported.
+const maxStampAhead = time.Minute
+
+// logFacts is what a log can give.
+const logFacts = model.StateFacts | model.Connects | model.Deliveries
+
+var errNoLog = errors.New("no line is from the log of a broker that mqttaudit knows")
+
+// LogOptions says which log to read, and how.
+type LogOptions struct {
+	// Paths is its files, in any order; "-" is standard input.
+	Paths []string
+	// Live is set if the log will be followed.
+	Live bool
+	// Until, if set, leaves out later lines, for a log that goes with a capture.
+	Until time.Time
+}
 
 // Log reads one broker's log, which may be in several files.
 type Log struct {
-	// Until, if set, leaves out later lines, for a log that goes with a capture.
-	Until time.Time
+	LogOptions
+	source *evidence.Source
+	files  []logFile
+	lines  lineWriter
+	bytes  int64 // read so far
 
-	state    *model.State
-	source   *model.Source
-	files    []logFile
-	readers  []func(logLine) bool // those that may still be the right one
-	claimed  bool
-	wrappers wrappers
-	line     logLine
-	wrapped  time.Time // the wrapper's time for the current line
+	readers   []func(logLine) bool // those that may still be the right one
+	claimed   bool
+	wrappers  wrappers
+	line      logLine
+	wrapped   time.Time // the wrapper's time for the current line
+	lastStamp time.Time
 
-	partial  []byte // the start of a line
-	overlong bool
-	live     bool // lines are being read as they are written
-	busy     atomic.Int64
+	feed *input.Feed // nil unless the newest file is a live stream
+	tail *tail       // nil unless it is a live file
 }
 
 type logFile struct {
@@ -54,10 +63,10 @@ type logFile struct {
 	first time.Time
 }
 
-// OpenLog opens the files of a log, in any order; "-" is standard input.
-func OpenLog(state *model.State, paths []string) (*Log, error) {
-	l := &Log{state: state}
-	for _, path := range paths {
+// OpenLog opens the files of a log.
+func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
+	l := &Log{LogOptions: o}
+	for _, path := range o.Paths {
 		f, err := input.Open(path)
 		if err == nil && !f.Stream {
 			err = f.Begin()
@@ -68,13 +77,16 @@ func OpenLog(state *model.State, paths []string) (*Log, error) {
 		}
 		l.files = append(l.files, logFile{f, path, firstTime(f)})
 	}
-	slices.SortStableFunc(l.files, func(a, b logFile) int { return cmp.Or(a.first.Compare(b.first), a.Modified.Compare(b.Modified)) })
-	l.source = state.Source("log "+input.Name(l.newest().path), model.Stream)
+	slices.SortStableFunc(l.files, func(a, b logFile) int {
+		return cmp.Or(a.first.Compare(b.first), rotation(b.path).age-rotation(a.path).age, a.Modified.Compare(b.Modified))
+	})
+	l.source = store.Source("log "+input.Name(l.newest().path), evidence.Stream)
 	l.wrappers.latest = l.newest().Modified
 	l.line = logLine{time: l.timeOf}
+	l.lines.use = l.readLine
 	for _, p := range products {
 		if p.log != nil {
-			l.readers = append(l.readers, p.log(state, l.source))
+			l.readers = append(l.readers, p.log(l.source))
 		}
 	}
 	return l, nil
@@ -82,20 +94,14 @@ func OpenLog(state *model.State, paths []string) (*Log, error) {
 
 func (l *Log) newest() logFile { return l.files[len(l.files)-1] }
 
-// Close closes the files.
-func (l *Log) Close() {
-	for _, f := range l.files {
-		_ = f.Close()
-	}
-}
-
 // firstTime is when a file begins, since copying rotated files loses their dates.
 func firstTime(f *input.File) time.Time {
 	if f.Stream {
-		return f.Modified
+		return time.Now().AddDate(1, 0, 0) // it comes last, whatever the files' clock
 	}
 	head, _ := f.Peek(4096)
-	w, s := wrappers{clock: clock{latest: f.Modified}}, stamps{clock: clock{latest: f.Modified}}
+	w := wrappers{clock: clock{latest: f.Modified}}
+	s := stamps{clock: clock{latest: f.Modified}}
 	for line := range strings.Lines(string(head)) {
 		outer, text := w.cut(line)
 		if own, _ := s.cut(text); !own.IsZero() || !outer.IsZero() {
@@ -105,186 +111,163 @@ func firstTime(f *input.File) time.Time {
 	return f.Modified
 }
 
-// timeOf dates a line that is read as it is written by this machine's clock,
-// which is finer than the log's, and is the one that the other sources use.
+// rotated is a log's name, and how many times logrotate has renamed it.
+type rotated struct {
+	name string
+	age  int
+}
+
+func rotation(path string) rotated {
+	name := strings.TrimSuffix(filepath.Base(path), ".gz")
+	age, err := strconv.Atoi(strings.TrimPrefix(filepath.Ext(name), "."))
+	if err != nil {
+		return rotated{name, 0}
+	}
+	return rotated{strings.TrimSuffix(name, filepath.Ext(name)), age}
+}
+
+func follows(older, newer string) bool {
+	o := rotation(older)
+	return rotation(newer) == rotated{o.name, o.age - 1}
+}
+
+// Load reads up to the present.
+func (l *Log) Load(ctx context.Context) error {
+	newest := l.newest()
+	for i, f := range l.files {
+		if i > 0 {
+			l.source.NextFile(input.Name(f.path), follows(l.files[i-1].path, f.path))
+		}
+		if f == newest && f.Stream && l.Live {
+			return l.loadPipe(ctx)
+		}
+		stop := context.AfterFunc(ctx, func() { _ = f.Close() })
+		err := l.replay(f)
+		if !stop() {
+			l.fail("it was not read to its end")
+			return nil
+		}
+		if err != nil {
+			l.fail(fmt.Sprintf("%s is cut short: %v", input.Name(f.path), err))
+		}
+		if f != newest || !l.canTail() {
+			l.lines.flush()
+		}
+	}
+	if err := l.conclude(); err != nil || !l.canTail() {
+		return err
+	}
+	return l.startTail()
+}
+
+// pipeLag allows for the programs that a line passes through.
+const pipeLag = time.Second
+
+// loadPipe leaves a stream open once it has caught up, and goes on reading it.
+func (l *Log) loadPipe(ctx context.Context) error {
+	f := l.newest()
+	l.feed = &input.Feed{File: f.File, GoLive: func() { l.source.Follow(pipeLag) }, End: l.endPipe}
+	l.feed.Read = func() error {
+		defer l.lines.flush()
+		return l.replay(f)
+	}
+	l.lines.use = func(text string) {
+		l.readLine(text)
+		l.feed.Item(l.lastStamp)
+	}
+	return l.feed.Load(ctx)
+}
+
+func (l *Log) endPipe(wasLive bool, err error) error {
+	if wasLive {
+		l.source.Gap(model.Gap{Code: model.SourceFailed, Affects: logFacts, Cause: "the stream ended during the audit"})
+		l.source.Interrupted()
+		return nil
+	}
+	if err != nil {
+		l.fail("it is cut short: " + err.Error())
+	}
+	return l.conclude()
+}
+
+func (l *Log) canTail() bool {
+	f := l.newest()
+	return l.Live && !f.Stream && !f.Compressed && f.path != "-"
+}
+
+func (l *Log) replay(f logFile) error {
+	if f.Stream {
+		if err := f.Begin(); err != nil {
+			return err
+		}
+	}
+	// PowerShell saves a log as UTF-16.
+	n, err := io.Copy(&l.lines, transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	l.bytes += n
+	if err != nil {
+		l.lines.discard()
+	}
+	return err
+}
+
+// fail records lines that were not read. The files after them, if any, are still good.
+func (l *Log) fail(cause string) {
+	l.source.BreakWith(model.Gap{Code: model.SourceFailed, Cause: cause})
+}
+
+// conclude says what is wrong with the log as a whole.
+func (l *Log) conclude() error {
+	modified := l.newest().Modified
+	switch {
+	case !l.claimed && l.bytes > 0 && !l.canTail():
+		l.source.Gap(model.Gap{Code: model.SourceFailed, Affects: model.StateFacts, Cause: errNoLog.Error()})
+		return fmt.Errorf("%s: %w", l.newest().path, errNoLog)
+	case !l.claimed && l.bytes > 0: // a line that can be told may yet come
+		l.source.Gap(model.Gap{Code: model.SourceEmpty, Affects: model.StateFacts, Cause: errNoLog.Error()})
+	case !l.claimed:
+		l.source.Gap(model.Gap{Code: model.SourceEmpty, Affects: model.StateFacts, Cause: "it is empty; if it was just rotated, pass the older files too"})
+	case !l.Live && l.lastStamp.Sub(modified) > maxStampAhead:
+		l.source.Gap(model.Gap{Code: model.ClockDiffers, Seconds: l.lastStamp.Sub(modified).Seconds()})
+	}
+	l.source.Quiet(cmp.Or(l.Until, modified))
+	return nil
+}
+
 func (l *Log) timeOf(own time.Time) (time.Time, bool) {
 	if own.IsZero() {
 		own = l.wrapped
 	}
-	if l.live {
-		return time.Now(), true
-	}
+	l.lastStamp = own
 	return own, l.Until.IsZero() || !own.After(l.Until)
 }
 
-// Replay reads to the end. With follow set, it leaves a stream open once that
-// pauses, and goes on reading it in the background.
-func (l *Log) Replay(ctx context.Context, follow bool) error {
-	done := make(chan error, 1)
-	var paused atomic.Bool
-	go func() { done <- l.replay(ctx, &paused, follow) }()
-	for last := int64(-1); ; {
-		select {
-		case err := <-done:
-			return err
-		case <-ctx.Done():
-			l.source.Gap(model.GapFailed, "it was not read to its end")
-			return nil
-		case <-time.After(2 * followEvery):
-		}
-		reads := l.busy.Load()
-		if follow && l.newest().Stream && reads == last {
-			paused.Store(true)
-			return nil
-		}
-		last = reads
-	}
-}
-
-func (l *Log) replay(ctx context.Context, paused *atomic.Bool, follow bool) error {
-	var size int
-	for i, f := range l.files {
-		var err error
-		if f.Stream {
-			err = f.Begin()
-		}
-		if err == nil {
-			// PowerShell saves a log as UTF-16.
-			text := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
-			err = l.read(text, func(n int) bool {
-				l.busy.Add(1)
-				if size += n; f.Stream && paused.Load() {
-					l.goLive()
-				}
-				return f.Stream || ctx.Err() == nil
-			})
-		}
-		if err != nil {
-			l.source.Gap(model.GapFailed, fmt.Sprintf("%s is cut short: %v", input.Name(f.path), err))
-		}
-		if !follow || i < len(l.files)-1 || f.Stream || f.Compressed {
-			l.endLine(nil)
-		}
-	}
-	switch {
-	case l.live:
-		l.source.Gap(model.GapFailed, "the stream ended during the audit")
-		l.source.Interrupted(time.Now())
-	case !l.claimed && size > 0:
-		l.source.Gap(model.GapFailed, errNoLog.Error())
-		return fmt.Errorf("%s: %w", l.newest().path, errNoLog)
-	case !l.claimed:
-		l.source.Gap(model.GapFailed, "it is empty; if it was just rotated, pass the older files too")
-	}
-	l.source.Quiet(cmp.Or(l.Until, l.newest().Modified))
-	return nil
-}
-
-var errNoLog = errors.New("no line is from the log of a broker that mqttaudit knows")
-
-func (l *Log) goLive() {
-	if !l.live {
-		l.live = true
-		l.source.Follow(time.Now())
-	}
-}
-
-// read takes lines until the end of r, or until more says no.
-func (l *Log) read(r io.Reader, more func(n int) bool) error {
-	buf := make([]byte, 64<<10)
-	for {
-		n, err := r.Read(buf)
-		if n > 0 && !more(n) {
-			return nil
-		}
-		for data := buf[:n]; len(data) > 0; {
-			end := bytes.IndexByte(data, '\n')
-			if end < 0 {
-				if l.overlong = l.overlong || len(l.partial) > maxLine; !l.overlong {
-					l.partial = append(l.partial, data...)
-				}
-				break
-			}
-			l.endLine(data[:end])
-			data = data[end+1:]
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			l.partial = nil
-			return err
-		}
-	}
-}
-
-func (l *Log) endLine(line []byte) {
-	if len(l.partial) > 0 {
-		line = append(l.partial, line...)
-		l.partial = line[:0]
-	}
-	if line = bytes.TrimSuffix(line, []byte("\r")); len(line) == 0 || l.overlong {
-		l.overlong = false
-		return
-	}
-	l.wrapped, l.line.text = l.wrappers.cut(unsafe.String(&line[0], len(line)))
+func (l *Log) readLine(text string) {
+	l.wrapped, l.line.text = l.wrappers.cut(text)
 	for i, read := range l.readers {
 		if read(l.line) && !l.claimed {
 			l.claimed, l.readers = true, l.readers[i:i+1]
-			if l.live {
-				l.source.Gap(model.GapFailed, "")
-			}
+			l.source.Withdraw(model.SourceEmpty, "")
 			return
 		}
 	}
 }
 
-// Follow reads new lines until the context ends, through rotation by renaming
-// or truncating. The log counts as live only once it grows: it may be a copy.
+// Follow reads new lines until the context ends.
 func (l *Log) Follow(ctx context.Context) {
-	newest := l.newest()
-	if newest.Stream || newest.Compressed || newest.path == "-" {
-		return
-	}
-	f := newest.OS
-	defer func() { _ = f.Close() }()
-	for ticker := time.Tick(followEvery); ; {
-		f = l.catchUp(f, newest.path)
-		select {
-		case <-ticker:
-		case <-ctx.Done():
-			f = l.catchUp(f, newest.path)
-			return
-		}
+	if l.tail != nil {
+		l.tail.follow(ctx)
 	}
 }
 
-// catchUp reads what is new, and returns the file to go on with.
-func (l *Log) catchUp(f *os.File, path string) *os.File {
-	offset, _ := f.Seek(0, io.SeekCurrent)
-	open, err := f.Stat()
-	if err == nil && open.Size() < offset {
-		offset, err = f.Seek(0, io.SeekStart)
-		l.partial = nil
+// Close closes the files, and waits until nothing more is read.
+func (l *Log) Close() {
+	if l.feed != nil {
+		l.feed.Close()
 	}
-	if err == nil && open.Size() > offset {
-		l.goLive()
-		err = l.read(io.LimitReader(f, open.Size()-offset), func(int) bool { return true })
+	if l.tail != nil {
+		_ = l.tail.file.Close()
 	}
-	if err != nil {
-		l.source.Gap(model.GapFailed, err.Error())
-		return f
-	}
-	// The broker writes to the renamed file until it reopens its log.
-	if named, err := os.Stat(path); err == nil && !os.SameFile(open, named) && named.Size() > 0 {
-		next, err := os.Open(path)
-		if err != nil {
-			l.source.Gap(model.GapFailed, "after rotation: "+err.Error())
-			return f
-		}
-		_ = l.read(f, func(int) bool { return true })
-		l.endLine(nil)
+	for _, f := range l.files {
 		_ = f.Close()
-		return l.catchUp(next, path)
 	}
-	return f
 }

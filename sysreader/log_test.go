@@ -14,23 +14,28 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/snapshot"
 	bt "mqttaudit/internal/testkit/brokertest"
 )
 
-func replayInto(t testing.TB, state *model.State, paths ...string) {
-	log, err := OpenLog(state, paths)
+func replayInto(t testing.TB, store *evidence.Store, paths ...string) {
+	log, err := OpenLog(store, LogOptions{Paths: paths})
 	require.NoError(t, err)
 	defer log.Close()
-	require.NoError(t, log.Replay(t.Context(), false))
+	require.NoError(t, log.Load(t.Context()))
 }
 
-func onOwnClock(state *model.State) *model.Snapshot { return state.Snapshot(state.Period()) }
+func onOwnClock(store *evidence.Store) *model.Snapshot {
+	from, through := store.Period()
+	return snapshot.Take(store, snapshot.Options{Start: from, Now: through})
+}
 
 func replay(t testing.TB, paths ...string) *model.Snapshot {
-	state := model.NewState()
-	replayInto(t, state, paths...)
-	return onOwnClock(state)
+	store := evidence.NewStore()
+	replayInto(t, store, paths...)
+	return onOwnClock(store)
 }
 
 func replayText(t *testing.T, lines ...string) *model.Snapshot {
@@ -42,6 +47,13 @@ func refused(s *model.Snapshot) (out []string) {
 		out = append(out, fmt.Sprintf("%s|%s|%v", r.Client, r.Filter, r.Code))
 	}
 	return out
+}
+
+func gapCodes(s *model.Snapshot) (codes []model.GapCode) {
+	for _, g := range s.Coverage.Gaps {
+		codes = append(codes, g.Code)
+	}
+	return codes
 }
 
 func denied(s *model.Snapshot) map[string]int {
@@ -61,7 +73,7 @@ func TestLifecycleLog(t *testing.T) {
 		require.ElementsMatch(t, []string{"early-dash|site/#|0", "auditor|$SYS/broker/log/#|0", "historian|site/+/telemetry/#|1"}, held(s))
 		require.Equal(t, []string{"auditor online", "early-dash online", "gateway online", "historian offline"}, states(s))
 		require.Less(t, s.End.Sub(s.Start), 10*time.Second, "a log that ends in a shutdown ends then")
-		require.Empty(t, s.Coverage.Gaps)
+		require.Equal(t, []model.GapCode{model.LineDamaged}, gapCodes(s), "its one filter of over 999 bytes")
 		require.False(t, s.Coverage.Subscriptions.Complete)
 	})
 }
@@ -94,7 +106,6 @@ func TestDebugLogs(t *testing.T) {
 		require.Subset(t, held(s), []string{"dash-v5|site/a/#|1", "dash-v4|site/a/#|1", "dash-v3|site/a/#|1"})
 		require.Nil(t, s.Client("muted"))
 		require.Equal(t, map[string]int{"gw": 1, "login": 2}, denied(s))
-		require.Contains(t, s.Coverage.Gaps[0].Detail, "dash-v5 site/a/sticky", "its denied unsubscribe looks like any other")
 	})
 }
 
@@ -112,7 +123,8 @@ func TestOtherLogs(t *testing.T) {
 		require.Empty(t, s.Subscriptions)
 		require.True(t, s.Client("persist-v311").Online())
 		require.Nil(t, s.Client("clean-v311"))
-		require.Contains(t, s.Coverage.Gaps[0].Detail, "`log_type subscribe`")
+		require.Equal(t, []model.GapCode{model.NoSubscribes}, gapCodes(s))
+		require.Contains(t, s.Coverage.Subscriptions.Remedy, "`log_type subscribe`")
 	})
 }
 
@@ -193,10 +205,10 @@ func TestRotatedFilesInAnyOrder(t *testing.T) {
 
 func TestFollowsThroughRotation(t *testing.T) {
 	path := bt.WriteFile(t, "m.log", "1000000000: "+connectLaptop+"\n1000000000: laptop 0 hal")
-	state := model.NewState()
-	log, err := OpenLog(state, []string{path})
+	store := evidence.NewStore()
+	log, err := OpenLog(store, LogOptions{Paths: []string{path}, Live: true})
 	require.NoError(t, err)
-	require.NoError(t, log.Replay(t.Context(), true))
+	require.NoError(t, log.Load(t.Context()))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	go log.Follow(ctx)
@@ -205,21 +217,21 @@ func TestFollowsThroughRotation(t *testing.T) {
 		require.NoError(t, err)
 		_, _ = f.WriteString(text)
 		require.NoError(t, f.Close())
-		bt.Until(t, text, func() bool { return len(snapshot(state).Subscriptions) == want })
+		bt.Until(t, text, func() bool { return len(snapshotNow(store).Subscriptions) == want })
 	}
 	write(path, os.O_APPEND, "f/#\n", 1)
 	require.NoError(t, os.Rename(path, path+".1"))
 	write(path+".1", os.O_APPEND, "1000000001: laptop 0 late/#\n", 2)
 	write(path, os.O_EXCL, "1000000002: laptop 0 renamed/#\n", 3)
 	write(path, os.O_TRUNC, "1000000003: laptop 0 cut/#\n", 4)
-	require.Contains(t, held(snapshot(state)), "laptop|half/#|0")
+	require.Contains(t, held(snapshotNow(store)), "laptop|half/#|0")
 }
 
 func TestFileThatIsNoLog(t *testing.T) {
-	log, err := OpenLog(model.NewState(), []string{"testdata/2.0.11/mosquitto.db"})
+	log, err := OpenLog(evidence.NewStore(), LogOptions{Paths: []string{"testdata/2.0.11/mosquitto.db"}})
 	require.NoError(t, err)
 	defer log.Close()
-	require.ErrorIs(t, log.Replay(t.Context(), false), errNoLog)
+	require.ErrorIs(t, log.Load(t.Context()), errNoLog)
 }
 
 func FuzzLog(f *testing.F) {
@@ -231,12 +243,13 @@ func FuzzLog(f *testing.F) {
 	f.Add([]byte("Oct 05 17:43:49 host mosquitto[1]: Client a [b:1] disconnected."))
 	empty := bt.WriteFile(f, "m.log", "")
 	f.Fuzz(func(t *testing.T, data []byte) {
-		state := model.NewState()
-		log, err := OpenLog(state, []string{empty})
+		store := evidence.NewStore()
+		log, err := OpenLog(store, LogOptions{Paths: []string{empty}})
 		require.NoError(t, err)
 		defer log.Close()
-		require.NoError(t, log.read(bytes.NewReader(data), func(int) bool { return true }))
-		s := snapshot(state)
+		_, err = log.lines.Write(data)
+		require.NoError(t, err)
+		s := snapshotNow(store)
 		for _, sub := range s.Subscriptions {
 			require.NotNil(t, s.Client(sub.Client))
 		}

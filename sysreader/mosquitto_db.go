@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/sqlite"
@@ -28,8 +29,8 @@ const (
 // readMosquittoDB reads the clients and subscriptions, and passes over the
 // messages. User names are left out: up to 2.0.15 they are the wrong client's,
 // and may run on into the broker's memory.
-func readMosquittoDB(r *bufio.Reader) (l model.Listing, err error) {
-	l.Omits = "mosquitto.db leaves out sessions that connected with the Clean flag, every $share subscription, and changes since it was saved"
+func readMosquittoDB(r *bufio.Reader) (l evidence.Listing, err error) {
+	l.Omit("mosquitto.db leaves out sessions that connected with the Clean flag, every $share subscription, and changes since it was saved")
 	header := make([]byte, len(mosquittoDBMagic)+8)
 	if _, err := io.ReadFull(r, header); err != nil {
 		return l, errors.New("it ends inside its header")
@@ -61,7 +62,7 @@ func readMosquittoDB(r *bufio.Reader) (l model.Listing, err error) {
 	}
 }
 
-func addChunk(l *model.Listing, kind uint32, f *wire.Fields) error {
+func addChunk(l *evidence.Listing, kind uint32, f *wire.Fields) error {
 	if kind == chunkClient {
 		expiresAt := max(f.Uint(4), f.Uint(4)) // in the broker's byte order, and zero while connected
 		interval := f.Uint(4)
@@ -77,7 +78,7 @@ func addChunk(l *model.Listing, kind uint32, f *wire.Fields) error {
 	f.Take(4)
 	idLen, filterLen, qos, bits := f.Uint(2), f.Uint(2), f.Uint(1), byte(f.Uint(1))
 	f.Take(2)
-	sub := model.Subscription{Client: string(f.Take(int(idLen))), Filter: string(f.Take(int(filterLen))), Options: model.OptionsOf(bits)}
+	sub := evidence.Subscription{Client: string(f.Take(int(idLen))), Filter: string(f.Take(int(filterLen))), Options: model.OptionsOf(bits)}
 	if f.Bad || qos > 2 {
 		return wire.ErrMalformed
 	}
@@ -89,17 +90,17 @@ func addChunk(l *model.Listing, kind uint32, f *wire.Fields) error {
 }
 
 // storedClient is offline for certain only if its expiry has begun to run.
-func storedClient(id string, persistent, expiring bool) model.Client {
-	c := model.Client{ID: id, Persistent: &persistent}
+func storedClient(id string, persistent, expiring bool) evidence.Client {
+	c := evidence.Client{ID: id, Persistent: &persistent}
 	if expiring {
-		c.Connected = isFalse
+		c.Connected = new(false)
 	}
 	return c
 }
 
 // readMosquittoSQLite reads the store of 2.1's persist-sqlite plugin.
-func readMosquittoSQLite(path string, f *input.File) (l model.Listing, err error) {
-	l.Omits = "the SQLite store leaves out sessions that end with their connection"
+func readMosquittoSQLite(path string, f *input.File) (l evidence.Listing, err error) {
+	l.Omit("the SQLite store leaves out sessions that end with their connection")
 	if f.Stream || f.Compressed || path == "-" {
 		return l, errors.New("an SQLite store must be a plain file")
 	}
@@ -128,7 +129,7 @@ func readMosquittoSQLite(path string, f *input.File) (l model.Listing, err error
 	})
 	if err == nil {
 		err = sqlite.Each(db, `SELECT client_id, topic, subscription_options FROM subscriptions`, func(rows *sql.Rows) error {
-			var sub model.Subscription
+			var sub evidence.Subscription
 			var bits byte
 			err := rows.Scan(&sub.Client, &sub.Filter, &bits)
 			sub.QoS, sub.Options = new(int(bits&3)), model.OptionsOf(bits)

@@ -9,7 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/snapshot"
 	"mqttaudit/internal/wire"
 )
 
@@ -44,17 +46,19 @@ func states(s *model.Snapshot) (out []string) {
 	return out
 }
 
-func snapshot(state *model.State) *model.Snapshot { return state.Snapshot(time.Now(), time.Now()) }
+func snapshotNow(store *evidence.Store) *model.Snapshot {
+	return snapshot.Take(store, snapshot.Options{Start: time.Now(), Now: time.Now()})
+}
 
 func TestLogTopics(t *testing.T) {
 	eachVersion(t, func(t *testing.T, dir string) {
-		state := model.NewState()
-		sys := NewSys(state)
+		store := evidence.NewStore()
+		sys := NewSys(store)
 		ever := map[string]bool{}
 		for _, line := range lines(t, dir+"lifecycle.topic.tsv") {
 			topic, payload, _ := strings.Cut(line, "\t")
 			sys.publish(topic, payload)
-			for _, sub := range held(snapshot(state)) {
+			for _, sub := range held(snapshotNow(store)) {
 				ever[sub] = true
 			}
 		}
@@ -64,24 +68,24 @@ func TestLogTopics(t *testing.T) {
 		} {
 			require.True(t, ever[sub], sub)
 		}
-		s := snapshot(state)
+		s := snapshotNow(store)
 		require.ElementsMatch(t, []string{"auditor|$SYS/broker/log/#|0", "historian|site/+/telemetry/#|1"}, held(s))
 		require.Equal(t, []string{"auditor online", "gateway online", "historian offline"}, states(s))
 		require.True(t, s.Client("historian").Dropping)
 		require.Equal(t, 1, s.Client("historian").Takeovers)
-		require.Empty(t, s.Coverage.Gaps)
+		require.Contains(t, gapCodes(s), model.LineDamaged, "its one filter of over 999 bytes")
 	})
 }
 
 func TestSysTree(t *testing.T) {
 	eachVersion(t, func(t *testing.T, dir string) {
-		state := model.NewState()
-		sys := NewSys(state)
+		store := evidence.NewStore()
+		sys := NewSys(store)
 		for _, line := range lines(t, dir+"sys-tree.tsv") {
 			topic, payload, _ := strings.Cut(line, "\t")
 			sys.publish(topic, payload)
 		}
-		b := snapshot(state).Broker
+		b := snapshotNow(store).Broker
 		require.Equal(t, "testdata/"+b.Version+"/", dir)
 		require.Len(t, b.Counters, len(mosquittoStats)+1) // and the uptime
 		require.Contains(t, b.Advice.Subscriptions, "`log_dest topic`")
@@ -89,11 +93,11 @@ func TestSysTree(t *testing.T) {
 }
 
 func TestUnknownBrokerKeepsRawValuesOnly(t *testing.T) {
-	state := model.NewState()
-	sys := NewSys(state)
+	store := evidence.NewStore()
+	sys := NewSys(store)
 	sys.publish("$SYS/broker/version", "2.7.9")
 	sys.publish("$SYS/broker/clients/total", "0")
-	b := snapshot(state).Broker
+	b := snapshotNow(store).Broker
 	require.Empty(t, b.Product)
 	require.Empty(t, b.Counters)
 	require.Equal(t, map[string]string{"$SYS/broker/version": "2.7.9", "$SYS/broker/clients/total": "0"}, b.Sys)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 )
 
 // maxTreeLine allows for a hundred thousand subscribers of one filter, which share a line.
@@ -20,7 +20,7 @@ var errNoSnapshot = errors.New("it is not a mosquitto.db, Mosquitto's SQLite sto
 // treeReader reads what Mosquitto prints on SIGUSR2: a level on each line,
 // indented by 4 + 2 × depth, under two roots that are both blank or both $NAME.
 type treeReader struct {
-	model.Listing
+	evidence.Listing
 	path   []string
 	blanks int // lines whose spaces an editor has removed
 	// Where in Subscriptions the last two roots began, and whether $SYS was one yet.
@@ -29,8 +29,9 @@ type treeReader struct {
 }
 
 // readMosquittoTree takes the last tree in a file, and passes over log lines.
-func readMosquittoTree(r io.Reader) (model.Listing, error) {
-	t := treeReader{Listing: model.Listing{Omits: "a SIGUSR2 tree leaves out the members of $share groups, and clients that hold no subscription"}}
+func readMosquittoTree(r io.Reader) (evidence.Listing, error) {
+	t := treeReader{}
+	t.Omit("a SIGUSR2 tree leaves out the members of $share groups, and clients that hold no subscription")
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxTreeLine)
 	for lines.Scan() {
@@ -91,7 +92,7 @@ var subscriberEnd = regexp.MustCompile(`, [012]\)( \(|$)`)
 
 // cutSubscribers splits "LEVEL (ID, QOS) (ID, QOS)". Levels and IDs may hold
 // brackets of their own, which are taken to be in pairs.
-func cutSubscribers(text string) (level string, subs []model.Subscription) {
+func cutSubscribers(text string) (level string, subs []evidence.Subscription) {
 	ends := subscriberEnd.FindAllStringIndex(text, -1)
 	if ends == nil || ends[len(ends)-1][1] < len(text) {
 		return text, nil
@@ -114,7 +115,7 @@ func cutSubscribers(text string) (level string, subs []model.Subscription) {
 	}
 	level = text[:start-2]
 	for _, end := range ends {
-		subs = append(subs, model.Subscription{Client: text[start:end[0]], QoS: qosLevels[text[end[0]+2]-'0']})
+		subs = append(subs, evidence.Subscription{Client: text[start:end[0]], QoS: qosLevels[text[end[0]+2]-'0']})
 		start = end[1]
 	}
 	return level, subs

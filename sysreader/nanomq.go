@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -37,7 +38,7 @@ func init() {
 
 var nanoDenied = regexp.MustCompile(`acl deny subscribe clientid \[(.*?)\] username \[(.*?)\] topic \[(.*)\]`)
 
-func nanoDenial(_ *model.Source, text string) (client, filter, login string) {
+func nanoDenial(_ *evidence.Source, text string) (client, filter, login string) {
 	if m := nanoDenied.FindStringSubmatch(text); m != nil {
 		return m[1], m[3], strings.TrimPrefix(m[2], "(null)")
 	}
@@ -58,8 +59,8 @@ type nanoClient struct {
 
 func (n *nanoClient) clean() bool { return n.Clean == true || n.Clean == 1.0 }
 
-func (n *nanoClient) client() model.Client {
-	c := model.Client{ID: n.ID, User: n.User, Address: n.IP, Protocol: protocolOfLevel(n.Level)}
+func (n *nanoClient) client() evidence.Client {
+	c := evidence.Client{ID: n.ID, User: n.User, Address: n.IP, Protocol: protocolOfLevel(n.Level)}
 	if n.Clean != nil && c.Protocol != "5" { // in MQTT 5 the expiry decides, and it is not given
 		c.Persistent = new(!n.clean())
 	}
@@ -77,13 +78,12 @@ func nanoTopics(s *Sys) func(message) bool {
 		if !m.event(&e) || e.ID == "" {
 			return true
 		}
-		nanoMQ.identify(s.state, "")
+		nanoMQ.identify(s.store, "")
 		switch {
 		case name == "disconnected" || e.Status == "offline":
 			s.source.Disconnected(m.at, e.ID)
 		case strings.Trim(e.Code, "0") != "": // the connect was refused
 		case name == "connected" || e.Status == "online":
-			s.source.Sees(model.SeesConnects)
 			s.source.Connected(m.at, e.client(), e.clean())
 		}
 		return true
@@ -146,9 +146,9 @@ func nanoList(ctx context.Context, c *apiClient) (*apiListing, error) {
 			continue
 		}
 		if row.ClientID == "" {
-			row.ClientID, l.Clients = nanoUnnamed, append(l.Clients, model.Client{Address: nanoUnnamed})
+			row.ClientID, l.Clients = nanoUnnamed, append(l.Clients, evidence.Client{Address: nanoUnnamed})
 		}
-		l.Subscriptions = append(l.Subscriptions, model.Subscription{Client: row.ClientID, Filter: row.Topic, QoS: grantedQoS(row.QoS)})
+		l.Subscriptions = append(l.Subscriptions, evidence.Subscription{Client: row.ClientID, Filter: row.Topic, QoS: grantedQoS(row.QoS)})
 	}
 	return l, nil
 }

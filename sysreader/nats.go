@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -29,7 +30,7 @@ func init() {
 	}.reader(natsServer)
 	natsServer.api = &adminAPI{
 		recognise: natsRecognise,
-		lister:    func(state *model.State) apiLister { return (&natsLister{state: state}).list },
+		lister:    func(store *evidence.Store) apiLister { return (&natsLister{store: store}).list },
 		login:     "NATS itself asks for no credentials on its monitoring port.",
 	}
 	register(natsServer)
@@ -41,7 +42,7 @@ const natsParent = " fwc"
 // natsDenied matches MQTT connections only, which have a mid and not a cid.
 var natsDenied = regexp.MustCompile(`^\S+ - mid(?:_ws)?:\d+ - ("(?:[^"\\]|\\.)*") - .*Subscription Violation.*, SID (.+)$`)
 
-func natsDenial(_ *model.Source, text string) (client, filter, login string) {
+func natsDenial(_ *evidence.Source, text string) (client, filter, login string) {
 	if !strings.Contains(text, "Subscription Violation") {
 		return "", "", ""
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
@@ -112,7 +113,7 @@ func natsStore(ctx context.Context, c *apiClient) (consumers map[string][]natsCo
 
 // natsLister joins the connections with what JetStream stores for sessions.
 type natsLister struct {
-	state *model.State
+	store *evidence.Store
 	// names has the last listing's stored sessions by hash; an ID is empty if it was sought in vain.
 	names map[string]string
 }
@@ -165,9 +166,7 @@ func (n *natsLister) name(ctx context.Context, c *apiClient, consumers map[strin
 		}
 	}
 	if unnamed {
-		for _, client := range n.state.Snapshot(time.Now(), time.Now()).Clients {
-			try(client.ID)
-		}
+		n.store.EachClient(func(c *model.Session, _ []*model.Holding) { try(c.ID) })
 	}
 	if unsought {
 		closed, _ := natsConnections(ctx, c, "/connz?state=closed") // without it, a session keeps its hash
@@ -180,8 +179,8 @@ func (n *natsLister) name(ctx context.Context, c *apiClient, consumers map[strin
 
 const natsQoSNote = "NATS does not say whether this is QoS 1 or 2."
 
-func (c *natsConsumer) subscription(client string) model.Subscription {
-	return model.Subscription{Client: client, Filter: natsFilter(c.Config.Filter), QoS: new(1), Since: c.Created, SinceExact: !c.Created.IsZero(), Note: natsQoSNote}
+func (c *natsConsumer) subscription(client string) evidence.Subscription {
+	return evidence.Subscription{Client: client, Filter: natsFilter(c.Config.Filter), QoS: new(1), Since: c.Created, SinceExact: !c.Created.IsZero(), Note: natsQoSNote}
 }
 
 func natsQueued(consumers []natsConsumer) *int64 {
@@ -218,10 +217,10 @@ func natsOnline(l *apiListing, row natsConnection, consumers []natsConsumer) {
 		case c != nil:
 			l.Subscriptions = append(l.Subscriptions, c.subscription(row.ID))
 		default:
-			l.Subscriptions = append(l.Subscriptions, model.Subscription{Client: row.ID, Filter: natsFilter(sub.Subject), QoS: plain})
+			l.Subscriptions = append(l.Subscriptions, evidence.Subscription{Client: row.ID, Filter: natsFilter(sub.Subject), QoS: plain})
 		}
 	}
-	l.Clients = append(l.Clients, model.Client{
+	l.Clients = append(l.Clients, evidence.Client{
 		ID: row.ID, Address: peerAddress(row.IP, row.Port), User: row.User, Protocol: "3.1.1",
 		Connected: new(true), Since: row.Start, Received: received, Queued: natsQueued(consumers),
 	})
@@ -229,7 +228,7 @@ func natsOnline(l *apiListing, row natsConnection, consumers []natsConsumer) {
 
 // natsAbsent adds a session that has no connection to this server.
 func natsAbsent(l *apiListing, hash, id string, consumers []natsConsumer) {
-	c := model.Client{ID: id, Queued: natsQueued(consumers)}
+	c := evidence.Client{ID: id, Queued: natsQueued(consumers)}
 	if id == "" {
 		c.Address = "session " + hash
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -36,7 +37,7 @@ func init() {
 
 var rabbitDenied = regexp.MustCompile(`^Failed to add binding between .* and queue '(.*)' in vhost '.*' for topic filter (.*): access_refused`)
 
-func rabbitDenial(_ *model.Source, text string) (client, filter, login string) {
+func rabbitDenial(_ *evidence.Source, text string) (client, filter, login string) {
 	m := rabbitDenied.FindStringSubmatch(text)
 	if m == nil {
 		return "", "", ""

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
@@ -110,7 +111,7 @@ func rabbitSubscriptions(ctx context.Context, c *apiClient, l *apiListing) error
 		for _, b := range bindings {
 			// Every queue is also bound to the nameless exchange.
 			if id, qos := rabbitQueueOwner(b.Destination); id != "" && b.Source != "" && b.Key != "" {
-				l.Subscriptions = append(l.Subscriptions, model.Subscription{
+				l.Subscriptions = append(l.Subscriptions, evidence.Subscription{
 					Client: id, Filter: rabbitFilter(b.Key), QoS: &qos, Options: (*model.Options)(b.Arguments.value.Options),
 				})
 			}
@@ -127,10 +128,10 @@ func rabbitSubscriptions(ctx context.Context, c *apiClient, l *apiListing) error
 
 // rabbitClients starts from the queues, because a connection is listed seconds
 // late and a stored session has none.
-func rabbitClients(queues []rabbitQueue, connections []rabbitConnection) (clients []model.Client) {
+func rabbitClients(queues []rabbitQueue, connections []rabbitConnection) (clients []evidence.Client) {
 	index := map[string]int{}
-	client := func(id, address string) *model.Client {
-		c := model.Client{ID: id, Address: address}
+	client := func(id, address string) *evidence.Client {
+		c := evidence.Client{ID: id, Address: address}
 		if _, ok := index[c.Name()]; !ok {
 			index[c.Name()], clients = len(clients), append(clients, c)
 		}

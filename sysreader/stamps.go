@@ -80,6 +80,35 @@ func (s *stamps) cut(line string) (time.Time, string) {
 	return at, line
 }
 
+// holdsStamp reports whether the latest line's text has another timestamp in it,
+// as when a write failed and a later line was appended to the piece.
+func (s *stamps) holdsStamp(text string) bool {
+	width := s.width - len(": ")
+	for end := width; width > 0 && end < len(text); end++ {
+		i := strings.Index(text[end:], ": ")
+		if i < 0 {
+			return false
+		}
+		end += i
+		if sameForm(text[end-width:end], s.last[:width]) {
+			return true
+		}
+	}
+	return false
+}
+
+// sameForm reports whether two stamps of one length start alike, and differ only in digits.
+func sameForm(a, b string) bool {
+	const century = 2
+	isDigit := func(c byte) bool { return c >= '0' && c <= '9' }
+	for i := range len(a) {
+		if a[i] != b[i] && (i < century || !isDigit(a[i]) || !isDigit(b[i])) {
+			return false
+		}
+	}
+	return true
+}
+
 // wrappers takes off what a journal or a container runtime puts before each line.
 type wrappers struct {
 	clock

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 )
@@ -14,9 +15,11 @@ import (
 type Sys struct {
 	// Received reports how many messages the auditor has had, and how many it counted.
 	Received func() (all, counted uint64)
+	// SharesConnection reports whether the branches' traffic comes on the same connection.
+	SharesConnection func() bool
 
-	state   *model.State
-	source  *model.Source
+	store   *evidence.Store
+	source  *evidence.Source
 	readers []func(message) bool
 	lostAt  time.Time // when the connection last ended
 }
@@ -41,8 +44,12 @@ func SysFilters(host string) []string {
 }
 
 // NewSys returns a reader that knows every product.
-func NewSys(state *model.State) *Sys {
-	s := &Sys{state: state, source: state.Source("$SYS", model.Stream), Received: func() (uint64, uint64) { return 0, 0 }}
+func NewSys(store *evidence.Store) *Sys {
+	s := &Sys{
+		store: store, source: store.Source("$SYS", evidence.Stream),
+		Received:         func() (uint64, uint64) { return 0, 0 },
+		SharesConnection: func() bool { return false },
+	}
 	for _, p := range products {
 		if p.topics != nil {
 			s.readers = append(s.readers, p.topics(s))
@@ -54,12 +61,11 @@ func NewSys(state *model.State) *Sys {
 // Listening says that messages flow from now on, or no longer do.
 func (s *Sys) Listening(on bool) {
 	if on {
-		s.source.Follow(time.Now())
+		s.source.Follow(0)
 		return
 	}
 	s.lostAt = time.Now()
-	s.source.Interrupted(s.lostAt)
-	s.state.CountsLost()
+	s.source.Interrupted()
 }
 
 // Message reads one message. What no product claims is kept as a raw value.
@@ -80,7 +86,7 @@ func (s *Sys) Message(p *wire.Publish) {
 // may hold anything, so only short plain values are kept.
 func (s *Sys) keep(m message) {
 	if !strings.HasPrefix(m.payload, "{") {
-		s.state.Sys(m.topic, m.payload)
+		s.store.Sys(m.topic, m.payload)
 	}
 }
 
@@ -90,12 +96,11 @@ func (s *Sys) count(stat model.Stat, m message) {
 	if err != nil {
 		return
 	}
-	r := model.Reading{Stat: stat, Value: int64(n)}
-	if !m.retained {
-		r.At = m.at
+	r := evidence.Reading{Stat: stat, Value: int64(n), Live: !m.retained}
+	if r.Live {
 		r.Own, r.Counted = s.Received()
 	}
-	s.state.Count(r)
+	s.source.Count(r)
 }
 
 // event decodes a JSON event. A retained one is of unknown age, and is no event.
@@ -116,17 +121,10 @@ func (s *Sys) refusalCounters() func(message) {
 		if err != nil || n < 0 || !known && len(latest) >= maxRemembered {
 			return
 		}
-		latest[m.topic], sum = n, sum+n-old
+		latest[m.topic] = n
+		sum += n - old
 		if sum > 0 {
-			s.state.Count(model.Reading{Stat: model.StatRefusals, Value: sum})
+			s.source.Count(evidence.Reading{Stat: model.StatRefusals, Value: sum})
 		}
 	}
-}
-
-// arrived records a connect whose Clean flag is not known, so that no session
-// is taken to be either new or resumed.
-func (s *Sys) arrived(at time.Time, id, address string) {
-	s.source.Sees(model.SeesConnects)
-	s.source.Seen(at, id)
-	s.source.Describe(at, id, func(c *model.Client) { c.Since, c.Address, c.Persistent = at, address, nil })
 }

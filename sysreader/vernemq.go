@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
@@ -41,7 +42,7 @@ func verneTopics(s *Sys) func(message) bool {
 		rest, ok := strings.CutPrefix(m.topic, "$SYS/")
 		node, name, _ := strings.Cut(rest, "/")
 		if ok && strings.Contains(node, "@") && (name == "mqtt/subscribe/error" || name == "mqtt/subscribe/auth/error") {
-			verneMQ.identify(s.state, "")
+			verneMQ.identify(s.store, "")
 			countRefusals(m)
 		}
 		return false
@@ -62,7 +63,7 @@ func verneCut(line string) (time.Time, string, bool) {
 	return verneCutStamp(line)
 }
 
-func verneDenial(_ *model.Source, text string) (client, filter, login string) {
+func verneDenial(_ *evidence.Source, text string) (client, filter, login string) {
 	if m := verneDenied.FindStringSubmatch(text); m != nil {
 		return m[1], model.FilterNotLogged, ""
 	}
@@ -121,7 +122,7 @@ func verneList(ctx context.Context, c *apiClient) (*apiListing, error) {
 		if plugins[row.ID] = row.Plugin.value; row.Plugin.value || row.ID == "" {
 			continue
 		}
-		client := model.Client{
+		client := evidence.Client{
 			ID: row.ID, Address: peerAddress(row.Host, row.Port), User: row.User.value, Protocol: protocolOfLevel(row.Level), Bridge: row.Level > 0x80,
 			Connected: row.Online, Since: fromMillis(row.StartedAt.value),
 		}
@@ -137,7 +138,7 @@ func verneList(ctx context.Context, c *apiClient) (*apiListing, error) {
 		if row.ID == "" || row.Topic == "" || plugins[row.ID] {
 			continue
 		}
-		sub := model.Subscription{Client: row.ID, Filter: row.Topic, QoS: grantedQoS(row.QoS.value)}
+		sub := evidence.Subscription{Client: row.ID, Filter: row.Topic, QoS: grantedQoS(row.QoS.value)}
 		if row.RAP != nil {
 			sub.Options = &model.Options{NoLocal: row.NoLocal, RetainAsPublished: *row.RAP}
 		}

@@ -84,20 +84,34 @@ func plant() *model.Result {
 				Gaps: []model.Gap{{Kind: model.GapDisconnected, Source: "probe", Detail: "connection reset", Seconds: 4}},
 			},
 			Subscriptions: []model.Subscription{
-				{Client: "mqttauditX1", Filter: "#", QoS: new(0), Since: epoch.Add(-time.Minute), SinceExact: true, DeliveryRate: draw(1080), Self: true},
-				{Client: "dash-7", Filter: "site/#", QoS: new(1), Since: epoch.AddDate(0, 0, -9), DeliveryRate: draw(1079),
-					Load: &loads[0], Share: new(0.99), Sources: []string{"log"}},
 				{
-					Client: "historian-1", Filter: "site/press/+/#", QoS: new(0), Since: epoch.Add(-3 * time.Hour), SinceExact: true, DeliveryRate: draw(520), Load: &loads[1],
-					Approval: &model.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
+					Holding: &model.Holding{Client: "mqttauditX1", Filter: "#", QoS: new(0), Self: true},
+					Since:   epoch.Add(-time.Minute), SinceExact: true, DeliveryRate: draw(1080),
 				},
-				{Client: "hmi-2", Filter: "other/+", Since: epoch.Add(-time.Second)},
+				{
+					Holding: &model.Holding{Client: "dash-7", Filter: "site/#", QoS: new(1), Sources: []string{"log"}},
+					Since:   epoch.AddDate(0, 0, -9), DeliveryRate: draw(1079), Load: &loads[0], Share: new(0.99),
+				},
+				{
+					Holding: &model.Holding{Client: "historian-1", Filter: "site/press/+/#", QoS: new(0)},
+					Since:   epoch.Add(-3 * time.Hour), SinceExact: true, DeliveryRate: draw(520), Load: &loads[1], Approval: &model.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
+				},
+				{Holding: &model.Holding{Client: "hmi-2", Filter: "other/+"}, Since: epoch.Add(-time.Second)},
 			},
 			Clients: []model.Client{
-				{ID: "dash-7", Address: "192.0.2.7:50112", Connected: new(true), DeliveryRate: draw(1079), Since: epoch.Add(-time.Hour), Sources: []string{"log"}},
-				{ID: "historian-1", Connected: new(true), Role: "historian", RoleGuessed: true, DeliveryRate: draw(520), Dropping: true},
-				{ID: "hmi-2", Connected: new(false), Role: "hmi", Owner: "Controls", Persistent: new(true), Queued: new(int64(12))},
-				{ID: "mqttauditX1", Connected: new(true), Self: true, DeliveryRate: draw(1080)},
+				{
+					Session:      &model.Session{ID: "dash-7", Address: "192.0.2.7:50112", Connected: new(true), Since: epoch.Add(-time.Hour), Sources: []string{"log"}},
+					DeliveryRate: draw(1079),
+				},
+				{
+					Session: &model.Session{ID: "historian-1", Connected: new(true), Dropping: true},
+					Role:    "historian", RoleGuessed: true, DeliveryRate: draw(520),
+				},
+				{
+					Session: &model.Session{ID: "hmi-2", Connected: new(false), Persistent: new(true), Queued: new(int64(12))},
+					Role:    "hmi", Owner: "Controls",
+				},
+				{Session: &model.Session{ID: "mqttauditX1", Connected: new(true), Self: true}, DeliveryRate: draw(1080)},
 			},
 			Refusals: []model.SubscribeRefusal{{Client: "dash-7", Filter: "safety/#", Code: new(wire.Code(0x87))}},
 		},
@@ -115,8 +129,11 @@ func crowd(n int) *model.Result {
 		name := fmt.Sprintf("client-%06d", i*7919%n)
 		draw := model.DeliveryRate{Rate: new(float64(n - i))}
 		r.Findings = append(r.Findings, model.Finding{Rule: "broad-filter", Severity: model.Error, Client: name, Message: name + " holds too much"})
-		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: name, Filter: "site/" + name + "/#", Since: epoch, DeliveryRate: draw})
-		r.Clients = append(r.Clients, model.Client{ID: fmt.Sprintf("client-%06d", i), DeliveryRate: model.DeliveryRate{Rate: new(float64(i * 7919 % n))}})
+		r.Subscriptions = append(r.Subscriptions, model.Subscription{Holding: &model.Holding{Client: name, Filter: "site/" + name + "/#"}, Since: epoch, DeliveryRate: draw})
+		r.Clients = append(r.Clients, model.Client{
+			Session:      &model.Session{ID: fmt.Sprintf("client-%06d", i)},
+			DeliveryRate: model.DeliveryRate{Rate: new(float64(i * 7919 % n))},
+		})
 	}
 	return r
 }

@@ -47,7 +47,7 @@ func TestNamesEachCulpritAndNoInnocent(t *testing.T) {
 
 			o := p.outcome()
 			require.ElementsMatch(t, []string{
-				"info broad-filter laptop site/#",
+				"warning broad-filter laptop site/#",
 				"warning unknown-client a stranger ",
 				"error historian-qos0 historian-lossy site/c/telemetry/#",
 				"error historian-qos0 historian-starved site/b/telemetry/#",
@@ -86,12 +86,12 @@ func TestCountsFromBeforeTheAuditProveNothing(t *testing.T) {
 	require.Nil(t, o.Coverage.UnseenSubscriptions)
 }
 
-func TestEmptyBrokerIsAllClear(t *testing.T) {
+func TestEmptyBrokerIsNoAllClear(t *testing.T) {
 	t.Parallel()
-	m := bt.StartMosquitto(t)
-	o := startAudit(t, m.Address, "--for", "3s", "--policy", bt.WriteFile(t, "p.yaml", plantPolicy)).outcome()
-	require.Empty(t, o.IncompleteChecks())
-	require.Zero(t, o.code)
+	m := bt.StartMosquitto(t, "log_type all")
+	o := startAudit(t, m.Address, "--log", m.Log, "--for", "3s", "--policy", bt.WriteFile(t, "p.yaml", plantPolicy)).outcome()
+	require.Contains(t, o.check("broad-filter").Reason, "No client but the auditor is in sight")
+	require.Equal(t, 3, o.code)
 }
 
 func TestDoesNoHarm(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"mqttaudit/internal/config"
 	"mqttaudit/internal/demo"
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/policy"
 )
 
@@ -64,8 +64,8 @@ func runDemo(cmd *cobra.Command, t *target, period time.Duration, v *verdict) er
 
 	plant, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
 	defer stop()
-	state := model.NewState()
-	address, err := demo.Start(plant, state)
+	store := evidence.NewStore()
+	address, err := demo.Start(plant, store)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func runDemo(cmd *cobra.Command, t *target, period time.Duration, v *verdict) er
 	}
 	p.settings.Inputs = append(p.settings.Inputs, inputs...)
 	p.historyName = "demo" // the embedded broker has a new port every time
-	p.run.State = state
+	p.run.Store = store
 	p.run.Top = v.top
 	if isTerminal(os.Stdout) && !anyGiven(cmd, "for", "format", "output") {
 		return p.watch(cmd.Context())

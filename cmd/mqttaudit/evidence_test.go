@@ -30,15 +30,10 @@ func TestNamesAFilterFromBeforeTheAudit(t *testing.T) {
 		return strings.Contains(string(tree), "laptop")
 	})
 
-	for name, c := range map[string]struct {
-		evidence []string
-		severity string
-	}{
-		"log": {[]string{"--log", m.Log}, "info"}, "database": {[]string{"--snapshot", db}, "warning"}, "tree": {[]string{"--snapshot", m.Stdout}, "warning"},
-	} {
-		want := []string{c.severity + " broad-filter laptop site/#"}
-		require.Equal(t, want, startAudit(t, c.evidence...).outcome().findings(coreRules...), name)
-		o := startAudit(t, append(c.evidence, m.Address, "--for", "2500ms")...).outcome()
+	for name, evidence := range map[string][]string{"log": {"--log", m.Log}, "database": {"--snapshot", db}, "tree": {"--snapshot", m.Stdout}} {
+		want := []string{"warning broad-filter laptop site/#"}
+		require.Equal(t, want, startAudit(t, evidence...).outcome().findings(coreRules...), name)
+		o := startAudit(t, append(evidence, m.Address, "--for", "2500ms")...).outcome()
 		require.Equal(t, want, o.findings(coreRules...), name)
 		require.Equal(t, new(0), o.Coverage.UnseenSubscriptions, name)
 		require.Positive(t, o.Subscriptions[0].Value(), name)

@@ -9,27 +9,65 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// TestTheFlowRunsOneWay holds the packages to docs/architecture.md.
-func TestTheFlowRunsOneWay(t *testing.T) {
+// basics is what any package may import. They know no broker and no audit.
+const basics = "show topic suggest wire address input sqlite grant"
+
+// allowed is what else each package may import, by the last part of its path.
+// The flow is sources -> evidence -> coverage, measure -> Snapshot -> rules -> Result -> outputs.
+var allowed = map[string]string{
+	"show": "", "topic": "", "suggest": "", "wire": "", "address": "", "input": "", "sqlite": "", "grant": "",
+
+	"rates":     "",
+	"model":     "rates",
+	"policy":    "model",
+	"sparkplug": "model",
+
+	"probe":     "model evidence rates sparkplug",
+	"sysreader": "model evidence",
+	"capture":   "model evidence rates sparkplug",
+	"demo":      "model evidence probe",
+
+	"coverage": "model",
+	"evidence": "model coverage",
+	"measure":  "model evidence rates",
+	"explain":  "model coverage",
+	"snapshot": "model evidence coverage measure explain rates",
+
+	"rules":    "model policy measure rates",
+	"size":     "model policy measure rates",
+	"diagnose": "model evidence explain measure rates probe sysreader",
+
+	"review":  "model policy",
+	"history": "model review",
+	"report":  "model policy rates review size",
+	"serve":   "model report review",
+	"tui":     "model rates",
+
+	"run":       "model policy evidence measure snapshot rates sparkplug probe sysreader capture rules size diagnose",
+	"config":    "policy rates probe sysreader rules run history",
+	"mqttaudit": "model policy config evidence demo probe run rules size diagnose review history report serve tui",
+}
+
+func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {
 	t.Parallel()
-	sources := []string{"probe", "sysreader", "internal/capture"}
-	outputs := []string{"tui", "internal/report", "internal/history", "internal/review", "internal/serve"}
-	everything := slices.Concat(sources, outputs, []string{"rules", "rates", "internal/audit", "internal/show", "internal/topic", "internal/wire"})
-	forbidden := map[string][]string{"internal/topic": everything, "internal/wire": everything}
-	for _, p := range []string{"rules", "rates", "internal/audit"} {
-		forbidden[p] = slices.Concat(sources, outputs)
-	}
-	for _, p := range sources {
-		forbidden[p] = append([]string{"rules"}, outputs...)
-	}
-	for _, p := range outputs {
-		forbidden[p] = sources
-	}
-	for from, others := range forbidden {
-		out, err := exec.Command("go", "list", "-f", "{{join .Deps \"\\n\"}}", "mqttaudit/"+from).Output()
-		require.NoError(t, err)
-		for _, other := range others {
-			require.False(t, slices.Contains(strings.Fields(string(out)), "mqttaudit/"+other), "%s depends on %s", from, other)
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "mqttaudit/...").Output()
+	require.NoError(t, err)
+	name := func(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+	checked := 0
+	for line := range strings.Lines(string(out)) {
+		paths := strings.Fields(line)
+		if strings.HasPrefix(paths[0], "mqttaudit/internal/testkit/") {
+			continue
 		}
+		list, known := allowed[name(paths[0])]
+		require.True(t, known, "%s is not in the list", paths[0])
+		may := strings.Fields(list + " " + basics)
+		for _, path := range paths[1:] {
+			if strings.HasPrefix(path, "mqttaudit/") && !slices.Contains(may, name(path)) {
+				t.Errorf("%s may not import %s", paths[0], path)
+			}
+		}
+		checked++
 	}
+	require.Len(t, allowed, checked, "the list names a package that is gone")
 }

@@ -84,8 +84,10 @@ func (s *service) run(cmd *cobra.Command, args []string) error {
 
 // audit connects, and publishes results until it is stopped.
 func (s *service) audit(ctx context.Context) error {
-	r, err := s.connect(ctx)
-	if r == nil {
+	r := run.New(s.plan.run)
+	connected, err := s.connect(ctx, r)
+	if !connected {
+		r.Close()
 		return errors.Join(err, s.keeper.Close(nil, nil))
 	}
 	notice("auditing %s on %s", s.plan.run.Target(), show.List(s.plan.run.Branches, 5))
@@ -116,25 +118,27 @@ func (s *service) listen(address string) (io.Closer, error) {
 	return server, nil
 }
 
-// connect tries until the broker is up. It returns no run if it fails or is stopped.
-func (s *service) connect(ctx context.Context) (*run.Run, error) {
+// connect loads the evidence, and then tries until the broker is up or the service is stopped.
+func (s *service) connect(ctx context.Context, r *run.Run) (connected bool, err error) {
+	if err := r.Load(ctx); err != nil {
+		return false, err
+	}
 	for pause := time.Second / 2; ; pause = min(2*pause, 30*time.Second) {
-		r := run.New(s.plan.run)
-		err := r.Start(ctx)
+		err := r.Connect(ctx)
 		switch {
 		case err == nil:
-			return r, nil
+			return true, nil
 		case ctx.Err() != nil:
-			return nil, nil //nolint:nilerr // being stopped is no failure
+			return false, nil //nolint:nilerr // being stopped is no failure
 		case !probe.IsTemporary(err):
-			return nil, err
+			return false, err
 		case s.status.Waiting == "connecting":
 			notice("%v; trying until it is up", err)
 		}
 		s.status.Waiting = err.Error()
 		s.server.Publish(s.status)
-		if !s.rest(ctx, nil, pause) {
-			return nil, nil
+		if !s.rest(ctx, r, pause) {
+			return false, nil
 		}
 	}
 }
@@ -163,10 +167,7 @@ func (s *service) reload(r *run.Run) error {
 	if site.File == "" {
 		return fmt.Errorf("there is no %s to reload", s.policyFile.Path())
 	}
-	s.plan.run.Policy = site
-	if r != nil {
-		r.SetPolicy(site)
-	}
+	r.SetPolicy(site)
 	notice("reloaded %s", s.policyFile.Path())
 	if !reflect.DeepEqual(site.Settings, s.plan.settings.Policy.Settings) {
 		notice("its connection, evidence, history or listen settings changed; those take a restart")

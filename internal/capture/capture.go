@@ -4,19 +4,16 @@
 package capture
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/gopacket/gopacket/tcpassembly"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/show"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/wire"
 	"mqttaudit/rates"
@@ -39,7 +36,7 @@ const (
 // Options says what a Capture reports to.
 type Options struct {
 	Name  string
-	State *model.State
+	Store *evidence.Store
 	// Meter and Sparkplug get the published messages, unless Probing: then a probe counts them.
 	Meter     *rates.Meter
 	Sparkplug *sparkplug.Tracker
@@ -53,7 +50,7 @@ type Options struct {
 // Capture is the analysis of one stream of packets. It is safe for concurrent use.
 type Capture struct {
 	Options
-	source *model.Source
+	source *evidence.Source
 
 	mu        sync.Mutex
 	assembler *tcpassembly.Assembler
@@ -74,7 +71,8 @@ type Capture struct {
 	start, now, stepped, ticked time.Time
 	setBack                     time.Duration // how far its clock has jumped back in all
 	arrived                     time.Time     // by this machine's clock
-	lost                        losses
+	lost, reported              losses
+	live                        bool // packets come as they are sent
 	done                        bool
 }
 
@@ -83,15 +81,20 @@ type losses struct {
 	holes, cut, unsynced, aliases, refusedConns, dropped, otherLinks int
 }
 
+// events is the losses that may have hidden a connect or a subscribe.
+func (l losses) events() int {
+	return l.holes + l.cut + l.unsynced + l.refusedConns + l.dropped + l.otherLinks
+}
+
 // New returns a Capture that has seen no packet.
 func New(o Options) *Capture {
 	c := &Capture{
-		Options: o, source: o.State.Source(o.Name, model.Stream),
+		Options: o, source: o.Store.Source(o.Name, evidence.Stream),
 		conns: map[[2]netip.AddrPort]*conn{}, ends: map[netip.AddrPort]int{}, brokers: map[netip.AddrPort]bool{},
 		byID: map[string]*conn{}, holding: map[*conn]bool{}, followed: map[string]bool{},
 		topics: topicTable{ids: map[string]int32{}},
 	}
-	c.source.Sees(model.SeesConnects | model.SeesSubscribes | model.SeesRefusals | model.ListsDeparted)
+	c.source.ListDeparted()
 	c.assembler = tcpassembly.NewAssembler(tcpassembly.NewStreamPool(factory{c}))
 	c.assembler.MaxBufferedPagesPerConnection, c.assembler.MaxBufferedPagesTotal = maxPagesEach, maxPages
 	if !o.Probing {
@@ -99,7 +102,7 @@ func New(o Options) *Capture {
 			c.Branches = []string{"#"}
 		}
 		for _, path := range c.Branches {
-			o.State.Branch(model.Branch{Filter: path, Measured: true, Outcome: "read from the capture"})
+			c.source.Branch(model.Branch{Filter: path, Measured: true, Outcome: "read from the capture"})
 		}
 	}
 	return c
@@ -158,8 +161,8 @@ func (c *Capture) follow(path string) {
 	}
 }
 
-// Idle moves a live capture's clock on while no packet comes.
-func (c *Capture) Idle() {
+// idle moves a live capture's clock on while no packet comes.
+func (c *Capture) idle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.start.IsZero() && !c.done {
@@ -183,94 +186,4 @@ func (c *Capture) Finish() time.Time {
 	}
 	c.done = true
 	return c.now
-}
-
-// Report states the counts so far, and infers the filters that no evidence
-// names. It takes the Snapshot to know which those are.
-func (c *Capture) Report(known *model.Snapshot) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	named, paths := map[string]string{}, map[string][]string{}
-	for _, client := range known.Clients {
-		if client.ID != "" {
-			named[model.CanonicalAddress(client.Address)] = client.ID
-		}
-	}
-	for i, path := range known.Paths() {
-		if sub := &known.Subscriptions[i]; !sub.Inferred {
-			paths[sub.Client] = append(paths[sub.Client], path)
-		}
-	}
-
-	var open, encrypted []*conn
-	site := c.siteBytes
-	for _, cn := range c.conns {
-		if cn.tls && cn.orient(true) && (named[cn.address()] != "" || c.isBrokerPort(cn.server().Port(), known)) {
-			encrypted = append(encrypted, cn)
-		} else if cn.name == "" {
-			continue
-		}
-		site += cn.up().bytes
-		if cn.delivered != nil && !cn.left {
-			open = append(open, cn)
-		}
-	}
-	var readers []*reader
-	for _, cn := range append(open, c.departed...) {
-		readers = append(readers, &reader{conn: cn, end: cmp.Or(cn.until, c.now), known: slices.Concat(paths[cn.name], paths[named[cn.address()]])})
-	}
-	for _, cn := range encrypted {
-		cn.establish(cn.first)
-		if site > 0 && cn.down().segments >= minOpaqueSegments {
-			cn.wire.ShareOfSite = new(float64(cn.down().bytes) / float64(site))
-		}
-	}
-	c.infer(readers)
-	for _, cn := range c.conns {
-		cn.report()
-	}
-	c.reportGaps(len(encrypted))
-}
-
-// minOpaqueSegments is too little traffic to compare with the site's.
-const minOpaqueSegments = 20
-
-func (c *Capture) isBrokerPort(port uint16, known *model.Snapshot) bool {
-	return port == 8883 || slices.Contains(c.Ports, port) || slices.Contains(known.Broker.Ports, port)
-}
-
-func (c *Capture) reportGaps(encrypted int) {
-	var unread []string
-	for _, loss := range []struct {
-		n          int
-		noun, what string
-	}{
-		{c.lost.dropped, "packet", "dropped by the kernel"},
-		{c.lost.holes, "lost segment", ""},
-		{c.lost.cut, "packet", "cut by a short snap length (capture with -s 0)"},
-		{c.lost.unsynced, "byte", "passed over to find a packet boundary"},
-		{c.lost.aliases, "message", "on a topic alias that was set before the capture"},
-		{c.lost.otherLinks, "frame", "of an unknown link type"},
-	} {
-		if loss.n > 0 {
-			unread = append(unread, strings.TrimSpace(show.Plural(loss.n, loss.noun)+" "+loss.what))
-		}
-	}
-	c.source.Gap(model.GapUnreadable, strings.Join(unread, "; "))
-
-	var withheld, limit string
-	switch {
-	case encrypted > 0:
-		withheld = show.Plural(encrypted, "TLS connection") + " could only be weighed, not read"
-	case len(c.brokers) == 0:
-		withheld = "it holds no MQTT; check the interface and the port"
-	}
-	switch {
-	case c.lost.refusedConns > 0:
-		limit = fmt.Sprintf("more than %s connections at once; the rest are left out", show.Count(maxConnections))
-	case c.topics.full:
-		limit = "too many topics to infer every filter from"
-	}
-	c.source.Gap(model.GapWithheld, withheld)
-	c.source.Gap(model.GapLimit, limit)
 }

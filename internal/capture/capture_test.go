@@ -8,25 +8,26 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/snapshot"
 	"mqttaudit/internal/sparkplug"
 	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/rates"
 )
 
 func analyse(t testing.TB, path string) (*model.Snapshot, error) {
-	state, meter := model.NewState(), rates.NewMeter(rates.DefaultMaxTopics)
-	c := New(Options{Name: "capture", State: state, Meter: meter, Sparkplug: new(sparkplug.Tracker)})
+	store, meter := evidence.NewStore(), rates.NewMeter(rates.DefaultMaxTopics)
+	c := New(Options{Name: "capture", Store: store, Meter: meter, Sparkplug: new(sparkplug.Tracker)})
 	f, err := input.Open(path)
 	require.NoError(t, err)
 	defer f.Close()
-	err = c.Read(t.Context(), f)
+	err = c.Read(t.Context(), f, nil)
 	c.Finish()
-	c.Report(state.Snapshot(state.Period()))
-	s := state.Snapshot(state.Period())
-	s.Measure(meter, 0)
-	return s, err
+	c.Report()
+	from, through := store.Period()
+	return snapshot.Take(store, snapshot.Options{Start: from, Now: through, Meter: meter}), err
 }
 
 // The files in testdata are from Mosquitto 2.1.2 on loopback.

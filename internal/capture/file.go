@@ -23,34 +23,51 @@ const maxReorder = 5 * time.Second
 // ErrNoCapture is a file that is neither pcap nor pcapng.
 var ErrNoCapture = errors.New("it is not a pcap or pcapng capture; make one with `tcpdump -i any -w FILE port 1883`")
 
-// Read analyses a file or stream to its end. One that breaks off gives what came before, and a gap.
-func (c *Capture) Read(ctx context.Context, f *input.File) error {
+// Read analyses a file or stream until it or the context ends, and tells seen, if
+// that is set, of each frame. A file that breaks off gives what came before, and a gap.
+func (c *Capture) Read(ctx context.Context, f *input.File, seen func(stamp time.Time)) error {
+	stop := context.AfterFunc(ctx, func() { _ = f.Close() })
+	began, err := c.readFrames(f, seen)
+	closed := !stop() || errors.Is(err, io.ErrClosedPipe)
+	switch {
+	case closed && f.Stream: // it has had its time
+	case closed:
+		c.cutShort("it was not read to its end")
+	case !began:
+		return ErrNoCapture
+	case !errors.Is(err, io.EOF):
+		c.cutShort(fmt.Sprintf("it is cut short or damaged (%v); this is the result up to there", err))
+	}
+	return nil
+}
+
+func (c *Capture) cutShort(cause string) {
+	c.source.Gap(model.Gap{Code: model.SourceFailed, Affects: c.facts(), Subject: cause, Cause: cause})
+}
+
+// readFrames reports whether the file began as a capture does, and what ended it.
+func (c *Capture) readFrames(f *input.File, seen func(time.Time)) (began bool, err error) {
 	if err := f.Begin(); err != nil {
-		return err
+		return false, err
 	}
 	next, err := open(f)
 	if err != nil {
-		return ErrNoCapture
+		return false, err
 	}
 	decoders := map[layers.LinkType]*decoder{}
-	for n := 0; err == nil; n++ {
-		if n%1024 == 0 && ctx.Err() != nil {
-			c.source.Gap(model.GapFailed, "it was not read to its end")
-			return nil //nolint:nilerr // the result so far is wanted
-		}
-		var fr frame
-		if fr, err = next(); err != nil {
-			break
+	for {
+		fr, err := next()
+		if err != nil {
+			return true, err
 		}
 		if decoders[fr.link] == nil {
 			decoders[fr.link] = newDecoder(fr.link)
 		}
 		c.frame(decoders[fr.link], fr.data, fr.info.Timestamp, f.Stream)
+		if seen != nil {
+			seen(fr.info.Timestamp)
+		}
 	}
-	if !errors.Is(err, io.EOF) {
-		c.source.Gap(model.GapFailed, fmt.Sprintf("it is cut short or damaged (%v); this is the result up to there", err))
-	}
-	return nil
 }
 
 type frame struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -47,7 +47,7 @@ func (c *Capture) infer(readers []*reader) {
 		r.unexplained(names)
 	}
 	for _, r := range readers {
-		var subs []model.Subscription
+		var subs []evidence.Inference
 		if len(r.got) > 0 {
 			subs = r.infer(tree, readers)
 		}
@@ -89,7 +89,7 @@ func (r *reader) share(ids []int32) float64 {
 	return float64(got) / float64(sent)
 }
 
-func (r *reader) infer(tree *topic.Tree, readers []*reader) (subs []model.Subscription) {
+func (r *reader) infer(tree *topic.Tree, readers []*reader) (subs []evidence.Inference) {
 	got := slices.Sorted(maps.Keys(r.got))
 	share := r.share(got)
 	found := tree.Explain(got, r.missed(share))
@@ -142,8 +142,8 @@ func (r *reader) group(tree *topic.Tree, readers []*reader) []int32 {
 	return slices.Sorted(maps.Keys(union))
 }
 
-func (r *reader) subscription(e topic.Explanation) model.Subscription {
-	sub := model.Subscription{Filter: e.Path, Narrowest: e.Narrowest, Inferred: true}
+func (r *reader) subscription(e topic.Explanation) evidence.Inference {
+	sub := evidence.Inference{Filter: e.Path, Narrowest: e.Narrowest}
 	messages := 0
 	for _, id := range e.Topics {
 		d, ok := r.got[id]
@@ -154,7 +154,7 @@ func (r *reader) subscription(e topic.Explanation) model.Subscription {
 		}
 	}
 	if seconds := r.end.Sub(r.since).Seconds(); seconds > 0 {
-		sub.DeliveryRate = model.DeliveryRate{Rate: new(float64(messages) / seconds), Basis: model.Measured}
+		sub.Rate = new(float64(messages) / seconds)
 	}
 	narrower := topic.Literals(e.Narrowest) > topic.Literals(e.Path)
 	switch n := len(e.Topics); {

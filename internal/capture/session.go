@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -35,7 +36,7 @@ type session struct {
 }
 
 type login struct {
-	model.Client
+	evidence.Client
 	clean bool
 }
 
@@ -47,7 +48,7 @@ func (cn *conn) establish(at time.Time) {
 	if !cn.tls {
 		cn.brokers[cn.server()] = true
 	}
-	client := model.Client{Address: cn.address()}
+	client := evidence.Client{Address: cn.address()}
 	if cn.login != nil {
 		client = cn.login.Client
 	}
@@ -57,15 +58,16 @@ func (cn *conn) establish(at time.Time) {
 		old.left = true
 	}
 	cn.byID[cn.name] = cn
+	if !cn.tls {
+		cn.source.AlwaysShows(evidence.SubscriptionEvents | evidence.Refusals | evidence.Deliveries)
+	}
 	if cn.login != nil {
 		cn.source.Connected(at, client, cn.login.clean)
+	} else {
+		cn.source.SeenAt(at, cn.name)
 	}
-	cn.source.Describe(at, cn.name, func(c *model.Client) {
-		c.ID, c.Address = client.ID, client.Address
-		cn.wire.Continue(c.Wire)
-	})
+	cn.wire.Continue(cn.source.Wire(cn.name))
 	if cn.tls {
-		cn.source.Seen(at, cn.name)
 		return
 	}
 	cn.source.Delivered(at, cn.name, 0)
@@ -86,11 +88,18 @@ func (cn *conn) report() {
 	for _, sent := range cn.unacked {
 		w.AckLag = max(w.AckLag, cn.now.Sub(sent).Seconds())
 	}
-	cn.source.Describe(cn.last, cn.name, func(c *model.Client) {
-		if c.Wire = &w; c.Protocol == "" && cn.versioned {
-			c.Protocol = map[bool]string{true: "5", false: "3.1.1"}[cn.up().scanner.V5]
-		}
-	})
+	cn.source.Captured(cn.name, cn.protocol(), w)
+}
+
+// protocol is the version that the packets' form shows, if they do.
+func (cn *conn) protocol() string {
+	switch {
+	case !cn.versioned:
+		return ""
+	case cn.up().scanner.V5:
+		return "5"
+	}
+	return "3.1.1"
 }
 
 func (cn *conn) leave() {
@@ -158,7 +167,7 @@ func (cn *conn) connect(f *wire.Fields) error {
 	level, flags, keepAlive := f.Uint(1), f.Uint(1), int(f.Uint(2))
 	v5 := level&0x7F == 5 // bridges set the top bit
 	props := f.Properties(v5)
-	l := &login{clean: flags&2 != 0, Client: model.Client{
+	l := &login{clean: flags&2 != 0, Client: evidence.Client{
 		ID: string(f.Bytes()), Address: cn.address(), Bridge: level&0x80 != 0,
 		Protocol: map[uint32]string{3: "3.1", 4: "3.1.1", 5: "5"}[level&0x7F],
 	}}
@@ -173,9 +182,7 @@ func (cn *conn) connect(f *wire.Fields) error {
 	if f.Bad || l.Protocol == "" || cn.name != "" {
 		return wire.ErrMalformed
 	}
-	if cn.byID[l.ID] != nil {
-		l.Takeovers = 1
-	}
+	l.TookOver = cn.byID[l.ID] != nil
 	cn.setVersion(v5)
 	cn.login, cn.wire = l, model.Wire{Connects: 1, KeepAlive: &keepAlive, CleanStart: &l.clean}
 	if l.Persistent = new(!l.clean); v5 {
@@ -189,7 +196,7 @@ func (cn *conn) connack(f *wire.Fields, v5 bool) {
 	present, code := f.Uint(1)&1 != 0, wire.ConnackCode(byte(f.Uint(1)))
 	if code != 0 {
 		cn.brokers[cn.server()], cn.left = true, true
-		cn.source.Denied(model.Denial{Client: cn.login.Name(), Code: code})
+		cn.source.LoginRefused(cn.login.Name(), code)
 		return
 	}
 	cn.login.ID = cmp.Or(cn.login.ID, string(f.Properties(v5).AssignedID))
@@ -216,14 +223,14 @@ func (cn *conn) answered(kind wire.Type, requests []request, codes []byte, v5 bo
 			cn.forget(topic.Path(r.filter))
 		case kind == wire.Unsuback:
 		case code.Granted():
-			sub := model.Subscription{Client: cn.name, Filter: r.filter, QoS: new(int(code))}
+			sub := evidence.Subscription{Client: cn.name, Filter: r.filter, QoS: new(int(code))}
 			if v5 {
 				sub.Options = model.OptionsOf(r.options)
 			}
 			cn.source.Subscribed(cn.at, sub)
 			cn.follow(topic.Path(r.filter))
 		default:
-			cn.source.Refused(cn.at, cn.name, r.filter, &code)
+			cn.source.SubscribeRefused(cn.at, evidence.SubscribeRefusal{Client: cn.name, Filter: r.filter, Code: &code})
 		}
 	}
 }

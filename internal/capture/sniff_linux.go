@@ -7,23 +7,31 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync"
 	"time"
 	"unsafe"
 
 	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
-
-	"mqttaudit/internal/model"
 )
 
 // socketBuffer rides out a burst; the default loses packets after a few large segments.
 const socketBuffer = 32 << 20
 
-// Sniff opens an interface, or all of them for "any", and returns the work of
-// reading it until a context ends. It is passive and not promiscuous, and the
-// kernel passes on only the given ports.
-func (c *Capture) Sniff(name string, ports []uint16) (func(context.Context), error) {
+// sniffLag is how long a packet may wait to be read.
+const sniffLag = 300 * time.Millisecond
+
+// Sniffer is a capture on a network interface.
+type Sniffer struct {
+	*Capture
+	socket *os.File
+	fd     int
+}
+
+// Sniff opens an interface, or all of them for "any". It is passive and not
+// promiscuous, and the kernel passes on only the ports of the options.
+func Sniff(o Options, name string) (*Sniffer, error) {
 	index := 0
 	if name != "any" {
 		iface, err := net.InterfaceByName(name)
@@ -43,7 +51,7 @@ func (c *Capture) Sniff(name string, ports []uint16) (func(context.Context), err
 	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, socketBuffer) != nil {
 		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, socketBuffer)
 	}
-	program, err := bpf.Assemble(portFilter(ports))
+	program, err := bpf.Assemble(portFilter(o.Ports))
 	if err == nil {
 		err = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER,
 			&unix.SockFprog{Len: uint16(len(program)), Filter: (*unix.SockFilter)(unsafe.Pointer(&program[0]))})
@@ -56,14 +64,31 @@ func (c *Capture) Sniff(name string, ports []uint16) (func(context.Context), err
 		_ = socket.Close()
 		return nil, fmt.Errorf("cannot capture on %s: %w", name, err)
 	}
-	d := newDecoder(layers.LinkTypeRaw)
-	c.frame(d, nil, time.Now(), true)
-	c.source.Follow(time.Now())
-	return func(ctx context.Context) { c.readSocket(ctx, socket, fd, d) }, nil
+	return &Sniffer{New(o), socket, fd}, nil
 }
 
-func (c *Capture) readSocket(ctx context.Context, socket *os.File, fd int, d *decoder) {
-	defer socket.Close()
+// Load starts the capture's clock. Packets wait in the socket until Follow.
+func (c *Sniffer) Load(context.Context) error {
+	c.frame(newDecoder(layers.LinkTypeRaw), nil, time.Now(), true)
+	c.goLive(sniffLag)
+	return nil
+}
+
+// Follow analyses packets until the context ends.
+func (c *Sniffer) Follow(ctx context.Context) {
+	var wg sync.WaitGroup
+	wg.Go(func() { c.keepReporting(ctx) })
+	c.readSocket(ctx)
+	wg.Wait()
+	c.Finish()
+	c.Report()
+}
+
+// Close closes the socket.
+func (c *Sniffer) Close() { _ = c.socket.Close() }
+
+func (c *Sniffer) readSocket(ctx context.Context) {
+	socket, fd, d := c.socket, c.fd, newDecoder(layers.LinkTypeRaw)
 	context.AfterFunc(ctx, func() { _ = socket.SetReadDeadline(time.Now()) })
 	buf := make([]byte, maxFrame)
 	for counted := time.Now(); ; {
@@ -79,8 +104,7 @@ func (c *Capture) readSocket(ctx context.Context, socket *os.File, fd int, d *de
 		}
 		if err != nil {
 			if ctx.Err() == nil {
-				c.source.Gap(model.GapFailed, err.Error())
-				c.source.Interrupted(now)
+				c.fail(err.Error())
 			}
 			return
 		}

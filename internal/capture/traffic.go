@@ -39,6 +39,7 @@ type published struct {
 	qos         rates.QoSSet
 	by          *conn // the last publisher
 	refused     bool
+	delivered   bool // to anyone, which shows that the broker accepts it
 }
 
 // delivery is what one connection received on one topic.
@@ -120,6 +121,9 @@ func (cn *conn) publish(batch []wire.Publish) {
 		if id := cn.topics.note(p.Topic, cn.at); id >= 0 {
 			t := &cn.topics.topics[id]
 			t.messages, t.qos, t.by = t.messages+1, t.qos|1<<p.QoS, cn
+			if cn.Probing && t.delivered && !t.refused {
+				cn.source.Published(name, p.QoS)
+			}
 			if p.QoS > 0 && cn.up().scanner.V5 { // only MQTT 5 can refuse it
 				if cn.inFlight == nil || len(cn.inFlight) >= maxInFlight {
 					cn.inFlight = map[uint16]int32{}
@@ -172,7 +176,11 @@ func (cn *conn) deliver(batch []wire.Publish) {
 			continue
 		}
 		id := cn.topics.note(p.Topic, cn.at)
-		if id < 0 || cn.delivered == nil {
+		if id < 0 {
+			continue
+		}
+		cn.topics.topics[id].delivered = true
+		if cn.delivered == nil {
 			continue
 		}
 		d, known := cn.delivered[id]
@@ -198,7 +206,7 @@ func (cn *conn) acknowledged(by *half, id uint16, code wire.Code) {
 	if index, ok := cn.inFlight[id]; ok && code >= 0x80 {
 		t := &cn.topics.topics[index]
 		t.refused = true
-		cn.source.Denied(model.Denial{Client: cn.name, Topic: t.name, Code: code})
+		cn.source.PublishRefused(cn.name, t.name, code)
 	}
 	delete(cn.inFlight, id)
 }

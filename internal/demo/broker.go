@@ -13,14 +13,14 @@ import (
 	"github.com/mochi-mqtt/server/v2/listeners"
 	"github.com/mochi-mqtt/server/v2/packets"
 
-	"mqttaudit/internal/model"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/wire"
 )
 
 // Start runs the broker and the plant until the context ends, and returns the
-// broker's address. The broker reports its sessions and refusals to the state,
+// broker's address. The broker reports its sessions and refusals to the store,
 // as another broker would through its admin API and its log.
-func Start(ctx context.Context, state *model.State) (string, error) {
+func Start(ctx context.Context, store *evidence.Store) (string, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -28,9 +28,9 @@ func Start(ctx context.Context, state *model.State) (string, error) {
 	// Server.Close can deadlock, so the demo only stops listening.
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	server := mqtt.New(&mqtt.Options{Logger: slog.New(slog.DiscardHandler)})
-	events := state.Source("broker events", model.Stream)
-	events.Sees(model.SeesRefusals | model.SeesConnects)
-	events.Follow(time.Now())
+	events := store.Source("broker events", evidence.Stream)
+	events.AlwaysShows(evidence.SessionEvents | evidence.Refusals)
+	events.Follow(0)
 	if err := server.AddHook(&hook{events: events}, nil); err != nil {
 		return "", err
 	}
@@ -40,12 +40,12 @@ func Start(ctx context.Context, state *model.State) (string, error) {
 	if err := server.Serve(); err != nil {
 		return "", err
 	}
-	state.Broker(func(b *model.Broker) { b.Product, b.Version = "mochi", mqtt.Version })
+	store.Identify(evidence.Product{Name: "mochi", Version: mqtt.Version})
 	if err := startPlant(ctx, listener.Addr().String()); err != nil {
 		return "", err
 	}
 
-	sessions := state.Source("broker sessions", model.Poll)
+	sessions := store.Source("broker sessions", evidence.Poll)
 	sessions.List(time.Now(), list(server))
 	go repeat(ctx, time.Second, func() { sessions.List(time.Now(), list(server)) })
 	return listener.Addr().String(), nil
@@ -64,11 +64,11 @@ func repeat(ctx context.Context, every time.Duration, f func()) {
 	}
 }
 
-func list(server *mqtt.Server) (l model.Listing) {
+func list(server *mqtt.Server) (l evidence.Listing) {
 	for id, c := range server.Clients.GetAll() {
-		l.Clients = append(l.Clients, model.Client{ID: id, Address: c.Net.Remote, Connected: new(!c.Closed())})
+		l.Clients = append(l.Clients, evidence.Client{ID: id, Address: c.Net.Remote, Connected: new(!c.Closed())})
 		for filter, sub := range c.State.Subscriptions.GetAll() {
-			l.Subscriptions = append(l.Subscriptions, model.Subscription{Client: id, Filter: filter, QoS: new(int(sub.Qos))})
+			l.Subscriptions = append(l.Subscriptions, evidence.Subscription{Client: id, Filter: filter, QoS: new(int(sub.Qos))})
 		}
 	}
 	return l
@@ -77,7 +77,7 @@ func list(server *mqtt.Server) (l model.Listing) {
 // hook is the broker's access rules and event log.
 type hook struct {
 	mqtt.HookBase
-	events *model.Source
+	events *evidence.Source
 }
 
 func (*hook) ID() string { return "demo" }
@@ -87,7 +87,7 @@ func (*hook) Provides(event byte) bool {
 }
 
 func (h *hook) OnConnectAuthenticate(c *mqtt.Client, p packets.Packet) bool {
-	h.events.Connected(time.Now(), model.Client{ID: c.ID, Address: c.Net.Remote, Protocol: "5", Persistent: new(!p.Connect.Clean)}, p.Connect.Clean)
+	h.events.Connected(time.Now(), evidence.Client{ID: c.ID, Address: c.Net.Remote, Protocol: "5", Persistent: new(!p.Connect.Clean)}, p.Connect.Clean)
 	return true
 }
 
@@ -101,7 +101,7 @@ func (*hook) OnACLCheck(c *mqtt.Client, name string, _ bool) bool {
 func (h *hook) OnSubscribed(c *mqtt.Client, p packets.Packet, codes []byte) {
 	for i, f := range p.Filters {
 		if code := wire.Code(codes[i]); !code.Granted() {
-			h.events.Refused(time.Now(), c.ID, f.Filter, &code)
+			h.events.SubscribeRefused(time.Now(), evidence.SubscribeRefusal{Client: c.ID, Filter: f.Filter, Code: &code})
 		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 // healthy is a site on which hmi holds one filter with traffic.
 func healthy() *model.Snapshot {
 	s := &model.Snapshot{
-		Clients:       []model.Client{{ID: "hmi", Connected: new(true), AllSubscriptionsSeen: true, Received: new(uint64(10))}},
-		Subscriptions: []model.Subscription{{Client: "hmi", Filter: "site/a", Load: &rates.Load{Topics: 1, Sum: rates.Sum{Messages: 10}}}},
+		Clients:       []model.Client{{Session: &model.Session{ID: "hmi", Connected: new(true), AllSubscriptionsSeen: true}, Received: new(uint64(10))}},
+		Subscriptions: []model.Subscription{{Holding: &model.Holding{Client: "hmi", Filter: "site/a"}, Load: &rates.Load{Topics: 1, Sum: rates.Sum{Messages: 10}}}},
 	}
 	s.Totals.Seconds = 5
 	s.Totals.Messages = 10
@@ -27,7 +27,7 @@ func siteTopics(yield func(rates.Topic) bool) {
 func TestClient(t *testing.T) {
 	hold := func(filter string, load *rates.Load) func(*model.Snapshot) {
 		return func(s *model.Snapshot) {
-			s.Subscriptions = []model.Subscription{{Client: "hmi", Filter: filter, Load: load}}
+			s.Subscriptions = []model.Subscription{{Holding: &model.Holding{Client: "hmi", Filter: filter}, Load: load}}
 		}
 	}
 	for name, c := range map[string]struct {
@@ -55,7 +55,7 @@ func TestClient(t *testing.T) {
 
 func TestBranchesLeaveOutQueues(t *testing.T) {
 	s := &model.Snapshot{Subscriptions: []model.Subscription{
-		{Client: "hmi", Filter: "$q/orders/+"}, {Client: "hmi", Filter: "$stream/all"}, {Client: "other", Filter: "site/#"},
+		{Holding: &model.Holding{Client: "hmi", Filter: "$q/orders/+"}}, {Holding: &model.Holding{Client: "hmi", Filter: "$stream/all"}}, {Holding: &model.Holding{Client: "other", Filter: "site/#"}},
 	}}
 	require.Equal(t, []string{"#", "orders/#", "orders/+"}, Branches(s, "hmi"))
 }

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/explain"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -17,7 +19,7 @@ import (
 type listener struct {
 	*probe.Listener
 	path  string // the filter under test; empty if it is not sent
-	state *model.State
+	store *evidence.Store
 	view  *view // takes what the wider filter brings
 
 	mu       sync.Mutex
@@ -33,14 +35,14 @@ type arrivals struct {
 }
 
 func listen(ctx context.Context, e *probe.Endpoint, path string, sysTimeout time.Duration) (*listener, error) {
-	l := &listener{path: path, state: model.NewState(), view: newView("")}
+	l := &listener{path: path, store: evidence.NewStore(), view: newView("")}
 	connected, err := probe.Listen(ctx, probe.ListenOptions{
 		Endpoint:   *e,
-		State:      l.state,
+		Store:      l.store,
 		Live:       &l.view.live.Counter,
 		Retained:   &l.view.retained.Counter,
 		Watch:      l.watch,
-		Sys:        sysreader.NewSys(l.state),
+		Sys:        sysreader.NewSys(l.store),
 		SysFilters: sysreader.SysFilters(e.URL.Hostname()),
 		SysTimeout: sysTimeout,
 	})
@@ -53,8 +55,9 @@ func listen(ctx context.Context, e *probe.Endpoint, path string, sysTimeout time
 
 // broker is what the broker has said of itself so far.
 func (l *listener) broker() model.Broker {
-	now := time.Now()
-	return l.state.Snapshot(now, now).Broker
+	b := l.store.Broker()
+	b.Advice = explain.Advice(b.Advice)
+	return b
 }
 
 func (l *listener) watch(batch []wire.Publish) {

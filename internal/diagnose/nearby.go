@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mqttaudit/internal/measure"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
@@ -120,7 +121,7 @@ func (n *notes) partial(path string, all Topics) {
 // branches lists what exists.
 func branches(all Topics, seconds float64) []model.Match {
 	list := []model.Match{}
-	for _, b := range model.Divide(iter.Seq[rates.Topic](all), maxBranches) {
+	for _, b := range measure.Divide(iter.Seq[rates.Topic](all), maxBranches) {
 		m := model.Match{Filter: b.Filter, Topics: b.Topics, Retained: b.Topics}
 		if b.Messages > 0 {
 			m.Rate = float64(b.Messages) / seconds

@@ -39,7 +39,7 @@ func (n *notes) deliveries(s *model.Snapshot, c *model.Client, subs []model.Subs
 	switch {
 	case n.Verdict != model.Receives:
 	case c.Received == nil:
-		n.step("What the broker really delivers to it is out of sight; a capture, or Mosquitto's `log_type all`, shows that.")
+		n.step("What the broker really delivers to it is out of sight; a capture with --sniff or --pcap shows that.")
 	case !starved(c):
 		n.step("The broker has delivered it %s.", show.Plural(*c.Received, "message"))
 		return c.Basis == model.Measured

@@ -77,10 +77,11 @@ func (p *plant) pass(d time.Duration) *model.Result {
 		p.counted[k] += p.draws[k] * d.Seconds()
 		load := &rates.Load{Sum: rates.Sum{Messages: uint64(p.counted[k])}, Rate: p.counted[k] / max(p.totals.Seconds, 1)}
 		s.Subscriptions = append(s.Subscriptions, model.Subscription{
-			Client: k.client, Filter: k.filter, Since: p.now, Load: load, DeliveryRate: model.DeliveryRate{Rate: &load.Rate, Basis: model.Estimated}, Self: k.client == "self",
+			Holding: &model.Holding{Client: k.client, Filter: k.filter, Self: k.client == "self"},
+			Since:   p.now, Load: load, DeliveryRate: model.DeliveryRate{Rate: &load.Rate, Basis: model.Estimated},
 		})
 		if !named[k.client] {
-			named[k.client], s.Clients = true, append(s.Clients, model.Client{ID: k.client, Self: k.client == "self"})
+			named[k.client], s.Clients = true, append(s.Clients, model.Client{Session: &model.Session{ID: k.client, Self: k.client == "self"}})
 		}
 	}
 	p.recorder.Recall(s)

@@ -26,6 +26,8 @@ type File struct {
 	Stream, Compressed bool
 	// Modified is when the file was last written, or now for a stream.
 	Modified time.Time
+
+	raw io.ReadCloser
 }
 
 // Name is what results call a path.
@@ -55,15 +57,28 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	f.Stream = !info.Mode().IsRegular()
-	if !f.Stream && info.ModTime().Before(f.Modified) {
+	f.raw = f.OS
+	if f.Stream {
+		f.raw = interruptible(f.OS)
+	} else if info.ModTime().Before(f.Modified) {
 		f.Modified = info.ModTime()
 	}
 	return f, nil
 }
 
+// interruptible lets Close end a read. Closing standard input itself does not.
+func interruptible(stream io.Reader) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() {
+		_, err := io.Copy(w, stream)
+		_ = w.CloseWithError(err)
+	}()
+	return r
+}
+
 // Begin prepares to read. On a stream it waits for the first bytes.
 func (f *File) Begin() error {
-	f.Reader = bufio.NewReaderSize(f.OS, bufferSize)
+	f.Reader = bufio.NewReaderSize(f.raw, bufferSize)
 	if magic, _ := f.Peek(2); !bytes.Equal(magic, []byte{0x1F, 0x8B}) {
 		return nil
 	}
@@ -76,8 +91,13 @@ func (f *File) Begin() error {
 	return nil
 }
 
-// Close closes the file.
-func (f *File) Close() error { return f.OS.Close() }
+// Close closes the file, and ends a read that is under way.
+func (f *File) Close() error {
+	if f.Stream {
+		_ = f.raw.Close()
+	}
+	return f.OS.Close()
+}
 
 // ReadUpTo reads up to limit+1 bytes, so that a parser can refuse a file that is too large.
 func ReadUpTo(path string, limit int64) ([]byte, error) {

@@ -2,8 +2,6 @@ package model
 
 import (
 	"fmt"
-	"slices"
-	"time"
 
 	"mqttaudit/internal/show"
 	"mqttaudit/rates"
@@ -22,29 +20,6 @@ type BranchTotal struct {
 	Filter string `json:"filter"`
 	Topics int    `json:"topics"`
 	rates.Sum
-}
-
-// retainedSlack allows for $SYS values that come and go between the two counts.
-const retainedSlack = 10
-
-// MeasureRetained adds the retained snapshot.
-func (s *Snapshot) MeasureRetained(meter *rates.Meter) {
-	measured := s.Measured()
-	view := meter.View(measured)
-	r := &Retained{Sum: view.Totals.Sum, Branches: []BranchTotal{}}
-	for i, load := range view.Loads {
-		r.Branches = append(r.Branches, BranchTotal{measured[i], load.Topics, load.Sum})
-	}
-	if len(measured) == 1 {
-		r.Branches = Divide(view.Topics(), maxBranchTotals)
-	}
-	if count, ok := s.Broker.Counters[StatRetained]; ok && slices.Contains(measured, "#") {
-		if r.Expected = new(max(0, count-int64(len(s.Broker.Sys)))); *r.Expected > int64(r.Messages)+retainedSlack {
-			s.Coverage.Gaps = append(s.Coverage.Gaps, Gap{Kind: GapWithheld, Source: "retained", Detail: fmt.Sprintf(
-				"the broker holds about %s, and sent %s: it cut the snapshot short, or an ACL withholds some", show.Plural(*r.Expected, "retained message"), show.Count(r.Messages))})
-		}
-	}
-	s.Retained = r
 }
 
 // Words sums the snapshot up.
@@ -90,27 +65,6 @@ type Rebirth struct {
 	Metrics      float64 `json:"metrics"` // a lower bound if births are compressed
 }
 
-// AddSparkplug adds the edge nodes, if there are any.
-func (s *Snapshot) AddSparkplug(nodes []EdgeNode) {
-	if len(nodes) == 0 {
-		return
-	}
-	s.Sparkplug = &Sparkplug{Nodes: nodes}
-	var r Rebirth
-	for _, n := range nodes {
-		if n.BirthBytes != nil {
-			r.Measured, r.Messages, r.PayloadBytes = r.Measured+1, r.Messages+float64(n.BirthMessages), r.PayloadBytes+float64(*n.BirthBytes)
-		}
-		if n.Metrics != nil {
-			r.Metrics += float64(*n.Metrics)
-		}
-	}
-	if r.Measured > 0 {
-		scale := float64(len(nodes)) / float64(r.Measured)
-		s.Sparkplug.Rebirth = &Rebirth{r.Measured, r.Messages * scale, r.PayloadBytes * scale, r.Metrics * scale}
-	}
-}
-
 // Words sums the births up.
 func (sp *Sparkplug) Words() string {
 	nodes, r := show.Plural(len(sp.Nodes), "edge node"), sp.Rebirth
@@ -119,27 +73,6 @@ func (sp *Sparkplug) Words() string {
 	}
 	return fmt.Sprintf("%s; reconnecting together they would send %s births, %s and %s metrics (from the births of %s)",
 		nodes, show.Number(r.Messages), show.Bytes(r.PayloadBytes), show.Number(r.Metrics), show.Count(r.Measured))
-}
-
-// backlog is the messages that the broker held at a time.
-type backlog struct {
-	at     time.Time
-	stored int64
-}
-
-// recovery is how long after a burst the broker held about what it did before.
-func recovery(b *rates.Burst, backlogs []backlog) *float64 {
-	after := slices.IndexFunc(backlogs, func(p backlog) bool { return p.at.After(b.Start) })
-	if after < 1 || b.Ongoing {
-		return nil
-	}
-	normal := backlogs[after-1].stored + max(10, int64(b.Messages/100))
-	for _, p := range backlogs[after:] {
-		if p.at.After(b.End()) && p.stored <= normal {
-			return new(p.at.Sub(b.End()).Seconds())
-		}
-	}
-	return nil
 }
 
 // BurstWords describes a burst.

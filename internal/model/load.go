@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"mqttaudit/internal/show"
 )
 
 // MaxResultSize is the largest saved result that is read, in bytes.
@@ -28,6 +30,10 @@ func Load(in io.Reader) (*Result, error) {
 		return nil, errors.New("it is not the JSON result of an audit; save one with `mqttaudit audit -o result.json`")
 	}
 	// Rules and outputs rely on what follows, and the file may have been edited.
+	nameless := slices.ContainsFunc(r.Clients, func(c Client) bool { return c.Session == nil })
+	if nameless || slices.ContainsFunc(r.Subscriptions, func(s Subscription) bool { return s.Holding == nil }) {
+		return nil, errors.New("it has a client or a subscription with no fields")
+	}
 	slices.SortStableFunc(r.Clients, func(a, b Client) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, sub := range r.Subscriptions {
 		if r.Client(sub.Client) == nil {
@@ -37,5 +43,48 @@ func Load(in io.Reader) (*Result, error) {
 			return nil, fmt.Errorf("the subscription of %q to %q has a share, but no load", sub.Client, sub.Filter)
 		}
 	}
+	if r.Outcome == "" {
+		r.deriveCoverage()
+	}
 	return r.FailingOn(cmp.Or(r.FailOn, Warning)), nil
+}
+
+// deriveCoverage gives a result from the first release the kinds of fact that it did not store.
+func (r *Result) deriveCoverage() {
+	c := &r.Coverage
+	observed := func(seen bool, what string) Visibility {
+		if seen {
+			return Visibility{Complete: true}
+		}
+		return Visibility{Unobserved: true, Missing: "The audit had no source of " + what + ".", Remedy: "Audit again."}
+	}
+	c.Connects = observed(c.SeesConnects, "connects")
+	c.Drops = observed(c.Dropped != nil || slices.ContainsFunc(r.Clients, func(c Client) bool { return c.Dropped != nil }), "drops")
+	c.Deliveries = observed(slices.ContainsFunc(r.Clients, func(c Client) bool { return c.DeliveriesSeen }), "deliveries")
+	c.Traffic = observed(r.Totals.Seconds > 0, "traffic")
+	for i, g := range c.Gaps {
+		measures := g.Source == "probe" || r.Broker.Protocol == "" && strings.HasPrefix(g.Source, "capture")
+		if measures && g.Kind != GapPartial {
+			c.Traffic = Visibility{Missing: fmt.Sprintf("Some traffic was missed (%s).", g), Remedy: "Audit again."}
+		}
+		if g.Source == savedResult {
+			c.Gaps[i].Code = TopicsNotSaved
+		}
+	}
+}
+
+const savedResult = "saved result"
+
+// Evidence returns the Snapshot of a saved result, to judge it again. Rules
+// then see only the topics that were saved, and a gap says so if those are not all.
+func (r *Result) Evidence() *Snapshot {
+	s := r.Snapshot
+	// The first release stored its advice with this word where the filter goes.
+	s.Broker.Advice.Access = strings.ReplaceAll(s.Broker.Advice.Access, "FILTER", "<filter:shell>")
+	s.AllTopics = slices.Values(s.Topics)
+	if len(s.Topics) < s.Totals.Topics && !s.Coverage.HasGap(TopicsNotSaved) {
+		detail := fmt.Sprintf("it lists %s of %s; audit with --top 0 to judge them all again", show.Count(len(s.Topics)), show.Plural(s.Totals.Topics, "topic"))
+		s.Coverage.Gaps = append(slices.Clip(s.Coverage.Gaps), Gap{Source: savedResult, Code: TopicsNotSaved, Kind: GapLimit, Detail: detail})
+	}
+	return &s
 }

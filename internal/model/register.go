@@ -1,12 +1,5 @@
 package model
 
-import (
-	"fmt"
-	"slices"
-
-	"mqttaudit/internal/show"
-)
-
 // Register is the policy as it stood against the evidence.
 type Register struct {
 	// File is the policy's name, and SHA256 the checksum of it and of its client
@@ -49,19 +42,3 @@ type HistorianPath struct {
 	Unsampled  int    `json:"topics_unsampled"`
 	Sparkplug  int    `json:"topics_sparkplug"` // which must be at QoS 0
 }
-
-// Evidence returns the Snapshot of a saved result, to judge it again. Rules
-// then see only the topics that were saved, and a gap says so if those are not all.
-func (r *Result) Evidence() *Snapshot {
-	s := r.Snapshot
-	s.Clients, s.Subscriptions = slices.Clone(s.Clients), slices.Clone(s.Subscriptions)
-	s.AllTopics = slices.Values(s.Topics)
-	if gap := (Gap{Kind: GapLimit, Source: SavedResult}); len(s.Topics) < s.Totals.Topics && !slices.ContainsFunc(s.Coverage.Gaps, func(g Gap) bool { return g.Source == SavedResult }) {
-		gap.Detail = fmt.Sprintf("it lists %s of %s; audit with --top 0 to judge them all again", show.Count(len(s.Topics)), show.Plural(s.Totals.Topics, "topic"))
-		s.Coverage.Gaps = append(slices.Clip(s.Coverage.Gaps), gap)
-	}
-	return &s
-}
-
-// SavedResult is the source of the gap for topics that a result left out.
-const SavedResult = "saved result"

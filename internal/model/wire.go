@@ -2,8 +2,6 @@ package model
 
 import (
 	"fmt"
-	"net/netip"
-	"strings"
 
 	"mqttaudit/internal/show"
 )
@@ -58,21 +56,4 @@ func (w *Wire) Continue(old *Wire) {
 	w.ReceivedBytes, w.PublishedBytes, w.Published = old.ReceivedBytes, old.PublishedBytes, old.Published
 	w.Publishes = append([]Published{}, old.Publishes...)
 	w.AckLag, w.MaxUnacked = old.AckLag, old.MaxUnacked
-}
-
-// CanonicalAddress spells an address and port one way: logs leave the brackets
-// off IPv6, and dual-stack listeners write IPv4 as ::ffff:10.0.0.1.
-func CanonicalAddress(address string) string {
-	colon := strings.LastIndexByte(address, ':')
-	if colon < 0 || !strings.Contains(address[:colon], ":") {
-		return address
-	}
-	ip, err := netip.ParseAddr(strings.Trim(address[:colon], "[]"))
-	switch {
-	case err != nil:
-		return address
-	case ip.Is4In6():
-		return ip.Unmap().String() + address[colon:]
-	}
-	return "[" + ip.WithZone("").String() + "]" + address[colon:]
 }

@@ -34,7 +34,7 @@ func (d DeliveryRate) Short() string {
 	if d.Rate == nil {
 		return "?"
 	}
-	return map[Basis]string{Estimated: "~", AtLeast: "≥"}[d.Basis] + show.Number(*d.Rate)
+	return d.mark("~", "≥") + show.Number(*d.Rate)
 }
 
 // Words is the rate for a sentence.
@@ -42,7 +42,17 @@ func (d DeliveryRate) Words() string {
 	if d.Rate == nil {
 		return "an unknown rate"
 	}
-	return map[Basis]string{Estimated: "about ", AtLeast: "at least "}[d.Basis] + show.Rate(*d.Rate)
+	return d.mark("about ", "at least ") + show.Rate(*d.Rate)
+}
+
+func (d DeliveryRate) mark(estimated, atLeast string) string {
+	switch d.Basis {
+	case Estimated:
+		return estimated
+	case AtLeast:
+		return atLeast
+	}
+	return ""
 }
 
 // Age is how long the subscription has been held, marked ≥ if it may be longer.
@@ -54,7 +64,7 @@ func (s *Subscription) Age(now time.Time) string {
 }
 
 // QoSLabel is the granted QoS, or "?".
-func (s *Subscription) QoSLabel() string {
+func (s *Holding) QoSLabel() string {
 	if s.QoS == nil {
 		return "?"
 	}
@@ -62,7 +72,7 @@ func (s *Subscription) QoSLabel() string {
 }
 
 // State is the client's connection state in a word.
-func (c *Client) State() string {
+func (c *Session) State() string {
 	switch {
 	case c.Gone:
 		return "left"

@@ -22,27 +22,33 @@ func (p *Policy) Annotate(s *model.Snapshot) {
 	}
 }
 
+// annotateClient replaces what another policy gave the client of a saved result.
 func (p *Policy) annotateClient(c *model.Client) {
-	// A saved result has what another policy gave it.
-	c.Role = ""
-	c.RoleGuessed = false
+	role, guessed := p.RoleOf(c.Session)
+	c.Role, c.RoleGuessed = string(role), guessed
 	c.Owner = ""
-	if c.Self {
-		return
-	}
-	if e := p.Entry(c.Name()); e != nil {
-		c.Role = string(e.Role)
+	if e := p.Entry(c.Name()); e != nil && !c.Self {
 		c.Owner = e.Owner
 	}
-	if c.Role != "" {
-		return
+}
+
+// RoleOf returns a client's role, and whether that is only guessed from its ID.
+func (p *Policy) RoleOf(c *model.Session) (role Role, guessed bool) {
+	switch e := p.Entry(c.Name()); {
+	case c.Self:
+		return "", false
+	case e != nil && e.Role != "":
+		return e.Role, false
+	case c.Bridge:
+		return Bridge, false
 	}
-	if c.Bridge {
-		c.Role = string(Bridge)
-		return
-	}
-	c.Role = string(GuessRole(c.ID))
-	c.RoleGuessed = c.Role != ""
+	role = GuessRole(c.ID)
+	return role, role != ""
+}
+
+// NeedsQoS1 reports whether the role must not lose messages on a path. Sparkplug B demands QoS 0 for data.
+func (r Role) NeedsQoS1(path string) bool {
+	return r == Historian && !topic.IsSparkplug(path) && !topic.IsSystem(path)
 }
 
 // Broad reports whether a subscription is broad, by its shape or by what it draws.

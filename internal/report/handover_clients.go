@@ -91,7 +91,7 @@ func (h *handover) historians() {
 	}
 	if !h.hasTraffic() {
 		uncovered.Empty = "Unknown: no traffic was measured."
-	} else if slices.ContainsFunc(h.Coverage.Gaps, func(g model.Gap) bool { return g.Source == model.SavedResult }) {
+	} else if h.Coverage.HasGap(model.TopicsNotSaved) {
 		uncovered.Empty = "None among the topics that were saved, which are not all."
 	}
 	const lead = "A message travels at the lower of its publisher's QoS and the QoS granted to the historian. " +

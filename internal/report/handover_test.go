@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/measure"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/rates"
@@ -33,7 +34,7 @@ func plant() *model.Snapshot {
 		Start: end.Add(-time.Minute), End: end, Broker: model.Broker{URL: "mqtt://broker", Protocol: "5"},
 		Branches: []model.Branch{{Filter: "site/#", Measured: true}},
 		Totals:   rates.Totals{Seconds: 60, Load: rates.Load{Topics: 1, Sum: sum, Rate: 10, PeakRate: 12}},
-		Coverage: model.Coverage{Summary: "Every client and subscription is in sight.", Subscriptions: all, Clients: all, Refusals: all},
+		Coverage: model.Coverage{Summary: "Every client and subscription is in sight.", Subscriptions: all, Clients: all, Refusals: all, Traffic: all},
 		Topics:   []rates.Topic{{Name: "site/a/telemetry/flow", Sum: sum, Rate: 10, QoS: 2}},
 		Timeline: []rates.Point{{End: end.Add(-30 * time.Second), Seconds: 30, Messages: 300, PeakRate: 12}, {End: end, Seconds: 30, Messages: 300, PeakRate: 11}},
 	}
@@ -45,9 +46,10 @@ func plant() *model.Snapshot {
 
 func subscribe(s *model.Snapshot, client, filter string) {
 	draw := model.DeliveryRate{Rate: new(10.0), Basis: model.Estimated}
-	s.Clients = append(s.Clients, model.Client{ID: client, Connected: new(true), DeliveryRate: draw})
+	s.Clients = append(s.Clients, model.Client{Session: &model.Session{ID: client, Connected: new(true)}, DeliveryRate: draw})
 	s.Subscriptions = append(s.Subscriptions, model.Subscription{
-		Client: client, Filter: filter, QoS: new(1), Since: s.End.Add(-72 * time.Hour), SinceExact: true, DeliveryRate: draw, Load: &s.Totals.Load, Share: new(1.0),
+		Holding: &model.Holding{Client: client, Filter: filter, QoS: new(1)},
+		Since:   s.End.Add(-72 * time.Hour), SinceExact: true, DeliveryRate: draw, Load: &s.Totals.Load, Share: new(1.0),
 	})
 }
 
@@ -119,7 +121,7 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 		},
 		"births, options and the snapshot": {
 			change: func(s *model.Snapshot) {
-				s.AddSparkplug([]model.EdgeNode{{Group: "g", Node: "n", BirthMessages: 2, BirthBytes: new(900)}})
+				s.Sparkplug = measure.Sparkplug([]model.EdgeNode{{Group: "g", Node: "n", BirthMessages: 2, BirthBytes: new(900)}})
 				s.Subscriptions[0].Options = model.OptionsOf(0x21)
 				s.Retained = &model.Retained{}
 			},

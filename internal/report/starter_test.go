@@ -14,8 +14,8 @@ import (
 )
 
 func addHolder(r *model.Result, id, filter string) {
-	r.Clients = append(r.Clients, model.Client{ID: id})
-	r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: id, Filter: filter})
+	r.Clients = append(r.Clients, model.Client{Session: &model.Session{ID: id}})
+	r.Subscriptions = append(r.Subscriptions, model.Subscription{Holding: &model.Holding{Client: id, Filter: filter}})
 }
 
 var commentedEntry = regexp.MustCompile(`(?m)^#(  - |    \w+: )`)

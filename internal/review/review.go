@@ -178,7 +178,7 @@ func (p *Period) load() Load {
 func annotate(rec *Record, site *policy.Policy) []*entry {
 	snap := &model.Snapshot{End: rec.Now.To, Subscriptions: make([]model.Subscription, len(rec.Subscriptions))}
 	for i, h := range rec.Subscriptions {
-		snap.Subscriptions[i] = model.Subscription{Client: h.Client, Filter: h.Filter}
+		snap.Subscriptions[i] = model.Subscription{Holding: &model.Holding{Client: h.Client, Filter: h.Filter}}
 	}
 	site.Annotate(snap)
 	entries := make([]*entry, len(rec.Subscriptions))

@@ -22,8 +22,10 @@ func result(end time.Time, subs held) *model.Result {
 	r.Coverage.Subscriptions.Complete = true
 	for name, rate := range subs {
 		client, filter, _ := strings.Cut(name, " ")
-		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: client, Filter: filter, Since: r.Start,
-			DeliveryRate: model.DeliveryRate{Rate: &rate, Basis: model.Estimated}})
+		r.Subscriptions = append(r.Subscriptions, model.Subscription{
+			Holding: &model.Holding{Client: client, Filter: filter},
+			Since:   r.Start, DeliveryRate: model.DeliveryRate{Rate: &rate, Basis: model.Estimated},
+		})
 	}
 	return r
 }

@@ -4,21 +4,19 @@ package run
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"mqttaudit/internal/capture"
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/measure"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
+	"mqttaudit/internal/snapshot"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
-	"mqttaudit/sysreader"
 )
 
 // Config says what to audit.
@@ -40,10 +38,10 @@ type Config struct {
 	Version   string
 	// Notice tells the user of a problem that the audit survives.
 	Notice func(format string, args ...any)
-	// Recall, if set, may add what history knows to each Snapshot before it is judged.
+	// Recall, if set, adds the ages that history knows to each Snapshot while it is built.
 	Recall func(*model.Snapshot)
-	// State, if set, already has sources of its own.
-	State *model.State
+	// Store, if set, already has sources of its own.
+	Store *evidence.Store
 
 	// branchesFor, if set, chooses the branches once the evidence is read.
 	branchesFor func(*model.Snapshot) []string
@@ -61,105 +59,64 @@ func (c Config) Target() string {
 type Run struct {
 	Meter *rates.Meter
 
-	retained  *rates.Meter // nil unless it is wanted
-	sparkplug sparkplug.Tracker
-	typed     atomic.Pointer[string] // a path that the user is sizing
-	config    Config
-	state     *model.State
-	policy    atomic.Pointer[policy.Policy]
-	probe     *probe.Probe     // nil without an endpoint
-	capture   *capture.Capture // nil without one
-	start     time.Time
-	stops     []context.CancelFunc
-	wg        sync.WaitGroup
-	closers   []func()
+	config     Config
+	policy     atomic.Pointer[policy.Policy]
+	store      *evidence.Store
+	notes      *evidence.Source // for gaps that belong to no source
+	sources    []source
+	probe      *probe.Probe // nil until it has connected
+	unstarted  *probe.Probe // kept between attempts to connect
+	retained   *rates.Meter // nil unless it is wanted
+	sparkplug  sparkplug.Tracker
+	crossCheck *measure.CrossCheck
+	typed      atomic.Pointer[string] // a path that the user is sizing
+	start      time.Time
+	hurried    bool // the user has interrupted it
+
+	// Work goes on until stop is called. That is not when a caller's context ends: Ctrl-C still wants a result.
+	working context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
 }
 
 // New returns an audit that has not started.
 func New(c Config) *Run {
-	r := &Run{config: c, state: cmp.Or(c.State, model.NewState()), Meter: rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)), start: time.Now()}
+	c.MaxTopics = cmp.Or(c.MaxTopics, rates.DefaultMaxTopics)
+	r := &Run{config: c, store: cmp.Or(c.Store, evidence.NewStore()), Meter: rates.NewMeter(c.MaxTopics), start: time.Now()}
+	r.working, r.stop = context.WithCancel(context.Background())
+	r.notes = r.store.Source("audit", evidence.File)
 	r.policy.Store(c.Policy)
 	r.sparkplug.Reorder = time.Duration(c.Policy.Limits.Reorder)
 	r.Meter.Follow(c.Sized)
+	r.crossCheck = measure.NewCrossCheck(&r.Meter.Counter)
+	r.store.OnPublish = func(name string, qos byte) { r.crossCheck.Published(name, qos, time.Now()) }
 	return r
 }
 
-// Start reads the evidence, connects, and measures until Finish or Close.
+// Start loads the evidence and connects. If it fails, the audit is closed.
 func (r *Run) Start(ctx context.Context) error {
-	followers, err := r.gather(ctx)
-	if err == nil && r.capture != nil {
-		r.capture.Report(r.snapshot())
-	}
+	err := r.Load(ctx)
 	if err == nil && r.config.Endpoint != nil {
-		err = r.connect(ctx)
-		followers = append(followers, r.followSubscriptions, func(ctx context.Context) { every(ctx, time.Second, 0, r.tick) })
-	}
-	if r.config.Unattended {
-		followers = append(followers, func(ctx context.Context) { every(ctx, time.Minute, 0, r.Meter.ForgetIdle) })
+		err = r.Connect(ctx)
 	}
 	if err != nil {
 		r.Close()
+	}
+	return err
+}
+
+// Load reads the evidence and, in a live audit, follows it until Finish or Close.
+func (r *Run) Load(ctx context.Context) error {
+	if err := r.loadSources(ctx); err != nil || !r.config.Live {
 		return err
 	}
-	for i := 0; r.config.Live && i < len(followers); i++ {
-		r.spawn(ctx, followers[i])
+	for _, s := range r.sources {
+		r.spawn(s.Follow)
 	}
 	return nil
 }
 
-// spawn runs work until the audit stops. That is not when ctx ends: Ctrl-C still wants a result.
-func (r *Run) spawn(ctx context.Context, work func(context.Context)) {
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	r.stops = append(r.stops, stop)
-	r.wg.Go(func() { work(ctx) })
-}
-
-func (r *Run) stop() {
-	for _, stop := range r.stops {
-		stop()
-	}
-	r.wg.Wait()
-}
-
-func (r *Run) connect(ctx context.Context) error {
-	c := r.config
-	if id := c.Endpoint.ClientID; id != "" {
-		if err := r.checkClientID(id); err != nil {
-			return err
-		}
-	}
-	if c.branchesFor != nil {
-		c.Branches = c.branchesFor(r.snapshot())
-	}
-	sys := sysreader.NewSys(r.state)
-	o := probe.Options{
-		Endpoint: *c.Endpoint, Branches: c.Branches, State: r.state, Counter: &r.Meter.Counter, Sparkplug: &r.sparkplug,
-		Sys: sys, SysFilters: sysreader.SysFilters(c.Endpoint.URL.Hostname()),
-	}
-	if c.Retained {
-		r.retained = rates.NewMeter(cmp.Or(c.MaxTopics, rates.DefaultMaxTopics))
-		o.Retained = &r.retained.Counter
-	}
-	p := probe.New(o)
-	sys.Received = p.Received
-	if err := p.Start(ctx); err != nil {
-		return err
-	}
-	r.probe, r.closers = p, append(r.closers, p.Close)
-	return nil
-}
-
-// checkClientID refuses an ID that is someone else's: connecting with it would
-// throw that client off and erase its session.
-func (r *Run) checkClientID(id string) error {
-	if e := r.config.Policy.Entry(id); e != nil && !strings.HasPrefix(id, model.IDPrefix) {
-		return fmt.Errorf("--client-id %s matches %q in the policy, and would throw that client off the broker; use an ID of the auditor's own", id, e.ID)
-	}
-	if c := r.snapshot().Client(id); c != nil && !c.Gone {
-		return fmt.Errorf("--client-id %s has a session on the broker (%s), which connecting would erase; use an ID of the auditor's own", id, strings.Join(c.Sources, ", "))
-	}
-	return nil
-}
+func (r *Run) spawn(work func(context.Context)) { r.workers.Go(func() { work(r.working) }) }
 
 // every calls f at an interval, but rests for at least restRatio times as long
 // as f took, so that a large site costs a bounded share of a core.
@@ -179,78 +136,31 @@ func every(ctx context.Context, interval time.Duration, restRatio int, f func())
 	}
 }
 
-// manyTopics is where the tables start to dominate memory. They hold no
-// pointers, so collecting garbage early costs little and saves half of it.
-const manyTopics = 100_000
-
-var collectEarly sync.Once
-
-func (r *Run) tick() {
-	now := time.Now()
-	if r.Meter.Counter.Topics() > manyTopics {
-		collectEarly.Do(func() { debug.SetGCPercent(10) })
+// snapshot is all that is known now, with the top busiest topics.
+func (r *Run) snapshot(top int) *model.Snapshot {
+	o := snapshot.Options{
+		Start: r.start, Now: time.Now(), Meter: r.Meter, Retained: r.retained,
+		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall,
 	}
-	r.Meter.Tick(now, r.probe.Observed(now))
-	if r.retained != nil {
-		r.retained.Tick(now, 0)
+	o.Gaps = r.crossCheck.Gaps(o.Now)
+	nodesAsOf := o.Now
+	if !r.config.Live {
+		from, through := r.store.Period()
+		o.Start, o.Now = cmp.Or(from, r.start), cmp.Or(through, r.start)
+		nodesAsOf = o.Now.Add(r.sparkplug.Reorder) // nothing more can come
 	}
+	o.Sparkplug = r.sparkplug.Nodes(nodesAsOf)
+	return snapshot.Take(r.store, o)
 }
 
-// followSubscriptions tells the meter which filters are held, and the probe
-// which of them feed a historian.
-func (r *Run) followSubscriptions(ctx context.Context) {
-	var changes uint64
-	var site *policy.Policy
-	var typed *string
-	follow := func() {
-		if n := r.state.Changes(); n != changes || site != r.policy.Load() || typed != r.typed.Load() {
-			changes, site, typed = n, r.policy.Load(), r.typed.Load()
-			sized := r.config.Sized
-			if typed != nil {
-				sized = []string{*typed}
-			}
-			snap := r.snapshot()
-			site.Annotate(snap)
-			r.probe.Sample(append(rules.HistorianPaths(snap), sized...))
-			r.Meter.Follow(append(snap.Paths(), sized...))
-		}
-	}
-	follow()
-	every(ctx, time.Second/2, 10, follow)
-}
-
-func (r *Run) snapshot() *model.Snapshot {
-	if r.config.Live {
-		return r.state.Snapshot(r.start, time.Now())
-	}
-	from, through := r.state.Period()
-	return r.state.Snapshot(cmp.Or(from, r.start), cmp.Or(through, r.start))
-}
+// noTopics is for a Snapshot whose topics are not listed.
+const noTopics = -1
 
 // Result judges what is known now.
-func (r *Run) Result() *model.Result { return r.judge(r.snapshot()) }
+func (r *Run) Result() *model.Result { return r.judge(r.snapshot(r.config.Top)) }
 
-// measure adds the traffic to a Snapshot, with the top busiest topics.
-func (r *Run) measure(snap *model.Snapshot, top int) *model.Snapshot {
-	if snap.Measure(r.Meter, top); r.config.Unattended {
-		snap.PreferRecent()
-	}
-	if r.retained != nil {
-		snap.MeasureRetained(r.retained)
-	}
-	asOf := snap.End
-	if !r.config.Live { // nothing more can come
-		asOf = asOf.Add(r.sparkplug.Reorder)
-	}
-	snap.AddSparkplug(r.sparkplug.Nodes(asOf))
-	return snap
-}
-
-func (r *Run) judge(snap *model.Snapshot) *model.Result {
-	if r.config.Recall != nil {
-		r.config.Recall(snap)
-	}
-	result := rules.Judge(r.measure(snap, r.config.Top), r.policy.Load())
+func (r *Run) judge(s *model.Snapshot) *model.Result {
+	result := rules.Judge(s, r.policy.Load())
 	result.Version = r.config.Version
 	return result
 }
@@ -265,35 +175,35 @@ func (r *Run) Watch(ctx context.Context, use func(*model.Result)) {
 func (r *Run) SetPolicy(p *policy.Policy) { r.policy.Store(p) }
 
 // Interrupted records that the audit ends before its time.
-func (r *Run) Interrupted(detail string) {
-	r.state.Gap(model.Gap{Kind: model.GapInterrupted, Source: "audit", Detail: detail})
+func (r *Run) Interrupted(cause string) {
+	r.hurried = true
+	r.notes.Gap(model.Gap{Code: model.Interrupted, Cause: cause})
 }
 
 // Finish disconnects, and returns the last result.
-func (r *Run) Finish() *model.Result { return r.judge(r.finish()) }
+func (r *Run) Finish() *model.Result { return r.judge(r.finish(r.config.Top)) }
 
-func (r *Run) finish() *model.Snapshot {
+func (r *Run) finish(top int) *model.Snapshot {
+	defer r.Close()
 	if r.probe != nil {
-		r.probe.Settle(context.Background())
+		r.conclude()
 	}
 	r.stop()
+	r.workers.Wait()
 	if r.probe != nil {
 		r.tick()
 	}
-	if r.capture != nil && r.config.Live {
-		r.capture.Idle()
-		r.capture.Finish()
-		r.capture.Report(r.snapshot())
-	}
-	snap := r.snapshot()
-	r.Close()
-	return snap
+	return r.snapshot(top)
 }
 
 // Close disconnects without a result.
 func (r *Run) Close() {
 	r.stop()
-	for _, f := range r.closers {
-		f()
+	r.workers.Wait()
+	if r.probe != nil {
+		r.probe.Close()
+	}
+	for _, s := range r.sources {
+		s.Close()
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"mqttaudit/probe"
 )
 
-func (r *Run) measured() *model.Snapshot { return r.measure(r.snapshot(), -1) }
-
 // WhyClient diagnoses another client from the evidence, within a time. It
 // never connects with that ID.
 func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*model.Diagnosis, error) {
@@ -37,12 +35,12 @@ func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*
 				r.tick()
 			}
 		case <-time.After(time.Second + 50*time.Millisecond): // just after the meter's tick
-			if d, settled := diagnose.Client(r.measured(), diagnose.Union(r.Meter, r.retained), id); settled {
+			if d, settled := diagnose.Client(r.snapshot(noTopics), diagnose.Union(r.Meter, r.retained), id); settled {
 				return d, nil
 			}
 		}
 	}
-	d, _ := diagnose.Client(r.measured(), diagnose.Union(r.Meter, r.retained), id)
+	d, _ := diagnose.Client(r.snapshot(noTopics), diagnose.Union(r.Meter, r.retained), id)
 	return d, nil
 }
 
@@ -63,7 +61,7 @@ func WhyMeasured(ctx context.Context, c Config, filter string, limit time.Durati
 		case <-time.After(limit):
 		}
 	}
-	return diagnose.Measured(r.measured(), filter), nil
+	return diagnose.Measured(r.snapshot(noTopics), filter), nil
 }
 
 // CheckClientID reads the evidence only to see whether an exact client ID is someone else's.
@@ -73,20 +71,22 @@ func CheckClientID(ctx context.Context, c Config) error {
 	}
 	r := New(c)
 	defer r.Close()
-	if _, err := r.gather(ctx); err != nil {
+	if err := r.loadSources(ctx); err != nil {
 		return err
 	}
-	return r.checkClientID(c.Endpoint.ClientID)
+	return r.checkClientID()
 }
 
 // Why diagnoses a filter beside a running audit.
 func (r *Run) Why(ctx context.Context, filter string, limit time.Duration) (*model.Diagnosis, error) {
 	if r.probe == nil || r.probe.Single() {
-		return diagnose.Measured(r.measured(), filter), nil
+		return diagnose.Measured(r.snapshot(noTopics), filter), nil
 	}
 	endpoint := *r.config.Endpoint
 	endpoint.ClientID = endpoint.NewID()
 	r.probe.Own(endpoint.ClientID)
+	resume := r.store.IgnoreCounts() // they take in a connection that the audit has no account of
+	defer resume()
 	return diagnose.Filter(ctx, diagnose.Options{Endpoint: &endpoint, Filter: filter, For: limit})
 }
 

@@ -58,7 +58,7 @@ func TestLabelsAreBoundedAndDistinct(t *testing.T) {
 	}
 	r := new(model.Result)
 	for _, name := range names {
-		r.Subscriptions = append(r.Subscriptions, model.Subscription{Client: name, Filter: "#", Load: &rates.Load{}})
+		r.Subscriptions = append(r.Subscriptions, model.Subscription{Holding: &model.Holding{Client: name, Filter: "#"}, Load: &rates.Load{}})
 	}
 	body := metrics(t, r)
 	require.Equal(t, maxWildcards, strings.Count(body, "\nmqttaudit_wildcard_messages_per_second{"))

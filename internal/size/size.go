@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"mqttaudit/internal/measure"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
@@ -133,7 +134,7 @@ func (f *Filter) measure(t Traffic, path string, load *rates.Load, topics iter.S
 	f.Rate = &load.Rate
 	f.PeakRate = &load.PeakRate
 	f.WhatIf = o.whatIf(load.Rate)
-	f.Busiest = model.Divide(topics, 5)
+	f.Busiest = measure.Divide(topics, 5)
 	if load.Topics <= maxNarrowed {
 		f.narrow(path, topics, t.Policy)
 	}

@@ -1,0 +1,135 @@
+package capture
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+// minOpaqueSegments is too little traffic to compare with the site's.
+const minOpaqueSegments = 20
+
+// known is what all the sources say of the clients.
+type known struct {
+	names map[string]string   // IDs by address
+	paths map[string][]string // by name; none that is inferred
+	ports []uint16
+}
+
+func (c *Capture) known() known {
+	k := known{names: map[string]string{}, paths: map[string][]string{}, ports: slices.Concat(c.Ports, c.Store.Ports())}
+	c.Store.EachClient(func(s *model.Session, holdings []*model.Holding) {
+		if s.ID != "" {
+			k.names[evidence.CanonicalAddress(s.Address)] = s.ID
+		}
+		for _, h := range holdings {
+			if !h.Inferred {
+				k.paths[h.Client] = append(k.paths[h.Client], topic.Path(h.Filter))
+			}
+		}
+	})
+	return k
+}
+
+// isBrokers reports whether a TLS connection is to the broker.
+func (k *known) isBrokers(cn *conn) bool {
+	port := cn.server().Port()
+	return k.names[cn.address()] != "" || port == 8883 || slices.Contains(k.ports, port)
+}
+
+// Report states the counts so far, and infers the filters that no evidence names.
+func (c *Capture) Report() {
+	k := c.known()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var open, encrypted []*conn
+	site := c.siteBytes
+	for _, cn := range c.conns {
+		if cn.tls && cn.orient(true) && k.isBrokers(cn) {
+			encrypted = append(encrypted, cn)
+		} else if cn.name == "" {
+			continue
+		}
+		site += cn.up().bytes
+		if cn.delivered != nil && !cn.left {
+			open = append(open, cn)
+		}
+	}
+	var readers []*reader
+	for _, cn := range slices.Concat(c.departed, open) { // the later connection has the last word
+		paths := slices.Concat(k.paths[cn.name], k.paths[k.names[cn.address()]])
+		readers = append(readers, &reader{conn: cn, end: cmp.Or(cn.until, c.now), known: paths})
+	}
+	for _, cn := range encrypted {
+		cn.establish(cn.first)
+		if site > 0 && cn.down().segments >= minOpaqueSegments {
+			cn.wire.ShareOfSite = new(float64(cn.down().bytes) / float64(site))
+		}
+	}
+	c.infer(readers)
+	for _, cn := range c.conns {
+		cn.report()
+	}
+	c.reportLosses()
+	c.reportGaps(len(encrypted))
+}
+
+// facts is what a gap in the capture affects.
+func (c *Capture) facts() model.Facts {
+	if c.Probing {
+		return model.AllFacts &^ (model.Traffic | model.Drops)
+	}
+	return model.AllFacts &^ model.Drops
+}
+
+func (c *Capture) reportLosses() {
+	if c.lost == c.reported {
+		return
+	}
+	var unread []string
+	add := func(n int, noun, how string) {
+		if n > 0 {
+			unread = append(unread, strings.TrimSpace(show.Plural(n, noun)+" "+how))
+		}
+	}
+	add(c.lost.dropped, "packet", "dropped by the kernel")
+	add(c.lost.holes, "lost segment", "")
+	add(c.lost.cut, "packet", "cut by a short snap length (capture with -s 0)")
+	add(c.lost.unsynced, "byte", "passed over to find a packet boundary")
+	add(c.lost.aliases, "message", "on a topic alias that was set before the capture")
+	add(c.lost.otherLinks, "frame", "of an unknown link type")
+	add(c.lost.refusedConns, "packet", "of connections beyond the limit of "+show.Count(maxConnections))
+
+	gap := model.Gap{Code: model.PacketsLost, Affects: c.facts(), Cause: strings.Join(unread, "; "), Over: true, Ended: c.now}
+	if c.lost.events() == 0 {
+		gap.Affects &= model.Traffic
+	}
+	if c.live {
+		gap.Ended = time.Now()
+	}
+	if c.live && c.lost.events() > c.reported.events() {
+		c.source.BreakOff()
+	}
+	c.source.Gap(gap)
+	c.reported = c.lost
+}
+
+func (c *Capture) reportGaps(encrypted int) {
+	c.source.Withdraw(model.Encrypted, "")
+	c.source.Withdraw(model.SourceEmpty, "")
+	switch {
+	case encrypted > 0:
+		c.source.Gap(model.Gap{Code: model.Encrypted, Affects: c.facts(), Count: encrypted})
+	case len(c.brokers) == 0:
+		c.source.Gap(model.Gap{Code: model.SourceEmpty, Affects: c.facts(), Cause: "it holds no MQTT; check the interface and the port"})
+	}
+	if c.topics.full {
+		c.source.Gap(model.Gap{Code: model.LimitReached, Cause: show.Count(len(c.topics.topics)) + " topics to infer filters from"})
+	}
+}

@@ -1,0 +1,149 @@
+package evidence
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"mqttaudit/internal/coverage"
+	"mqttaudit/internal/model"
+)
+
+// Account is the sources' evidence merged, at one moment. It shares nothing that can change.
+type Account struct {
+	Broker   model.Broker
+	Branches []model.Branch
+	Sources  []string
+	// Clients is in order of name, and Subscriptions of client and filter. Only counted deliveries have a rate.
+	Clients       []model.Client
+	Subscriptions []model.Subscription
+	Refusals      []model.SubscribeRefusal
+	Denials       []model.Denial
+
+	Facts        coverage.Evidence
+	SeesConnects bool
+	// From the broker's counters; nil if they do not tell.
+	FanOut, TrafficSeen *float64
+	Dropped             *int64
+	Backlogs            []Backlog
+}
+
+// Account merges the sources, for an audit that judges the period up to now.
+func (st *Store) Account(since, now time.Time) *Account {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	at := instantOf(now)
+	st.settle(at)
+	st.refresh(at)
+	a := &Account{
+		Broker:   st.describeBroker(),
+		Branches: append([]model.Branch{}, st.branches...),
+		Sources:  []string{},
+		Refusals: st.mergedRefusals(),
+		Denials:  st.mergedDenials(),
+		Facts:    st.facts(instantOf(since), at),
+	}
+	for _, s := range st.sources {
+		a.addSource(s)
+	}
+	a.addClients(st.clients.list, at)
+	return a
+}
+
+// Broker is the broker, as it has described itself so far.
+func (st *Store) Broker() model.Broker {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.describeBroker()
+}
+
+func (st *Store) describeBroker() model.Broker {
+	b := st.broker
+	b.Sys = maps.Clone(b.Sys)
+	b.Counters = st.counters()
+	return b
+}
+
+func (a *Account) addSource(s *Source) {
+	if s.from != 0 || s.sessions > 0 || s.kind == Probe || s.watch.ever != 0 {
+		a.Sources = append(a.Sources, s.name)
+	}
+	a.SeesConnects = a.SeesConnects || s.kind == Stream && s.watch.ever.has(Connects)
+	a.FanOut = cmp.Or(a.FanOut, s.counts.fanOut())
+	a.TrafficSeen = cmp.Or(a.TrafficSeen, s.counts.trafficSeen())
+	a.Dropped = cmp.Or(a.Dropped, s.counts.dropped())
+	if a.Backlogs == nil {
+		a.Backlogs = slices.Clone(s.counts.backlogs)
+	}
+}
+
+func (a *Account) addClients(entries []*entry, now instant) {
+	clients, subs := 0, 0
+	for _, e := range entries {
+		if e.view != nil && e.view.session != nil {
+			clients++
+			subs += len(e.view.subs)
+		}
+	}
+	a.Clients = make([]model.Client, 0, clients)
+	a.Subscriptions = make([]model.Subscription, 0, subs)
+	for _, e := range entries {
+		if e.view == nil || e.view.session == nil {
+			continue
+		}
+		a.Clients = append(a.Clients, e.client(now))
+		for _, h := range e.view.subs {
+			a.Subscriptions = append(a.Subscriptions, h.subscription())
+		}
+	}
+}
+
+// client adds the deliveries, which change too often to be part of the view.
+func (e *entry) client(now instant) model.Client {
+	c := model.Client{Session: e.view.session, DeliveryRate: model.DeliveryRate{Basis: model.Unknown}}
+	var counter *Source
+	for _, r := range latestFirst(e.all()) {
+		d := r.deliveries
+		switch {
+		case d == nil:
+		case counter == nil:
+			counter, c.Received = r.source, new(d.count)
+			seconds := cmp.Or(d.to, r.source.present(now)).sub(d.from).Seconds()
+			if seconds >= 1 && d.from != 0 {
+				c.DeliveryRate = model.DeliveryRate{Rate: new(float64(d.count-d.before) / seconds), Basis: model.Measured}
+			}
+		case counter == r.source: // a capture knows a connection from before it began by address, and later ones by ID
+			*c.Received += d.count
+		}
+	}
+	return c
+}
+
+func (h heldView) subscription() model.Subscription {
+	sub := model.Subscription{Holding: h.Holding, Since: h.since.time(), SinceExact: h.sinceExact, SecondsHeldBefore: h.heldBefore.Seconds()}
+	sub.Basis = model.Unknown
+	if h.rate != nil {
+		sub.DeliveryRate = model.DeliveryRate{Rate: h.rate, Basis: model.Measured}
+	}
+	return sub
+}
+
+// EachClient calls f with each client in sight and its subscriptions, copying neither.
+// It must not keep the list, or call the Store.
+func (st *Store) EachClient(f func(*model.Session, []*model.Holding)) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.refresh(instantNow())
+	var holdings []*model.Holding
+	for _, e := range st.clients.list {
+		if e.view == nil || e.view.session == nil {
+			continue
+		}
+		holdings = holdings[:0]
+		for _, h := range e.view.subs {
+			holdings = append(holdings, h.Holding)
+		}
+		f(e.view.session, holdings)
+	}
+}

@@ -1,0 +1,204 @@
+package evidence
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/wire"
+)
+
+const (
+	maxRefusals = 10_000
+	// maxRefusalsFollowed is how many of a connection's refusals are checked for whether it carried on.
+	maxRefusalsFollowed = 100
+	// stayTime is how long a refused client must stay to have carried on. Logs count whole seconds.
+	stayTime = 2 * time.Second
+)
+
+type key struct{ client, filter string }
+
+type refusalLog struct {
+	subscribes map[key]*refusal
+	serial     int
+	// others is the refused publishes by topic, and the refused logins with none.
+	others map[key]*model.Denial
+}
+
+type refusal struct {
+	code            *wire.Code
+	user            string
+	at              instant
+	serial          int // a later refusal has a higher one
+	count           int
+	stayed, granted bool
+}
+
+// SubscribeRefusal is what a source says of a filter that was refused.
+type SubscribeRefusal struct {
+	Client, Filter string
+	User           string     // if the evidence of the refusal names it
+	Code           *wire.Code // nil if it is not known
+}
+
+// SubscribeRefused states that a filter was refused.
+func (s *Source) SubscribeRefused(stamp time.Time, refused SubscribeRefusal) {
+	name, filter := refused.Client, refused.Filter
+	s.lock()
+	defer s.unlock()
+	at := s.date(stamp)
+	log := &s.refusals
+	if log.subscribes == nil {
+		log.subscribes = map[key]*refusal{}
+	}
+	ref := log.subscribes[key{name, filter}]
+	if ref == nil {
+		s.makeRoomForRefusal(at)
+		ref = new(refusal)
+		log.subscribes[key{strings.Clone(name), strings.Clone(filter)}] = ref
+	}
+	log.serial++
+	ref.at, ref.serial = at, log.serial
+	ref.code = refused.Code
+	ref.user = strings.Clone(refused.User)
+	ref.granted = false
+	ref.count++
+	if r := s.find(name); r != nil && r.online() && len(r.more().refused) < maxRefusalsFollowed {
+		r.extra.refused = append(r.extra.refused, ref)
+	}
+}
+
+// makeRoomForRefusal forgets the older half. A connection that loses one no longer counts as watched.
+func (s *Source) makeRoomForRefusal(at instant) {
+	refusals := s.refusals.subscribes
+	if len(refusals) < maxRefusals {
+		return
+	}
+	oldestFirst := slices.SortedFunc(maps.Keys(refusals), func(a, b key) int { return refusals[a].serial - refusals[b].serial })
+	for _, k := range oldestFirst[:maxRefusals/2] {
+		if r := s.find(k.client); r != nil && r.online() && refusals[k].at >= r.since {
+			r.connectionEpoch = 0
+			s.store.touch(r.entry)
+		}
+		delete(refusals, k)
+	}
+	s.countGap(model.Gap{Code: model.LimitReached, Affects: model.Refusals, Cause: show.Count(maxRefusals) + " different refusals"}, at)
+}
+
+// CarriedOn states that a client went on with its work, as by pinging.
+func (s *Source) CarriedOn(name string) {
+	s.lock()
+	defer s.unlock()
+	if r := s.find(name); r != nil && r.extra != nil {
+		for _, ref := range r.extra.refused {
+			ref.stayed = true
+		}
+	}
+}
+
+// leaveRefusals settles whether a connection that ends now had carried on after its refusals.
+func (r *record) leaveRefusals(at instant) {
+	if r.extra == nil {
+		return
+	}
+	for _, ref := range r.extra.refused {
+		if at.sub(ref.at) >= stayTime {
+			ref.stayed = true
+		}
+	}
+	r.extra.refused = nil
+}
+
+// LoginRefused states that a client, or an address, was refused a connection.
+func (s *Source) LoginRefused(name string, code wire.Code) { s.PublishRefused(name, "", code) }
+
+// PublishRefused states that a client's message was refused.
+func (s *Source) PublishRefused(name, topic string, code wire.Code) {
+	s.lock()
+	defer s.unlock()
+	log := &s.refusals
+	if log.others == nil {
+		log.others = map[key]*model.Denial{}
+	}
+	d := log.others[key{name, topic}]
+	if d == nil {
+		if len(log.others) == maxRefusals {
+			return
+		}
+		d = &model.Denial{Client: strings.Clone(name), Topic: strings.Clone(topic)}
+		log.others[key{d.Client, d.Topic}] = d
+	}
+	d.Code = code
+	d.Count++
+}
+
+// mergedRefusals needs the views up to date.
+func (st *Store) mergedRefusals() []model.SubscribeRefusal {
+	merged := map[key]*model.SubscribeRefusal{}
+	for _, s := range st.sources {
+		for k, ref := range s.refusals.subscribes {
+			k.client = st.nameOf(k.client)
+			into := merged[k]
+			if into == nil {
+				into = &model.SubscribeRefusal{Client: k.client, Filter: k.filter, Granted: true}
+				merged[k] = into
+			}
+			into.At = max(instantOf(into.At), ref.at).time()
+			into.Code = cmp.Or(into.Code, ref.code)
+			into.User = cmp.Or(into.User, ref.user)
+			into.Count = max(into.Count, ref.count)
+			into.Stayed = into.Stayed || ref.stayed
+			into.Granted = into.Granted && ref.granted
+			if !slices.Contains(into.Sources, s.name) {
+				into.Sources = append(into.Sources, s.name)
+			}
+		}
+	}
+	list := make([]model.SubscribeRefusal, 0, len(merged))
+	for _, ref := range merged {
+		if e := st.clients.byName[ref.Client]; e != nil {
+			st.addWhatFollowed(ref, e)
+		}
+		list = append(list, *ref)
+	}
+	slices.SortFunc(list, func(a, b model.SubscribeRefusal) int {
+		return cmp.Or(strings.Compare(a.Client, b.Client), strings.Compare(a.Filter, b.Filter))
+	})
+	return list
+}
+
+func (st *Store) addWhatFollowed(ref *model.SubscribeRefusal, e *entry) {
+	ref.Self = st.isOwn(e)
+	if e.view == nil || e.view.session == nil {
+		return
+	}
+	session := e.view.session
+	if session.Online() && session.Since.Sub(ref.At) < clockSlack {
+		ref.Stayed = true
+	}
+	if h := e.view.holding(ref.Filter); h != nil && !h.Presumed && !h.Inferred {
+		ref.Granted = true
+	}
+}
+
+// mergedDenials takes the highest count where sources saw the same refusals.
+func (st *Store) mergedDenials() []model.Denial {
+	most := map[key]model.Denial{}
+	for _, s := range st.sources {
+		for _, d := range s.refusals.others {
+			k := key{st.nameOf(d.Client), d.Topic}
+			if d.Count > most[k].Count {
+				most[k] = model.Denial{Client: k.client, Topic: d.Topic, Code: d.Code, Count: d.Count}
+			}
+		}
+	}
+	list := slices.AppendSeq([]model.Denial{}, maps.Values(most))
+	slices.SortFunc(list, func(a, b model.Denial) int {
+		return cmp.Or(b.Count-a.Count, strings.Compare(a.Client, b.Client), strings.Compare(a.Topic, b.Topic))
+	})
+	return list
+}

@@ -1,0 +1,204 @@
+// Package explain turns what the evidence lacks into one sentence and one next step.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"mqttaudit/internal/coverage"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+)
+
+// Advice fills in what holds for any broker, where a product has nothing of its own to say.
+func Advice(a model.Advice) model.Advice {
+	a.Subscriptions = cmp.Or(a.Subscriptions, "Pass the broker's admin API with --api URL, or a capture of its port with --pcap FILE or --sniff IFACE.")
+	a.Clients = cmp.Or(a.Clients, "Pass the broker's admin API with --api URL, or its log with --log FILE.")
+	a.Refusals = cmp.Or(a.Refusals, "Pass a capture in which the clients connect with --pcap FILE or --sniff IFACE, or the broker's log with --log FILE.")
+	a.Access = cmp.Or(a.Access, defaultAccess)
+	return a
+}
+
+const defaultAccess = "Give the login the right to subscribe to this filter in the broker's access rules, or subscribe to one that it may read."
+
+type explainer struct {
+	*model.Snapshot
+	facts *coverage.Evidence
+}
+
+// Coverage words the rule's verdicts for a Snapshot that is being built.
+func Coverage(s *model.Snapshot, facts *coverage.Evidence) {
+	e, c := explainer{s, facts}, &s.Coverage
+	c.Clients = e.visibility(model.Clients)
+	c.Subscriptions = e.visibility(model.PlainSubscriptions)
+	if c.Subscriptions.Complete {
+		c.Subscriptions = e.visibility(model.SharedSubscriptions)
+	}
+	c.Refusals = e.visibility(model.Refusals)
+	c.Connects = e.visibility(model.Connects)
+	c.Drops = e.visibility(model.Drops)
+	c.Deliveries = e.visibility(model.Deliveries)
+	c.Traffic = e.visibility(model.Traffic)
+	c.Summary = summary(c)
+}
+
+var nouns = map[model.Facts]string{
+	model.Clients: "client", model.PlainSubscriptions: "subscription", model.SharedSubscriptions: "shared subscription",
+	model.Refusals: "refusal", model.Connects: "connect", model.Drops: "drop", model.Deliveries: "delivery", model.Traffic: "message",
+}
+
+func (e explainer) visibility(fact model.Facts) model.Visibility {
+	v := e.facts.Of(fact)
+	if v.Complete() {
+		return model.Visibility{Complete: true}
+	}
+	return model.Visibility{
+		Unobserved: !v.Observed && !fact.Has(model.StateFacts),
+		Missing:    e.missing(fact, v),
+		Remedy:     e.remedy(fact, v),
+	}
+}
+
+func (e explainer) connected() bool { return e.Broker.Protocol != "" }
+
+func (e explainer) missing(fact model.Facts, v coverage.Verdict) string {
+	noun := nouns[fact]
+	switch v.Lack {
+	case coverage.HasGap:
+		return fmt.Sprintf("Not every %s is in sight (%s).", noun, Gap(*v.Gap))
+	case coverage.HasUnseen:
+		text := outOfSight([]string{show.Plural(v.Count, noun)}, v.Count)
+		if v.Gap != nil {
+			return fmt.Sprintf("%s (%s).", text, Gap(*v.Gap))
+		}
+		return text + "."
+	case coverage.NoCount:
+		return fmt.Sprintf("The broker gave no count of %ss, so some may be out of sight.", noun)
+	case coverage.OldCount:
+		return fmt.Sprintf("The broker's %s count is from before the audit.", noun)
+	case coverage.HasPresumed:
+		return fmt.Sprintf("%s in the evidence may have ended or changed without a trace.", show.Plural(v.Count, noun))
+	case coverage.KeptChanging:
+		return fmt.Sprintf("Each time that the broker counted, a %s had just begun or ended.", noun)
+	case coverage.BeganEarlier:
+		return "Not every client's connection was in sight from its start, so some refusals may not be."
+	case coverage.NoClients:
+		return "No client but the auditor is in sight."
+	}
+	return e.notObserved(fact)
+}
+
+func (e explainer) notObserved(fact model.Facts) string {
+	switch {
+	case fact == model.Traffic:
+		return "No traffic was measured."
+	case fact == model.Connects:
+		return "No source shows clients as they connect."
+	case fact == model.Drops:
+		return "No source counts the messages that the broker drops."
+	case fact == model.Deliveries:
+		return "No source shows what the broker delivers."
+	case !e.connected():
+		return fmt.Sprintf("Nothing shows that the evidence has every %s, or that it still holds.", nouns[fact])
+	case fact == model.Refusals:
+		return "Other clients' refusals are not in sight."
+	}
+	return fmt.Sprintf("No live source shows %ss as they begin and end.", nouns[fact])
+}
+
+func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
+	if v.Gap != nil && e.mend(v.Gap) != "" {
+		return e.mend(v.Gap)
+	}
+	switch {
+	case v.Lack == coverage.NoClients:
+		return "Check that this is the site's broker, and audit while its clients are connected."
+	case v.Lack == coverage.OldCount:
+		return "Listen for longer than its $SYS interval (--for 15s)."
+	case v.Lack == coverage.KeptChanging:
+		return "Listen for longer with --for."
+	case v.Lack == coverage.NoCount && len(e.Broker.Counters) == 0:
+		return "Let the auditor's login read $SYS/#, or pass the broker's admin API with --api URL."
+	case v.Observed && fact.Has(model.StateFacts) && !e.omitted(v):
+		return e.newBaseline(fact)
+	case !e.connected() && fact == model.Refusals:
+		return "Add the broker's URL. " + e.Broker.Advice.Refusals
+	case !e.connected() && !e.omitted(v) && fact.Has(model.StateFacts|model.Drops|model.Traffic):
+		return "Add the broker's URL, and run this where its evidence is live."
+	}
+	return e.sourceOf(fact)
+}
+
+// omitted reports whether a source in use leaves the fact out by its nature.
+func (explainer) omitted(v coverage.Verdict) bool {
+	return v.Gap != nil && (v.Gap.Code == model.SourceOmits || v.Gap.Code == model.Encrypted || v.Gap.Code == model.SourceFailed && !v.Gap.Over)
+}
+
+func (e explainer) sourceOf(fact model.Facts) string {
+	advice := e.Broker.Advice
+	switch fact {
+	case model.Clients, model.Connects:
+		return advice.Clients
+	case model.Refusals:
+		return advice.Refusals
+	case model.Drops:
+		return "Let the auditor's login read $SYS/# and listen for longer than its interval, or pass the broker's admin API with --api URL."
+	case model.Deliveries:
+		return "Pass a capture with --sniff IFACE or --pcap FILE."
+	case model.Traffic:
+		return "Audit the running broker, with a -t that its login may read."
+	}
+	return advice.Subscriptions
+}
+
+// newBaseline says how to account for what is older than a live source's observation.
+func (e explainer) newBaseline(fact model.Facts) string {
+	const rotated = "Pass the rotated logs too, if there are any. "
+	if fact == model.Clients || fact == model.Refusals || !e.facts.Accounted(model.Clients) {
+		return rotated + "The other clients come into sight when they next connect."
+	}
+	var names []string
+	for _, c := range e.Clients {
+		if !c.Self && !c.Gone && !c.AllSubscriptionsSeen {
+			names = append(names, c.Name())
+		}
+	}
+	if names == nil {
+		return "They come into sight when their clients next connect."
+	}
+	return strings.TrimSpace(fmt.Sprintf("Not every subscribe of %s is in the evidence; they come into sight when it next subscribes. %s",
+		show.List(names, 5), e.Broker.Advice.Earlier))
+}
+
+func outOfSight(things []string, n int) string {
+	if n == 1 {
+		return things[0] + " is out of sight"
+	}
+	return strings.Join(things, " and ") + " are out of sight"
+}
+
+func summary(c *model.Coverage) string {
+	var things []string
+	total := 0
+	add := func(n *int, noun string) {
+		if n != nil && *n > 0 {
+			things = append(things, show.Plural(*n, noun))
+			total += *n
+		}
+	}
+	add(c.UnseenSubscriptions, "subscription")
+	add(c.UnseenClients, "client")
+
+	text := "An unknown number of clients or subscriptions may be out of sight"
+	switch {
+	case total > 0:
+		text = outOfSight(things, total)
+	case c.Subscriptions.Complete && c.Clients.Complete:
+		text = "Every client and subscription is in sight"
+	}
+	if c.FanOut != nil {
+		text += fmt.Sprintf("; the broker sends %.1f copies of each message", *c.FanOut)
+	}
+	return text + "."
+}

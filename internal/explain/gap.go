@@ -1,0 +1,145 @@
+package explain
+
+import (
+	"fmt"
+	"math"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+)
+
+// Gap returns the gap with its Kind and Detail.
+func Gap(g model.Gap) model.Gap {
+	g.Kind, g.Detail = describe(g)
+	return g
+}
+
+func describe(g model.Gap) (model.GapKind, string) {
+	switch g.Code {
+	case model.SourceFailed, model.SourceEmpty:
+		return model.GapFailed, g.Cause
+	case model.SourceOmits:
+		return model.GapPartial, g.Cause
+	case model.NoConnects:
+		return model.GapPartial, "it does not record connects"
+	case model.NoSubscribes:
+		return model.GapPartial, "it has no subscribe lines, so it names clients but not their filters"
+	case model.NoUnsubscribes:
+		return model.GapPartial, "it records subscribes but no unsubscribes, so a filter in it may have been given up"
+	case model.NoGrants:
+		return model.GapUnreadable, "it shows requests to subscribe, but not which were granted"
+	case model.NeverMarked:
+		return model.GapPartial, "it does not show the auditor's own connection, so it is a copy, has stopped, or is another broker's"
+	case model.MarkMissing:
+		return model.GapFailed, "it has stopped: it does not show what the auditor last did on the broker"
+	case model.Encrypted:
+		return model.GapWithheld, "only the byte counts of " + show.Plural(g.Count, "TLS connection") + " are known"
+	case model.LimitReached:
+		return model.GapLimit, "there are more than " + g.Cause + ", and some are left out"
+	case model.ClockDiffers:
+		return model.GapPartial, describeClock(g)
+	case model.Interrupted:
+		return model.GapInterrupted, g.Cause
+	case model.Disconnected:
+		return model.GapDisconnected, fmt.Sprintf("disconnected %s, for %s s in all (%s)", show.Plural(g.Count, "time"), show.Number(g.Seconds), g.Cause)
+	case model.Paused:
+		return model.GapPaused, fmt.Sprintf("the auditor itself was paused %s, for %s s in all", show.Plural(g.Count, "time"), show.Number(g.Seconds))
+	}
+	if kind, text := describeBreak(g); text != "" {
+		return kind, text + when(g)
+	}
+	return describeDisagreement(g)
+}
+
+func describeClock(g model.Gap) string {
+	way := "ahead of"
+	if g.Seconds < 0 {
+		way = "behind"
+	}
+	// A stamp counts whole seconds, and the usual cause is a time zone.
+	off := math.Abs(g.Seconds)
+	if off > 600 {
+		off = 60 * math.Round(off/60)
+	}
+	return fmt.Sprintf("its clock is at least %s %s this machine's, so check its time zone; ages allow for it", show.Seconds(off), way)
+}
+
+func describeBreak(g model.Gap) (model.GapKind, string) {
+	switch g.Code {
+	case model.MarkSkipped:
+		return model.GapFailed, "it lost lines, the auditor's own among them"
+	case model.FileTruncated:
+		return model.GapFailed, "it was truncated, so lines may be lost"
+	case model.FileSkipped:
+		return model.GapFailed, "lines may be missing before " + g.Subject
+	case model.BrokerCrashed:
+		return model.GapFailed, "the broker started without having shut down, so it may have restored older sessions"
+	case model.EventsDropped:
+		return model.GapWithheld, "the broker dropped messages while it was sending the auditor many events"
+	case model.PacketsLost:
+		return model.GapUnreadable, g.Cause
+	case model.LineDamaged:
+		return model.GapUnreadable, fmt.Sprintf("a line is cut or torn, such as %.80q", g.Subject)
+	case model.LineAmbiguous:
+		return model.GapUnreadable, fmt.Sprintf("a line can be read in more than one way, such as %.200q", g.Subject)
+	}
+	return "", ""
+}
+
+// when says how often a break happened, and when last.
+func when(g model.Gap) string {
+	switch {
+	case g.Code == model.PacketsLost || g.Ended.IsZero():
+		return ""
+	case g.Count > 1:
+		return fmt.Sprintf(" (%s, last at %s)", show.Plural(g.Count, "time"), show.Time(g.Ended))
+	}
+	return " (at " + show.Time(g.Ended) + ")"
+}
+
+func describeDisagreement(g model.Gap) (model.GapKind, string) {
+	switch g.Code {
+	case model.CountDisagrees:
+		return model.GapContradiction, "the broker's own count disagrees with the evidence, so an event was missed" + when(g)
+	case model.UnexplainedDelivery:
+		return model.GapContradiction, fmt.Sprintf("no known filter explains what the broker sends %s, such as %s", show.Plural(g.Count, "client"), g.Subject)
+	case model.BranchRefused:
+		return model.GapWithheld, "not seen: " + g.Cause
+	case model.TrafficWithheld:
+		return model.GapWithheld, fmt.Sprintf("# received %d%% of the messages that the broker took in; "+
+			"an ACL may withhold the rest from this login, or deny their publishers", g.Count)
+	case model.TopicsWithheld:
+		return model.GapWithheld, fmt.Sprintf("the broker withheld %s of the branches from the auditor, such as %s", show.Plural(g.Count, "topic"), g.Subject)
+	case model.RetainedWithheld:
+		return model.GapWithheld, fmt.Sprintf("the broker holds about %s more than it sent: it cut the snapshot short, or an ACL withholds some",
+			show.Plural(g.Count, "retained message"))
+	case model.DroppedForAuditor:
+		return model.GapWithheld, "the broker dropped messages for the auditor on " + g.Subject + ", so counts are too low"
+	case model.DroppedForSomeone:
+		return model.GapWithheld, fmt.Sprintf("the broker dropped %s under load, and does not say for whom; if for the auditor, counts are too low",
+			show.Plural(g.Count, "message"))
+	case model.TooManyTopics:
+		return model.GapLimit, fmt.Sprintf("the topic limit was reached; %s on further topics are in the totals only (raise --max-topics)",
+			show.Plural(g.Count, "message"))
+	}
+	return g.Kind, g.Detail
+}
+
+// mend is the next step for a gap, or empty if only a new baseline will do.
+func (e explainer) mend(g *model.Gap) string {
+	switch g.Code {
+	case model.NoConnects, model.NoSubscribes, model.NoUnsubscribes, model.NoGrants:
+		return e.Broker.Advice.Logging
+	case model.NeverMarked:
+		return "Run this on the broker's machine, and pass the log that it is writing or capture with --sniff."
+	case model.MarkMissing:
+		return "Check that the broker can still write its log, and that the pipe from it is open."
+	case model.TrafficWithheld, model.TopicsWithheld:
+		return "Give the auditor's login the right to read the whole of the branches."
+	case model.DroppedForAuditor, model.DroppedForSomeone:
+		return "Measure fewer branches at a time with -t."
+	case model.Disconnected, model.Paused:
+		return "Audit again."
+	}
+	return ""
+}

@@ -1,0 +1,39 @@
+package measure
+
+import (
+	"slices"
+
+	"mqttaudit/internal/model"
+)
+
+// withheldBelow is the share of the broker's messages under which a probe on #
+// is missing something. The two counts are taken a moment apart.
+const withheldBelow = 0.8
+
+// Gaps says what the measured traffic lacks. With dropsNamed, a source would have said for whom the broker dropped.
+func Gaps(s *model.Snapshot, dropsNamed bool) []model.Gap {
+	var gaps []model.Gap
+	add := func(g model.Gap) {
+		g.Affects = model.Traffic
+		gaps = append(gaps, g)
+	}
+	if seen := s.Coverage.TrafficSeen; seen != nil && *seen < withheldBelow && slices.Contains(s.Measured(), "#") {
+		add(model.Gap{Source: "probe", Code: model.TrafficWithheld, Count: int(100 * *seen)})
+	}
+	for _, sub := range s.Subscriptions {
+		if sub.Self && sub.QoS != nil && *sub.QoS == 0 && s.Client(sub.Client).Dropping {
+			add(model.Gap{Source: "probe", Code: model.DroppedForAuditor, Subject: sub.Filter})
+			break
+		}
+	}
+	if s.MayHaveLost() && !dropsNamed {
+		add(model.Gap{Source: "probe", Code: model.DroppedForSomeone, Count: int(*s.Coverage.Dropped)})
+	}
+	if n := s.Totals.Overflow.Messages; n > 0 {
+		add(model.Gap{Source: "rates", Code: model.TooManyTopics, Count: int(n)})
+	}
+	if r := s.Retained; r != nil && r.Expected != nil && *r.Expected > int64(r.Messages)+retainedSlack {
+		gaps = append(gaps, model.Gap{Source: "retained", Code: model.RetainedWithheld, Count: int(*r.Expected - int64(r.Messages))})
+	}
+	return gaps
+}

@@ -1,0 +1,50 @@
+package model
+
+import (
+	"cmp"
+	"time"
+
+	"mqttaudit/internal/grant"
+	"mqttaudit/internal/wire"
+)
+
+// SubscribeRefusal is a filter that the broker refused a client, once or more.
+type SubscribeRefusal struct {
+	Client string     `json:"client"`
+	User   string     `json:"user,omitempty"` // if the evidence of the refusal names it
+	Filter string     `json:"filter"`
+	Code   *wire.Code `json:"code"` // logs do not give it
+	At     time.Time  `json:"at,omitzero"`
+	Count  int        `json:"count"`
+	// Stayed is set if the client carried on, and Granted if it got the filter later.
+	Stayed  bool     `json:"stayed"`
+	Granted bool     `json:"granted"`
+	Self    bool     `json:"self"`
+	Sources []string `json:"sources"`
+}
+
+// Denial is a login or a publish that the broker refused, once or more.
+type Denial struct {
+	Client string `json:"client"` // or its address, if the broker did not say
+	// Topic is what it published to; empty for a login.
+	Topic string    `json:"topic,omitempty"`
+	Code  wire.Code `json:"code"`
+	Count int       `json:"count"`
+}
+
+// FilterNotLogged is the filter of a refusal whose evidence gives none.
+const FilterNotLogged = "(filter not logged)"
+
+// GrantAdvice says how to allow a refused filter to that client's login, and no more.
+func (s *Snapshot) GrantAdvice(r SubscribeRefusal) string {
+	request := grant.Request{Login: r.User, Filter: r.Filter}
+	if r.Self {
+		request.Login = s.Broker.Login
+	} else if c := s.Client(r.Client); c != nil {
+		request.Login = cmp.Or(r.User, c.User)
+	}
+	if r.Filter == FilterNotLogged {
+		request.Filter = ""
+	}
+	return grant.Advice(s.Broker.Advice.Access, request)
+}

@@ -1,0 +1,112 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
+)
+
+// Judge runs every rule. It leaves the Snapshot as it is.
+func Judge(evidence *model.Snapshot, site *policy.Policy) *model.Result {
+	s := *evidence
+	s.Clients, s.Subscriptions = slices.Clone(s.Clients), slices.Clone(s.Subscriptions)
+	site.Annotate(&s)
+	common := &shared{holders: holders(&s)}
+	r := &model.Result{Schema: model.Schema, Site: site.Site, Findings: []model.Finding{}}
+	for _, rule := range all {
+		check, findings := rule.judge(&Pass{Snapshot: &s, Policy: site, shared: common})
+		r.Checks = append(r.Checks, check)
+		r.Findings = append(r.Findings, findings...)
+	}
+	groupByClient(r.Findings)
+	r.Register = (&Pass{Snapshot: &s, Policy: site, shared: common}).register()
+	r.Snapshot = s
+	r.AllTopics = nil
+	return r.FailingOn(model.Warning)
+}
+
+func holders(s *model.Snapshot) []*model.Client {
+	byName := make(map[string]*model.Client, len(s.Clients))
+	for i := range s.Clients {
+		byName[s.Clients[i].Name()] = &s.Clients[i]
+	}
+	list := make([]*model.Client, len(s.Subscriptions))
+	for i := range list {
+		list[i] = byName[s.Subscriptions[i].Client]
+	}
+	return list
+}
+
+func (rule *Rule) judge(p *Pass) (model.Check, []model.Finding) {
+	check := model.Check{Rule: rule.ID, Title: rule.Title}
+	level, set := p.Policy.Rules[rule.ID]
+	if set && level == model.Off {
+		check.CoreOff = rule.Core
+		check.Status, check.Reason = model.NotChecked, "The policy turns it off."
+		return check, nil
+	}
+	p.Needs(rule.Needs)
+	rule.Check(p)
+	if p.readTopics && p.lacksTopics() {
+		p.Unseen("The saved result does not list every topic: audit with --top 0.")
+	}
+	for i := range p.findings {
+		f := &p.findings[i]
+		f.Rule = rule.ID
+		f.Fix = cmp.Or(f.Fix, rule.Fix)
+		f.Evidence = append([]string{}, f.Evidence...)
+		if set {
+			f.Severity = level
+		}
+	}
+	check.Core = rule.Core
+	p.conclude(&check)
+	return check, p.findings
+}
+
+// conclude lets a check pass only if every fact that it needs is complete.
+func (p *Pass) conclude(check *model.Check) {
+	lacking := slices.DeleteFunc(p.Coverage.Of(p.needs), func(v model.Visibility) bool { return v.Complete })
+	unobserved := slices.ContainsFunc(lacking, func(v model.Visibility) bool { return v.Unobserved })
+	check.Complete = len(lacking) == 0 && len(p.doubts) == 0
+	switch {
+	case len(p.findings) > 0:
+		check.Status = model.Fail
+	case p.idle || unobserved:
+		check.Status = model.NotChecked
+	case !check.Complete:
+		check.Status = model.Partial
+	default:
+		check.Status = model.Pass
+	}
+
+	var reasons []string
+	if !p.idle {
+		for _, v := range lacking {
+			reasons = append(reasons, v.Missing+" "+v.Remedy)
+		}
+	}
+	check.Reason = strings.Join(append(reasons, p.doubts...), " ")
+}
+
+// groupByClient puts each client's findings together, so that one fault reads
+// as one problem. Clients go by their worst finding; ties keep the rules' order.
+func groupByClient(findings []model.Finding) {
+	slices.SortStableFunc(findings, func(a, b model.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	type placed struct{ group, at int }
+	order, first := make([]placed, len(findings)), map[string]int{}
+	for i, f := range findings {
+		if _, ok := first[f.Client]; !ok || f.Client == "" {
+			first[f.Client] = i
+		}
+		order[i] = placed{first[f.Client], i}
+	}
+	slices.SortFunc(order, func(a, b placed) int { return cmp.Or(a.group-b.group, a.at-b.at) })
+	bySeverity := slices.Clone(findings)
+	for i, o := range order {
+		findings[i] = bySeverity[o.at]
+	}
+}

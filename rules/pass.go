@@ -1,0 +1,116 @@
+package rules
+
+import (
+	"fmt"
+	"iter"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
+	"mqttaudit/internal/topic"
+	"mqttaudit/rates"
+)
+
+// Pass is one rule's run over a Snapshot.
+type Pass struct {
+	*model.Snapshot
+	Policy *policy.Policy
+
+	*shared
+	findings []model.Finding
+	needs    model.Facts
+	// doubts is what the check itself found that it could not judge, in sentences.
+	doubts []string
+	// idle is set if there was nothing for it to do.
+	idle       bool
+	readTopics bool
+}
+
+// shared is what is worked out once for all rules.
+type shared struct {
+	holders []*model.Client // of each subscription
+	feeds   map[string]*feed
+}
+
+// Report adds a finding.
+func (p *Pass) Report(f model.Finding) { p.findings = append(p.findings, f) }
+
+// Needs adds facts that the check needs on this site, though not on every one.
+func (p *Pass) Needs(facts model.Facts) { p.needs |= facts }
+
+// Unseen says, in sentences, what the check could not judge and how to mend that.
+func (p *Pass) Unseen(format string, args ...any) {
+	p.doubts = append(p.doubts, fmt.Sprintf(format, args...))
+}
+
+// NotChecked says why the check did nothing. Nothing passes for want of something to check.
+func (p *Pass) NotChecked(format string, args ...any) {
+	p.idle = true
+	p.doubts = []string{fmt.Sprintf(format, args...)}
+}
+
+// Held yields the subscriptions of everyone but the auditor, heaviest first.
+func (p *Pass) Held() iter.Seq2[*model.Subscription, *model.Client] {
+	return func(yield func(*model.Subscription, *model.Client) bool) {
+		for i := range p.Subscriptions {
+			if sub := &p.Subscriptions[i]; !sub.Self && !yield(sub, p.holders[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Others yields every client but the auditor and those that have left.
+func (p *Pass) Others() iter.Seq[*model.Client] {
+	return func(yield func(*model.Client) bool) {
+		for i := range p.Clients {
+			if c := &p.Clients[i]; !c.Self && !c.Gone && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// Traffic yields every measured topic.
+func (p *Pass) Traffic() iter.Seq[rates.Topic] {
+	p.readTopics = true
+	return p.AllTopics
+}
+
+func (p *Pass) lacksTopics() bool { return p.Coverage.HasGap(model.TopicsNotSaved) }
+
+// matching yields each topic that some paths in an index match, with their values.
+func matching[T any](p *Pass, index *topic.Index[T]) iter.Seq2[rates.Topic, []T] {
+	return func(yield func(rates.Topic, []T) bool) {
+		var matched []T
+		for t := range p.Traffic() {
+			matched = index.Match(matched[:0], t.Name)
+			if len(matched) > 0 && !yield(t, matched) {
+				return
+			}
+		}
+	}
+}
+
+// trafficUse collects the filters whose traffic a check goes by.
+type trafficUse struct {
+	any        bool
+	unmeasured examples
+}
+
+func (u *trafficUse) add(sub *model.Subscription) {
+	if sub.Exhaustive() {
+		u.any = true
+	} else {
+		u.unmeasured.add(sub.Filter)
+	}
+}
+
+// needsTrafficOf makes the check partial unless the traffic of those filters is known in full.
+func (p *Pass) needsTrafficOf(u trafficUse) {
+	if u.any {
+		p.Needs(model.Traffic)
+	}
+	if u.unmeasured.count > 0 {
+		p.Unseen("The traffic of %s was not measured in full: audit a running broker, with a -t that covers it.", u.unmeasured)
+	}
+}

@@ -1,0 +1,68 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+)
+
+// heldFor words a subscription's age.
+func (p *Pass) heldFor(sub *model.Subscription) string {
+	if sub.SinceExact {
+		return show.Duration(p.age(sub))
+	}
+	return "at least " + show.Duration(p.age(sub))
+}
+
+func (p *Pass) age(sub *model.Subscription) time.Duration { return p.End.Sub(sub.Since) }
+
+// evidence is what is known of a subscription, a line for each fact.
+func (p *Pass) evidence(sub *model.Subscription) []string {
+	when := "first seen at"
+	if sub.SinceExact {
+		when = "subscribed at"
+	}
+	lines := []string{fmt.Sprintf("%s %s, QoS %s (%s)", when, show.Time(sub.Since), sub.QoSLabel(), strings.Join(sub.Sources, ", "))}
+	if sub.Load != nil && sub.Share != nil {
+		lines = append(lines, fmt.Sprintf("matches %s: %s, peak %s, %s of the measured messages",
+			show.Plural(sub.Load.Topics, "topic"), sub.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
+	}
+	if sub.Presumed {
+		lines = append(lines, "it may have ended since without a trace in the evidence")
+	}
+	if sub.Note != "" {
+		lines = append(lines, sub.Note)
+	}
+	return append(lines, describe(p.Client(sub.Client))...)
+}
+
+// describe is what is known of a client's connection.
+func describe(c *model.Client) []string {
+	var facts []string
+	if c.Connected != nil {
+		state := c.State()
+		if !c.Since.IsZero() {
+			state += " since " + show.Time(c.Since)
+		}
+		facts = append(facts, state)
+	}
+	if c.Address != "" {
+		facts = append(facts, "from "+c.Address)
+	}
+	if c.User != "" {
+		facts = append(facts, "user "+c.User)
+	}
+	if c.Received != nil {
+		facts = append(facts, show.Plural(*c.Received, "message")+" delivered")
+	}
+	if strings.HasPrefix(c.ID, model.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
+		facts = append(facts, "by its ID another mqttaudit")
+	}
+	if facts == nil {
+		return nil
+	}
+	return []string{strings.Join(facts, ", ")}
+}

@@ -1,0 +1,51 @@
+package sysreader
+
+import (
+	"bytes"
+	"unsafe"
+)
+
+// maxLine is far more than any line that matters; longer ones are passed over.
+const maxLine = 256 << 10
+
+// lineWriter splits what is written to it into lines, which are valid only during the call.
+type lineWriter struct {
+	use      func(line string)
+	partial  []byte // the start of a line
+	overlong bool
+}
+
+func (w *lineWriter) Write(data []byte) (int, error) {
+	n := len(data)
+	for {
+		line, rest, ended := bytes.Cut(data, []byte{'\n'})
+		if !ended {
+			break
+		}
+		w.endLine(line)
+		data = rest
+	}
+	w.overlong = w.overlong || len(w.partial) > maxLine
+	if !w.overlong {
+		w.partial = append(w.partial, data...)
+	}
+	return n, nil
+}
+
+func (w *lineWriter) endLine(line []byte) {
+	if len(w.partial) > 0 {
+		line = append(w.partial, line...)
+		w.partial = line[:0]
+	}
+	line = bytes.TrimSuffix(line, []byte("\r"))
+	if len(line) > 0 && !w.overlong {
+		w.use(unsafe.String(&line[0], len(line)))
+	}
+	w.overlong = false
+}
+
+// flush takes a last line that has no line break.
+func (w *lineWriter) flush() { w.endLine(nil) }
+
+// discard drops the start of a line whose end will never come.
+func (w *lineWriter) discard() { w.partial, w.overlong = nil, false }

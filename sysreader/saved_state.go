@@ -1,0 +1,68 @@
+package sysreader
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
+)
+
+// SavedState is a file of Mosquitto's sessions, of whichever kind.
+type SavedState struct {
+	source *evidence.Source
+	path   string
+	file   *input.File
+}
+
+// OpenSavedState opens such a file.
+func OpenSavedState(store *evidence.Store, path string) (*SavedState, error) {
+	f, err := input.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the snapshot: %w", err)
+	}
+	return &SavedState{store.Source("snapshot "+input.Name(path), evidence.File), path, f}, nil
+}
+
+// Load reads the file. One that breaks off gives what came before, and a gap.
+func (s *SavedState) Load(context.Context) error {
+	l, err := s.read()
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		s.fail("it is cut short, so later sessions are missing")
+	} else if err != nil {
+		err = fmt.Errorf("%s: %w", s.path, err)
+		s.fail(err.Error())
+		return err
+	}
+	mosquitto.identify(s.source.Store(), "")
+	s.source.List(s.file.Modified, l)
+	return nil
+}
+
+func (s *SavedState) fail(cause string) {
+	s.source.Gap(model.Gap{Code: model.SourceFailed, Affects: model.Clients | model.Subscriptions, Cause: cause})
+}
+
+func (s *SavedState) read() (evidence.Listing, error) {
+	f := s.file
+	if err := f.Begin(); err != nil {
+		return evidence.Listing{}, err
+	}
+	switch head, _ := f.Peek(len(mosquittoDBMagic)); {
+	case string(head) == mosquittoDBMagic:
+		return readMosquittoDB(f.Reader)
+	case bytes.HasPrefix(head, []byte("SQLite format 3")):
+		return readMosquittoSQLite(s.path, f)
+	}
+	return readMosquittoTree(f.Reader)
+}
+
+// Follow returns at once: nothing tells when a file's content was true, so a newer one is no better.
+func (*SavedState) Follow(context.Context) {}
+
+// Close closes the file.
+func (s *SavedState) Close() { _ = s.file.Close() }
