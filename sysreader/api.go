@@ -3,7 +3,6 @@ package sysreader
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,6 +13,8 @@ import (
 
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/adminapi"
+	"mqttaudit/sysreader/broker"
 )
 
 const (
@@ -29,32 +30,8 @@ const (
 	settleTime = 300 * time.Millisecond
 )
 
-// adminAPI is a product's admin API.
-type adminAPI struct {
-	root string // the path that its endpoints share
-	// login says, as a sentence, which credentials it takes.
-	login string
-	// keyAsUser sends a lone key as the Basic user name, and not as a Bearer token.
-	keyAsUser bool
-	// recognise makes one cheap request. An answer that is not this product's is errNotAPI.
-	recognise func(context.Context, *apiClient) (version string, err error)
-	// lister returns a function that takes one listing after another.
-	lister func(*evidence.Store) apiLister
-}
-
-type apiLister func(context.Context, *apiClient) (*apiListing, error)
-
-// stateless is a lister that remembers nothing between polls.
-func stateless(list apiLister) func(*evidence.Store) apiLister {
-	return func(*evidence.Store) apiLister { return list }
-}
-
-// APIOptions says where an admin API is. A password with no user name is a token or key.
-type APIOptions struct {
-	URL                string // may hold user:password; Username and Password override it
-	Username, Password string
-	TLS                *tls.Config
-}
+// APIOptions says where an admin API is.
+type APIOptions = adminapi.Options
 
 // API polls a broker's admin API, with GET requests only.
 type API struct {
@@ -62,9 +39,9 @@ type API struct {
 	source *evidence.Source
 
 	mu      sync.Mutex
-	client  *apiClient
-	product *product // nil until recognised
-	list    apiLister
+	client  *adminapi.Client
+	product *broker.Product // nil until recognised
+	list    adminapi.Lister
 	took    time.Duration
 	polled  bool
 	partial bool // the last listing omitted something
@@ -72,7 +49,7 @@ type API struct {
 
 // NewAPI makes no request, and fails only for a bad URL.
 func NewAPI(store *evidence.Store, o APIOptions) (*API, error) {
-	client, err := newAPIClient(o)
+	client, err := adminapi.NewClient(o)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +69,7 @@ func (a *API) Load(ctx context.Context) error {
 	case a.polled && errors.Is(ctx.Err(), context.Canceled): // the audit is ending, with a poll of its own
 		return ctx.Err()
 	default:
-		err = fmt.Errorf("the API at %s: %w", a.client.host, err)
+		err = fmt.Errorf("the API at %s: %w", a.client.Host(), err)
 		a.source.Gap(model.Gap{Code: model.SourceFailed, Affects: model.StateFacts | model.Drops, Cause: err.Error()})
 		a.source.Interrupted()
 	}
@@ -134,7 +111,7 @@ func pauseFor(ctx context.Context, d time.Duration) bool {
 func (a *API) poll(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	defer a.client.http.CloseIdleConnections() // NanoMQ allows two connections in all
+	defer a.client.CloseIdleConnections() // NanoMQ allows two connections in all
 	if a.product == nil {
 		if err := a.recognise(ctx); err != nil {
 			return err
@@ -145,25 +122,25 @@ func (a *API) poll(ctx context.Context) error {
 	if err == nil && l.Lacks != 0 && !a.partial && pauseFor(ctx, settleTime) {
 		l, err = a.take(ctx)
 	}
-	if refusedLogin(err) {
-		return fmt.Errorf("%w. %s", err, a.product.api.login)
+	if adminapi.RefusedLogin(err) {
+		return fmt.Errorf("%w. %s", err, a.product.API.Login)
 	} else if err != nil {
 		return err
 	}
 	a.partial = l.Lacks != 0
-	a.source.List(l.at, l.Listing)
+	a.source.List(l.At, l.Listing)
 	return nil
 }
 
-func (a *API) take(ctx context.Context) (*apiListing, error) {
+func (a *API) take(ctx context.Context) (*adminapi.Listing, error) {
 	began := time.Now()
 	l, err := a.list(ctx, a.client)
 	if err != nil {
 		return nil, err
 	}
-	l.at = began
+	l.At = began
 	if l.Lacks == 0 && a.store.LacksAuditor(&l.Listing, began) {
-		l.cut("The listing lacks the auditor's own subscriptions, so it is of another broker or these credentials see only part of it. Check --api and its login's rights.")
+		l.NoteMissingRows("The listing lacks the auditor's own subscriptions, so it is of another broker or these credentials see only part of it. Check --api and its login's rights.")
 		l.Refusals = nil
 	}
 	return l, nil
@@ -171,32 +148,32 @@ func (a *API) take(ctx context.Context) (*apiListing, error) {
 
 // recognise asks each product's own question, starting with those whose root the URL names.
 func (a *API) recognise(ctx context.Context) error {
-	var named, others []*product
+	var named, others []*broker.Product
 	for _, p := range products {
-		if p.api != nil && p.api.root != "" && strings.HasSuffix(a.client.base, p.api.root) {
+		if p.API != nil && a.client.NamesRoot(p.API) {
 			named = append(named, p)
-		} else if p.api != nil {
+		} else if p.API != nil {
 			others = append(others, p)
 		}
 	}
 	var refusal, trouble error
 	var logins, names []string
 	for _, p := range slices.Concat(named, others) {
-		client := a.client.under(p.api)
-		version, err := p.api.recognise(ctx, client)
-		switch status := statusOf(err); {
+		client := a.client.Under(p.API)
+		version, err := p.API.Recognise(ctx, client)
+		switch status := adminapi.StatusOf(err); {
 		case err == nil:
-			p.identify(a.store, version)
-			a.product, a.client, a.list = p, client, p.api.lister(a.store)
+			p.Identify(a.store, version)
+			a.product, a.client, a.list = p, client, p.API.NewLister(a.store)
 			return nil
-		case refusedLogin(err):
-			refusal, logins = cmp.Or(refusal, err), append(logins, p.api.login)
+		case adminapi.RefusedLogin(err):
+			refusal, logins = cmp.Or(refusal, err), append(logins, p.API.Login)
 		case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status/100 == 3:
 			trouble = cmp.Or(trouble, err)
-		case status == 0 && !errors.Is(err, errNotAPI):
+		case status == 0 && !errors.Is(err, adminapi.ErrNotAPI):
 			return err
 		}
-		names = append(names, p.name)
+		names = append(names, p.Name)
 	}
 	switch {
 	case len(logins) == len(names): // a proxy, whatever is behind it

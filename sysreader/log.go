@@ -18,6 +18,7 @@ import (
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/broker"
 )
 
 // maxStampAhead is how much later than its file a line may be dated before the clock is reported.
@@ -46,10 +47,10 @@ type Log struct {
 	lines  lineWriter
 	bytes  int64 // read so far
 
-	readers   []func(logLine) bool // those that may still be the right one
+	readers   []func(broker.LogLine) bool // those that may still be the right one
 	claimed   bool
 	wrappers  wrappers
-	line      logLine
+	line      broker.LogLine
 	wrapped   time.Time // the wrapper's time for the current line
 	lastStamp time.Time
 
@@ -81,12 +82,12 @@ func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
 		return cmp.Or(a.first.Compare(b.first), rotation(b.path).age-rotation(a.path).age, a.Modified.Compare(b.Modified))
 	})
 	l.source = store.Source("log "+input.Name(l.newest().path), evidence.Stream)
-	l.wrappers.latest = l.newest().Modified
-	l.line = logLine{time: l.timeOf}
+	l.wrappers.Latest = l.newest().Modified
+	l.line = broker.LogLine{Time: l.timeOf}
 	l.lines.use = l.readLine
 	for _, p := range products {
-		if p.log != nil {
-			l.readers = append(l.readers, p.log(l.source))
+		if p.Log != nil {
+			l.readers = append(l.readers, p.Log(l.source))
 		}
 	}
 	return l, nil
@@ -100,11 +101,11 @@ func firstTime(f *input.File) time.Time {
 		return time.Now().AddDate(1, 0, 0) // it comes last, whatever the files' clock
 	}
 	head, _ := f.Peek(4096)
-	w := wrappers{clock: clock{latest: f.Modified}}
-	s := stamps{clock: clock{latest: f.Modified}}
+	w := wrappers{Clock: broker.Clock{Latest: f.Modified}}
+	s := broker.Stamps{Clock: broker.Clock{Latest: f.Modified}}
 	for line := range strings.Lines(string(head)) {
 		outer, text := w.cut(line)
-		if own, _ := s.cut(text); !own.IsZero() || !outer.IsZero() {
+		if own, _ := s.Split(text); !own.IsZero() || !outer.IsZero() {
 			return cmp.Or(own, outer)
 		}
 	}
@@ -242,7 +243,7 @@ func (l *Log) timeOf(own time.Time) (time.Time, bool) {
 }
 
 func (l *Log) readLine(text string) {
-	l.wrapped, l.line.text = l.wrappers.cut(text)
+	l.wrapped, l.line.Text = l.wrappers.cut(text)
 	for i, read := range l.readers {
 		if read(l.line) && !l.claimed {
 			l.claimed, l.readers = true, l.readers[i:i+1]

@@ -1,7 +1,6 @@
 package sysreader
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/mosquitto"
 )
 
 // SavedState is a file of Mosquitto's sessions, of whichever kind.
@@ -30,7 +30,7 @@ func OpenSavedState(store *evidence.Store, path string) (*SavedState, error) {
 
 // Load reads the file. One that breaks off gives what came before, and a gap.
 func (s *SavedState) Load(context.Context) error {
-	l, err := s.read()
+	l, err := mosquitto.ReadSavedState(s.path, s.file)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		s.fail("it is cut short, so later sessions are missing")
 	} else if err != nil {
@@ -38,27 +38,13 @@ func (s *SavedState) Load(context.Context) error {
 		s.fail(err.Error())
 		return err
 	}
-	mosquitto.identify(s.source.Store(), "")
+	mosquitto.Product.Identify(s.source.Store(), "")
 	s.source.List(s.file.Modified, l)
 	return nil
 }
 
 func (s *SavedState) fail(cause string) {
 	s.source.Gap(model.Gap{Code: model.SourceFailed, Affects: model.Clients | model.Subscriptions, Cause: cause})
-}
-
-func (s *SavedState) read() (evidence.Listing, error) {
-	f := s.file
-	if err := f.Begin(); err != nil {
-		return evidence.Listing{}, err
-	}
-	switch head, _ := f.Peek(len(mosquittoDBMagic)); {
-	case string(head) == mosquittoDBMagic:
-		return readMosquittoDB(f.Reader)
-	case bytes.HasPrefix(head, []byte("SQLite format 3")):
-		return readMosquittoSQLite(s.path, f)
-	}
-	return readMosquittoTree(f.Reader)
 }
 
 // Follow returns at once: nothing tells when a file's content was true, so a newer one is no better.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -11,6 +12,12 @@ import (
 
 // basics is what any package may import. They know no broker and no audit.
 const basics = "show topic suggest wire address input sqlite grant"
+
+// brokers is the packages below sysreader that each read one kind of broker. None may import another.
+const (
+	brokers         = "aedes awsiot connstate emqx hivemq mosquitto nanomq nats rabbitmq vernemq"
+	allowedToBroker = "model evidence broker adminapi"
+)
 
 // allowed is what else each package may import, by the last part of its path.
 // The flow is sources -> evidence -> coverage, measure -> Snapshot -> rules -> Result -> outputs.
@@ -23,7 +30,9 @@ var allowed = map[string]string{
 	"sparkplug": "model",
 
 	"probe":     "model evidence rates sparkplug",
-	"sysreader": "model evidence",
+	"sysreader": "model evidence broker adminapi " + brokers,
+	"broker":    "model evidence adminapi",
+	"adminapi":  "model evidence",
 	"capture":   "model evidence rates sparkplug",
 	"demo":      "model evidence probe",
 
@@ -53,6 +62,10 @@ func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "mqttaudit/...").Output()
 	require.NoError(t, err)
 	name := func(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+	allowed := maps.Clone(allowed)
+	for broker := range strings.FieldsSeq(brokers) {
+		allowed[broker] = allowedToBroker
+	}
 	checked := 0
 	for line := range strings.Lines(string(out)) {
 		paths := strings.Fields(line)

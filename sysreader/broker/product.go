@@ -1,0 +1,51 @@
+// Package broker is what a broker's package is written with: the description of
+// a product, and the messages, log lines and fields that its readers take.
+package broker
+
+import (
+	"time"
+
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/adminapi"
+)
+
+// Product is one kind of broker. Any reader may be nil.
+type Product struct {
+	Identity
+	// IgnoresShare marks one that grants $share/… and delivers nothing.
+	IgnoresShare bool
+	// QueuePrefix marks one that knows $queue/ and $exclusive/.
+	QueuePrefix bool
+	// Topics returns a reader that reports whether a message was this product's.
+	Topics func(*Listener) func(Message) bool
+	// Filters replaces $SYS/# for a host that is this product's, and is nil for others.
+	Filters func(host string) []string
+	// Log returns a reader that reports whether a line is in this product's
+	// format. The first product to claim a line gets the rest of the file.
+	Log func(*evidence.Source) func(LogLine) bool
+	API *adminapi.API
+}
+
+// Identity is what the evidence records of a product. It is a value of its own
+// so that the readers, which a Product refers to, can refer to it.
+type Identity struct {
+	Name string
+	// Advice leaves empty what is the same as for any broker.
+	Advice model.Advice
+	// LimitsInFlight marks one whose defaults limit a client that sets no Receive Maximum.
+	LimitsInFlight bool
+}
+
+// Identify records that the broker is this product. The version may be empty.
+func (id *Identity) Identify(store *evidence.Store, version string) {
+	store.Identify(evidence.Product{Name: id.Name, Version: version, LimitsInFlight: id.LimitsInFlight, Advice: id.Advice})
+}
+
+// LogLine is a line of a broker's log, without a journal's or container's prefix.
+type LogLine struct {
+	Text string // points into a buffer: clone what is kept. evidence.Source clones names itself.
+	// Time gives the time to record for the line, from the line's own timestamp
+	// or the zero time. It reports false for a line that is to be left out.
+	Time func(own time.Time) (time.Time, bool)
+}

@@ -1,0 +1,3 @@
+package emqx
+
+const PageSize = pageSize

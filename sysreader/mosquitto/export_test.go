@@ -1,0 +1,9 @@
+package mosquitto
+
+var (
+	StatByTopic    = statByTopic
+	CutSubscribers = cutSubscribers
+	ErrNoSnapshot  = errNoSnapshot
+	ReadDB         = readDB
+	ReadTree       = readTree
+)

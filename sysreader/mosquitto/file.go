@@ -1,0 +1,119 @@
+package mosquitto
+
+import (
+	"strings"
+	"time"
+
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/broker"
+)
+
+const eitherKind = evidence.Subscribes | evidence.Unsubscribes
+
+// fileReader adds what only a log file has: lines of every type mixed
+// together, and with `log_type all` the debug lines.
+type fileReader struct {
+	*logReader
+	debug      debugReader
+	recognised bool
+	padded     bool
+}
+
+func newFileReader(source *evidence.Source) func(broker.LogLine) bool {
+	l := &fileReader{logReader: newLogReader(source), debug: debugReader{source: source}}
+	l.stamps.Latest = time.Now()
+	return l.readLine
+}
+
+func (l *fileReader) readLine(line broker.LogLine) bool {
+	own, text := l.stamps.Split(line.Text)
+	at, wanted := line.Time(own)
+	if !wanted {
+		return l.stamps.Width > 0
+	}
+	// Text copied from a terminal is padded. Otherwise a filter's last space is its own.
+	l.padded = l.padded || strings.HasPrefix(text, "New c") && strings.HasSuffix(text, " ")
+	if l.padded {
+		text = strings.TrimRight(text, " ")
+	}
+	ours := l.read(at, text)
+	if ours && !l.recognised {
+		l.recognised = true
+		l.source.Expect(evidence.SubscriptionEvents)
+		identity.Identify(l.source.Store(), "")
+	}
+	return ours
+}
+
+func (l *fileReader) read(at time.Time, text string) bool {
+	if l.damaged(at, text) {
+		return l.recognised
+	}
+	if l.debug.grants(at, text) {
+		return true
+	}
+	line, isDebug := parseDebug(text)
+	var n notice
+	if !isDebug {
+		n = parseNotice(text)
+	}
+	switch {
+	case !isDebug && n.kind == noNotice:
+		return l.otherLine(at, text)
+	case l.lookalikes && !l.isMosquittos(at, text):
+	case isDebug:
+		l.debug.apply(at, line)
+		return l.recognised || line.packet != ""
+	default:
+		l.apply(at, n)
+		if n.kind == reloading || n.kind == starting {
+			l.debug.reconfigured()
+		}
+	}
+	return true
+}
+
+// damaged takes a line that was torn by a failed write, or cut for its length.
+func (l *fileReader) damaged(at time.Time, text string) bool {
+	switch {
+	case l.stamps.HoldsStamp(text):
+		if l.recognised {
+			l.source.Break(at, model.LineDamaged, text)
+		}
+	case l.isCut(text) && !isPublishLine(text): // a long topic takes no event with it
+		if l.recognised || parseNotice(text).kind != noNotice || strings.HasPrefix(text, "New c") {
+			l.cutLine(at, text, true)
+		}
+	default:
+		return false
+	}
+	l.debug.forgetRequest()
+	return true
+}
+
+// isMosquittos reports whether to take a line as Mosquitto's own, when it may be a client's
+// too. Only an ID of one word, such as "Client", can be so by accident.
+func (l *fileReader) isMosquittos(at time.Time, text string) bool {
+	list := l.readings(text, eitherKind)
+	if list == nil {
+		return true
+	}
+	l.ambiguous(at, text, list)
+	return !strings.Contains(list[len(list)-1].client, " ")
+}
+
+func (l *fileReader) otherLine(at time.Time, text string) bool {
+	if strings.HasPrefix(text, "Loading plugin: ") {
+		l.dynsec = l.dynsec || strings.Contains(text, "dynamic_security")
+		return true
+	}
+	if !l.recognised && strings.Count(text, " ") < 2 { // too little to tell it from any other text
+		return false
+	}
+	kind := l.clientLine(at, text, eitherKind)
+	if kind == evidence.Subscribes {
+		l.debug.sawGrant()
+	}
+	return kind != 0
+}

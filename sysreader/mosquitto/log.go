@@ -1,0 +1,111 @@
+package mosquitto
+
+import (
+	"strings"
+	"time"
+
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/wire"
+	"mqttaudit/sysreader/broker"
+)
+
+// maxLineLength is the length at which Mosquitto cuts a line, timestamp included.
+const maxLineLength = 999
+
+// logReader reads the lines that Mosquitto writes to its log and to its log topics.
+type logReader struct {
+	source *evidence.Source
+	stamps broker.Stamps
+
+	starting bool // the broker has said so, and not yet that it is running
+	// lookalikes is set once a client's ID starts like one of Mosquitto's own lines.
+	lookalikes bool
+	// dynsec is set if dynamic security is loaded. It can deny an unsubscribe, and the line is the same.
+	dynsec bool
+}
+
+func newLogReader(source *evidence.Source) *logReader {
+	return &logReader{source: source}
+}
+
+func (l *logReader) apply(at time.Time, n notice) {
+	source, id := l.source, n.client.ID
+	switch n.kind {
+	case socketOpened:
+		source.Shows(evidence.SessionEvents)
+		if n.port != 0 {
+			source.Store().AddPort(n.port)
+		}
+	case connected:
+		l.connect(at, n)
+	case disconnected:
+		l.disconnect(at, id)
+	case loginRefused:
+		id, _ = l.cutAddress(id)
+		source.LoginRefused(id, wire.NotAuthorized)
+	case expired:
+		source.Expired(at, id)
+	case dropping:
+		source.Dropping(at, id)
+	case reloading:
+		source.Reconfigured(at)
+	case starting, running, terminating:
+		l.lifeCycle(at, n)
+	}
+}
+
+func (l *logReader) connect(at time.Time, n notice) {
+	l.lookalikes = l.lookalikes || looksLikeMosquitto(n.client.ID)
+	if n.ambiguous {
+		l.source.Break(at, model.LineAmbiguous, "New client connected from "+n.client.Address)
+		return
+	}
+	l.source.Connected(at, n.client, n.clean)
+	l.source.Shows(evidence.SessionEvents) // one log type has both
+}
+
+func (l *logReader) disconnect(at time.Time, text string) {
+	id, address := l.cutAddress(text)
+	if id == "<unknown>" || strings.HasPrefix(address, id+":") { // it never logged in
+		return
+	}
+	if c := l.source.Connection(id); c.Online && address != "" && c.Address != "" && c.Address != address {
+		return // another connection that tried this ID
+	}
+	l.source.Disconnected(at, id)
+	l.source.Shows(evidence.SessionEvents)
+}
+
+// cutAddress splits 2.1's "ID [ADDRESS:PORT]".
+func (l *logReader) cutAddress(text string) (id, address string) {
+	i := strings.LastIndex(text, " [")
+	if i <= 0 || !strings.HasSuffix(text, "]") || !strings.Contains(text[i:], ":") || l.source.Connection(text).Known {
+		return text, ""
+	}
+	return text[:i], text[i+len(" [") : len(text)-len("]")]
+}
+
+func (l *logReader) lifeCycle(at time.Time, n notice) {
+	identity.Identify(l.source.Store(), strings.Clone(n.version))
+	switch {
+	case n.kind == terminating:
+		l.source.Stopped(at)
+	case n.kind == starting || !l.starting: // after a crash, the first line can be lost in a torn one
+		l.source.Started(at, evidence.Start{SavesLittle: strings.HasPrefix(n.version, "2.0.")})
+	}
+	l.starting = n.kind == starting
+}
+
+func (l *logReader) isCut(text string) bool { return len(text)+l.stamps.Width >= maxLineLength }
+
+// cutLine takes a line whose end is missing. It may still show the start of a filter.
+func (l *logReader) cutLine(at time.Time, text string, maySubscribe bool) {
+	l.source.Break(at, model.LineDamaged, text)
+	if !maySubscribe {
+		return
+	}
+	for _, r := range l.readings(text, evidence.Subscribes) {
+		l.source.MayHold(at, evidence.Subscription{Client: r.client, Filter: r.filter, QoS: r.qos, Note: "The log cut this filter short."})
+	}
+}

@@ -1,0 +1,39 @@
+// Package mosquitto reads Mosquitto's $SYS tree, log, log topics and saved state.
+package mosquitto
+
+import (
+	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/broker"
+)
+
+const (
+	loggingAdvice = "Add these lines to mosquitto.conf and reload it with SIGHUP, which keeps clients connected: " +
+		"`log_type error`, `log_type warning`, `log_type notice`, `log_type information`, `log_type subscribe`, `log_type unsubscribe`. " +
+		"They cost one log line for each subscribe."
+	earlierAdvice = "Meanwhile, --sniff IFACE shows who draws now, and --snapshot FILE reads a SIGUSR2 tree or mosquitto.db."
+)
+
+var identity = broker.Identity{
+	Name:           "mosquitto",
+	LimitsInFlight: true,
+	Advice: model.Advice{
+		// Any log_dest line replaces the default, standard error.
+		Subscriptions: "Pass the broker's log with --log FILE. " + loggingAdvice +
+			" To audit from another machine, add `log_dest topic` too; if there is no `log_dest` line yet, add `log_dest stderr` with it, or the broker's own log stops.",
+		Earlier: earlierAdvice,
+		Logging: loggingAdvice,
+		Clients: "Pass the broker's log with --log FILE; its default settings name every client that connects.",
+		Refusals: "Capture the clients' connects with --sniff IFACE, which changes nothing on the broker. " +
+			"`log_type all` with --log FILE shows refusals too, but logs every message: about 2 GB a day at 43 msg/s, so turn it off again after the audit.",
+		Access: "With dynamic security, give the login a role of its own: `mosquitto_ctrl dynsec createRole <role:shell>`, " +
+			"`mosquitto_ctrl dynsec addRoleACL <role:shell> subscribeLiteral <filter:shell> allow` and " +
+			"`mosquitto_ctrl dynsec addClientRole <login:shell> <role:shell>`.",
+	},
+}
+
+// Product is this broker's line in the product table.
+var Product = &broker.Product{
+	Identity: identity,
+	Topics:   newTopicReader,
+	Log:      newFileReader,
+}

@@ -1,0 +1,198 @@
+package mosquitto
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mqttaudit/internal/evidence"
+)
+
+// noticeKind is what a line in Mosquitto's own words says, in the wording of 1.6 to 2.1.
+type noticeKind int
+
+const (
+	noNotice noticeKind = iota
+	ignored
+	socketOpened
+	connected
+	disconnected
+	loginRefused
+	expired
+	dropping
+	reloading
+	starting
+	running
+	terminating
+)
+
+// notice is such a line, parsed. Its strings point into the line.
+type notice struct {
+	kind    noticeKind
+	client  evidence.Client
+	clean   bool
+	port    uint16
+	version string
+	// ambiguous is set if the ID could end at another place too.
+	ambiguous bool
+}
+
+// openingWords is how Mosquitto's own lines start. So can a client's ID.
+var openingWords = []string{"New", "Client", "Bad", "Socket", "Expiring", "Outgoing", "Reloading", "Config", "mosquitto", "Sending", "Received", "Denied"}
+
+func looksLikeMosquitto(id string) bool {
+	word, _, _ := strings.Cut(id, " ")
+	return word == "" || strings.HasPrefix(word, "#011") || slices.Contains(openingWords, word)
+}
+
+func parseNotice(text string) notice {
+	switch word, rest, _ := strings.Cut(text, " "); word {
+	case "New":
+		return parseNew(rest)
+	case "Client":
+		return parseDisconnect(rest)
+	case "Bad":
+		line, ok := strings.CutPrefix(rest, "socket read/write on client ")
+		if end := strings.LastIndex(line, ": "); ok && end > 0 {
+			return about(disconnected, line[:end])
+		}
+	case "Socket":
+		return between(disconnected, rest, "error on client ", ", disconnecting.")
+	case "Expiring":
+		return between(expired, rest, "client ", " due to timeout.")
+	case "Outgoing":
+		return between(dropping, rest, "messages are being dropped for client ", ".")
+	case "Reloading":
+		if rest == "config." {
+			return notice{kind: reloading}
+		}
+	case "Config":
+		if strings.HasPrefix(rest, "loaded from ") {
+			return notice{kind: ignored}
+		}
+	case "mosquitto":
+		return parseVersion(rest)
+	}
+	return notice{}
+}
+
+func about(kind noticeKind, id string) notice {
+	return notice{kind: kind, client: evidence.Client{ID: id}}
+}
+
+func between(kind noticeKind, text, before, after string) notice {
+	text, starts := strings.CutPrefix(text, before)
+	id, ends := strings.CutSuffix(text, after)
+	if !starts || !ends {
+		return notice{}
+	}
+	return about(kind, id)
+}
+
+func parseVersion(text string) notice {
+	line, ok := strings.CutPrefix(text, "version ")
+	version, event, _ := strings.Cut(line, " ")
+	switch {
+	case !ok:
+		return notice{}
+	case strings.HasSuffix(event, "starting"):
+		return notice{kind: starting, version: version}
+	case event == "running":
+		return notice{kind: running, version: version}
+	case event == "terminating":
+		return notice{kind: terminating, version: version}
+	}
+	return notice{kind: ignored}
+}
+
+func parseNew(text string) notice {
+	if line, ok := strings.CutPrefix(text, "client connected from "); ok {
+		return parseConnect(line)
+	}
+	if line, ok := strings.CutPrefix(text, "bridge connected from "); ok {
+		n := parseConnect(line)
+		n.client.Bridge = true
+		return n
+	}
+	line, ok := strings.CutPrefix(text, "connection from ")
+	_, portText, named := strings.Cut(line, " on port ")
+	if !ok || !named {
+		return notice{}
+	}
+	port, _ := strconv.ParseUint(strings.TrimSuffix(portText, "."), 10, 16)
+	return notice{kind: socketOpened, port: uint16(port)}
+}
+
+// parseConnect reads "ADDRESS as ID (p5, c1, k60, u'NAME')."
+func parseConnect(text string) notice {
+	address, text, _ := strings.Cut(text, " as ")
+	end := findFlags(text, 0)
+	if end < 0 {
+		return notice{}
+	}
+	flags := text[end+len(" ("):]
+	n := notice{kind: connected, clean: flags[5] == '1', ambiguous: findFlags(text, end+1) >= 0}
+	n.client = evidence.Client{ID: text[:end], Address: address}
+	if _, user, ok := strings.Cut(flags, ", u'"); ok {
+		n.client.User = strings.TrimSuffix(user, "').")
+	}
+	switch flags[1] { // 2.0 writes p1, p2 and p5; 2.1 writes p3, p4 and p5
+	case '5':
+		n.client.Protocol = "5"
+		return n // its expiry is not logged
+	case '1', '3':
+		n.client.Protocol = "3.1"
+	default:
+		n.client.Protocol = "3.1.1"
+	}
+	n.client.Persistent = kept
+	if n.clean {
+		n.client.Persistent = notKept
+	}
+	return n
+}
+
+var kept, notKept = new(true), new(false)
+
+// findFlags returns where the next " (p5, c1, k60" that can end a connect line starts, or -1.
+func findFlags(text string, from int) int {
+	for ; ; from++ {
+		i := strings.Index(text[from:], " (p")
+		if i < 0 {
+			return -1
+		}
+		from += i
+		flags := text[from+len(" ("):]
+		if len(flags) < len("p5, c1, k0).") || flags[2:5] != ", c" || flags[6:9] != ", k" {
+			continue
+		}
+		after := strings.TrimLeft(flags[9:], "0123456789")
+		if after == ")." || strings.HasPrefix(after, ", u'") {
+			return from
+		}
+	}
+}
+
+var disconnectEndings = []string{" closed its connection.", " has exceeded timeout, disconnecting.", " been disconnected by administrative action."}
+
+// parseDisconnect reads what follows "Client ". From 2.1 on, the ID that it gives ends in " [ADDRESS]".
+func parseDisconnect(text string) notice {
+	if strings.HasSuffix(text, " already connected, closing old connection.") {
+		return notice{kind: ignored} // the connect line follows, and counts as the takeover
+	}
+	for _, farewell := range disconnectEndings {
+		if id, ok := strings.CutSuffix(text, farewell); ok {
+			return about(disconnected, id)
+		}
+	}
+	end := strings.LastIndex(text, " disconnected")
+	switch {
+	case end < 0:
+		return notice{}
+	case strings.HasSuffix(text, "not authorised."): // it may give the ID of a client that stays connected
+		return about(loginRefused, text[:end])
+	case strings.HasSuffix(text, "session taken over."): // also said of an offline session
+		return notice{kind: ignored}
+	}
+	return about(disconnected, text[:end])
+}

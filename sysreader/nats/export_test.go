@@ -1,0 +1,3 @@
+package nats
+
+var FilterOf = filterOf

@@ -1,0 +1,3 @@
+package vernemq
+
+const MaxRows = maxRows
