@@ -18,7 +18,7 @@ type logReader struct {
 	source *evidence.Source
 	stamps broker.Stamps
 
-	starting bool // the broker has said so, and not yet that it is running
+	starting bool // the broker has said so, and is not yet known to be running
 	// lookalikes is set once a client's ID starts like one of Mosquitto's own lines.
 	lookalikes bool
 	// dynsec is set if dynamic security is loaded. It can deny an unsubscribe, and the line is the same.
@@ -56,6 +56,7 @@ func (l *logReader) apply(at time.Time, n notice) {
 }
 
 func (l *logReader) connect(at time.Time, n notice) {
+	l.starting = false
 	l.lookalikes = l.lookalikes || looksLikeMosquitto(n.client.ID)
 	if n.ambiguous {
 		l.source.Break(at, model.LineAmbiguous, "New client connected from "+n.client.Address)
