@@ -159,6 +159,9 @@ func (m *merger) filterStatus(r *record, f *filter) status {
 		if by == r || by.has(f.text) {
 			continue
 		}
+		if by.replacedCleanly(r) {
+			return ended
+		}
 		other := by.filters.find(f.text)
 		if other != nil && other.unsubscribed && m.overrules(by, other.claim, Subscribes, r, f.claim) {
 			return ended

@@ -63,6 +63,13 @@ func (st *Store) owners(nameless map[string]*entry) map[string]*record {
 	return owners
 }
 
+// replacedCleanly reports whether the client has begun a clean session since a connection
+// that is known only by its address. The order of its addresses tells, where the clocks cannot.
+func (r *record) replacedCleanly(old *record) bool {
+	isOld := func(address string) bool { return CanonicalAddress(address) == old.entry.name }
+	return old.nameless && r.clean && r.extra != nil && !isOld(r.address) && slices.ContainsFunc(r.extra.formerAddresses, isOld)
+}
+
 // nameOf returns the ID of a client that a source knows by its address, or else the name as it is.
 func (st *Store) nameOf(name string) string {
 	if e := st.clients.byName[name]; e != nil && e.joinedTo != nil {
