@@ -56,9 +56,11 @@ func (s *Source) Forwarded(stamp time.Time, name, topic string, qos byte) {
 }
 
 // explains allows for a filter that was given up, as messages may still have been queued for it.
+// After a break it does not: the filter may be back, as when the broker restores an older state.
 func (r *record) explains(d delivery) bool {
 	for _, f := range r.filters.list {
-		if (f.status != ended || f.unsubscribed) && d.fits(f.text, f.qos) {
+		givenUp := f.unsubscribed && f.epoch >= r.source.watch.unbroken
+		if (f.status != ended || givenUp) && d.fits(f.text, f.qos) {
 			return true
 		}
 	}
