@@ -3,6 +3,7 @@
 package coverage
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -176,7 +177,9 @@ func (e *Evidence) likeliestGap(fact model.Facts) *model.Gap {
 		observes := slices.ContainsFunc(observing, func(o model.Observation) bool { return o.Source == g.Source })
 		return observes || len(observing) == 0 || fact == model.Traffic || g.Code.Contradiction()
 	}
-	if open := e.gap(fact, func(g *model.Gap) bool { return matters(g) && !g.Over }); open != nil {
+	// What a source leaves out by its nature cannot be mended, so any other gap tells more.
+	mendable := e.gap(fact, func(g *model.Gap) bool { return matters(g) && !g.Over && g.Code != model.SourceOmits })
+	if open := cmp.Or(mendable, e.gap(fact, func(g *model.Gap) bool { return matters(g) && !g.Over })); open != nil {
 		return open
 	}
 	return e.gap(fact, func(g *model.Gap) bool {

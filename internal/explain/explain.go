@@ -63,26 +63,25 @@ func (e explainer) visibility(fact model.Facts) model.Visibility {
 func (e explainer) connected() bool { return e.Broker.Protocol != "" }
 
 func (e explainer) missing(fact model.Facts, v coverage.Verdict) string {
-	noun := nouns[fact]
+	noun, cause := nouns[fact], ""
+	if v.Gap != nil {
+		cause = fmt.Sprintf(" (%s)", Gap(*v.Gap))
+	}
 	switch v.Lack {
 	case coverage.HasGap:
-		return fmt.Sprintf("Not every %s is in sight (%s).", noun, Gap(*v.Gap))
+		return fmt.Sprintf("Not every %s is in sight%s.", noun, cause)
 	case coverage.HasUnseen:
-		text := outOfSight([]string{show.Plural(v.Count, noun)}, v.Count)
-		if v.Gap != nil {
-			return fmt.Sprintf("%s (%s).", text, Gap(*v.Gap))
-		}
-		return text + "."
+		return outOfSight([]string{show.Plural(v.Count, noun)}, v.Count) + cause + "."
 	case coverage.NoCount:
-		return fmt.Sprintf("The broker gave no count of %ss, so some may be out of sight.", noun)
+		return fmt.Sprintf("The broker gave no count of %ss, so some may be out of sight%s.", noun, cause)
 	case coverage.OldCount:
 		return fmt.Sprintf("The broker's %s count is from before the audit.", noun)
 	case coverage.HasPresumed:
-		return fmt.Sprintf("%s in the evidence may have ended or changed without a trace.", show.Plural(v.Count, noun))
+		return fmt.Sprintf("%s in the evidence may have ended or changed without a trace%s.", show.Plural(v.Count, noun), cause)
 	case coverage.KeptChanging:
 		return fmt.Sprintf("Each time that the broker counted, a %s had just begun or ended.", noun)
 	case coverage.BeganEarlier:
-		return "Not every client's connection was in sight from its start, so some refusals may not be."
+		return "Not every client's connection was in sight from its start, so some refusals may not be" + cause + "."
 	case coverage.NoClients:
 		return "No client but the auditor is in sight."
 	}
@@ -121,7 +120,7 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 	case v.Lack == coverage.NoCount && len(e.Broker.Counters) == 0:
 		return "Let the auditor's login read $SYS/#, or pass the broker's admin API with --api URL."
 	case v.Observed && fact.Has(model.StateFacts) && !e.omitted(v):
-		return e.newBaseline(fact)
+		return e.newBaseline(fact, v)
 	case !e.connected() && fact == model.Refusals:
 		return "Add the broker's URL. " + e.Broker.Advice.Refusals
 	case !e.connected() && !e.omitted(v) && fact.Has(model.StateFacts|model.Drops|model.Traffic):
@@ -132,7 +131,7 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 
 // omitted reports whether a source in use leaves the fact out by its nature.
 func (explainer) omitted(v coverage.Verdict) bool {
-	return v.Gap != nil && (v.Gap.Code == model.SourceOmits || v.Gap.Code == model.Encrypted || v.Gap.Code == model.SourceFailed && !v.Gap.Over)
+	return v.Gap != nil && (v.Gap.Code == model.SourceOmits || v.Gap.Code == model.Encrypted)
 }
 
 func (e explainer) sourceOf(fact model.Facts) string {
@@ -153,10 +152,9 @@ func (e explainer) sourceOf(fact model.Facts) string {
 }
 
 // newBaseline says how to account for what is older than a live source's observation.
-func (e explainer) newBaseline(fact model.Facts) string {
-	const rotated = "Pass the rotated logs too, if there are any. "
+func (e explainer) newBaseline(fact model.Facts, v coverage.Verdict) string {
 	if fact == model.Clients || fact == model.Refusals || !e.facts.Accounted(model.Clients) {
-		return rotated + "The other clients come into sight when they next connect."
+		return e.earlierClients(v)
 	}
 	var names []string
 	for _, c := range e.Clients {
@@ -169,6 +167,22 @@ func (e explainer) newBaseline(fact model.Facts) string {
 	}
 	return strings.TrimSpace(fmt.Sprintf("Not every subscribe of %s is in the evidence; they come into sight when it next subscribes. %s",
 		show.List(names, 5), e.Broker.Advice.Earlier))
+}
+
+func (e explainer) earlierClients(v coverage.Verdict) string {
+	var away []string
+	for _, c := range e.Clients {
+		if c.Offline() && !c.Gone && c.Persistent == nil {
+			away = append(away, c.Name())
+		}
+	}
+	switch {
+	case v.Gap != nil && v.Gap.Code != model.FileSkipped:
+		return "The clients come into sight again when they next connect."
+	case v.Gap == nil && away != nil && e.facts.Counts[model.Clients].Unseen == 0:
+		return fmt.Sprintf("The evidence does not say whether the broker kept the session of %s. Audit again after the next connect.", show.List(away, 5))
+	}
+	return "Pass the rotated logs too, if there are any. The other clients come into sight when they next connect."
 }
 
 func outOfSight(things []string, n int) string {

@@ -134,6 +134,12 @@ func (e explainer) mend(g *model.Gap) string {
 		return "Run this on the broker's machine, and pass the log that it is writing or capture with --sniff."
 	case model.MarkMissing:
 		return "Check that the broker can still write its log, and that the pipe from it is open."
+	case model.SourceFailed:
+		if !g.Over {
+			return "Correct that, and audit again."
+		}
+	case model.LineAmbiguous:
+		return "Give that client an ID with no spaces. The others come into sight again when they next connect."
 	case model.TrafficWithheld, model.TopicsWithheld:
 		return "Give the auditor's login the right to read the whole of the branches."
 	case model.DroppedForAuditor, model.DroppedForSomeone:
