@@ -21,7 +21,7 @@ type Account struct {
 	Refusals      []model.SubscribeRefusal
 	Denials       []model.Denial
 
-	Facts        coverage.Evidence
+	Facts        *coverage.Evidence
 	SeesConnects bool
 	// From the broker's counters; nil if they do not tell.
 	FanOut, TrafficSeen *float64
@@ -103,7 +103,7 @@ func (a *Account) addClients(entries []*entry, now instant) {
 func (e *entry) client(now instant) model.Client {
 	c := model.Client{Session: e.view.session, DeliveryRate: model.DeliveryRate{Basis: model.Unknown}}
 	var counter *Source
-	for _, r := range latestFirst(e.all()) {
+	for _, r := range surestFirst(e.all()) {
 		d := r.deliveries
 		switch {
 		case d == nil:

@@ -80,9 +80,9 @@ func (c *census) add(e *entry) {
 }
 
 // facts gathers what the rule for completeness goes by. It needs the views up to date.
-func (st *Store) facts(since, now instant) coverage.Evidence {
+func (st *Store) facts(since, now instant) *coverage.Evidence {
 	c := st.census()
-	e := coverage.Evidence{
+	e := &coverage.Evidence{
 		Since: since.time(), Until: now.time(), Clients: c.clients,
 		Counts: map[model.Facts]coverage.Count{}, Presumed: map[model.Facts]int{},
 	}
@@ -149,7 +149,7 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients
 		case model.SharedSubscriptions:
 			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients
-			o.Exhaustive = s.watch.covers(Subscribes, s.watch.noShared)
+			o.Exhaustive = s.watch.covers(Connects|Subscribes, s.watch.noShared)
 		case model.Refusals:
 			o.EachClientFromItsStart = c.connectionsWatched[s] == c.connections
 		}

@@ -109,7 +109,11 @@ func (s *Source) Disconnected(stamp time.Time, name string) {
 
 func (r *record) disconnect(at instant) {
 	r.leaveRefusals(at)
+	r.doubtLogin()
 	r.connected, r.since, r.at = no, at, at
+	if r.epoch != 0 {
+		r.epoch = r.source.watch.epoch
+	}
 	switch {
 	case r.keepsSession() && r.status == held:
 	case r.persistent != nil && !*r.persistent:
@@ -119,6 +123,15 @@ func (r *record) disconnect(at instant) {
 	default:
 		r.status = unlikely
 	}
+}
+
+// doubtLogin is for a client that may have connected anew, and in another way, while the source was not watching.
+func (r *record) doubtLogin() {
+	if from, _ := r.source.watch.start(Connects); r.epoch >= from || r.epoch == 0 {
+		return
+	}
+	r.resumes = r.resumes || r.keepsSession()
+	r.clean, r.persistent = false, nil
 }
 
 // end records that the session is over.
@@ -160,9 +173,10 @@ func (r *record) restart(at instant, start Start) {
 		return
 	}
 	r.source.store.touch(r.entry)
-	if !r.offline() {
+	if !r.offline() && r.status == held {
 		r.disconnect(at)
 	}
+	r.connected = no
 	if start.SavesLittle && r.clean {
 		r.end(at)
 	}
@@ -231,6 +245,7 @@ func (s *Source) active(name string, at instant) *record {
 		r.sessionEpoch, r.connectionEpoch = 0, 0
 		r.clean, r.resumes, r.persistent = false, false, nil
 	}
+	r.doubtLogin()
 	r.hold(s, SessionEvents, at)
 	return r
 }
@@ -249,6 +264,7 @@ func (s *Source) Dropping(stamp time.Time, name string) {
 	defer s.unlock()
 	at := s.date(stamp)
 	r := s.edit(name)
+	r.doubtLogin()
 	r.hold(s, SessionEvents, at)
 	r.more().dropping = true
 	r.more().droppingSince = at

@@ -99,6 +99,11 @@ func (st *Store) IgnoreCounts() (resume func()) {
 
 func (st *Store) settle(now instant) {
 	st.checkProofs(now)
+	if !slices.ContainsFunc(st.sources, func(s *Source) bool { return s.counts.ticking(now) }) {
+		for i := range st.settled {
+			st.settled[i].accounted = false
+		}
+	}
 	for _, s := range st.sources {
 		ready := 0
 		for ready < len(s.counts.waiting) && st.caughtUp(s.counts.waiting[ready].at, now) {
@@ -112,6 +117,8 @@ func (st *Store) settle(now instant) {
 		for i, counted := range countedFacts {
 			if count, ok := t.values[counted.stat]; ok {
 				st.compare(i, int(count), t.at, now)
+			} else {
+				st.settled[i].accounted = false // no doubt will be settled while it is missing
 			}
 		}
 	}
@@ -221,13 +228,16 @@ func (st *Store) disprove(it item) {
 // confirm hands an item that existed at a count to each source that would have seen it end since.
 func (st *Store) confirm(it item, events Events, at instant) {
 	at = at.add(-countTransit) - 1
+	surest := *surestFirst(it.entry.all())[0]
 	for _, s := range st.sources {
 		_, since := s.watch.start(events)
 		if !s.proof.live || !s.watch.shown.has(events) || since > at {
 			continue
 		}
 		r := s.edit(it.entry.name)
-		if it.filter == "" || r.status != held {
+		if r.status != held || !s.confirms(&r.claim, SessionEvents) {
+			r.doubtLogin()
+			r.connected, r.since = surest.connected, surest.since
 			r.hold(s, SessionEvents, max(r.at, at))
 		}
 		if it.filter != "" {

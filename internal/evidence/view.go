@@ -98,23 +98,24 @@ func (st *Store) merge(e *entry, now instant, names sourceNames) *view {
 	session := m.session()
 	v := new(view)
 	listed, presumed := v.place(st, session, model.Clients)
-	records := latestFirst(e.all())
-	if !listed && (m.own || !slices.ContainsFunc(records, (*record).outlastsItsSession)) {
-		return v
+	records := surestFirst(e.all())
+	if listed || !m.own && slices.ContainsFunc(records, (*record).outlastsItsSession) {
+		v.session = &model.Session{Self: m.own, Presumed: listed && presumed}
+		for _, r := range records {
+			r.fill(v.session)
+			v.session.Sources = names.add(v.session.Sources, r.source)
+		}
 	}
-	v.session = &model.Session{Self: m.own, Presumed: listed && presumed}
-	for _, r := range records {
-		r.fill(v.session)
-		v.session.Sources = names.add(v.session.Sources, r.source)
-	}
-	if !listed {
+	if v.session != nil && !listed {
 		v.session.Gone, v.session.Connected = true, no
 	}
 	for text := range m.filters() {
-		g := m.subscription(text, session)
-		subListed, subPresumed := v.place(st, g, factOf(text))
-		if listed && subListed {
+		subListed, subPresumed := v.place(st, m.subscription(text, session), factOf(text))
+		switch {
+		case listed && subListed:
 			v.subs = append(v.subs, m.held(v.session, text, presumed || subPresumed, names))
+		case subListed: // it is hidden with its session, so the list may lack it
+			v.presumed[indexOf(factOf(text))]++
 		}
 	}
 	slices.SortFunc(v.subs, func(a, b heldView) int { return strings.Compare(a.Filter, b.Filter) })
@@ -151,19 +152,21 @@ func (r *record) outlastsItsSession() bool {
 	return r.source.listsDeparted || r.extra != nil && r.extra.takeovers >= model.TakeoverLoop
 }
 
-// latestFirst puts the latest word first, and a file last.
-func latestFirst(records []*record) []*record {
+// surestFirst puts the sources that have watched since their last word first, and a file last. Otherwise the latest word leads.
+func surestFirst(records []*record) []*record {
 	if len(records) == 1 {
 		return records
 	}
 	rank := func(r *record) int {
-		switch r.source.kind {
-		case Probe:
+		switch s := r.source; {
+		case s.kind == Probe:
 			return 0
-		case File:
-			return 2
+		case s.kind == File:
+			return 3
+		case s.confirms(&r.claim, SessionEvents):
+			return 1
 		}
-		return 1
+		return 2
 	}
 	return slices.SortedStableFunc(slices.Values(records), func(a, b *record) int {
 		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.at, a.at))

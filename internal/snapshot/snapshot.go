@@ -50,7 +50,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	if o.Recall != nil {
 		o.Recall(s)
 	}
-	facts := &a.Facts
+	facts := a.Facts
 	addTraffic(s, a, o)
 	facts.Gaps = slices.Concat(facts.Gaps, o.Gaps, measure.Gaps(s, facts.Of(model.Connects).Observed))
 	addCoverage(s, facts)
@@ -58,7 +58,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 }
 
 func addTraffic(s *model.Snapshot, a *evidence.Account, o Options) {
-	facts := &a.Facts
+	facts := a.Facts
 	if o.Meter == nil {
 		o.Meter = rates.NewMeter(0)
 	}

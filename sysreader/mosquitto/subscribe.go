@@ -77,30 +77,25 @@ func (l *logReader) readings(text string, kinds evidence.Events) []reading {
 // guesses is readings for a client whose connect was not in sight. Unless the
 // kind of line is known, the line must look like nothing else.
 func guesses(text string, kinds evidence.Events) []reading {
+	certain := kinds != eitherKind
 	var list []reading
-	id, filter, _ := strings.Cut(text, " ")
-	twoWords := id != "" && filter != "" && !strings.Contains(filter, " ")
-	switch kinds {
-	case evidence.Subscribes:
-		for end := range spaces(text) {
-			if r, ok := asSubscribe(text, end); ok {
-				list = append(list, r)
-			}
-		}
-	case evidence.Unsubscribes:
-		if twoWords {
-			list = append(list, reading{client: id, filter: filter})
-		}
-	default:
-		if twoWords && topic.HasWildcard(filter) {
-			list = append(list, reading{client: id, filter: filter})
-		} else if id != "" && strings.Count(text, " ") == 2 {
-			if r, ok := asSubscribe(text, len(id)); ok && strings.ContainsAny(r.filter, "/+#") {
-				list = append(list, r)
-			}
+	for end := range spaces(text) {
+		r, ok := asSubscribe(text, end)
+		if ok && kinds&evidence.Subscribes != 0 && (certain || r.plausible()) {
+			list = append(list, r)
 		}
 	}
+	id, filter, _ := strings.Cut(text, " ")
+	twoWords := id != "" && filter != "" && !strings.Contains(filter, " ")
+	if twoWords && kinds&evidence.Unsubscribes != 0 && (certain || topic.HasWildcard(filter)) {
+		list = append(list, reading{client: id, filter: filter})
+	}
 	return list
+}
+
+// plausible tells a subscribe from a message such as "Warning: 2 files in /etc/mosquitto".
+func (r reading) plausible() bool {
+	return strings.ContainsAny(r.filter, "/+#") && !strings.Contains(r.filter, " ") && !strings.Contains(r.client, ": ") && !strings.HasSuffix(r.client, ":")
 }
 
 // clientLine reads a line as one of these kinds, and returns the kind that it was, if any.

@@ -19,8 +19,10 @@ type Login struct {
 	ID, User, Password string
 	V311               bool
 	Persistent         bool
-	ReceiveMaximum     uint16
-	TLS                *tls.Config
+	// MQTT 5 can ask for each half of Persistent alone: to resume a session, or to keep this one.
+	Resumes, Keeps bool
+	ReceiveMaximum uint16
+	TLS            *tls.Config
 	// Stalled makes the client never acknowledge a message.
 	Stalled bool
 }
@@ -64,8 +66,11 @@ func ConnectAs(t testing.TB, address string, l Login) *Client {
 	if l.V311 {
 		head[6] = 4
 	}
-	if l.Persistent {
-		head[7], props = 0, []byte{0x11, 0, 1, 0, 0}
+	if l.Persistent || l.Resumes {
+		head[7] = 0
+	}
+	if l.Persistent || l.Keeps {
+		props = []byte{0x11, 0, 1, 0, 0}
 	}
 	if l.ReceiveMaximum > 0 {
 		props = binary.BigEndian.AppendUint16(append(props, 0x21), l.ReceiveMaximum)

@@ -1,0 +1,64 @@
+package explain
+
+import (
+	"os"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/coverage"
+	"mqttaudit/internal/model"
+)
+
+func TestEveryGapCodeHasWords(t *testing.T) {
+	source, err := os.ReadFile("../model/gap.go")
+	require.NoError(t, err)
+	codes := regexp.MustCompile(`GapCode = "(.*)"`).FindAllStringSubmatch(string(source), -1)
+	require.NotEmpty(t, codes)
+	for _, code := range codes {
+		if model.GapCode(code[1]) == model.TopicsNotSaved {
+			continue // worded where a saved result is loaded
+		}
+		g := Gap(model.Gap{Code: model.GapCode(code[1]), Count: 2, Cause: "a cause", Subject: "a subject"})
+		require.NotEmpty(t, g.Kind, code[1])
+		require.NotEmpty(t, g.Detail, code[1])
+	}
+}
+
+func TestOneReasonAndOneStep(t *testing.T) {
+	now := time.Now()
+	observed := []model.Observation{{Source: "log", Facts: model.StateFacts, To: now}}
+	clientsKnown := coverage.Count{Current: true, AddedUp: now}
+	for name, c := range map[string]struct {
+		coverage.Evidence
+		missing, remedy string
+	}{
+		"no source": {
+			coverage.Evidence{Counts: map[model.Facts]coverage.Count{model.PlainSubscriptions: {Current: true, Unseen: 2}}},
+			"2 subscriptions are out of sight.", "Pass a source.",
+		},
+		"a log type is off": {
+			coverage.Evidence{Gaps: []model.Gap{{Source: "log", Code: model.NoUnsubscribes, Affects: model.Subscriptions}}},
+			"log: it records subscribes but no unsubscribes", "Log more.",
+		},
+		"older than the log": {
+			coverage.Evidence{Observations: observed, Counts: map[model.Facts]coverage.Count{model.Clients: clientsKnown, model.PlainSubscriptions: {Current: true, Unseen: 1}}},
+			"1 subscription is out of sight.", "Not every subscribe of laptop is in the evidence",
+		},
+		"too short an audit": {
+			coverage.Evidence{Observations: observed, Counts: map[model.Facts]coverage.Count{model.PlainSubscriptions: {}}},
+			"is from before the audit", "Listen for longer",
+		},
+	} {
+		s := &model.Snapshot{
+			Broker:  model.Broker{Protocol: "5", Advice: model.Advice{Subscriptions: "Pass a source.", Logging: "Log more."}},
+			Clients: []model.Client{{Session: &model.Session{ID: "laptop"}}},
+		}
+		c.Until, c.Clients = now, 1
+		Coverage(s, &c.Evidence)
+		require.Contains(t, s.Coverage.Subscriptions.Missing, c.missing, name)
+		require.Contains(t, s.Coverage.Subscriptions.Remedy, c.remedy, name)
+	}
+}
