@@ -1,13 +1,9 @@
 package sysreader
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -80,8 +76,10 @@ func (a *API) Load(ctx context.Context) error {
 // Follow polls until the context ends, often at first and then less so. It then
 // polls once more, so that the result is of the audit's end.
 func (a *API) Follow(ctx context.Context) {
-	for interval := firstPollInterval; pauseFor(ctx, max(interval, pollRestRatio*a.lastTook())); interval = min(2*interval, lastPollInterval) {
+	interval := firstPollInterval
+	for pauseFor(ctx, max(interval, pollRestRatio*a.lastTook())) {
 		_ = a.Load(ctx) // a failure is recorded as a gap
+		interval = min(2*interval, lastPollInterval)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastPollTimeout+2*a.lastTook())
 	defer cancel()
@@ -124,7 +122,8 @@ func (a *API) poll(ctx context.Context) error {
 	}
 	if adminapi.RefusedLogin(err) {
 		return fmt.Errorf("%w. %s", err, a.product.API.Login)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	a.partial = l.Lacks != 0
@@ -140,48 +139,9 @@ func (a *API) take(ctx context.Context) (*adminapi.Listing, error) {
 	}
 	l.At = began
 	if l.Lacks == 0 && a.store.LacksAuditor(&l.Listing, began) {
-		l.NoteMissingRows("The listing lacks the auditor's own subscriptions, so it is of another broker or these credentials see only part of it. Check --api and its login's rights.")
+		l.NoteMissingRows("The listing lacks the auditor's own subscriptions, " +
+			"so it is of another broker or these credentials see only part of it. Check --api and its login's rights.")
 		l.Refusals = nil
 	}
 	return l, nil
-}
-
-// recognise asks each product's own question, starting with those whose root the URL names.
-func (a *API) recognise(ctx context.Context) error {
-	var named, others []*broker.Product
-	for _, p := range products {
-		if p.API != nil && a.client.NamesRoot(p.API) {
-			named = append(named, p)
-		} else if p.API != nil {
-			others = append(others, p)
-		}
-	}
-	var refusal, trouble error
-	var logins, names []string
-	for _, p := range slices.Concat(named, others) {
-		client := a.client.Under(p.API)
-		version, err := p.API.Recognise(ctx, client)
-		switch status := adminapi.StatusOf(err); {
-		case err == nil:
-			p.Identify(a.store, version)
-			a.product, a.client, a.list = p, client, p.API.NewLister(a.store)
-			return nil
-		case adminapi.RefusedLogin(err):
-			refusal, logins = cmp.Or(refusal, err), append(logins, p.API.Login)
-		case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status/100 == 3:
-			trouble = cmp.Or(trouble, err)
-		case status == 0 && !errors.Is(err, adminapi.ErrNotAPI):
-			return err
-		}
-		names = append(names, p.Name)
-	}
-	switch {
-	case len(logins) == len(names): // a proxy, whatever is behind it
-		return refusal
-	case refusal != nil:
-		return fmt.Errorf("%w. %s", refusal, strings.Join(logins, " "))
-	case trouble != nil:
-		return fmt.Errorf("no known admin API answers there (%w)", trouble)
-	}
-	return fmt.Errorf("no known admin API answers there (tried %s); check the port and the path", strings.Join(names, ", "))
 }

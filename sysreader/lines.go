@@ -48,4 +48,7 @@ func (w *lineWriter) endLine(line []byte) {
 func (w *lineWriter) flush() { w.endLine(nil) }
 
 // discard drops the start of a line whose end will never come.
-func (w *lineWriter) discard() { w.partial, w.overlong = nil, false }
+func (w *lineWriter) discard() {
+	w.partial = nil
+	w.overlong = false
+}

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -94,43 +91,6 @@ func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
 }
 
 func (l *Log) newest() logFile { return l.files[len(l.files)-1] }
-
-// firstTime is when a file begins, since copying rotated files loses their dates.
-func firstTime(f *input.File) time.Time {
-	if f.Stream {
-		return time.Now().AddDate(1, 0, 0) // it comes last, whatever the files' clock
-	}
-	head, _ := f.Peek(4096)
-	w := wrappers{Clock: broker.Clock{Latest: f.Modified}}
-	s := broker.Stamps{Clock: broker.Clock{Latest: f.Modified}}
-	for line := range strings.Lines(string(head)) {
-		outer, text := w.cut(line)
-		if own, _ := s.Split(text); !own.IsZero() || !outer.IsZero() {
-			return cmp.Or(own, outer)
-		}
-	}
-	return f.Modified
-}
-
-// rotated is a log's name, and how many times logrotate has renamed it.
-type rotated struct {
-	name string
-	age  int
-}
-
-func rotation(path string) rotated {
-	name := strings.TrimSuffix(filepath.Base(path), ".gz")
-	age, err := strconv.Atoi(strings.TrimPrefix(filepath.Ext(name), "."))
-	if err != nil {
-		return rotated{name, 0}
-	}
-	return rotated{strings.TrimSuffix(name, filepath.Ext(name)), age}
-}
-
-func follows(older, newer string) bool {
-	o := rotation(older)
-	return rotation(newer) == rotated{o.name, o.age - 1}
-}
 
 // Load reads up to the present.
 func (l *Log) Load(ctx context.Context) error {
@@ -243,10 +203,11 @@ func (l *Log) timeOf(own time.Time) (time.Time, bool) {
 }
 
 func (l *Log) readLine(text string) {
-	l.wrapped, l.line.Text = l.wrappers.cut(text)
+	l.wrapped, l.line.Text = l.wrappers.split(text)
 	for i, read := range l.readers {
 		if read(l.line) && !l.claimed {
-			l.claimed, l.readers = true, l.readers[i:i+1]
+			l.claimed = true
+			l.readers = l.readers[i : i+1]
 			l.source.Withdraw(model.SourceEmpty, "")
 			return
 		}

@@ -112,7 +112,9 @@ func (t *tail) catchUp() error {
 		t.source.Break(time.Time{}, model.FileSkipped, input.Name(t.path))
 	}
 	_ = t.file.Close()
-	t.file, t.offset, t.last = next, 0, nil
+	t.file = next
+	t.offset = 0
+	t.last = nil
 	return t.read()
 }
 
@@ -147,7 +149,8 @@ func (t *tail) read() error {
 		if !bytes.HasPrefix(data, t.last) {
 			t.source.Break(time.Time{}, model.FileTruncated, "")
 			t.lines.discard()
-			t.offset, t.last = 0, nil
+			t.offset = 0
+			t.last = nil
 			continue
 		}
 		_, _ = t.lines.Write(data[known:])

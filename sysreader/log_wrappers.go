@@ -22,8 +22,8 @@ var (
 	runtimePrefix = regexp.MustCompile(`^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}(?:Z|[+-]\d\d:\d\d)) (?:std(?:out|err) F )?`)
 )
 
-// cut returns the wrapper's time, or the zero time, and the broker's own line.
-func (w *wrappers) cut(line string) (time.Time, string) {
+// split returns the wrapper's time, or the zero time, and the broker's own line.
+func (w *wrappers) split(line string) (time.Time, string) {
 	if w.last != "" && strings.HasPrefix(line, w.last) {
 		if rest := line[len(w.last):]; !w.at.IsZero() || len(rest) < 20 || rest[19] != '.' {
 			return w.at, rest
@@ -46,10 +46,12 @@ func (w *wrappers) cut(line string) (time.Time, string) {
 		stamped = journalPrefix.FindStringSubmatch(head[end:])
 	}
 	if stamped != nil {
-		at, end = w.Parse(stamped[1]), end+len(stamped[0])
+		at = w.Parse(stamped[1])
+		end += len(stamped[0])
 	}
 	if end > 0 {
-		w.last, w.at = strings.Clone(line[:end]), at
+		w.last = strings.Clone(line[:end])
+		w.at = at
 	}
 	return at, line[end:]
 }

@@ -26,9 +26,6 @@ const (
 	requestTimeout = time.Minute
 )
 
-// ErrNotAPI never says what the reply was: HiveMQ's can hold a client's password.
-var ErrNotAPI = errors.New("the reply is not what this API should send")
-
 // Options says where an admin API is. A password with no user name is a token or key.
 type Options struct {
 	URL                string // may hold user:password; Username and Password override it
@@ -53,8 +50,7 @@ func NewClient(o Options) (*Client, error) {
 		address = "http://" + address
 	}
 	u, err := url.Parse(address)
-	// An @ further on means that a password with a / ? or # in it was taken for the host.
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+	if err != nil || !isServerURL(u) {
 		return nil, errors.New("the API address is not like http://host:18083 or https://host/prefix (put a password in MQTTAUDIT_API_PASSWORD)")
 	}
 	password, _ := u.User.Password()
@@ -77,6 +73,13 @@ func NewClient(o Options) (*Client, error) {
 	}, nil
 }
 
+func isServerURL(u *url.URL) bool {
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	// An @ further on means that a password with a / ? or # in it was taken for the host.
+	strayAt := strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
+	return isHTTP && u.Hostname() != "" && !strayAt
+}
+
 // Host is the server's host and port, which are safe to show.
 func (c *Client) Host() string { return c.host }
 
@@ -97,7 +100,8 @@ func (c Client) Under(api *API) *Client {
 		c.base += api.Root
 	}
 	if api.KeyAsUser && c.user == "" {
-		c.user, c.password = c.password, ""
+		c.user = c.password
+		c.password = ""
 	}
 	return &c
 }
@@ -143,56 +147,4 @@ func (c *Client) fetch(ctx context.Context, path string) ([]byte, error) {
 		return nil, fmt.Errorf("the reply is larger than %d MiB", maxReply>>20)
 	}
 	return body, nil
-}
-
-// transportError passes on only errors that cannot quote what the server sent.
-func transportError(err error) error {
-	if cert, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("%w; give its authority with --cafile", cert)
-	}
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return errors.New("no answer in time")
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op
-	}
-	switch {
-	case errors.Is(err, context.Canceled):
-		return context.Canceled
-	case errors.Is(err, http.ErrSchemeMismatch):
-		return errors.New("it speaks plain HTTP; use http://")
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the reply was cut short")
-	}
-	return errors.New("no HTTP reply; check the port, and http:// against https://")
-}
-
-// statusError is any status but 200.
-type statusError struct {
-	status    int
-	anonymous bool
-}
-
-func (e statusError) Error() string {
-	text := fmt.Sprintf("%d %s", e.status, http.StatusText(e.status))
-	switch {
-	case e.status/100 == 3:
-		return text + ": redirects are not followed, so give the final URL"
-	case !RefusedLogin(e):
-		return text
-	case e.anonymous:
-		return text + ": it needs credentials (MQTTAUDIT_API_USERNAME and MQTTAUDIT_API_PASSWORD)"
-	}
-	return text + ": the credentials are wrong, or lack the right"
-}
-
-// StatusOf is zero for an error that is no HTTP status.
-func StatusOf(err error) int {
-	e, _ := errors.AsType[statusError](err)
-	return e.status
-}
-
-// RefusedLogin reports whether the server turned down the credentials, or their absence.
-func RefusedLogin(err error) bool {
-	return StatusOf(err) == http.StatusUnauthorized || StatusOf(err) == http.StatusForbidden
 }

@@ -9,7 +9,9 @@ import (
 // GetPages collects the rows from a path and the pages after it. For each
 // reply, read gives its rows and the next path, which is empty at the end.
 // Nil rows are an error: only an empty list means that there is nothing.
-func GetPages[Reply, Row any](ctx context.Context, c *Client, path string, read func(reply *Reply, pages, rows int) ([]Row, string)) ([]Row, error) {
+func GetPages[Reply, Row any](
+	ctx context.Context, c *Client, path string, read func(reply *Reply, pages, rows int) ([]Row, string),
+) ([]Row, error) {
 	name, _, _ := strings.Cut(path, "?")
 	var all []Row
 	for pages := 1; path != ""; pages++ {

@@ -34,8 +34,10 @@ func (c *Clock) Parse(stamp string) time.Time {
 		if err != nil {
 			continue
 		}
-		if c.layout = layout; t.Year() == 0 {
-			if t = t.AddDate(c.Latest.Year(), 0, 0); t.Sub(c.Latest) > 48*time.Hour {
+		c.layout = layout
+		if t.Year() == 0 {
+			t = t.AddDate(c.Latest.Year(), 0, 0)
+			if t.Sub(c.Latest) > 48*time.Hour {
 				t = t.AddDate(-1, 0, 0)
 			}
 		}
@@ -61,7 +63,8 @@ var (
 
 // Split returns a line's time, or the zero time, and its text.
 func (s *Stamps) Split(line string) (time.Time, string) {
-	if s.Width = len(s.last); s.Width > 0 && strings.HasPrefix(line, s.last) {
+	s.Width = len(s.last)
+	if s.Width > 0 && strings.HasPrefix(line, s.last) {
 		return s.at, line[s.Width:]
 	}
 	s.Width = 0
@@ -71,8 +74,10 @@ func (s *Stamps) Split(line string) (time.Time, string) {
 	}
 	var at time.Time
 	if strings.ContainsAny(stamp[:5], "0123456789") || !unstamped.MatchString(stamp) {
-		if at = s.Parse(stamp); !at.IsZero() || clockTime.MatchString(stamp) {
-			s.at, s.last = at, strings.Clone(line[:len(stamp)+2])
+		at = s.Parse(stamp)
+		if !at.IsZero() || clockTime.MatchString(stamp) {
+			s.at = at
+			s.last = strings.Clone(line[:len(stamp)+2])
 			s.Width = len(s.last)
 			return at, text
 		}

@@ -56,7 +56,8 @@ func (s *topicReader) read(m broker.Message) bool {
 	if len(s.claims) > 0 {
 		s.Source.Gap(model.Gap{
 			Source: "$SYS/broker/connection", Code: model.SourceOmits,
-			Cause: "marked as connected: " + show.List(s.claims, 10) + ". These marks may be stale or another broker's, so they are not counted as clients.",
+			Cause: "marked as connected: " + show.List(s.claims, 10) +
+				". These marks may be stale or another broker's, so they are not counted as clients.",
 		})
 	}
 	return false

@@ -100,14 +100,23 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 
 func (row *clientRow) client() evidence.Client {
 	c := evidence.Client{
-		ID: row.ID, User: row.User, Address: broker.PeerAddress(row.IP, row.Port.Value), Protocol: broker.ProtocolOfLevel(row.Level.Value), Bridge: row.Bridge,
-		Connected: row.Connected, Since: row.ConnectedAt.Value, Received: row.Sent, Queued: row.Queued, Dropped: row.Dropped,
+		ID:        row.ID,
+		User:      row.User,
+		Address:   broker.PeerAddress(row.IP, row.Port.Value),
+		Protocol:  broker.ProtocolOfLevel(row.Level.Value),
+		Bridge:    row.Bridge,
+		Connected: row.Connected,
+		Since:     row.ConnectedAt.Value,
+		Received:  row.Sent,
+		Queued:    row.Queued,
+		Dropped:   row.Dropped,
 	}
 	if row.Expiry != nil {
 		c.Persistent = new(*row.Expiry > 0)
 	}
 	if c.Offline() {
-		c.Since, c.Persistent = row.DisconnectedAt.Value, new(true)
+		c.Since = row.DisconnectedAt.Value
+		c.Persistent = new(true)
 	}
 	// The two counts overlap: one is the connection's, and the other the session's.
 	if c.Dropped == nil || row.QueueDropped != nil && *row.QueueDropped > *c.Dropped {
@@ -123,7 +132,12 @@ func countRefusals(ctx context.Context, c *adminapi.Client) *int64 {
 		Refused *int64 `json:"packets.subscribe.error"`
 		Denied  *int64 `json:"authorization.deny"`
 	}
-	if c.Get(ctx, "/metrics?aggregate=true", &m) != nil || m.Refused == nil || *m.Refused == 0 && (m.Denied == nil || *m.Denied > 0) {
+	err := c.Get(ctx, "/metrics?aggregate=true", &m)
+	if err != nil || m.Refused == nil {
+		return nil
+	}
+	nothingDenied := m.Denied != nil && *m.Denied <= 0
+	if *m.Refused == 0 && !nothingDenied {
 		return nil
 	}
 	return m.Refused

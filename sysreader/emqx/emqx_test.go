@@ -41,7 +41,9 @@ func TestEmptyListingIsNoEvidence(t *testing.T) {
 func TestEMQXListing(t *testing.T) {
 	fake := fakeAPI(t)
 	s := rt.Polled(t, fake)
-	require.Equal(t, []string{"archiver|site/+/event/#|1", "eng-laptop-7|site/#|0", "historian|$share/historian/site/a/+/+/telemetry/#|1", "old-dashboard|site/#|1"}, rt.SortedHeld(s))
+	require.Equal(t, []string{
+		"archiver|site/+/event/#|1", "eng-laptop-7|site/#|0", "historian|$share/historian/site/a/+/+/telemetry/#|1", "old-dashboard|site/#|1",
+	}, rt.SortedHeld(s))
 	require.Equal(t, "6.2.2", s.Broker.Version)
 	require.True(t, s.Coverage.Subscriptions.Complete)
 	require.EqualValues(t, 3, s.Broker.Counters[model.StatRefusals])
@@ -102,12 +104,14 @@ func BenchmarkAPI(b *testing.B) {
 				for i := range rows {
 					rows[i] = row(page*emqx.PageSize + i)
 				}
-				fake[fmt.Sprintf("/api/v5/%s?page=%d&", path, page+1)] = fmt.Sprintf(`{"data":[%s],"meta":{"hasnext":%t}}`, strings.Join(rows, ","), (page+1)*emqx.PageSize < n)
+				uri := fmt.Sprintf("/api/v5/%s?page=%d&", path, page+1)
+				fake[uri] = fmt.Sprintf(`{"data":[%s],"meta":{"hasnext":%t}}`, strings.Join(rows, ","), (page+1)*emqx.PageSize < n)
 			}
 		}
 		paged("clients", clients, func(i int) string { return fmt.Sprintf(`{"clientid":"client-%d",%s}`, i, rest) })
 		paged("subscriptions", subscriptions, func(i int) string {
-			return fmt.Sprintf(`{"node":"emqx@10.0.0.5","clientid":"client-%d","topic":"site/a/%d/+/telemetry/#","qos":1,"nl":0,"rap":0,"rh":0,"durable":false}`, i%clients, i)
+			const row = `{"node":"emqx@10.0.0.5","clientid":"client-%d","topic":"site/a/%d/+/telemetry/#","qos":1,"nl":0,"rap":0,"rh":0,"durable":false}`
+			return fmt.Sprintf(row, i%clients, i)
 		})
 		b.Run(fmt.Sprint(clients, " clients"), func(b *testing.B) {
 			for b.Loop() {

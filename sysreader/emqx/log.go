@@ -33,7 +33,8 @@ func splitLine(line string) (time.Time, string, bool) {
 		return time.Time{}, "", false
 	}
 	var at time.Time
-	if micros := int64(0); json.Unmarshal(entry.Time, &micros) == nil {
+	var micros int64
+	if json.Unmarshal(entry.Time, &micros) == nil {
 		at = broker.FromMillis(micros / 1000)
 	} else if json.Unmarshal(entry.Time, &at) != nil {
 		return time.Time{}, "", false
@@ -48,7 +49,11 @@ func findRefusal(source *evidence.Source, text string) evidence.SubscribeRefusal
 	fields := parseFields(text)
 	switch {
 	case fields["msg"] == "log_events_throttled_during_last_period":
-		source.Gap(model.Gap{Code: model.SourceOmits, Affects: model.Refusals, Cause: "EMQX logged only the first denial of each minute, and dropped others"})
+		source.Gap(model.Gap{
+			Code:    model.SourceOmits,
+			Affects: model.Refusals,
+			Cause:   "EMQX logged only the first denial of each minute, and dropped others",
+		})
 	case fields["msg"] == refusalMessage && strings.HasPrefix(fields["action"], "SUBSCRIBE"):
 		return evidence.SubscribeRefusal{Client: fields["clientid"], Filter: fields["topic"], User: loginOf(fields["username"])}
 	}

@@ -76,11 +76,16 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, unread := &adminapi.Listing{}, map[string]bool{}
+	l := &adminapi.Listing{}
+	unread := map[string]bool{}
 	for i, row := range ids {
 		if i >= maxClients {
 			unread[row.ID] = true
-		} else if err := addClient(ctx, c, l, row.ID); adminapi.StatusOf(err) == http.StatusNotFound || adminapi.StatusOf(err) == http.StatusBadRequest {
+			continue
+		}
+		err := addClient(ctx, c, l, row.ID)
+		status := adminapi.StatusOf(err)
+		if status == http.StatusNotFound || status == http.StatusBadRequest {
 			unread[row.ID] = true
 		} else if err != nil {
 			return nil, err
@@ -90,17 +95,20 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 		return l, nil
 	}
 	// A client that was not found has left, or has an ID that a proxy mangles.
-	if ids, err = getIDs(ctx, c); err != nil {
+	ids, err = getIDs(ctx, c)
+	if err != nil {
 		return nil, err
 	}
 	var names []string
 	for _, row := range ids {
 		if unread[row.ID] {
-			names, l.Clients = append(names, row.ID), append(l.Clients, evidence.Client{ID: row.ID})
+			names = append(names, row.ID)
+			l.Clients = append(l.Clients, evidence.Client{ID: row.ID})
 		}
 	}
 	if len(names) > 0 {
-		l.NoteMissingRows("The subscriptions of %s were not read: only %s clients are, and a proxy must pass an escaped / on unchanged.", show.List(names, 3), show.Count(maxClients))
+		l.NoteMissingRows("The subscriptions of %s were not read: only %s clients are, "+
+			"and a proxy must pass an escaped / on unchanged.", show.List(names, 3), show.Count(maxClients))
 	}
 	return l, nil
 }
@@ -131,7 +139,11 @@ func addClient(ctx context.Context, c *adminapi.Client, l *adminapi.Listing, id 
 		if s.TopicFilter != "" {
 			l.Subscriptions = append(l.Subscriptions, evidence.Subscription{
 				Client: id, Filter: s.TopicFilter, QoS: qosByName[s.QoS],
-				Options: &model.Options{NoLocal: s.NoLocal, RetainAsPublished: s.RetainAsPublished, RetainHandling: retainHandlingByName[s.RetainHandling]},
+				Options: &model.Options{
+					NoLocal:           s.NoLocal,
+					RetainAsPublished: s.RetainAsPublished,
+					RetainHandling:    retainHandlingByName[s.RetainHandling],
+				},
 			})
 		}
 	}

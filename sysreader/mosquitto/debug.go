@@ -71,8 +71,10 @@ func (d *debugReader) apply(at time.Time, line debugLine) {
 	d.source.Shows(evidence.Refusals | evidence.Deliveries)
 	switch {
 	case line.packet == "SUBSCRIBE" && !sending:
-		d.subscriber, d.asked = strings.Clone(line.rest), nil
-		d.lastSubscriber, d.subscribedAt = d.subscriber, at
+		d.subscriber = strings.Clone(line.rest)
+		d.asked = nil
+		d.lastSubscriber = d.subscriber
+		d.subscribedAt = at
 		d.source.Seen(at, line.rest)
 	case line.packet == "SUBACK" && sending:
 		d.settle()
@@ -105,7 +107,7 @@ func (d *debugReader) connack(at time.Time, text string) {
 type publishFields struct {
 	repeat, retain bool
 	qos            byte
-	topic          string // empty if the line is cut
+	topic          string // empty if the line is truncated
 	tail           string
 }
 
@@ -121,7 +123,8 @@ func cutPublish(text string) (id string, f publishFields, ok bool) {
 			continue
 		}
 		f = publishFields{repeat: fields[1] != '0', qos: fields[5] - '0', retain: fields[9] == '1', tail: fields}
-		from, to := strings.IndexByte(fields, '\''), strings.LastIndexByte(fields, '\'')
+		from := strings.IndexByte(fields, '\'')
+		to := strings.LastIndexByte(fields, '\'')
 		if from < to && strings.HasSuffix(fields, " bytes))") {
 			f.topic = fields[from+1 : to]
 		}
@@ -187,7 +190,8 @@ func (d *debugReader) grants(at time.Time, text string) bool {
 
 // sawGrant settles that the requests with no such line were refused.
 func (d *debugReader) sawGrant() {
-	d.asked, d.showsGrants = nil, true
+	d.asked = nil
+	d.showsGrants = true
 	if d.ungranted == nil {
 		return
 	}
@@ -235,7 +239,10 @@ func (d *debugReader) refuse(r request) {
 }
 
 // forgetRequest is for when the lines about it cannot be trusted.
-func (d *debugReader) forgetRequest() { d.subscriber, d.asked = "", nil }
+func (d *debugReader) forgetRequest() {
+	d.subscriber = ""
+	d.asked = nil
+}
 
 // reconfigured is for when the log types may have changed. What was not seen granted before stays unknown.
 func (d *debugReader) reconfigured() {

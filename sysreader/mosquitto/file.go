@@ -81,9 +81,9 @@ func (l *fileReader) damaged(at time.Time, text string) bool {
 		if l.recognised {
 			l.source.Break(at, model.LineDamaged, text)
 		}
-	case l.isCut(text) && !isPublishLine(text): // a long topic takes no event with it
+	case l.isTruncated(text) && !isPublishLine(text): // a long topic takes no event with it
 		if l.recognised || parseNotice(text).kind != noNotice || strings.HasPrefix(text, "New c") {
-			l.cutLine(at, text, true)
+			l.truncatedLine(at, text, true)
 		}
 	default:
 		return false

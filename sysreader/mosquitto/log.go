@@ -30,7 +30,8 @@ func newLogReader(source *evidence.Source) *logReader {
 }
 
 func (l *logReader) apply(at time.Time, n notice) {
-	source, id := l.source, n.client.ID
+	source := l.source
+	id := n.client.ID
 	switch n.kind {
 	case socketOpened:
 		source.Shows(evidence.SessionEvents)
@@ -98,10 +99,10 @@ func (l *logReader) lifeCycle(at time.Time, n notice) {
 	l.starting = n.kind == starting
 }
 
-func (l *logReader) isCut(text string) bool { return len(text)+l.stamps.Width >= maxLineLength }
+func (l *logReader) isTruncated(text string) bool { return len(text)+l.stamps.Width >= maxLineLength }
 
-// cutLine takes a line whose end is missing. It may still show the start of a filter.
-func (l *logReader) cutLine(at time.Time, text string, maySubscribe bool) {
+// truncatedLine takes a line whose end is missing. It may still show the start of a filter.
+func (l *logReader) truncatedLine(at time.Time, text string, maySubscribe bool) {
 	l.source.Break(at, model.LineDamaged, text)
 	if !maySubscribe {
 		return

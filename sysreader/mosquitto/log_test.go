@@ -13,7 +13,7 @@ import (
 
 const connectLaptop = "New client connected from 10.0.0.7:5000 as laptop (p2, c1, k60)."
 
-func denied(s *model.Snapshot) map[string]int {
+func refusedPublishes(s *model.Snapshot) map[string]int {
 	counts := map[string]int{}
 	for _, d := range s.Denials {
 		if d.Topic == "" {
@@ -54,15 +54,17 @@ func TestDebugLogs(t *testing.T) {
 		require.Empty(t, s.Refusals)
 		require.Len(t, s.Subscriptions, 7)
 		require.Equal(t, new(uint64(1)), s.Client("dash-v4").Received)
-		require.Equal(t, map[string]int{"gw": 3, "gw-v4": 1, "root": 1}, denied(s))
+		require.Equal(t, map[string]int{"gw": 3, "gw-v4": 1, "root": 1}, refusedPublishes(s))
 
 		s = rt.Replay(t, dir+"dynsec-all.log")
 		require.Len(t, s.Refusals, 7)
-		require.Subset(t, rt.RefusalsWithCodes(s), []string{"dash-v5|site/#|0x87 not authorized", "dash-v5|$share/g/site/a/x|0x87 not authorized", "dash-v3|$SYS/#|<nil>"})
+		require.Subset(t, rt.RefusalsWithCodes(s), []string{
+			"dash-v5|site/#|0x87 not authorized", "dash-v5|$share/g/site/a/x|0x87 not authorized", "dash-v3|$SYS/#|<nil>",
+		})
 		require.True(t, s.Refusals[0].Stayed)
 		require.Subset(t, rt.Held(s), []string{"dash-v5|site/a/#|1", "dash-v4|site/a/#|1", "dash-v3|site/a/#|1"})
 		require.Nil(t, s.Client("muted"))
-		require.Equal(t, map[string]int{"gw": 1, "login": 2}, denied(s))
+		require.Equal(t, map[string]int{"gw": 1, "login": 2}, refusedPublishes(s))
 	})
 }
 

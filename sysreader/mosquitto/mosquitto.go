@@ -19,12 +19,14 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		// Any log_dest line replaces the default, standard error.
 		Subscriptions: "Pass the broker's log with --log FILE. " + loggingAdvice +
-			" To audit from another machine, add `log_dest topic` too; if there is no `log_dest` line yet, add `log_dest stderr` with it, or the broker's own log stops.",
+			" To audit from another machine, add `log_dest topic` too; if there is no `log_dest` line yet, add `log_dest stderr` with it, " +
+			"or the broker's own log stops.",
 		Earlier: earlierAdvice,
 		Logging: loggingAdvice,
 		Clients: "Pass the broker's log with --log FILE; its default settings name every client that connects.",
 		Refusals: "Capture the clients' connects with --sniff IFACE, which changes nothing on the broker. " +
-			"`log_type all` with --log FILE shows refusals too, but logs every message: about 2 GB a day at 43 msg/s, so turn it off again after the audit.",
+			"`log_type all` with --log FILE shows refusals too, but logs every message: about 2 GB a day at 43 msg/s, " +
+			"so turn it off again after the audit.",
 		Access: "With dynamic security, give the login a role of its own: `mosquitto_ctrl dynsec createRole <role:shell>`, " +
 			"`mosquitto_ctrl dynsec addRoleACL <role:shell> subscribeLiteral <filter:shell> allow` and " +
 			"`mosquitto_ctrl dynsec addClientRole <login:shell> <role:shell>`.",

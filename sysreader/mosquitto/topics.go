@@ -34,8 +34,8 @@ type topicReader struct {
 	known     bool             // the version says Mosquitto; others use like names for other things
 	early     []broker.Message // counts that came before the version
 	startedAt time.Time
-	// lately is the messages in this tick and in the one before.
-	lately [2]int
+	// The messages in this tick, and in the one before.
+	thisTick, lastTick int
 }
 
 func newTopicReader(s *broker.Listener) func(broker.Message) bool {
@@ -47,7 +47,7 @@ func (s *topicReader) read(m broker.Message) bool {
 	if !ok {
 		return false
 	}
-	s.lately[0]++
+	s.thisTick++
 	if kind, ok := strings.CutPrefix(name, "log/"); ok {
 		s.logLine(kind, m)
 		return true
@@ -81,7 +81,7 @@ func (s *topicReader) recognise(version string) {
 // noteDrops takes drops for this connection's own if it can have been full. The
 // line that would say so is dropped with the rest.
 func (s *topicReader) noteDrops(m broker.Message) {
-	if s.lately[0]+s.lately[1] >= manyMessages || s.SharesConnection() {
+	if s.thisTick+s.lastTick >= manyMessages || s.SharesConnection() {
 		s.Source.Break(m.At, model.EventsDropped, "")
 		s.Source.ForgetCounts(model.StatSessions, model.StatSubscriptions, model.StatShared)
 	}
@@ -99,13 +99,15 @@ func (s *topicReader) uptime(m broker.Message) {
 		s.startedAt = cmp.Or(s.startedAt, started)
 		return
 	}
-	s.lately = [2]int{0, s.lately[0]}
+	s.lastTick = s.thisTick
+	s.thisTick = 0
 	s.Source.Tick()
 	s.Source.Uptime(started)
 	if !s.startedAt.IsZero() && !s.LostAt.IsZero() && started.Sub(s.startedAt) > time.Second {
 		s.Source.StartedUnseen(s.LostAt)
 	}
-	s.startedAt, s.LostAt = started, time.Time{}
+	s.startedAt = started
+	s.LostAt = time.Time{}
 }
 
 func (s *topicReader) logLine(kind string, m broker.Message) {
@@ -115,8 +117,8 @@ func (s *topicReader) logLine(kind string, m broker.Message) {
 	s.Source.Expect(evidence.SubscriptionEvents)
 	_, text := s.log.stamps.Split(m.Payload)
 	switch {
-	case s.log.isCut(text):
-		s.log.cutLine(m.At, text, kind == "M/subscribe")
+	case s.log.isTruncated(text):
+		s.log.truncatedLine(m.At, text, kind == "M/subscribe")
 	case kind == "M/subscribe":
 		s.log.clientLine(m.At, text, evidence.Subscribes)
 	case kind == "M/unsubscribe":

@@ -80,7 +80,8 @@ func (t *treeReader) enter(depth int, level string) {
 	if depth > 0 {
 		return
 	}
-	t.previousRootAt, t.rootAt = t.rootAt, len(t.Subscriptions)
+	t.previousRootAt = t.rootAt
+	t.rootAt = len(t.Subscriptions)
 	if level == "$SYS" && t.sawSys { // another tree began at the root before
 		t.Subscriptions = slices.Delete(t.Subscriptions, 0, t.previousRootAt)
 		t.rootAt = len(t.Subscriptions)
@@ -109,7 +110,8 @@ func cutSubscribers(text string) (level string, subs []evidence.Subscription) {
 		}
 	}
 	if start < 0 {
-		if start = strings.Index(text[:ends[0][0]], " (") + 2; start < 2 {
+		start = strings.Index(text[:ends[0][0]], " (") + 2
+		if start < 2 {
 			return text, nil
 		}
 	}

@@ -65,7 +65,8 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 			continue
 		}
 		if row.ClientID == "" {
-			row.ClientID, l.Clients = unnamedSession, append(l.Clients, evidence.Client{Address: unnamedSession})
+			row.ClientID = unnamedSession
+			l.Clients = append(l.Clients, evidence.Client{Address: unnamedSession})
 		}
 		l.Subscriptions = append(l.Subscriptions, evidence.Subscription{Client: row.ClientID, Filter: row.Topic, QoS: broker.GrantedQoS(row.QoS)})
 	}

@@ -1,14 +1,19 @@
 package nats_test
 
 import (
+	"fmt"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	bt "mqttaudit/internal/testkit/brokertest"
 	rt "mqttaudit/internal/testkit/readertest"
 	"mqttaudit/sysreader"
+	"mqttaudit/sysreader/adminapi"
 	"mqttaudit/sysreader/nats"
 )
 
@@ -60,4 +65,28 @@ func TestRefusalLog(t *testing.T) {
 	const notMQTT = `[1] 2027/01/02 07:18:35.000000 [ERR] 127.0.0.1:1 - cid:1 - "v1:go" - Subscription Violation - Subject "a", SID 1`
 	path := bt.WriteFile(t, "nats.log", rt.Sample(t, "testdata/denied-subscribe.log")+notMQTT)
 	rt.RequireRefusalLog(t, "nats", path, "denied-hmi|secret/#", "narrow1|site/#", "t10|secret/#")
+}
+
+func TestOfflineSessionsAreListedInOneOrder(t *testing.T) {
+	var consumers, want []string
+	for i := range 20 {
+		consumers = append(consumers, fmt.Sprintf(`{"name":"hash%02d_x","config":{"filter_subject":"$MQTT.msgs.a"}}`, i))
+		want = append(want, fmt.Sprintf("session hash%02d", i))
+	}
+	server := httptest.NewServer(rt.FakeAPI{
+		"/varz":  `{"server_id":"N"}`,
+		"/connz": `{"connections":[]}`,
+		"/jsz":   `{"account_details":[{"stream_detail":[{"name":"$MQTT_msgs","consumer_detail":[` + strings.Join(consumers, ",") + `]}]}]}`,
+	})
+	defer server.Close()
+	client, err := adminapi.NewClient(adminapi.Options{URL: server.URL})
+	require.NoError(t, err)
+	list := nats.Product.API.NewLister(evidence.NewStore())
+	listing, err := list(t.Context(), client)
+	require.NoError(t, err)
+	var got []string
+	for _, c := range listing.Clients {
+		got = append(got, c.Name())
+	}
+	require.Equal(t, want, got)
 }

@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -72,11 +73,11 @@ func getAll[Row any](ctx context.Context, c *adminapi.Client, path string) ([]Ro
 
 func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 	l := &adminapi.Listing{}
-	var me struct{ Tags any } // a list, or in old versions one string
+	var me struct{ Tags json.RawMessage } // a list, or in old versions one string
 	if err := c.Get(ctx, "/whoami", &me); err != nil {
 		return nil, err
 	}
-	tags := strings.FieldsFunc(fmt.Sprint(me.Tags), func(r rune) bool { return strings.ContainsRune("[], ", r) })
+	tags := strings.FieldsFunc(string(me.Tags), func(r rune) bool { return strings.ContainsRune("[]\", \t\r\n", r) })
 	if !slices.Contains(tags, "monitoring") && !slices.Contains(tags, "administrator") {
 		l.NoteHidden("Other users' connections and virtual hosts are hidden from this login: `rabbitmqctl set_user_tags USER monitoring`.")
 	}
@@ -135,7 +136,8 @@ func clientsOf(queues []queueRow, connections []connectionRow) (clients []eviden
 	client := func(id, address string) *evidence.Client {
 		c := evidence.Client{ID: id, Address: address}
 		if _, ok := index[c.Name()]; !ok {
-			index[c.Name()], clients = len(clients), append(clients, c)
+			index[c.Name()] = len(clients)
+			clients = append(clients, c)
 		}
 		return &clients[index[c.Name()]]
 	}
@@ -161,10 +163,14 @@ func clientsOf(queues []queueRow, connections []connectionRow) (clients []eviden
 	}
 	for _, row := range connections {
 		_, version, isMQTT := strings.Cut(row.Protocol.Value, "MQTT ")
-		id, address := row.Properties.Value.ID, broker.PeerAddress(row.Host.Value, row.Port.Value)
+		id := row.Properties.Value.ID
+		address := broker.PeerAddress(row.Host.Value, row.Port.Value)
 		if isMQTT && id+address != "" {
 			c := client(id, address)
-			c.Address, c.User, c.Connected, c.Since = address, row.User, new(true), broker.FromMillis(row.ConnectedAt.Value)
+			c.Address = address
+			c.User = row.User
+			c.Connected = new(true)
+			c.Since = broker.FromMillis(row.ConnectedAt.Value)
 			c.Protocol = strings.TrimSuffix(strings.ReplaceAll(version, "-", "."), ".0")
 		}
 	}

@@ -51,7 +51,8 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 		return nil, err
 	}
 	clients, err := getSessions(ctx, c, maxRows,
-		"client_id", "is_plugin", "is_online", "clean_session", "user", "peer_host", "peer_port", "protocol", "session_started_at", "offline_messages", "online_messages")
+		"client_id", "is_plugin", "is_online", "clean_session", "user", "peer_host", "peer_port", "protocol",
+		"session_started_at", "offline_messages", "online_messages")
 	if err != nil {
 		return nil, err
 	}
@@ -61,12 +62,18 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 	}
 	plugins := map[string]bool{} // they subscribe inside the broker
 	for _, row := range clients {
-		if plugins[row.ID] = row.Plugin.Value; row.Plugin.Value || row.ID == "" {
+		plugins[row.ID] = row.Plugin.Value
+		if row.Plugin.Value || row.ID == "" {
 			continue
 		}
 		client := evidence.Client{
-			ID: row.ID, Address: broker.PeerAddress(row.Host, row.Port), User: row.User.Value, Protocol: broker.ProtocolOfLevel(row.Level), Bridge: row.Level > 0x80,
-			Connected: row.Online, Since: broker.FromMillis(row.StartedAt.Value),
+			ID:        row.ID,
+			Address:   broker.PeerAddress(row.Host, row.Port),
+			User:      row.User.Value,
+			Protocol:  broker.ProtocolOfLevel(row.Level),
+			Bridge:    row.Level > 0x80,
+			Connected: row.Online,
+			Since:     broker.FromMillis(row.StartedAt.Value),
 		}
 		if row.Stored != nil {
 			client.Queued = new(*row.Stored + row.Waiting)

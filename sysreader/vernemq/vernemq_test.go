@@ -35,7 +35,8 @@ func TestVerneMQListing(t *testing.T) {
 	require.True(t, s.Client("old-dashboard").Offline())
 
 	fake["/api/v1/session/show?--client_id&--is_plugin"] = `{"type":"table","table":[{"client_id":"historian","is_plugin":true},
-		{"client_id":"old-dashboard","is_online":false,"clean_session":false,"user":null,"peer_host":null,"peer_port":null,"protocol":null,"session_started_at":null,"offline_messages":7,"online_messages":0}]}`
+		{"client_id":"old-dashboard","is_online":false,"clean_session":false,"user":null,"peer_host":null,"peer_port":null,
+		"protocol":null,"session_started_at":null,"offline_messages":7,"online_messages":0}]}`
 	s = rt.Polled(t, fake)
 	require.Nil(t, s.Client("historian"))
 	require.EqualValues(t, 7, *s.Client("old-dashboard").Queued)

@@ -81,9 +81,11 @@ func CheckAPI(t *testing.T, product, root string, good FakeAPI) {
 	t.Run("is found below any prefix", func(t *testing.T) {
 		for _, prefix := range []string{"", "/behind/proxy"} {
 			for _, path := range []string{"", "/", root, root + "/", "/#/dashboard"} {
-				a := APIOn(t, http.StripPrefix(prefix, good), sysreader.APIOptions{URL: "http://127.0.0.1" + prefix + path})
-				require.NoError(t, a.Load(t.Context()), prefix+path)
-				require.Equal(t, product, SnapshotNow(a.Store).Broker.Product)
+				synctest.Test(t, func(t *testing.T) {
+					a := APIOn(t, http.StripPrefix(prefix, good), sysreader.APIOptions{URL: "http://127.0.0.1" + prefix + path})
+					require.NoError(t, a.Load(t.Context()), prefix+path)
+					require.Equal(t, product, SnapshotNow(a.Store).Broker.Product)
+				})
 			}
 		}
 	})
