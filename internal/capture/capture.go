@@ -55,6 +55,8 @@ type Capture struct {
 	mu        sync.Mutex
 	assembler *tcpassembly.Assembler
 	opening   *half // what the assembler asks for next
+	flushing  bool
+	flushed   []flushedPiece
 	conns     map[[2]netip.AddrPort]*conn
 	ends      map[netip.AddrPort]int  // connections at each address and port
 	brokers   map[netip.AddrPort]bool // where MQTT is served
@@ -78,25 +80,37 @@ type Capture struct {
 
 // losses counts what could not be read.
 type losses struct {
-	holes, cut, unsynced, aliases, refusedConns, dropped, otherLinks int
+	holes      int // lost segments
+	truncated  int // packets longer than the snap length
+	unsynced   int // bytes passed over to find a packet boundary
+	aliases    int // messages on an unknown topic alias
+	overLimit  int // packets of connections beyond maxConnections
+	dropped    int // packets that the kernel dropped
+	otherLinks int // frames of an unknown link type
 }
 
 // events is the losses that may have hidden a connect or a subscribe.
 func (l losses) events() int {
-	return l.holes + l.cut + l.unsynced + l.refusedConns + l.dropped + l.otherLinks
+	return l.holes + l.truncated + l.unsynced + l.overLimit + l.dropped + l.otherLinks
 }
 
 // New returns a Capture that has seen no packet.
 func New(o Options) *Capture {
 	c := &Capture{
-		Options: o, source: o.Store.Source(o.Name, evidence.Stream),
-		conns: map[[2]netip.AddrPort]*conn{}, ends: map[netip.AddrPort]int{}, brokers: map[netip.AddrPort]bool{},
-		byID: map[string]*conn{}, holding: map[*conn]bool{}, followed: map[string]bool{},
-		topics: topicTable{ids: map[string]int32{}},
+		Options:  o,
+		source:   o.Store.Source(o.Name, evidence.Stream),
+		conns:    map[[2]netip.AddrPort]*conn{},
+		ends:     map[netip.AddrPort]int{},
+		brokers:  map[netip.AddrPort]bool{},
+		byID:     map[string]*conn{},
+		holding:  map[*conn]bool{},
+		followed: map[string]bool{},
+		topics:   topicTable{ids: map[string]int32{}},
 	}
 	c.source.ListDeparted()
 	c.assembler = tcpassembly.NewAssembler(tcpassembly.NewStreamPool(factory{c}))
-	c.assembler.MaxBufferedPagesPerConnection, c.assembler.MaxBufferedPagesTotal = maxPagesEach, maxPages
+	c.assembler.MaxBufferedPagesPerConnection = maxPagesEach
+	c.assembler.MaxBufferedPagesTotal = maxPages
 	if !o.Probing {
 		if len(c.Branches) == 0 {
 			c.Branches = []string{"#"}
@@ -111,21 +125,25 @@ func New(o Options) *Capture {
 // advance moves the capture's clock, which never runs backwards.
 func (c *Capture) advance(to time.Time) {
 	if c.start.IsZero() {
-		c.start, c.now, c.stepped, c.ticked = to, to, to, to
+		c.start = to
+		c.now = to
+		c.stepped = to
+		c.ticked = to
 		c.source.Quiet(to)
 	}
 	if !to.After(c.now) {
 		return
 	}
-	if c.now = to; to.Sub(c.stepped) < stepEvery {
+	c.now = to
+	if to.Sub(c.stepped) < stepEvery {
 		return
 	}
 	c.stepped = to
-	for cn := range c.holding {
+	for _, cn := range oldestFirst(maps.Keys(c.holding)) {
 		cn.decide(false)
 	}
 	if whole := to.Sub(c.ticked).Truncate(time.Second); whole > 0 {
-		c.assembler.FlushWithOptions(tcpassembly.FlushOptions{T: to.Add(-holeWait)})
+		c.flush(func() { c.assembler.FlushWithOptions(tcpassembly.FlushOptions{T: to.Add(-holeWait)}) })
 		c.tick(time.Second)
 		if whole > time.Second {
 			c.tick(whole - time.Second)
@@ -138,25 +156,31 @@ func (c *Capture) advance(to time.Time) {
 }
 
 func (c *Capture) tick(d time.Duration) {
-	if c.ticked = c.ticked.Add(d); !c.Probing {
+	c.ticked = c.ticked.Add(d)
+	if !c.Probing {
 		c.Meter.Tick(c.ticked, d)
 	}
 }
 
 func (c *Capture) dropIdle() {
-	c.assembler.FlushOlderThan(c.now.Add(-idleAfter))
+	c.flush(func() { c.assembler.FlushOlderThan(c.now.Add(-idleAfter)) })
+	var idle []*conn
 	for _, cn := range c.conns {
-		if c.now.Sub(cn.last) > cn.patience() {
-			cn.close()
+		if c.now.Sub(cn.last) > cn.idleLimit() {
+			idle = append(idle, cn)
 		}
+	}
+	for _, cn := range oldestFirst(slices.Values(idle)) {
+		cn.close()
 	}
 }
 
 // follow has the meter track a filter's busiest second from now on.
 func (c *Capture) follow(path string) {
 	if !c.Probing && !c.followed[path] && len(c.followed) < maxFollowed {
-		if c.followed[path] = true; len(c.followed) < 100 || len(c.followed)%100 == 0 {
-			c.Meter.Follow(slices.Collect(maps.Keys(c.followed)))
+		c.followed[path] = true
+		if len(c.followed) < 100 || len(c.followed)%100 == 0 {
+			c.Meter.Follow(slices.Sorted(maps.Keys(c.followed)))
 		}
 	}
 }
@@ -177,8 +201,8 @@ func (c *Capture) Finish() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.done && !c.start.IsZero() {
-		c.assembler.FlushAll()
-		for cn := range c.holding {
+		c.flush(func() { c.assembler.FlushAll() })
+		for _, cn := range oldestFirst(maps.Keys(c.holding)) {
 			cn.decide(true)
 		}
 		c.tick(c.now.Sub(c.ticked))

@@ -12,10 +12,10 @@ import (
 
 // chain is what a run of well-formed packets shows.
 type chain struct {
-	packets int
-	landed  bool // one of them ends where a segment does
-	// telling is set by a packet that is unlikely by chance, and shows the version.
-	telling                bool
+	packets         int
+	endsWithSegment bool // one of them ends where a segment does
+	// convincing is set by a packet that is unlikely by chance, and shows the version.
+	convincing             bool
 	notV5, notV3           bool
 	fromClient, fromBroker bool
 	topics                 [][]byte
@@ -33,13 +33,17 @@ func followChain(data []byte, start int, ends []int) (c chain, ok bool) {
 			break
 		}
 		body := at + 1 + n
-		if n < 0 || n > 1 && data[body-1] == 0 || !c.accept(data[at], data[body:min(body+length, len(data))], length) {
+		if n < 0 || n > 1 && data[body-1] == 0 {
 			return c, false
 		}
-		if at = body + length; at <= len(data) {
+		if !c.accept(data[at], data[body:min(body+length, len(data))], length) {
+			return c, false
+		}
+		at = body + length
+		if at <= len(data) {
 			c.packets++
 			_, atEnd := slices.BinarySearch(ends, at)
-			c.landed = c.landed || atEnd
+			c.endsWithSegment = c.endsWithSegment || atEnd
 		}
 	}
 	return c, (!c.notV5 || !c.notV3) && (!c.fromClient || !c.fromBroker)
@@ -47,36 +51,57 @@ func followChain(data []byte, start int, ends []int) (c chain, ok bool) {
 
 // accept checks a packet as strictly as the specification allows. Its body may be incomplete.
 func (c *chain) accept(first byte, body []byte, length int) bool {
-	kind, flags := wire.Type(first>>4), first&15
+	kind := wire.Type(first >> 4)
+	flags := first & 15
 	if kind == wire.PublishType {
 		return c.publish(flags, body, length)
 	}
-	if flags != [16]byte{wire.Pubrel: 2, wire.Subscribe: 2, wire.Unsubscribe: 2}[kind] {
+	if flags != requiredFlags(kind) {
 		return false
 	}
 	hasID := length >= 2 && (len(body) < 2 || body[0]|body[1] != 0)
 	switch kind {
 	case wire.Connect:
-		c.fromClient, c.telling = true, true
-		return len(body) < 8 || bytes.HasPrefix(body, []byte("\x00\x04MQTT")) || bytes.HasPrefix(body, []byte("\x00\x06MQIsdp"))
+		c.fromClient = true
+		c.convincing = true
+		return len(body) < 8 || startsWithProtocolName(body)
 	case wire.Connack, wire.Suback, wire.Unsuback:
 		c.fromBroker = true
 		return length >= 2 && length < 1024 && (hasID || kind == wire.Connack)
 	case wire.Puback, wire.Pubrec, wire.Pubrel, wire.Pubcomp:
 		return hasID && length < 256
 	case wire.Subscribe, wire.Unsubscribe:
-		if c.fromClient = true; len(body) < length {
+		c.fromClient = true
+		if len(body) < length {
 			return hasID && length < 1<<16
 		}
 		_, _, v5 := parseFilters(body, true, kind == wire.Subscribe)
 		_, _, v3 := parseFilters(body, false, kind == wire.Subscribe)
-		c.notV5, c.notV3, c.telling = c.notV5 || !v5, c.notV3 || !v3, true
+		c.notV5 = c.notV5 || !v5
+		c.notV3 = c.notV3 || !v3
+		c.convincing = true
 		return v5 || v3
-	case wire.Pingreq, wire.Pingresp:
-		c.fromClient, c.fromBroker = c.fromClient || kind == wire.Pingreq, c.fromBroker || kind == wire.Pingresp
+	case wire.Pingreq:
+		c.fromClient = true
+		return length == 0
+	case wire.Pingresp:
+		c.fromBroker = true
 		return length == 0
 	}
 	return kind == wire.Disconnect && length < 128
+}
+
+// requiredFlags is the low bits of any packet's first byte but a PUBLISH's [MQTT-2.1.3-1].
+func requiredFlags(kind wire.Type) byte {
+	if kind == wire.Pubrel || kind == wire.Subscribe || kind == wire.Unsubscribe {
+		return 2
+	}
+	return 0
+}
+
+// startsWithProtocolName reports whether a body starts as a CONNECT's does.
+func startsWithProtocolName(body []byte) bool {
+	return bytes.HasPrefix(body, []byte("\x00\x04MQTT")) || bytes.HasPrefix(body, []byte("\x00\x06MQIsdp"))
 }
 
 func (c *chain) publish(flags byte, body []byte, length int) bool {
@@ -93,13 +118,16 @@ func (c *chain) publish(flags byte, body []byte, length int) bool {
 	if !isTopicName(name) || qos > 0 && f.Uint(2) == 0 && !f.Bad {
 		return false
 	}
-	if alias := f.Properties(true).TopicAlias; f.Bad && (len(body) == length || len(body) > 2048) {
+	alias := f.Properties(true).TopicAlias
+	if f.Bad && (len(body) == length || len(body) > 2048) {
 		c.notV5 = true
 	} else if !f.Bad && size == 0 {
-		c.notV3, c.telling = true, true
+		c.notV3 = true
+		c.convincing = true
 		return alias != 0
 	}
-	if c.telling = c.telling || len(body) == length; len(c.topics) < maxChainTopics {
+	c.convincing = c.convincing || len(body) == length
+	if len(c.topics) < maxChainTopics {
 		c.topics = append(c.topics, name)
 	}
 	return size > 0 || len(body) < length
@@ -133,7 +161,9 @@ func parseFilters(body []byte, v5, withOptions bool) (id uint16, requests []requ
 			r.options = byte(f.Uint(1))
 		}
 		// A broker's answer to a misplaced wildcard is worth seeing, so only the characters are checked.
-		if r.filter == "" || !utf8.ValidString(r.filter) || strings.ContainsFunc(r.filter, unicode.IsControl) || r.options&3 == 3 || r.options >= 0x40 {
+		badFilter := r.filter == "" || !utf8.ValidString(r.filter) || strings.ContainsFunc(r.filter, unicode.IsControl)
+		badOptions := r.options&3 == 3 || r.options >= 0x40
+		if badFilter || badOptions {
 			return id, nil, false
 		}
 		requests = append(requests, r)

@@ -42,7 +42,8 @@ func newDecoder(link layers.LinkType) *decoder {
 	case layers.LinkTypeLinuxSLL2:
 		d.parser = from(layers.LayerTypeLinuxSLL2)
 	case layers.LinkTypeRaw, layers.LinkTypeIPv4, layers.LinkTypeIPv6:
-		d.parser, d.v6 = from(layers.LayerTypeIPv4), from(layers.LayerTypeIPv6)
+		d.parser = from(layers.LayerTypeIPv4)
+		d.v6 = from(layers.LayerTypeIPv6)
 	}
 	return d
 }
@@ -61,11 +62,20 @@ func (d *decoder) decode(data []byte) (s segment, ok bool) {
 	if n < 2 || d.found[n-1] != layers.LayerTypeTCP {
 		return s, false
 	}
-	src, dst, missing := d.ip4.SrcIP, d.ip4.DstIP, int(d.ip4.Length)-len(d.ip4.Contents)-len(d.ip4.Payload)
+	src := d.ip4.SrcIP
+	dst := d.ip4.DstIP
+	missing := int(d.ip4.Length) - len(d.ip4.Contents) - len(d.ip4.Payload)
 	if d.found[n-2] == layers.LayerTypeIPv6 {
-		src, dst, missing = d.ip6.SrcIP, d.ip6.DstIP, int(d.ip6.Length)-len(d.ip6.Payload)
+		src = d.ip6.SrcIP
+		dst = d.ip6.DstIP
+		missing = int(d.ip6.Length) - len(d.ip6.Payload)
 	}
 	from, _ := netip.AddrFromSlice(src)
 	to, _ := netip.AddrFromSlice(dst)
-	return segment{netip.AddrPortFrom(from, uint16(d.tcp.SrcPort)), netip.AddrPortFrom(to, uint16(d.tcp.DstPort)), &d.tcp, max(missing, 0)}, true
+	return segment{
+		from:    netip.AddrPortFrom(from, uint16(d.tcp.SrcPort)),
+		to:      netip.AddrPortFrom(to, uint16(d.tcp.DstPort)),
+		tcp:     &d.tcp,
+		missing: max(missing, 0),
+	}, true
 }

@@ -77,12 +77,13 @@ type frame struct {
 }
 
 func open(f *input.File) (next func() (frame, error), err error) {
-	defer survive(&err)
+	defer recoverAsError(&err)
 	if magic, _ := f.Peek(4); string(magic) == "\x0A\x0D\x0D\x0A" {
 		r, err := pcapgo.NewNgReader(f.Reader, pcapgo.NgReaderOptions{WantMixedLinkType: true})
 		return func() (fr frame, err error) {
-			defer survive(&err)
-			if fr.data, fr.info, err = r.ZeroCopyReadPacketData(); err == nil {
+			defer recoverAsError(&err)
+			fr.data, fr.info, err = r.ZeroCopyReadPacketData()
+			if err == nil {
 				fr.link, _ = fr.info.AncillaryData[0].(layers.LinkType)
 			}
 			return fr, err
@@ -95,15 +96,16 @@ func open(f *input.File) (next func() (frame, error), err error) {
 	r.SetSnaplen(maxFrame)
 	return func() (fr frame, err error) {
 		fr.data, fr.info, err = r.ZeroCopyReadPacketData()
-		if fr.link = r.LinkType(); errors.Is(err, io.EOF) && fr.info.CaptureLength > 0 {
+		fr.link = r.LinkType()
+		if errors.Is(err, io.EOF) && fr.info.CaptureLength > 0 {
 			err = io.ErrUnexpectedEOF
 		}
 		return fr, err
 	}, nil
 }
 
-// survive turns a panic of the pcapng reader, which trusts the file, into an error.
-func survive(err *error) {
+// recoverAsError turns a panic of the pcapng reader, which trusts the file, into an error.
+func recoverAsError(err *error) {
 	if recover() != nil {
 		*err = errors.New("a block is malformed")
 	}
@@ -118,10 +120,13 @@ func (c *Capture) frame(d *decoder, data []byte, at time.Time, live bool) {
 		return
 	}
 	// A clock that is set back must not freeze the capture's. Small steps are only reordering.
-	if at = at.Add(c.setBack); c.now.Sub(at) > maxReorder {
-		c.setBack, at = c.setBack+c.now.Sub(at), c.now
+	at = at.Add(c.setBack)
+	if c.now.Sub(at) > maxReorder {
+		c.setBack += c.now.Sub(at)
+		at = c.now
 	}
-	if c.advance(at); live {
+	c.advance(at)
+	if live {
 		c.arrived = time.Now()
 	}
 	if ok {

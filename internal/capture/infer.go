@@ -29,6 +29,7 @@ type reader struct {
 	known []string  // the paths that are
 
 	got      map[int32]delivery // what those do not explain
+	gotIDs   []int32            // its keys, in order
 	messages int
 	span     string // the narrowest path over it, leaving out $ topics
 }
@@ -44,7 +45,7 @@ func (c *Capture) infer(readers []*reader) {
 	}
 	tree := topic.NewTree(names)
 	for _, r := range readers {
-		r.unexplained(names)
+		r.findUnexplained(names)
 	}
 	for _, r := range readers {
 		var subs []evidence.Inference
@@ -55,21 +56,25 @@ func (c *Capture) infer(readers []*reader) {
 	}
 }
 
-func (r *reader) unexplained(names []string) {
+func (r *reader) findUnexplained(names []string) {
 	var index topic.Index[bool]
 	for _, path := range r.known {
 		index.Add(path, true)
 	}
 	r.got = map[int32]delivery{}
 	for id, d := range r.delivered {
-		name := names[id]
-		if len(index.Match(nil, name)) > 0 {
-			continue
+		if len(index.Match(nil, names[id])) == 0 {
+			r.got[id] = d
+			r.messages += int(d.messages)
 		}
-		r.got[id], r.messages = d, r.messages+int(d.messages)
-		if r.span == "" && !topic.IsSystem(name) {
+	}
+	r.gotIDs = slices.Sorted(maps.Keys(r.got))
+	for _, id := range r.gotIDs {
+		switch name := names[id]; {
+		case topic.IsSystem(name):
+		case r.span == "":
 			r.span = name
-		} else if !topic.IsSystem(name) && !topic.Match(r.span, name) {
+		case !topic.Match(r.span, name):
 			r.span = topic.Join(r.span, name)
 		}
 	}
@@ -80,7 +85,8 @@ func (r *reader) share(ids []int32) float64 {
 	var got, sent int
 	for _, id := range ids {
 		if t := &r.topics.topics[id]; t.messages > 0 && !t.first.Before(r.since) {
-			got, sent = got+int(r.got[id].messages), sent+t.messages
+			got += int(r.got[id].messages)
+			sent += t.messages
 		}
 	}
 	if !r.until.IsZero() || sent-got < fewDeliveries/2 || sent < fewDeliveries {
@@ -90,11 +96,10 @@ func (r *reader) share(ids []int32) float64 {
 }
 
 func (r *reader) infer(tree *topic.Tree, readers []*reader) (subs []evidence.Inference) {
-	got := slices.Sorted(maps.Keys(r.got))
-	share := r.share(got)
-	found := tree.Explain(got, r.missed(share))
+	share := r.share(r.gotIDs)
+	found := tree.Explain(r.gotIDs, r.missed(share))
 	// Turn-taking can give a member all of some topics and none of the others.
-	if group := r.group(tree, readers); group != nil && (share < fractionBelow || len(found) > 1) {
+	if group := r.group(readers); group != nil && (share < fractionBelow || len(found) > 1) {
 		found = tree.Explain(group, r.missed(1))
 	}
 	for _, e := range found {
@@ -119,14 +124,17 @@ func (r *reader) missed(share float64) func(int32) bool {
 
 // group returns the topics of a share group: connections that each get a like
 // part of one branch, and together all of it.
-func (r *reader) group(tree *topic.Tree, readers []*reader) []int32 {
+func (r *reader) group(readers []*reader) []int32 {
 	if r.messages < fewDeliveries || !topic.HasWildcard(r.span) {
 		return nil
 	}
-	union, members, total := map[int32]bool{}, 0, 0
+	union := map[int32]bool{}
+	var members, total int
 	for _, other := range readers {
-		if math.Abs(float64(other.messages-r.messages)) <= 2+0.2*float64(r.messages) && other.span != "" && topic.Overlap(other.span, r.span) {
-			members, total = members+1, total+other.messages
+		alike := math.Abs(float64(other.messages-r.messages)) <= 2+0.2*float64(r.messages)
+		if alike && other.span != "" && topic.Overlap(other.span, r.span) {
+			members++
+			total += other.messages
 			for id := range other.got {
 				union[id] = true
 			}
@@ -149,7 +157,9 @@ func (r *reader) subscription(e topic.Explanation) evidence.Inference {
 		d, ok := r.got[id]
 		messages += int(d.messages)
 		// A delivery shows the granted QoS if the broker lowered it, and a lower bound otherwise.
-		if lowest, _ := r.topics.topics[id].qos.Lowest(); ok && (d.qos > 0 || lowest > 0) && (sub.QoS == nil || int(d.qos) > *sub.QoS) {
+		lowest, _ := r.topics.topics[id].qos.Lowest()
+		showsQoS := ok && (d.qos > 0 || lowest > 0)
+		if showsQoS && (sub.QoS == nil || int(d.qos) > *sub.QoS) {
 			sub.QoS = new(int(d.qos))
 		}
 	}

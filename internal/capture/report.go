@@ -2,6 +2,7 @@ package capture
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -50,8 +51,12 @@ func (c *Capture) Report() {
 	defer c.mu.Unlock()
 	var open, encrypted []*conn
 	site := c.siteBytes
-	for _, cn := range c.conns {
-		if cn.tls && cn.orient(true) && k.isBrokers(cn) {
+	conns := oldestFirst(maps.Values(c.conns))
+	for _, cn := range conns {
+		if cn.tls {
+			cn.orient(true)
+		}
+		if cn.tls && k.isBrokers(cn) {
 			encrypted = append(encrypted, cn)
 		} else if cn.name == "" {
 			continue
@@ -73,7 +78,7 @@ func (c *Capture) Report() {
 		}
 	}
 	c.infer(readers)
-	for _, cn := range c.conns {
+	for _, cn := range conns {
 		cn.report()
 	}
 	c.reportLosses()
@@ -100,11 +105,11 @@ func (c *Capture) reportLosses() {
 	}
 	add(c.lost.dropped, "packet", "dropped by the kernel")
 	add(c.lost.holes, "lost segment", "")
-	add(c.lost.cut, "packet", "cut by a short snap length (capture with -s 0)")
+	add(c.lost.truncated, "packet", "cut by a short snap length (capture with -s 0)")
 	add(c.lost.unsynced, "byte", "passed over to find a packet boundary")
 	add(c.lost.aliases, "message", "on a topic alias that was set before the capture")
 	add(c.lost.otherLinks, "frame", "of an unknown link type")
-	add(c.lost.refusedConns, "packet", "of connections beyond the limit of "+show.Count(maxConnections))
+	add(c.lost.overLimit, "packet", "of connections beyond the limit of "+show.Count(maxConnections))
 
 	gap := model.Gap{Code: model.PacketsLost, Affects: c.facts(), Cause: strings.Join(unread, "; "), Over: true, Ended: c.now}
 	if c.lost.events() == 0 {

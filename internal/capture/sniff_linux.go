@@ -43,8 +43,10 @@ func Sniff(o Options, name string) (*Sniffer, error) {
 	// Protocol 0 receives nothing until the filter is on. SOCK_DGRAM strips any link's header.
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if errors.Is(err, os.ErrPermission) {
-		return nil, errors.New("--sniff needs the right to capture: use sudo, run `setcap cap_net_raw+ep` on mqttaudit, or pipe `sudo tcpdump -U -w - port 1883` into --pcap -")
-	} else if err != nil {
+		return nil, errors.New("--sniff needs the right to capture: use sudo, run `setcap cap_net_raw+ep` on mqttaudit, " +
+			"or pipe `sudo tcpdump -U -w - port 1883` into --pcap -")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot capture: %w", err)
 	}
 	socket := os.NewFile(uintptr(fd), name)
@@ -88,7 +90,9 @@ func (c *Sniffer) Follow(ctx context.Context) {
 func (c *Sniffer) Close() { _ = c.socket.Close() }
 
 func (c *Sniffer) readSocket(ctx context.Context) {
-	socket, fd, d := c.socket, c.fd, newDecoder(layers.LinkTypeRaw)
+	socket := c.socket
+	fd := c.fd
+	d := newDecoder(layers.LinkTypeRaw)
 	context.AfterFunc(ctx, func() { _ = socket.SetReadDeadline(time.Now()) })
 	buf := make([]byte, maxFrame)
 	for counted := time.Now(); ; {

@@ -274,3 +274,33 @@ func TestClockThatJumpsBack(t *testing.T) {
 	require.EqualValues(t, 4000, s.Totals.Messages)
 	require.InDelta(t, 1000, s.Totals.Rate, 1)
 }
+
+func TestOneCaptureGivesOneResult(t *testing.T) {
+	for name, withHoles := range map[string]bool{"held for a boundary": false, "behind lost segments": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRecorder(t)
+			// All publish a topic that none is sent. That narrows the filters of all but its last publisher.
+			for round := range 3 {
+				for port := 1; port <= 4; port++ {
+					if withHoles && round == 1 {
+						r.now = r.now.Add(holdAtMost)
+						r.lose(port, brokerPort, publish("lost", reading))
+					}
+				}
+				for port := 1; port <= 4; port++ {
+					for i, name := range siteTopics()[:12] {
+						r.send(port, brokerPort, publish(name, reading))
+						if i > 0 {
+							r.send(brokerPort, port, publish(name, reading))
+						}
+					}
+				}
+			}
+			want := r.result().Subscriptions
+			require.NotEmpty(t, want)
+			for range 20 {
+				require.Equal(t, want, r.result().Subscriptions)
+			}
+		})
+	}
+}

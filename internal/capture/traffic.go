@@ -11,7 +11,6 @@ import (
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
-	"mqttaudit/rates"
 )
 
 const (
@@ -23,46 +22,6 @@ const (
 	// burstTime is how soon after a SUBSCRIBE a retained message belongs to its snapshot.
 	burstTime = 2 * time.Second
 )
-
-// topicTable is what was published, to compare deliveries with.
-type topicTable struct {
-	ids          map[string]int32
-	topics       []published
-	bytes, pairs int
-	full         bool
-}
-
-type published struct {
-	name        string
-	messages    int
-	first, last time.Time // of a publish, or of a delivery to anyone
-	qos         rates.QoSSet
-	by          *conn // the last publisher
-	refused     bool
-	delivered   bool // to anyone, which shows that the broker accepts it
-}
-
-// delivery is what one connection received on one topic.
-type delivery struct {
-	messages int32
-	qos      byte // the highest
-}
-
-// note returns a topic's index, or -1 if there is no room for it.
-func (t *topicTable) note(name []byte, at time.Time) int32 {
-	id, ok := t.ids[string(name)]
-	if !ok {
-		if len(t.topics) == maxTopics || t.bytes > maxTopicBytes {
-			t.full = true
-			return -1
-		}
-		id, t.bytes = int32(len(t.topics)), t.bytes+len(name)
-		t.topics = append(t.topics, published{name: string(name), first: at})
-		t.ids[t.topics[id].name] = id
-	}
-	t.topics[id].last = at
-	return id
-}
 
 // Publishes implements wire.Handler.
 func (h *half) Publishes(batch []wire.Publish) {
@@ -95,7 +54,8 @@ func (h *half) Publishes(batch []wire.Publish) {
 func (h *half) resolve(p *wire.Publish) {
 	switch {
 	case len(p.Topic) == 0:
-		if p.Topic = h.aliases[p.Alias]; p.Topic == nil {
+		p.Topic = h.aliases[p.Alias]
+		if p.Topic == nil {
 			h.lost.aliases++
 		}
 	case h.aliases == nil:
@@ -118,9 +78,12 @@ func (cn *conn) publish(batch []wire.Publish) {
 		}
 		name := p.Name()
 		cn.notePublisher(name, p.QoS)
-		if id := cn.topics.note(p.Topic, cn.at); id >= 0 {
+		id := cn.topics.note(p.Topic, cn.at)
+		if id >= 0 {
 			t := &cn.topics.topics[id]
-			t.messages, t.qos, t.by = t.messages+1, t.qos|1<<p.QoS, cn
+			t.messages++
+			t.qos |= 1 << p.QoS
+			t.by = cn
 			if cn.Probing && t.delivered && !t.refused {
 				cn.source.Published(name, p.QoS)
 			}
@@ -132,7 +95,8 @@ func (cn *conn) publish(batch []wire.Publish) {
 			}
 		}
 		if !cn.Probing && topic.MatchAny(cn.Branches, name) && !strings.HasPrefix(name, "$SYS/") {
-			if counted = append(counted, p); sparkplug.Is(p.Topic) {
+			counted = append(counted, p)
+			if sparkplug.Is(p.Topic) {
 				cn.Sparkplug.Observe(&p, cn.at)
 			}
 		}
@@ -146,7 +110,8 @@ func (cn *conn) notePublisher(name string, qos byte) {
 	for i := range cn.wire.Publishes {
 		b := &cn.wire.Publishes[i]
 		if first, _, _ := strings.Cut(b.Branch, "/"); b.QoS == int(qos) && first == root {
-			if b.Messages++; !topic.Match(b.Branch, name) {
+			b.Messages++
+			if !topic.Match(b.Branch, name) {
 				b.Branch = strings.Clone(topic.Join(b.Branch, name))
 			}
 			return
@@ -187,7 +152,8 @@ func (cn *conn) deliver(batch []wire.Publish) {
 		if !known && cn.topics.pairs >= maxPairs {
 			cn.topics.full = true
 			continue
-		} else if !known {
+		}
+		if !known {
 			cn.topics.pairs++
 		}
 		cn.delivered[id] = delivery{d.messages + 1, max(d.qos, p.QoS)}

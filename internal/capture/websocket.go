@@ -35,8 +35,15 @@ func parseFrame(b []byte) (f wsFrame, size int) {
 		return f, -1
 	}
 	f.length = int(b[1] & 0x7F)
-	extended := [128]byte{126: 2, 127: 8}[f.length]
-	if size = 2 + int(extended) + 4*int(b[1]>>7); len(b) < size {
+	extended := 0 // bytes of a longer length that follow
+	switch f.length {
+	case 126:
+		extended = 2
+	case 127:
+		extended = 8
+	}
+	size = 2 + extended + 4*int(b[1]>>7)
+	if len(b) < size {
 		return f, 0
 	}
 	switch extended {
@@ -44,7 +51,8 @@ func parseFrame(b []byte) (f wsFrame, size int) {
 		f.length = int(binary.BigEndian.Uint16(b[2:]))
 	case 8:
 		long := binary.BigEndian.Uint64(b[2:])
-		if f.length = int(long); long > 1<<29 {
+		f.length = int(long)
+		if long > 1<<29 {
 			return f, -1
 		}
 	}
@@ -62,7 +70,9 @@ func (d *deframer) feed(data []byte, use func([]byte)) {
 			d.pending = bytes.Clone(d.pending[max(0, len(d.pending)-3):])
 			return
 		}
-		data, d.pending, d.inHeader = rest, nil, false
+		data = rest
+		d.pending = nil
+		d.inHeader = false
 	}
 	out := d.out[:0]
 	for len(data) > 0 {
@@ -73,16 +83,20 @@ func (d *deframer) feed(data []byte, use func([]byte)) {
 			if size == 0 {
 				break
 			}
-			if d.pending = d.pending[:0]; size < 0 {
+			d.pending = d.pending[:0]
+			if size < 0 {
 				break
 			}
-			d.frame, d.done, data = frame, 0, data[size-had:]
+			d.frame = frame
+			d.done = 0
+			data = data[size-had:]
 		}
 		n := min(len(data), d.frame.length-d.done)
 		for i := 0; i < n && d.frame.data; i++ {
 			out = append(out, data[i]^d.frame.mask[(d.done+i)&3])
 		}
-		d.done, data = d.done+n, data[n:]
+		d.done += n
+		data = data[n:]
 	}
 	if cap(out) <= 4096 {
 		d.out = out
@@ -94,7 +108,8 @@ func (d *deframer) feed(data []byte, use func([]byte)) {
 
 // skip passes over missing bytes, and reports whether they lay inside one frame.
 func (d *deframer) skip(n int) bool {
-	if d.done += n; d.done <= d.frame.length {
+	d.done += n
+	if d.done <= d.frame.length {
 		return true
 	}
 	*d = deframer{}
