@@ -12,9 +12,10 @@ import (
 func init() {
 	register(&Rule{
 		ID: "abandoned-session", Rank: 10,
-		Needs:    model.Subscriptions,
-		Title:    "An offline session still draws traffic",
-		What:     "An offline session has a filter that matches live traffic, or a place in a `$share` group. It is a note at first, and a warning once the client is known to have been away for `abandoned`.",
+		Needs: model.Subscriptions,
+		Title: "An offline session still draws traffic",
+		What: "An offline session has a filter that matches live traffic, or a place in a `$share` group. " +
+			"It is a note at first, and a warning once the client is known to have been away for `abandoned`.",
 		Why:      "The broker queues for a client that may never return, and in a group it takes a share of the messages from the live members.",
 		Evidence: "Offline sessions with their filters, from a log, snapshot or admin API, and the traffic.",
 		Fix:      "If the client is gone for good, remove its session, and have sessions expire (Mosquitto: `persistent_client_expiration`).",
@@ -41,18 +42,20 @@ func abandonedSession(p *Pass) {
 			harm = "still holds a place in the share group of " + sub.Filter
 		case sub.Value() > 0:
 			harm = fmt.Sprintf("its %s still matches %s", sub.Filter, sub.Words())
-		case c.Dropping || value(c.Queued) > 0:
+		case c.Dropping || orZero(c.Queued) > 0:
 			harm = "the broker still queues for its " + sub.Filter
 		default:
 			traffic.add(sub)
 			continue
 		}
 		reported[c] = true
-		f := model.Finding{Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub), Message: sub.Client + " is offline, and " + harm}
+		f := p.findingOn(sub, model.Info)
+		f.Message = sub.Client + " is offline, and " + harm
 		if away := p.End.Sub(c.Since); !c.Since.IsZero() {
 			limit := ""
 			if away >= time.Duration(p.Policy.Limits.Abandoned) && !sub.Presumed {
-				f.Severity, limit = model.Warning, fmt.Sprintf(" (limit %s)", p.Policy.Limits.Abandoned)
+				f.Severity = model.Warning
+				limit = fmt.Sprintf(" (limit %s)", p.Policy.Limits.Abandoned)
 			}
 			f.Message = fmt.Sprintf("%s has been offline for %s%s, and %s", sub.Client, show.Duration(away), limit, harm)
 		}

@@ -16,12 +16,14 @@ func init() {
 		ID: "broad-filter", Core: true, Rank: 1,
 		Needs: model.Subscriptions,
 		Title: "A broad filter has no valid approval",
-		What: "A filter is broad if it ends in `#` and has at most one literal level, or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
+		What: "A filter is broad if it ends in `#` and has at most one literal level, " +
+			"or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
 			"It is a warning however young, and an error once its time held adds up to `long_lived`, over any number of sessions. " +
 			"In a capture, so is a TLS connection of unknown filters that receives 70% or more of the bytes that the site publishes.",
 		Why:      "A filter left over from commissioning draws a copy of everything for months, and nobody remembers agreeing to it.",
 		Evidence: "Every subscription. The share of traffic needs a probe or a capture.",
-		Fix:      "Disconnect the client, or narrow its filter to the branches that it uses. If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose.",
+		Fix: "Disconnect the client, or narrow its filter to the branches that it uses. " +
+			"If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose.",
 		Settings: "`limits.long_lived` (24h), `limits.broad_share` (0.5), `limits.broad_topics` (100).",
 		Waiver:   "An entry under `wildcards:` that names an owner and a purpose and has not expired. It covers that filter and narrower ones.",
 		Check:    broadFilter,
@@ -45,7 +47,7 @@ func broadFilter(p *Pass) {
 
 func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model.Finding {
 	// At handover, the young one is the one that will be forgotten.
-	f := model.Finding{Severity: model.Warning, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
+	f := p.findingOn(sub, model.Warning)
 	if sub.TimeHeld(p.End) >= time.Duration(p.Policy.Limits.LongLived) {
 		f.Severity = model.Error
 	}
@@ -57,14 +59,16 @@ func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model
 	}
 	if a := sub.Approval; a != nil {
 		f.Message += "; its approval " + a.Fault
-		f.Fix = fmt.Sprintf("Give the policy's `wildcards:` entry for %s an owner, a purpose and a later expiry, or remove the subscription.", a.Filter)
+		f.Fix = fmt.Sprintf("Give the policy's `wildcards:` entry for %s an owner, a purpose and a later expiry, "+
+			"or remove the subscription.", a.Filter)
 	}
 	return f
 }
 
 // holds says who holds a broad filter, and for how long.
 func (p *Pass) holds(sub *model.Subscription, client *model.Client) string {
-	limit, total := p.Policy.Limits.LongLived, sub.TimeHeld(p.End)
+	limit := p.Policy.Limits.LongLived
+	total := sub.TimeHeld(p.End)
 	switch {
 	case sub.Inferred:
 		text := fmt.Sprintf("%s receives %s (inferred, %s confidence)", sub.Client, sub.Filter, sub.Confidence)
@@ -91,10 +95,7 @@ func broadEncrypted(p *Pass) {
 		if c.Self || !c.Online() || c.Wire == nil || c.Wire.ShareOfSite == nil || *c.Wire.ShareOfSite < wholeSite {
 			continue
 		}
-		if slices.ContainsFunc(p.Subscriptions, func(s model.Subscription) bool { return s.Client == c.Name() }) ||
-			slices.ContainsFunc(p.Policy.Wildcards, func(w policy.WildcardEntry) bool {
-				return policy.MatchID(w.Client, c.Name()) && w.Approval(p.End).Fault == ""
-			}) {
+		if p.hasKnownFilter(c) || p.hasApproval(c) {
 			continue
 		}
 		p.Report(model.Finding{
@@ -103,4 +104,14 @@ func broadEncrypted(p *Pass) {
 				c.Name(), show.Bytes(float64(c.Wire.ReceivedBytes)), show.Percent(*c.Wire.ShareOfSite)),
 		})
 	}
+}
+
+func (p *Pass) hasKnownFilter(c *model.Client) bool {
+	return slices.ContainsFunc(p.Subscriptions, func(s model.Subscription) bool { return s.Client == c.Name() })
+}
+
+func (p *Pass) hasApproval(c *model.Client) bool {
+	return slices.ContainsFunc(p.Policy.Wildcards, func(w policy.WildcardEntry) bool {
+		return policy.MatchID(w.Client, c.Name()) && w.Approval(p.End).Fault == ""
+	})
 }

@@ -11,9 +11,10 @@ import (
 func init() {
 	register(&Rule{
 		ID: "client-id-conflict", Rank: 6,
-		Needs:    model.Connects,
-		Title:    "Two programs share a client ID",
-		What:     "One ID was taken over three times or more, each within a minute of the last. It is an error, or a note if the last time was longer than `long_lived` ago.",
+		Needs: model.Connects,
+		Title: "Two programs share a client ID",
+		What: "One ID was taken over three times or more, each within a minute of the last. " +
+			"It is an error, or a note if the last time was longer than `long_lived` ago.",
 		Why:      "Each connect throws the other program off, so both keep losing messages and subscriptions.",
 		Evidence: "Connects as they happen, from a log, log topics, events or a capture.",
 		Fix:      "Give each program its own client ID; look for a cloned machine or a second instance.",

@@ -26,12 +26,3 @@ func (e examples) String() string {
 	}
 	return show.List(e.first, len(e.first))
 }
-
-func isAre(n int) string {
-	if n == 1 {
-		return " is"
-	}
-	return " are"
-}
-
-const guessedRole = " (its role is guessed from its ID; set it in the policy)"

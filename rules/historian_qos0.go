@@ -14,7 +14,8 @@ func init() {
 		ID: "historian-qos0", Core: true, Rank: 3,
 		Needs: model.Subscriptions,
 		Title: "A historian receives at QoS 0",
-		What: "A historian is granted QoS 0, or topics under its filter are published at QoS 0: a message travels at the lower of the two. Sparkplug B data and `$` topics are exempt. " +
+		What: "A historian is granted QoS 0, or topics under its filter are published at QoS 0: " +
+			"a message travels at the lower of the two. Sparkplug B data and `$` topics are exempt. " +
 			"It is an error, or a warning if the role is only guessed from the client ID.",
 		Why:      "A broker may drop QoS 0 messages for a slow or offline subscriber, and leaves no trace of the missing samples.",
 		Evidence: "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
@@ -27,14 +28,14 @@ func init() {
 
 // feed is the topics under one of the historians' filters, by publishers' QoS.
 type feed struct {
-	lossy, unsampled  examples
+	qos0, unsampled   examples
 	topics, sparkplug int
 }
 
 func historianQoS0(p *Pass) {
 	feeds := p.historianFeeds()
 	matched := map[*model.Client]float64{}
-	var unknownQoS, unsampled, withheld examples
+	var unknownQoS, unsampled examples
 	var traffic trafficUse
 	for sub, c := range p.Held() {
 		if policy.Role(c.Role) == policy.Historian {
@@ -48,20 +49,20 @@ func historianQoS0(p *Pass) {
 		}
 		feed := feeds[topic.Path(sub.Filter)]
 		traffic.add(sub)
-		f := model.Finding{Severity: model.Error, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
-		if feed.lossy.count > 0 {
-			f.Evidence = append(f.Evidence, "published at QoS 0: "+feed.lossy.String())
+		f := p.findingOn(sub, model.Error)
+		if feed.qos0.count > 0 {
+			f.Evidence = append(f.Evidence, "published at QoS 0: "+feed.qos0.String())
 		}
 		switch {
 		case feed.sparkplug > 0 && feed.topics == 0:
 		case sub.QoS != nil && *sub.QoS == 0:
 			f.Message = fmt.Sprintf("%s is granted QoS 0 on %s, so samples can be lost without a trace", sub.Client, sub.Filter)
-			if feed.lossy.count > 0 {
+			if feed.qos0.count > 0 {
 				f.Fix = Find("historian-qos0").Fix + " Set QoS 1 in the publishers of the listed topics too."
 			}
-		case feed.lossy.count > 0:
+		case feed.qos0.count > 0:
 			f.Message = fmt.Sprintf("%s holds %s at QoS %s, but %s of its %s published at QoS 0", sub.Client, sub.Filter,
-				sub.QoSLabel(), show.Count(feed.lossy.count), show.Plural(feed.topics, "topic")+isAre(feed.lossy.count))
+				sub.QoSLabel(), show.Count(feed.qos0.count), show.Plural(feed.topics, "topic")+isAre(feed.qos0.count))
 			f.Fix = "Set QoS 1 in the publishers of these topics: a subscription cannot raise the QoS of a message."
 		case sub.QoS == nil:
 			unknownQoS.add(sub.Client)
@@ -77,21 +78,32 @@ func historianQoS0(p *Pass) {
 		}
 		p.Report(f)
 	}
-	for c := range p.Others() { // an acl_file grants a branch and withholds part of it
-		rate, isHistorian := matched[c]
-		if isHistorian && c.Basis == model.Measured && c.Value() > 1.3*rate+2 && p.Broker.Protocol != "" && traffic.unmeasured.count == 0 {
-			withheld.add(c.Name())
-		}
-	}
-	if withheld.count > 0 {
-		p.Unseen("The broker sent %s more than the auditor saw under its filters: give the auditor's login the right to read all that it may.", withheld)
+	if p.Broker.Protocol != "" && traffic.unmeasured.count == 0 {
+		p.doubtWithheld(matched)
 	}
 	if unknownQoS.count > 0 {
 		p.Unseen("The role or granted QoS of %s is not known. %s", unknownQoS, p.Broker.Advice.Subscriptions)
 	}
 	p.needsTrafficOf(traffic)
 	if unsampled.count > 0 {
-		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, and without --client-id on MQTT 3.1.1.", unsampled)
+		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, "+
+			"and without --client-id on MQTT 3.1.1.", unsampled)
+	}
+}
+
+// doubtWithheld notes historians that were sent more than their filters matched, at these
+// rates. An acl_file can grant the auditor a branch and withhold part of it.
+func (p *Pass) doubtWithheld(matched map[*model.Client]float64) {
+	var withheld examples
+	for c := range p.Others() {
+		rate, isHistorian := matched[c]
+		if isHistorian && c.Basis == model.Measured && c.Value() > 1.3*rate+2 {
+			withheld.add(c.Name())
+		}
+	}
+	if withheld.count > 0 {
+		p.Unseen("The broker sent %s more than the auditor saw under its filters: "+
+			"give the auditor's login the right to read all that it may.", withheld)
 	}
 }
 
@@ -117,8 +129,9 @@ func (p *Pass) historianFeeds() map[string]*feed {
 				f.sparkplug++
 				continue
 			}
-			if f.topics++; t.QoS.Has(0) {
-				f.lossy.add(t.Name)
+			f.topics++
+			if t.QoS.Has(0) {
+				f.qos0.add(t.Name)
 			} else if t.QoS == 0 {
 				f.unsampled.add(t.Name)
 			}

@@ -12,7 +12,8 @@ import (
 // Judge runs every rule. It leaves the Snapshot as it is.
 func Judge(evidence *model.Snapshot, site *policy.Policy) *model.Result {
 	s := *evidence
-	s.Clients, s.Subscriptions = slices.Clone(s.Clients), slices.Clone(s.Subscriptions)
+	s.Clients = slices.Clone(s.Clients)
+	s.Subscriptions = slices.Clone(s.Subscriptions)
 	site.Annotate(&s)
 	common := &shared{holders: holders(&s)}
 	r := &model.Result{Schema: model.Schema, Site: site.Site, Findings: []model.Finding{}}
@@ -22,7 +23,8 @@ func Judge(evidence *model.Snapshot, site *policy.Policy) *model.Result {
 		r.Findings = append(r.Findings, findings...)
 	}
 	groupByClient(r.Findings)
-	r.Register = (&Pass{Snapshot: &s, Policy: site, shared: common}).register()
+	last := &Pass{Snapshot: &s, Policy: site, shared: common}
+	r.Register = last.handoverRegister()
 	r.Snapshot = s
 	r.AllTopics = nil
 	return r.FailingOn(model.Warning)
@@ -45,7 +47,8 @@ func (rule *Rule) judge(p *Pass) (model.Check, []model.Finding) {
 	level, set := p.Policy.Rules[rule.ID]
 	if set && level == model.Off {
 		check.CoreOff = rule.Core
-		check.Status, check.Reason = model.NotChecked, "The policy turns it off."
+		check.Status = model.NotChecked
+		check.Reason = "The policy turns it off."
 		return check, nil
 	}
 	p.Needs(rule.Needs)
@@ -75,7 +78,7 @@ func (p *Pass) conclude(check *model.Check) {
 	switch {
 	case len(p.findings) > 0:
 		check.Status = model.Fail
-	case p.idle || unobserved:
+	case p.notChecked || unobserved:
 		check.Status = model.NotChecked
 	case !check.Complete:
 		check.Status = model.Partial
@@ -84,7 +87,7 @@ func (p *Pass) conclude(check *model.Check) {
 	}
 
 	var reasons []string
-	if !p.idle {
+	if !p.notChecked {
 		for _, v := range lacking {
 			reasons = append(reasons, v.Missing+" "+v.Remedy)
 		}
@@ -97,7 +100,8 @@ func (p *Pass) conclude(check *model.Check) {
 func groupByClient(findings []model.Finding) {
 	slices.SortStableFunc(findings, func(a, b model.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	type placed struct{ group, at int }
-	order, first := make([]placed, len(findings)), map[string]int{}
+	order := make([]placed, len(findings))
+	first := map[string]int{}
 	for i, f := range findings {
 		if _, ok := first[f.Client]; !ok || f.Client == "" {
 			first[f.Client] = i

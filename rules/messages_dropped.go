@@ -13,11 +13,13 @@ func init() {
 		ID: "messages-dropped", Rank: 7,
 		Needs: model.Drops,
 		Title: "The broker drops messages for a client",
-		What: "The broker says that it drops for a client, or the client's queue has grown over three polls in a row to 100 or more. Drops that have stopped are a note. " +
+		What: "The broker says that it drops for a client, or the client's queue has grown over three polls in a row to 100 or more. " +
+			"Drops that have stopped are a note. " +
 			"Drops that the broker only counts are reported without a client, unless the auditor may have caused them.",
 		Why:      "A full queue loses data whatever the QoS, and the client is never told.",
 		Evidence: "The broker's count of dropped messages, on `$SYS` or from its admin API. Its log names the client.",
-		Fix:      "Make the client faster, narrow its filter or split it with `$share`. Raise the queue limit (Mosquitto: `max_queued_messages`) only to ride out bursts.",
+		Fix: "Make the client faster, narrow its filter or split it with `$share`. " +
+			"Raise the queue limit (Mosquitto: `max_queued_messages`) only to ride out bursts.",
 		Settings: "`limits.queued` (100 messages).",
 		Waiver:   "Set the rule's severity under `rules:`.",
 		Check:    messagesDropped,
@@ -28,12 +30,15 @@ func messagesDropped(p *Pass) {
 	named := false
 	for c := range p.Others() {
 		f := model.Finding{Severity: model.Warning, Client: c.Name(), Evidence: describe(c)}
-		queued, dropped := value(c.Queued), value(c.Dropped)
+		queued := orZero(c.Queued)
+		dropped := orZero(c.Dropped)
 		switch {
 		case p.StillDropping(c) && !p.longAgo(c.DroppingSince) || dropped > 0 && queued > 0:
-			f.Message, named = "the broker is dropping messages for "+c.Name(), true
+			f.Message = "the broker is dropping messages for " + c.Name()
+			named = true
 		case dropped > 0 || c.Dropping:
-			f.Severity, f.Message = model.Info, "the broker has dropped messages for "+c.Name()+", but is not known to do so now"
+			f.Severity = model.Info
+			f.Message = "the broker has dropped messages for " + c.Name() + ", but is not known to do so now"
 		case c.QueueRises >= 2 && queued >= int64(p.Policy.Limits.Queued) && !c.Offline():
 			f.Message = "the queue of " + c.Name() + " keeps growing"
 		default:
@@ -50,7 +55,7 @@ func messagesDropped(p *Pass) {
 		ownDrops = ownDrops || c.Self && c.Dropping
 	}
 	switch counted := p.Coverage.Dropped; {
-	case value(counted) == 0 || named:
+	case orZero(counted) == 0 || named:
 	case ownDrops:
 		p.Unseen("The broker dropped %s, perhaps for the auditor. %s", show.Plural(*counted, "message"), p.Broker.Advice.Clients)
 	default:
@@ -66,7 +71,7 @@ func (p *Pass) longAgo(t time.Time) bool {
 	return !t.IsZero() && p.Coverage.Dropped == nil && p.End.Sub(t) > time.Duration(p.Policy.Limits.LongLived)
 }
 
-func value(n *int64) int64 {
+func orZero(n *int64) int64 {
 	if n == nil {
 		return 0
 	}

@@ -12,7 +12,8 @@ func init() {
 		ID: "no-backpressure", Rank: 14,
 		Needs: model.Subscriptions,
 		Title: "A busy collector sets no Receive Maximum",
-		What: "An MQTT 5 client draws `busy_rate` or more at QoS 1 or 2, and left Receive Maximum out. It is a warning if more than 100 messages were seen in flight to it at once. " +
+		What: "An MQTT 5 client draws `busy_rate` or more at QoS 1 or 2, and left Receive Maximum out. " +
+			"It is a warning if more than 100 messages were seen in flight to it at once. " +
 			"Otherwise it is a note, and nothing on Mosquitto and EMQX, whose defaults limit it.",
 		Why:      "With no limit, a backlog piles up in the collector's memory instead of in the broker's queue, where it could be seen.",
 		Evidence: "A capture in which the collector connects.",
@@ -36,8 +37,10 @@ func noBackpressure(p *Pass) {
 	var unseen examples
 	for c := range p.Others() {
 		w := c.Wire
+		isMQTT3 := c.Protocol != "" && c.Protocol != "5"
+		quiet := c.Rate != nil && c.Value() < p.Policy.Limits.BusyRate
 		switch {
-		case !acknowledges[c] || c.Offline() || c.Protocol != "" && c.Protocol != "5" || c.Rate != nil && c.Value() < p.Policy.Limits.BusyRate:
+		case !acknowledges[c] || c.Offline() || isMQTT3 || quiet:
 		case w == nil || w.ReceiveMaximum == nil:
 			if !p.Broker.LimitsInFlight {
 				unseen.add(c.Name())
@@ -45,7 +48,8 @@ func noBackpressure(p *Pass) {
 		case *w.ReceiveMaximum == 0 && (w.MaxUnacked > manyInFlight || !p.Broker.LimitsInFlight):
 			f := model.Finding{
 				Severity: model.Info, Client: c.Name(), Evidence: describe(c),
-				Message: fmt.Sprintf("%s draws %s with no Receive Maximum, and had up to %s in flight", c.Name(), c.Words(), show.Plural(w.MaxUnacked, "message")),
+				Message: fmt.Sprintf("%s draws %s with no Receive Maximum, and had up to %s in flight",
+					c.Name(), c.Words(), show.Plural(w.MaxUnacked, "message")),
 			}
 			if w.MaxUnacked > manyInFlight {
 				f.Severity = model.Warning

@@ -13,9 +13,10 @@ import (
 func init() {
 	register(&Rule{
 		ID: "outdraws-historian", Rank: 4,
-		Needs:    model.Subscriptions,
-		Title:    "A client draws more than the historian",
-		What:     "A dashboard, HMI, engineering or unknown client draws more messages than the busiest historian. A `$share` group counts as one. It is a warning, or a note if the client's heaviest filter is approved.",
+		Needs: model.Subscriptions,
+		Title: "A client draws more than the historian",
+		What: "A dashboard, HMI, engineering or unknown client draws more messages than the busiest historian. " +
+			"A `$share` group counts as one. It is a warning, or a note if the client's heaviest filter is approved.",
 		Why:      "The historian should be the heaviest consumer. One that draws more almost always has too broad a filter.",
 		Evidence: "Every subscription, a historian, and the traffic of its branches.",
 		Fix:      "Narrow the client's filter to what it shows, or publish a summary tree for it.",
@@ -43,7 +44,8 @@ func (c *consumer) name() string {
 
 // consumers adds up the connected clients' subscriptions, the heaviest first.
 func (p *Pass) consumers() (list []*consumer) {
-	byClient, byGroup := map[*model.Client]*consumer{}, map[string]*consumer{}
+	byClient := map[*model.Client]*consumer{}
+	byGroup := map[string]*consumer{}
 	for sub, client := range p.Held() {
 		if client.Offline() || topic.IsSystem(topic.Path(sub.Filter)) {
 			continue
@@ -61,11 +63,13 @@ func (p *Pass) consumers() (list []*consumer) {
 		if group != "" {
 			byGroup[sub.Filter] = c
 		}
-		c.rate, c.partial = c.rate+sub.Value(), c.partial || !sub.Exhaustive()
+		c.rate += sub.Value()
+		c.partial = c.partial || !sub.Exhaustive()
 	}
 	for _, c := range list { // counted deliveries serve where the traffic was not measured
 		if c.partial && c.members == 1 && c.client.Basis == model.Measured {
-			c.rate, c.partial = c.client.Value(), false
+			c.rate = c.client.Value()
+			c.partial = false
 		}
 	}
 	return list
@@ -97,20 +101,12 @@ func outdrawsHistorian(p *Pass) {
 	for _, c := range consumers {
 		role := policy.Role(c.client.Role)
 		unknown := role == "" && p.Policy.Entry(c.client.Name()) == nil
-		if !unknown && role != policy.Dashboard && role != policy.HMI && role != policy.Engineering || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
+		shouldDrawLess := unknown || role == policy.Dashboard || role == policy.HMI || role == policy.Engineering
+		if !shouldDrawLess || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
 			continue
 		}
-		p.Report(model.Finding{
-			Severity: warnUnlessApproved(c.heaviest), Client: c.client.Name(), Filter: c.heaviest.Filter, Evidence: p.evidence(c.heaviest),
-			Message: fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate)),
-		})
+		f := p.findingOn(c.heaviest, warnUnlessApproved(c.heaviest))
+		f.Message = fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate))
+		p.Report(f)
 	}
-}
-
-// warnUnlessApproved keeps a waived finding visible, as a note.
-func warnUnlessApproved(sub *model.Subscription) model.Severity {
-	if sub.Approved() {
-		return model.Info
-	}
-	return model.Warning
 }

@@ -11,9 +11,10 @@ import (
 func init() {
 	register(&Rule{
 		ID: "overlapping-filters", Rank: 13,
-		Needs:    model.Subscriptions,
-		Title:    "A client's filters overlap",
-		What:     "One client holds a filter that another of its filters covers, or two that both match a live topic. It is a warning for a historian with live traffic in the overlap, and otherwise, or if approved, a note. A client gets one finding.",
+		Needs: model.Subscriptions,
+		Title: "A client's filters overlap",
+		What: "One client holds a filter that another of its filters covers, or two that both match a live topic. " +
+			"It is a warning for a historian with live traffic in the overlap, and otherwise, or if approved, a note. A client gets one finding.",
 		Why:      "Brokers may deliver one copy for each filter, at different QoS, so the client stores or handles messages twice.",
 		Evidence: "Every subscription; for filters that only partly overlap, their traffic too.",
 		Fix:      "Keep one of the filters, or make them disjoint.",
@@ -26,6 +27,19 @@ func init() {
 // maxPairwise bounds the work of comparing one client's wildcards with each other.
 const maxPairwise = 200
 
+// overlap is two filters of one client that could match the same topic.
+type overlap struct {
+	a, b *model.Subscription
+	live bool // some topic matches both
+}
+
+// nested reports whether one of the filters covers the other.
+func (o *overlap) nested() bool {
+	a := topic.Path(o.a.Filter)
+	b := topic.Path(o.b.Filter)
+	return topic.Covers(a, b) || topic.Covers(b, a)
+}
+
 func overlappingFilters(p *Pass) {
 	byClient := map[*model.Client][]*model.Subscription{}
 	var clients []*model.Client
@@ -33,13 +47,10 @@ func overlappingFilters(p *Pass) {
 		if sub.Inferred {
 			continue
 		}
-		if byClient[c] = append(byClient[c], sub); len(byClient[c]) == 2 {
+		byClient[c] = append(byClient[c], sub)
+		if len(byClient[c]) == 2 {
 			clients = append(clients, c)
 		}
-	}
-	type overlap struct {
-		a, b *model.Subscription
-		live bool // some topic matches both
 	}
 	var index topic.Index[*overlap]
 	found := map[*model.Client][]*overlap{}
@@ -62,33 +73,40 @@ func overlappingFilters(p *Pass) {
 	}
 	var traffic trafficUse
 	for _, c := range clients {
-		var all examples
-		var first *overlap
-		for _, o := range found[c] {
-			if a, b := topic.Path(o.a.Filter), topic.Path(o.b.Filter); o.live || topic.Covers(a, b) || topic.Covers(b, a) {
-				if all.add(o.a.Filter + " with " + o.b.Filter); first == nil || o.live && !first.live {
-					first = o
-				}
-			} else if o.b.Exhaustive() {
-				traffic.add(o.b)
-			} else {
-				traffic.add(o.a)
-			}
-		}
-		if first == nil {
-			continue
-		}
-		f := model.Finding{
-			Severity: model.Info, Client: c.Name(), Filter: first.a.Filter, Evidence: []string{"overlapping: " + all.String()},
-			Message: fmt.Sprintf("%s holds %s and %s, which match the same topics, so it may get messages twice", c.Name(), first.a.Filter, first.b.Filter),
-		}
-		// A Sparkplug host must hold its STATE topic beside the namespace.
-		if first.live && policy.Role(c.Role) == policy.Historian && !topic.IsSparkplug(topic.Path(first.a.Filter)) {
-			f.Severity = warnUnlessApproved(first.a)
-		}
-		p.Report(f)
+		p.reportOverlaps(c, found[c], &traffic)
 	}
 	p.needsTrafficOf(traffic)
+}
+
+// reportOverlaps gives a client one finding, and adds to traffic the filters that only traffic could judge.
+func (p *Pass) reportOverlaps(c *model.Client, overlaps []*overlap, traffic *trafficUse) {
+	var all examples
+	var first *overlap
+	for _, o := range overlaps {
+		switch {
+		case o.live || o.nested():
+			all.add(o.a.Filter + " with " + o.b.Filter)
+			if first == nil || o.live && !first.live {
+				first = o
+			}
+		case o.b.Exhaustive():
+			traffic.add(o.b)
+		default:
+			traffic.add(o.a)
+		}
+	}
+	if first == nil {
+		return
+	}
+	f := model.Finding{
+		Severity: model.Info, Client: c.Name(), Filter: first.a.Filter, Evidence: []string{"overlapping: " + all.String()},
+		Message: fmt.Sprintf("%s holds %s and %s, which match the same topics, so it may get messages twice", c.Name(), first.a.Filter, first.b.Filter),
+	}
+	// A Sparkplug host must hold its STATE topic beside the namespace.
+	if first.live && policy.Role(c.Role) == policy.Historian && !topic.IsSparkplug(topic.Path(first.a.Filter)) {
+		f.Severity = warnUnlessApproved(first.a)
+	}
+	p.Report(f)
 }
 
 // pairs calls f with each two subscriptions that overlap, and the path that both match.
@@ -106,8 +124,10 @@ func pairs(subs []*model.Subscription, f func(a, b *model.Subscription, both str
 		}
 		wild = append(wild, sub)
 	}
-	for i := 0; i < len(wild) && len(wild) < len(subs); i++ {
-		index.Add(topic.Path(wild[i].Filter), wild[i])
+	if len(wild) < len(subs) { // else no exact filter will be looked up
+		for _, sub := range wild {
+			index.Add(topic.Path(sub.Filter), sub)
+		}
 	}
 	for _, sub := range subs {
 		if path := topic.Path(sub.Filter); !topic.HasWildcard(path) {

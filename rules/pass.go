@@ -20,8 +20,8 @@ type Pass struct {
 	needs    model.Facts
 	// doubts is what the check itself found that it could not judge, in sentences.
 	doubts []string
-	// idle is set if there was nothing for it to do.
-	idle       bool
+	// notChecked is set if there was nothing for it to do.
+	notChecked bool
 	readTopics bool
 }
 
@@ -44,7 +44,7 @@ func (p *Pass) Unseen(format string, args ...any) {
 
 // NotChecked says why the check did nothing. Nothing passes for want of something to check.
 func (p *Pass) NotChecked(format string, args ...any) {
-	p.idle = true
+	p.notChecked = true
 	p.doubts = []string{fmt.Sprintf(format, args...)}
 }
 
@@ -93,13 +93,13 @@ func matching[T any](p *Pass, index *topic.Index[T]) iter.Seq2[rates.Topic, []T]
 
 // trafficUse collects the filters whose traffic a check goes by.
 type trafficUse struct {
-	any        bool
-	unmeasured examples
+	someMeasured bool
+	unmeasured   examples
 }
 
 func (u *trafficUse) add(sub *model.Subscription) {
 	if sub.Exhaustive() {
-		u.any = true
+		u.someMeasured = true
 	} else {
 		u.unmeasured.add(sub.Filter)
 	}
@@ -107,7 +107,7 @@ func (u *trafficUse) add(sub *model.Subscription) {
 
 // needsTrafficOf makes the check partial unless the traffic of those filters is known in full.
 func (p *Pass) needsTrafficOf(u trafficUse) {
-	if u.any {
+	if u.someMeasured {
 		p.Needs(model.Traffic)
 	}
 	if u.unmeasured.count > 0 {

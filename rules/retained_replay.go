@@ -13,11 +13,13 @@ func init() {
 		ID: "retained-replay", Rank: 11,
 		Needs: model.Clients,
 		Title: "A collector pulls the retained snapshot on every reconnect",
-		What: "A client was sent retained messages on subscribing, on two connections or more. HMIs, dashboards, engineering tools and gateways are exempt, as they need the last values. " +
+		What: "A client was sent retained messages on subscribing, on two connections or more. " +
+			"HMIs, dashboards, engineering tools and gateways are exempt, as they need the last values. " +
 			"It is a warning for a historian or alarm service, and otherwise a note.",
 		Why:      "Each reconnect brings a burst of old values, which a collector stores or raises again as if they were new.",
 		Evidence: "The collector's deliveries, from a capture or a log that has every message.",
-		Fix:      "Subscribe with Retain Handling 2, or 1 with a persistent session (MQTT 5). On 3.1.1, keep the session and do not subscribe again when it is resumed.",
+		Fix: "Subscribe with Retain Handling 2, or 1 with a persistent session (MQTT 5). " +
+			"On 3.1.1, keep the session and do not subscribe again when it is resumed.",
 		Settings: "`limits.replayed_messages` (3): the least that a snapshot must have.",
 		Waiver:   "Set the rule's severity under `rules:`.",
 		Check:    retainedReplay,

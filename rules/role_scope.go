@@ -14,9 +14,12 @@ func init() {
 		ID: "role-scope", Rank: 8,
 		Needs: model.Subscriptions,
 		Title: "A filter draws what its role should not",
-		What: "A wildcard brings commands, config or debug output into a historian; telemetry, status or debug output into an alarm service; or telemetry at a high rate into a dashboard. " +
-			"Branches that the filter itself names are taken to be meant, except for the dashboard. It is a warning, or a note if the filter is approved or the role only guessed.",
-		Why:      "A historian stores commands by accident, an alarm service takes chatter for alarms, and a dashboard chokes on raw data when it needed totals.",
+		What: "A wildcard brings commands, config or debug output into a historian; telemetry, " +
+			"status or debug output into an alarm service; or telemetry at a high rate into a dashboard. " +
+			"Branches that the filter itself names are taken to be meant, except for the dashboard. " +
+			"It is a warning, or a note if the filter is approved or the role only guessed.",
+		Why: "A historian stores commands by accident, an alarm service takes chatter for alarms, " +
+			"and a dashboard chokes on raw data when it needed totals.",
 		Evidence: "Every subscription, the clients' roles, and the traffic of their filters.",
 		Fix:      "Subscribe to the branches that the role needs; `mqttaudit size URL FILTER` proposes filters. For a dashboard, aggregate upstream.",
 		Settings: "`categories` (the words for each kind of branch), `limits.dashboard_rate` (50 messages a second).",
@@ -25,7 +28,7 @@ func init() {
 	})
 }
 
-// scope is what a role should not draw.
+// scopes is what a role should not draw.
 var scopes = map[policy.Role]struct {
 	unwanted, unless policy.Category
 	words            string
@@ -83,12 +86,13 @@ func roleScope(p *Pass) {
 		if s == nil || s.count == 0 || s.role == policy.Dashboard && s.rate < p.Policy.Limits.DashboardRate {
 			continue
 		}
-		f := model.Finding{
-			Severity: warnUnlessApproved(sub), Client: sub.Client, Filter: sub.Filter, Evidence: append(p.evidence(sub), "such as "+s.String()),
-			Message: fmt.Sprintf("%s brings %s into %s (role %s): %s, %s", sub.Filter, scopes[s.role].words, sub.Client, s.role, show.Plural(s.count, "topic"), show.Rate(s.rate)),
-		}
+		f := p.findingOn(sub, warnUnlessApproved(sub))
+		f.Evidence = append(f.Evidence, "such as "+s.String())
+		f.Message = fmt.Sprintf("%s brings %s into %s (role %s): %s, %s",
+			sub.Filter, scopes[s.role].words, sub.Client, s.role, show.Plural(s.count, "topic"), show.Rate(s.rate))
 		if c.RoleGuessed {
-			f.Severity, f.Message = model.Info, f.Message+guessedRole
+			f.Severity = model.Info
+			f.Message += guessedRole
 		}
 		p.Report(f)
 	}

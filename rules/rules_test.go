@@ -171,3 +171,22 @@ wildcards: [{client: "historian-*", filter: "site/#", owner: OT, purpose: Record
 		Judge(s, site)
 	}
 }
+
+func TestOneSnapshotGivesOneResult(t *testing.T) {
+	sc := scene{Subs: []string{"a Site/+/temp 0 1h", "b /hall/# 0 1h", "c hall/+/tmep 0 1h"}}
+	for _, root := range []string{"site", "hall", "yard", "roof", "dock"} {
+		sc.Traffic = append(sc.Traffic, root+"/{9}/temp 1 0", root+"/x/deep/temp 1 0")
+	}
+	site, err := policy.Parse([]byte("{}"), IDs())
+	require.NoError(t, err)
+	findings := func() []model.Finding {
+		s, err := sc.snapshot()
+		require.NoError(t, err)
+		return Judge(s, site).Findings
+	}
+	want := findings()
+	require.Contains(t, fmt.Sprint(want), "another depth")
+	for range 20 {
+		require.Equal(t, want, findings())
+	}
+}

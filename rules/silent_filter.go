@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -16,7 +15,8 @@ func init() {
 		ID: "silent-filter", Rank: 6,
 		Needs: model.Subscriptions | model.Traffic,
 		Title: "A filter matches nothing, while a near miss is live",
-		What: "A granted filter matched no message, and a correction of it would have. It is a warning if they differ only in form, such as case, slashes or another system's wildcards. " +
+		What: "A granted filter matched no message, and a correction of it would have. " +
+			"It is a warning if they differ only in form, such as case, slashes or another system's wildcards. " +
 			"A misspelt filter, or a wildcard with a + too few or too many, is a note. A filter that is merely quiet is no finding.",
 		Why:      "The broker grants any valid filter, so a typing error shows only as data that never comes.",
 		Evidence: "Every subscription, and the traffic around it.",
@@ -32,17 +32,19 @@ const maxAlignments = 250_000
 
 func silentFilter(p *Pass) {
 	// One pass finds the faults of form in any number of filters.
-	var loose topic.Index[string]
+	var nearForms topic.Index[string]
 	var quiet []string
 	near := map[string][]string{} // for each silent path, some topics that it nearly matches
 	for sub := range p.Held() {
 		path := topic.Path(sub.Filter)
-		if _, seen := near[path]; seen || sub.Inferred || sub.Load != nil && sub.Load.Messages > 0 || topic.IsSystem(path) {
+		_, seen := near[path]
+		hasTraffic := sub.Load != nil && sub.Load.Messages > 0
+		if seen || sub.Inferred || hasTraffic || topic.IsSystem(path) {
 			continue
 		}
 		near[path] = nil
 		for _, form := range suggest.Loosen(path) {
-			loose.Add(form, path)
+			nearForms.Add(form, path)
 		}
 		if sub.Exhaustive() {
 			quiet = append(quiet, path)
@@ -52,10 +54,10 @@ func silentFilter(p *Pass) {
 		return
 	}
 	var matched []string
-	words := vocabulary{seen: map[string]bool{}, slips: map[string]bool{}}
+	words := vocabulary{seen: map[string]bool{}, misspelt: map[string]bool{}}
 	for t := range p.Traffic() {
 		words.add(t.Name)
-		for _, path := range loose.Match(matched[:0], suggest.Fold(t.Name)) {
+		for _, path := range nearForms.Match(matched[:0], suggest.Fold(t.Name)) {
 			if len(near[path]) < 3 {
 				near[path] = append(near[path], t.Name)
 			}
@@ -70,53 +72,14 @@ func silentFilter(p *Pass) {
 			corrections[path] = &found[0]
 		}
 	}
-	p.alignInFull(slices.DeleteFunc(quiet, func(path string) bool { return corrections[path] != nil || !words.worthAligning(path) }), corrections)
+	quiet = slices.DeleteFunc(quiet, func(path string) bool { return corrections[path] != nil || !words.worthAligning(path) })
+	p.alignInFull(quiet, corrections)
 
 	for sub := range p.Held() {
 		if c := corrections[topic.Path(sub.Filter)]; c != nil {
 			p.Report(p.nearMiss(sub, c))
 		}
 	}
-}
-
-// vocabulary is the levels of the live topics, without their numbers. Most quiet
-// filters have a word that nothing is like, and it rules those out cheaply.
-type vocabulary struct {
-	seen  map[string]bool
-	slips map[string]bool // whether a word that was not seen is like one that was
-}
-
-const maxWords = 2000
-
-func stem(level string) string { return strings.TrimRight(level, "0123456789") }
-
-func (v vocabulary) add(name string) {
-	for level := range strings.SplitSeq(name, "/") {
-		if len(v.seen) < maxWords && !v.seen[stem(level)] {
-			v.seen[stem(level)] = true
-		}
-	}
-}
-
-// worthAligning holds for a wildcard whose words are all live, and for any filter with one misspelt word.
-func (v vocabulary) worthAligning(path string) bool {
-	var unseen []string
-	for level := range strings.SplitSeq(path, "/") {
-		if !topic.HasWildcard(level) && !v.seen[stem(level)] {
-			unseen = append(unseen, stem(level))
-		}
-	}
-	if len(v.seen) == maxWords || len(unseen) != 1 {
-		return topic.HasWildcard(path) && (len(unseen) == 0 || len(v.seen) == maxWords)
-	}
-	slip, known := v.slips[unseen[0]]
-	if !known && len(v.slips) < maxWords/10 {
-		for word := range v.seen {
-			slip = slip || suggest.Misspelt(unseen[0], word)
-		}
-		v.slips[unseen[0]] = slip
-	}
-	return slip
 }
 
 func (p *Pass) alignInFull(paths []string, corrections map[string]*suggest.Correction) {
@@ -129,7 +92,8 @@ func (p *Pass) alignInFull(paths []string, corrections map[string]*suggest.Corre
 	}
 	for i, path := range paths {
 		if (i+1)*max(p.Totals.Topics, 100) > maxAlignments {
-			p.Unseen("%s only checked for faults of form; `mqttaudit why` compares one in full.", show.Plural(len(paths)-i, "quiet filter")+isAre(len(paths)-i))
+			p.Unseen("%s only checked for faults of form; `mqttaudit why` compares one in full.",
+				show.Plural(len(paths)-i, "quiet filter")+isAre(len(paths)-i))
 			return
 		}
 		// Traffic below a quiet filter, or under a prefix, is as a rule another kind of message.
@@ -144,8 +108,9 @@ func (p *Pass) nearMiss(sub *model.Subscription, c *suggest.Correction) model.Fi
 	corrected := sub.Filter[:len(sub.Filter)-len(topic.Path(sub.Filter))] + c.Path
 	f := model.Finding{
 		Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: []string{"live: " + c.Topic},
-		Message: fmt.Sprintf("%s holds %s, which matched nothing in %s s, while %s would have", sub.Client, sub.Filter, show.Number(p.Totals.Seconds), corrected),
-		Fix:     fmt.Sprintf("Subscribe to %s, unless it is the publisher that is wrong.", show.Shell(corrected)),
+		Message: fmt.Sprintf("%s holds %s, which matched nothing in %s s, while %s would have",
+			sub.Client, sub.Filter, show.Number(p.Totals.Seconds), corrected),
+		Fix: fmt.Sprintf("Subscribe to %s, unless it is the publisher that is wrong.", show.Shell(corrected)),
 	}
 	for _, step := range c.Faults() {
 		f.Evidence = append(f.Evidence, suggest.Explain(step))

@@ -11,12 +11,15 @@ import (
 func init() {
 	register(&Rule{
 		ID: "sparkplug-gap", Rank: 9,
-		Needs:    model.Traffic,
-		Title:    "A Sparkplug node's sequence numbers skip",
-		What:     "An edge node's `seq` skipped numbers that did not come later, while all of its messages were in view. The count is a lower bound, and is of the auditor's own path. It is a warning.",
-		Why:      "Sparkplug data must go at QoS 0, so a gap in `seq` is the only sign of loss. Constant gaps suggest two publishers with one group and node ID.",
+		Needs: model.Traffic,
+		Title: "A Sparkplug node's sequence numbers skip",
+		What: "An edge node's `seq` skipped numbers that did not come later, while all of its messages were in view. " +
+			"The count is a lower bound, and is of the auditor's own path. It is a warning.",
+		Why: "Sparkplug data must go at QoS 0, so a gap in `seq` is the only sign of loss. " +
+			"Constant gaps suggest two publishers with one group and node ID.",
 		Evidence: "Branches that cover all of the node's message types and devices, and an unbroken connection.",
-		Fix: "First make sure that the auditor's login may read every message type of the node. Then check the node's link and the broker's load, and that no second node has the same IDs. " +
+		Fix: "First make sure that the auditor's login may read every message type of the node. " +
+			"Then check the node's link and the broker's load, and that no second node has the same IDs. " +
 			"Keep QoS 0 and clean sessions, as the specification demands; the host application asks for a rebirth.",
 		Settings: "`limits.reorder` (2s): how late a message may come.",
 		Waiver:   "Set the rule's severity under `rules:`.",

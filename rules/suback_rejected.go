@@ -16,10 +16,13 @@ func init() {
 		ID: "suback-rejected", Core: true, Rank: 2,
 		Needs: model.Refusals,
 		Title: "A subscription was refused",
-		What: "The broker refused a filter, to the auditor or to another client. The refusal is swallowed, and an error, if the client stayed connected and was never granted that filter afterwards. " +
-			"It is a note if the filter was granted later, if the client left longer than `long_lived` ago, or if it is the auditor's own `$SYS/#`; otherwise a warning.",
-		Why:      "Many libraries report success whatever the SUBACK says, so the client waits for ever and the publisher gets the blame.",
-		Evidence: "The auditor's own SUBACK codes are always known. Other clients' need a capture of their connects, or a log or event that records refusals.",
+		What: "The broker refused a filter, to the auditor or to another client. " +
+			"The refusal is swallowed, and an error, if the client stayed connected and was never granted that filter afterwards. " +
+			"It is a note if the filter was granted later, if the client left longer than `long_lived` ago, " +
+			"or if it is the auditor's own `$SYS/#`; otherwise a warning.",
+		Why: "Many libraries report success whatever the SUBACK says, so the client waits for ever and the publisher gets the blame.",
+		Evidence: "The auditor's own SUBACK codes are always known. " +
+			"Other clients' need a capture of their connects, or a log or event that records refusals.",
 		Fix:      "Grant the filter in the broker's access rules, or change the filter. Make the client check its SUBACK codes.",
 		Settings: "`limits.long_lived` (24h).",
 		Waiver:   "Set the rule's severity under `rules:`.",
@@ -57,11 +60,14 @@ func subackRejected(p *Pass) {
 				f.Severity = model.Info
 			}
 		case r.Granted:
-			f.Severity, f.Message = model.Info, f.Message+", and granted it later"
+			f.Severity = model.Info
+			f.Message += ", and granted it later"
 		case (c == nil || !c.Online()) && !r.At.IsZero() && p.End.Sub(r.At) > time.Duration(p.Policy.Limits.LongLived):
-			f.Severity, f.Message = model.Info, fmt.Sprintf("%s, %s ago, and has left", f.Message, show.Duration(p.End.Sub(r.At)))
+			f.Severity = model.Info
+			f.Message += fmt.Sprintf(", %s ago, and has left", show.Duration(p.End.Sub(r.At)))
 		case r.Stayed:
-			f.Severity, f.Message = model.Error, f.Message+" and carried on without it: the refusal was swallowed"
+			f.Severity = model.Error
+			f.Message += " and carried on without it: the refusal was swallowed"
 		}
 		p.Report(f)
 	}

@@ -1,10 +1,8 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -21,7 +19,8 @@ func init() {
 		ID: "topic-shape", Rank: 20,
 		Needs: model.Traffic,
 		Title: "Topic names work against wildcards",
-		What: "Topics have empty levels, stray spaces or invisible characters, twins that differ only in case, an odd depth among their like, commands below a telemetry branch, " +
+		What: "Topics have empty levels, stray spaces or invisible characters, twins that differ only in case, " +
+			"an odd depth among their like, commands below a telemetry branch, " +
 			"or names of 40 bytes or more that are longer than their payloads. Each pattern is one note, however many topics have it.",
 		Why:      "Such topics fall out of filters that look right, make ACLs hard to review, or cost more to address than to carry.",
 		Evidence: "Traffic.",
@@ -35,14 +34,15 @@ func init() {
 // maxShapes bounds the tables for twins and depths.
 const maxShapes = 100_000
 
-// likeTopics is those with the same first and last level, by their depth.
-type likeTopics map[[2]string]map[int]*examples
-
 type shapes struct {
-	empty, stray, mixed, dear, twins examples
-	dearRate                         float64
-	capitals                         map[string]string // branches that have a capital, by their lower case
-	depths                           likeTopics
+	empty         examples // with an empty level
+	stray         examples // with a stray space or an invisible character
+	mixed         examples // commands below telemetry
+	twins         examples
+	longNames     examples // longer than their payloads
+	longNamesRate float64
+	capitals      map[string]string // branches that have a capital, by their lower case
+	depths        likeTopics
 }
 
 func topicShape(p *Pass) {
@@ -55,13 +55,13 @@ func topicShape(p *Pass) {
 		s.add(t, p.Policy)
 	}
 	s.findTwins(p)
-	if s.dearRate < 1 {
-		s.dear = examples{}
+	if s.longNamesRate < 1 {
+		s.longNames = examples{}
 	}
 	if len(s.capitals) == maxShapes || len(s.depths) == maxShapes {
 		p.Unseen("There are too many different names to compare them all for twins and depth: narrow the branches with -t.")
 	}
-	for _, pattern := range []struct {
+	patterns := []struct {
 		examples
 		has, fix string
 	}{
@@ -70,8 +70,9 @@ func topicShape(p *Pass) {
 		{s.twins, "a twin that differs only in case", "Settle on one spelling: topics are case-sensitive, so a filter gets only one of the twins."},
 		{s.depths.odd(), "another depth than most of their kind, and so miss the + filters that those match", "Put every device at the same depth."},
 		{s.mixed, "a command level below a telemetry branch", "Give commands a branch beside telemetry, so that filters and ACLs can tell them apart."},
-		{s.dear, "a name that is longer than the payload", "Shorten the names, use MQTT 5 topic aliases, or send several values in one message."},
-	} {
+		{s.longNames, "a name that is longer than the payload", "Shorten the names, use MQTT 5 topic aliases, or send several values in one message."},
+	}
+	for _, pattern := range patterns {
 		if pattern.count > 0 {
 			p.Report(model.Finding{
 				Severity: model.Info, Fix: pattern.fix, Evidence: []string{"such as " + pattern.String()},
@@ -83,11 +84,15 @@ func topicShape(p *Pass) {
 
 func (s *shapes) add(t rates.Topic, site *policy.Policy) {
 	name := t.Name
-	depth, unusual, capital, empty := 1, false, -1, name == "" || name[0] == '/'
+	depth := 1
+	unusual := false
+	capital := -1
+	empty := name == "" || name[0] == '/'
 	for i := range len(name) {
 		switch c := name[i]; {
 		case c == '/':
-			depth, empty = depth+1, empty || i+1 == len(name) || name[i+1] == '/'
+			depth++
+			empty = empty || i+1 == len(name) || name[i+1] == '/'
 		case c >= 'a' && c < utf8.RuneSelf-1:
 		case c <= ' ' || c >= utf8.RuneSelf-1:
 			unusual = true
@@ -108,8 +113,8 @@ func (s *shapes) add(t rates.Topic, site *policy.Policy) {
 		s.mixed.add(name)
 	}
 	if len(name) >= site.Limits.LongTopic && uint64(len(name))*t.Messages > t.PayloadBytes {
-		s.dear.add(name)
-		s.dearRate += t.Rate
+		s.longNames.add(name)
+		s.longNamesRate += t.Rate
 	}
 	if capital >= 0 || unusual {
 		s.noteCapitals(name)
@@ -129,11 +134,12 @@ func hasStray(name string) bool {
 }
 
 // branchEnds yields where each of a topic's branches ends, and whether its last level has a capital.
-func branchEnds(name string) func(yield func(end int, capital bool) bool) {
+func branchEnds(name string) iter.Seq2[int, bool] {
 	return func(yield func(int, bool) bool) {
 		end := -1
 		for level := range strings.SplitSeq(name, "/") {
-			if end += 1 + len(level); !yield(end, strings.ContainsFunc(level, unicode.IsUpper)) {
+			end += 1 + len(level)
+			if !yield(end, strings.ContainsFunc(level, unicode.IsUpper)) {
 				return
 			}
 		}
@@ -157,7 +163,10 @@ func (s *shapes) findTwins(p *Pass) {
 	}
 	for t := range p.Traffic() {
 		lower := strings.ToLower(t.Name)
-		for end := 0; end <= len(lower) && len(lower) == len(t.Name); end++ {
+		if len(lower) != len(t.Name) {
+			continue
+		}
+		for end := 0; end <= len(lower); end++ {
 			if end < len(lower) && lower[end] != '/' {
 				continue
 			}
@@ -167,37 +176,4 @@ func (s *shapes) findTwins(p *Pass) {
 			}
 		}
 	}
-}
-
-func (l likeTopics) add(name string, depth int) {
-	kind := [2]string{name[:strings.IndexByte(name, '/')], name[strings.LastIndexByte(name, '/'):]}
-	byDepth := l[kind]
-	if byDepth == nil {
-		if len(l) == maxShapes {
-			return
-		}
-		byDepth = map[int]*examples{}
-		l[kind] = byDepth
-	}
-	if byDepth[depth] == nil {
-		byDepth[depth] = new(examples)
-	}
-	byDepth[depth].add(name)
-}
-
-// odd finds the topics that are a level off, and outnumbered three to one.
-func (l likeTopics) odd() (odd examples) {
-	for byDepth := range maps.Values(l) {
-		for depth, few := range byDepth {
-			for _, usual := range []*examples{byDepth[depth-1], byDepth[depth+1]} {
-				if usual != nil && usual.count >= 3*few.count {
-					odd.count, odd.first = odd.count+few.count, append(odd.first, few.first...)
-					break
-				}
-			}
-		}
-	}
-	slices.SortFunc(odd.first, cmp.Compare)
-	odd.first = odd.first[:min(len(odd.first), 3)]
-	return odd
 }

@@ -16,7 +16,8 @@ func init() {
 		What:     "A connected client, or a stored session, matches no `clients` entry. With no list, the rule is not checked. It is a warning.",
 		Why:      "A client that nobody can name has no owner to ask, and may have nothing to do on this broker.",
 		Evidence: "Every client's ID, and a `clients` list; `mqttaudit init` starts one.",
-		Fix:      "Find out whose it is from its address and user. Then list it under `clients:` in the policy, or disconnect it. Withdraw its login only if no listed client uses it.",
+		Fix: "Find out whose it is from its address and user. Then list it under `clients:` in the policy, or disconnect it. " +
+			"Withdraw its login only if no listed client uses it.",
 		Settings: "`clients`.",
 		Waiver:   "An entry under `clients:`; `*` in its `id` matches any run of characters.",
 		Check:    unknownClient,
@@ -75,9 +76,11 @@ func listedLogins(p *Pass) loginUsers {
 func (users loginUsers) advice(login string) string {
 	switch {
 	case login == "":
-		return "It has no user name, or the evidence gives none. Before you close its way in, make sure that every listed client has a login of its own."
+		return "It has no user name, or the evidence gives none. " +
+			"Before you close its way in, make sure that every listed client has a login of its own."
 	case len(users[login]) > 0:
-		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. Move them to another login first.", login, show.List(users[login], 3))
+		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. "+
+			"Move them to another login first.", login, show.List(users[login], 3))
 	case len(users[""]) > 0:
 		return fmt.Sprintf("No login is known for %s, so make sure that it is not %s before you withdraw that.", show.List(users[""], 3), login)
 	}

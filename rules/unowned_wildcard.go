@@ -14,8 +14,10 @@ func init() {
 		ID: "unowned-wildcard", Rank: 15,
 		Needs: model.Subscriptions,
 		Title: "A permanent wildcard has no owner, or is over its budget",
-		What: "A wildcard has been held for `long_lived` with no owner and purpose, or its approval has expired, or its mean rate is above the approval's `max_rate`. It is a warning. " +
-			"`$` filters are exempt, and what `broad-filter` reports is not repeated. An approval that matches nothing while every subscription is in sight is a note.",
+		What: "A wildcard has been held for `long_lived` with no owner and purpose, or its approval has expired, " +
+			"or its mean rate is above the approval's `max_rate`. It is a warning. " +
+			"`$` filters are exempt, and what `broad-filter` reports is not repeated. " +
+			"An approval that matches nothing while every subscription is in sight is a note.",
 		Why:      "A wildcard that stays in production is a contract. It needs three things written down: owner, purpose and measured rate.",
 		Evidence: "Every subscription and its age, from a log or from `--history`; the traffic, for `max_rate`.",
 		Fix:      "Approve it under `wildcards:` with an owner and a purpose (press `a` in `mqttaudit watch`), or remove the subscription.",
@@ -29,13 +31,13 @@ func unownedWildcard(p *Pass) {
 	limit := p.Policy.Limits.LongLived
 	level, set := p.Policy.Rules["broad-filter"]
 	broadIsOn := !set || level != model.Off
-	var ageless examples
+	var unknownAge examples
 	var traffic trafficUse
-	used := map[[2]string]bool{}
+	used := map[approvalKey]bool{}
 	for sub := range p.Held() {
 		a := sub.Approval
 		if a != nil {
-			used[[2]string{a.Client, a.Filter}] = true
+			used[approvalKey{a.Client, a.Filter}] = true
 		}
 		if !topic.HasWildcard(sub.Filter) || topic.IsSystem(topic.Path(sub.Filter)) {
 			continue
@@ -54,19 +56,20 @@ func unownedWildcard(p *Pass) {
 		case p.age(sub) >= time.Duration(limit):
 			f.Message = fmt.Sprintf("%s has held %s for %s (limit %s) with no owner and purpose", sub.Client, sub.Filter, p.heldFor(sub), limit)
 		case !sub.SinceExact:
-			ageless.add(sub.Filter)
+			unknownAge.add(sub.Filter)
 		}
 		if f.Message != "" {
 			f.Evidence = p.evidence(sub)
 			p.Report(f)
 		}
 	}
-	if ageless.count > 0 {
-		p.Unseen("It is not known how long %s has been held: pass a log that reaches back to its subscribe with --log, or keep a --history for longer than `long_lived`.", ageless)
+	if unknownAge.count > 0 {
+		p.Unseen("It is not known how long %s has been held: pass a log that reaches back to its subscribe with --log, "+
+			"or keep a --history for longer than `long_lived`.", unknownAge)
 	}
 	p.needsTrafficOf(traffic)
 	for _, w := range p.Policy.Wildcards {
-		if p.Coverage.Subscriptions.Complete && !used[[2]string{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) {
+		if p.Coverage.Subscriptions.Complete && !used[approvalKey{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) {
 			p.Report(model.Finding{
 				Severity: model.Info, Client: w.Client, Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
 				Message: fmt.Sprintf("the approval of %s for %s matches nothing any more", w.Filter, w.Client),

@@ -19,6 +19,11 @@ func (p *Pass) heldFor(sub *model.Subscription) string {
 
 func (p *Pass) age(sub *model.Subscription) time.Duration { return p.End.Sub(sub.Since) }
 
+// findingOn starts a finding about a subscription.
+func (p *Pass) findingOn(sub *model.Subscription, severity model.Severity) model.Finding {
+	return model.Finding{Severity: severity, Client: sub.Client, Filter: sub.Filter, Evidence: p.evidence(sub)}
+}
+
 // evidence is what is known of a subscription, a line for each fact.
 func (p *Pass) evidence(sub *model.Subscription) []string {
 	when := "first seen at"
@@ -65,4 +70,21 @@ func describe(c *model.Client) []string {
 		return nil
 	}
 	return []string{strings.Join(facts, ", ")}
+}
+
+func isAre(n int) string {
+	if n == 1 {
+		return " is"
+	}
+	return " are"
+}
+
+const guessedRole = " (its role is guessed from its ID; set it in the policy)"
+
+// warnUnlessApproved keeps a waived finding visible, as a note.
+func warnUnlessApproved(sub *model.Subscription) model.Severity {
+	if sub.Approved() {
+		return model.Info
+	}
+	return model.Warning
 }
