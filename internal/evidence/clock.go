@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"time"
 
 	"mqttaudit/internal/model"
@@ -15,7 +16,8 @@ const (
 
 // clock is how a live source's time relates to this machine's.
 type clock struct {
-	followedAt instant
+	// A source that was interrupted is followed anew.
+	followedAt, firstFollowedAt instant
 	// skew is how far its stamps are ahead, once a mark has shown it.
 	skew     time.Duration
 	measured bool
@@ -31,6 +33,7 @@ func (s *Source) startClock(now instant, lag time.Duration) {
 		s.correct(ahead, s.through+1)
 	}
 	s.clock.followedAt = now
+	s.clock.firstFollowedAt = cmp.Or(s.clock.firstFollowedAt, now)
 	s.clock.lag = lag
 }
 

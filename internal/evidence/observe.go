@@ -89,7 +89,7 @@ func (st *Store) facts(since, now instant) *coverage.Evidence {
 	counters := st.counters()
 	for _, s := range st.sources {
 		e.Observations = append(e.Observations, s.observations(&c, counters, now)...)
-		e.Gaps = slices.Concat(e.Gaps, s.gaps, s.proofGaps(now))
+		e.Gaps = slices.Concat(e.Gaps, s.gaps, s.proofGaps(now), s.lapses())
 	}
 	for i, counted := range countedFacts {
 		e.Presumed[counted.fact] = c.presumed[i]
@@ -137,13 +137,16 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 		return list
 	}
 	for _, need := range streamNeeds {
-		// With no broker to compare it with, a file still shows what happened in its own time.
-		byItself := s.store.probe == nil && !need.fact.Has(model.StateFacts)
-		if !s.watch.shown.has(need.events) || !s.proof.live && !byItself {
+		if !s.watch.shown.has(need.events) {
 			continue
 		}
 		_, since := s.watch.start(need.events)
 		o := observe(need.fact, max(since, s.floor()))
+		// With no broker to compare it with, a file still shows what happened in its own time.
+		byItself := s.store.probe == nil && !need.fact.Has(model.StateFacts)
+		if !s.proof.live && !byItself {
+			o.To = s.proof.provenAt.time()
+		}
 		switch need.fact {
 		case model.PlainSubscriptions:
 			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients
@@ -194,4 +197,29 @@ func (s *Source) proofGaps(now instant) []model.Gap {
 		add(model.NoUnsubscribes, model.Subscriptions)
 	}
 	return gaps
+}
+
+// lapses has a gap if a followed stream left off reporting events for a while, and no
+// other gap says so. A later count makes up for missed state, but not for missed events.
+func (s *Source) lapses() []model.Gap {
+	gap := model.Gap{Source: s.name, Code: model.Lapsed, Over: true}
+	var ended instant
+	for _, need := range streamNeeds {
+		_, since := s.watch.start(need.events)
+		if !s.following || need.fact.Has(model.StateFacts) || !s.watch.shown.has(need.events) || since <= s.clock.firstFollowedAt {
+			continue
+		}
+		told := slices.ContainsFunc(s.gaps, func(g model.Gap) bool {
+			return g.Affects.Has(need.fact) && (!g.Over || instantOf(g.Ended) >= since)
+		})
+		if !told {
+			gap.Affects |= need.fact
+			ended = max(ended, since, s.clock.followedAt)
+		}
+	}
+	if gap.Affects == 0 {
+		return nil
+	}
+	gap.Ended = ended.time()
+	return []model.Gap{gap}
 }

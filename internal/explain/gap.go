@@ -68,6 +68,8 @@ func describeBreak(g model.Gap) (model.GapKind, string) {
 	switch g.Code {
 	case model.MarkSkipped:
 		return model.GapFailed, "it lost lines, the auditor's own among them"
+	case model.Lapsed:
+		return model.GapPartial, "it may have missed events, while the connection was lost or the log types were different"
 	case model.FileTruncated:
 		return model.GapFailed, "it was truncated, so lines may be lost"
 	case model.FileSkipped:
@@ -144,7 +146,7 @@ func (e explainer) mend(g *model.Gap) string {
 		return "Give the auditor's login the right to read the whole of the branches."
 	case model.DroppedForAuditor, model.DroppedForSomeone:
 		return "Measure fewer branches at a time with -t."
-	case model.Disconnected, model.Paused:
+	case model.Disconnected, model.Paused, model.Lapsed:
 		return "Audit again."
 	}
 	return ""

@@ -49,6 +49,7 @@ const (
 	Disconnected  GapCode = "disconnected"
 	Paused        GapCode = "paused"
 	MarkSkipped   GapCode = "mark-skipped"
+	Lapsed        GapCode = "lapsed"
 	FileTruncated GapCode = "file-truncated"
 	FileSkipped   GapCode = "file-skipped"
 	BrokerCrashed GapCode = "broker-crashed"

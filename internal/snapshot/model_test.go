@@ -48,11 +48,27 @@ func (w *world) swap() {
 	}
 }
 
+// fight is another: two programs take one ID from each other, and both give up.
+func (w *world) fight() {
+	if w.fought || w.began.IsZero() {
+		return
+	}
+	w.tell("a fight")
+	w.fought = true
+	for range 5 {
+		w.broker.Connect("twin", mb.Login{Clean: true})
+	}
+	w.broker.Disconnect("twin")
+}
+
 // unseen is what happens while the evidence is damaged.
 func (w *world) unseen() {
-	if w.chance(2) {
+	switch w.random.IntN(5) {
+	case 0:
+		w.fight()
+	case 1, 2:
 		w.swap()
-	} else {
+	default:
 		w.steps(3)
 	}
 }
@@ -210,6 +226,10 @@ var mishaps = map[string]func(*world){
 func (w *world) check(count bool) *model.Snapshot {
 	s := w.conclude(count)
 	require.NoError(w.t, w.broker.Check(s, count))
+	if w.fought && s.Coverage.Connects.Complete {
+		contested := slices.ContainsFunc(s.Clients, func(c model.Client) bool { return c.ID == "twin" && c.Contested() })
+		require.True(w.t, contested, "connects are complete without the fight")
+	}
 	return s
 }
 
@@ -263,6 +283,7 @@ func TestUndamagedEvidenceIsComplete(t *testing.T) {
 			if sessions, _, _ := w.broker.Counts(); sessions > 1 {
 				c := s.Coverage
 				require.True(w.t, c.Clients.Complete && c.Subscriptions.Complete && c.Refusals.Complete)
+				require.True(w.t, c.Connects.Complete, c.Connects.Missing)
 			}
 			switch w.random.IntN(10) {
 			case 0:

@@ -37,6 +37,7 @@ type world struct {
 	saved     *evidence.Listing
 	startedAt time.Time
 	dropped   int
+	fought    bool // over an ID, during the audit
 
 	store    *evidence.Store
 	probe    *evidence.Source
