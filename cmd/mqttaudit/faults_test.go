@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/binary"
+	"fmt"
 	"net"
 	"os"
 	"runtime"
@@ -119,18 +120,31 @@ func TestHostileTopicsStayText(t *testing.T) {
 func TestHugeMessageNeedsNoMemory(t *testing.T) {
 	t.Parallel()
 	const size = 100_000_000
+	sent := make(chan struct{}, 1)
 	s := &bt.Script{Subscribe: func(conn net.Conn, _ string, suback []byte) []byte {
 		_, _ = conn.Write(append(binary.AppendUvarint(append(suback, 0x30), size+4), 0, 1, 'a', 0))
 		for piece, i := make([]byte, size/100), 0; i < 100; i++ {
 			_, _ = conn.Write(piece)
 		}
+		sent <- struct{}{}
 		return bt.Published("a", "x")
 	}}
-	p := startAudit(t, s.Start(t), "--for", "1s")
-	require.EqualValues(t, size+1, p.outcome().Totals.PayloadBytes)
-	if peak := p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS == "linux" && !raceDetector {
-		require.Less(t, peak, int64(60<<10), "KiB")
+	p := startAudit(t, s.Start(t), "--for", "3s")
+	<-sent
+	if runtime.GOOS == "linux" && !raceDetector {
+		require.Less(t, p.peakKiB(), 60<<10)
 	}
+	require.EqualValues(t, size+1, p.outcome().Totals.PayloadBytes)
+}
+
+// peakKiB asks /proc, because the figure that a process leaves at its exit starts from its parent's.
+func (p *process) peakKiB() (peak int) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	require.NoError(p.t, err)
+	_, figure, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(figure, &peak)
+	require.NoError(p.t, err)
+	return peak
 }
 
 func TestFullDiskAndClosedPipe(t *testing.T) {
