@@ -4,8 +4,12 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -29,15 +33,38 @@ func TestAnEmptyCapturePassesNothing(t *testing.T) {
 	}
 }
 
-func TestRefusalsOfClientsOutOfSightDoNotPass(t *testing.T) {
-	t.Parallel()
+// auditRefusingEMQX audits a mock that counts refusals on $SYS, and shows no client.
+func auditRefusingEMQX(t *testing.T, args ...string) outcome {
 	s := &bt.Script{Subscribe: func(_ net.Conn, _ string, suback []byte) []byte {
 		return slices.Concat(suback,
 			bt.Published("$SYS/brokers/emqx@127.0.0.1/version", "5.8.9"),
 			bt.Published("$SYS/brokers/emqx@127.0.0.1/metrics/packets/subscribe/error", "7"))
 	}}
-	o := startAudit(t, s.Start(t), "--client-id", "audit1", "--for", "1s").outcome()
+	// The script answers only for branches, so $SYS must share their connection.
+	o := startAudit(t, append(args, s.Start(t), "--client-id", "audit1", "--for", "2s")...).outcome()
 	require.Equal(t, "emqx", o.Broker.Product)
+	return o
+}
+
+func TestRefusalsOfClientsOutOfSightDoNotPass(t *testing.T) {
+	t.Parallel()
+	auditRefusingEMQX(t).requireIncomplete(t, "suback-rejected", "not in sight")
+}
+
+func TestAnAPIsCountDoesNotEraseAHigherOne(t *testing.T) {
+	t.Parallel()
+	pages := map[string]string{
+		"/api/v5/clients":       `{"data":[{"clientid":"hmi-1","connected":true}],"meta":{"hasnext":false}}`,
+		"/api/v5/subscriptions": `{"data":[{"clientid":"hmi-1","topic":"site/a/t","qos":0}],"meta":{"hasnext":false}}`,
+		"/api/v5/metrics":       `{"packets.subscribe.error":0,"authorization.deny":0}`,
+	}
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, pages[r.URL.Path])
+	}))
+	defer api.Close()
+	o := auditRefusingEMQX(t, "--api", api.URL)
+	require.Equal(t, []string{"hmi-1 site/a/t 0"}, o.held())
+	require.EqualValues(t, 7, o.Broker.Counters[model.StatRefusals])
 	o.requireIncomplete(t, "suback-rejected")
 }
 
@@ -57,12 +84,20 @@ func TestTooManyRefusalsCostOnlyRefusals(t *testing.T) {
 	require.Empty(t, s.audit("--log", s.Log).IncompleteChecks())
 }
 
-func TestEachFailedSourceHasItsOwnGap(t *testing.T) {
+func TestTwoGapsOfOneKindAreBothKept(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, bt.LogSubscribes, bt.DynamicSecurity(t, "site/#", "$SYS/#"))
-	o := s.audit("-t", "a/#", "-t", "b/#", "--snapshot", "a.db", "--snapshot", "b.db", "--for", "0")
-	for _, source := range []string{"a/#", "b/#", "snapshot a.db", "snapshot b.db"} {
-		require.NotEmpty(t, o.gap(t, source).Detail)
+	args := []string{"--log", holderLog(t, "hmi", "site/a/t")}
+	names := []string{"m.log.1.gz", "m.log.2.gz"}
+	for _, name := range names {
+		var file bytes.Buffer
+		w := gzip.NewWriter(&file)
+		_, _ = io.WriteString(w, "1000000000: New client connected from 10.0.0.8:1 as gw (p2, c1, k60).\n")
+		require.NoError(t, w.Flush()) // and never closed
+		args = append(args, "--log", bt.WriteFile(t, name, file.String()))
+	}
+	gaps := startAudit(t, args...).outcome().gaps(model.GapFailed)
+	for _, name := range names {
+		require.Contains(t, gaps, name+" is cut short")
 	}
 }
 
