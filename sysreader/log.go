@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -80,7 +81,8 @@ func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
 	})
 	l.source = store.Source("log "+input.Name(l.newest().path), evidence.Stream)
 	l.wrappers.Latest = l.newest().Modified
-	l.line = broker.LogLine{Time: l.timeOf}
+	path, _ := filepath.Abs(l.newest().path) // without it, no configuration is taken for this log's
+	l.line = broker.LogLine{Path: path, Time: l.timeOf}
 	l.lines.use = l.readLine
 	for _, p := range products {
 		if p.Log != nil {

@@ -4,6 +4,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -82,6 +84,21 @@ func TestAnAuditJustAfterARotationCanBeClear(t *testing.T) {
 	s := startSite(t)
 	older := s.rotate()
 	s.audit("--log", s.Log, "--log", older).requireClear(t)
+}
+
+func TestNightlyReloadsCanBeClear(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, bt.LogSubscribes)
+	s.connectEveryKind()
+	time.Sleep(2 * time.Second) // stamps count whole seconds
+	s.rotate()
+	s.rotate()
+	logs := []string{"--log", s.Log, "--log", s.Log + ".1", "--log", s.Log + ".2"}
+	s.audit(logs...).requireClear(t)
+
+	// An edit leaves it open what the broker logged before.
+	require.NoError(t, os.Chtimes(filepath.Join(s.Dir, "mosquitto.conf"), time.Time{}, time.Now().Add(-time.Hour)))
+	s.audit(logs...).requireIncomplete(t, "broad-filter", "may have ended or changed")
 }
 
 func TestAnOfflineMQTT5SessionIsNamedUntilItIsBack(t *testing.T) {

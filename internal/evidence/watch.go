@@ -27,6 +27,8 @@ type watch struct {
 	// noShared is the epoch that began with no shared subscription on the broker, if one is known to have.
 	noShared epoch
 	sawStart bool
+	// reopened is set from a reload until the next event.
+	reopened bool
 }
 
 func newWatch() watch {
@@ -71,6 +73,7 @@ func (s *Source) Shows(events Events) {
 
 func (s *Source) shows(events Events) {
 	first := s.watch.ever == 0 || events&^s.watch.ever&Subscribes != 0
+	s.watch.reopened = false
 	s.watch.shown |= events
 	s.watch.ever |= events
 	if first {
@@ -93,7 +96,15 @@ func (s *Source) Expect(events Events) {
 	s.watch.expected |= events
 }
 
-// Reconfigured states that the broker has loaded its settings again.
+// Reopened states that the broker has loaded the very same settings again, and opened its log anew.
+func (s *Source) Reopened(stamp time.Time) {
+	s.lock()
+	defer s.unlock()
+	s.date(stamp)
+	s.watch.reopened = true
+}
+
+// Reconfigured states that the broker has loaded settings that may differ.
 func (s *Source) Reconfigured(stamp time.Time) {
 	s.lock()
 	defer s.unlock()
@@ -156,7 +167,7 @@ func (s *Source) NextFile(name string, isNext bool) {
 	s.lock()
 	defer s.unlock()
 	w := &s.watch
-	seamless := isNext && (s.stopped || w.shown == 0)
+	seamless := isNext && (s.stopped || w.reopened || w.shown == 0)
 	if !seamless && (w.ever != 0 || w.sawStart) {
 		s.breakWith(model.Gap{Code: model.FileSkipped, Subject: name}, s.through)
 	}

@@ -45,6 +45,8 @@ func (id *Identity) Identify(store *evidence.Store, version string) {
 // LogLine is a line of a broker's log, without a journal's or container's prefix.
 type LogLine struct {
 	Text string // points into a buffer: clone what is kept. evidence.Source clones names itself.
+	// Path is the absolute name of the log's newest file.
+	Path string
 	// Time gives the time to record for the line, from the line's own timestamp
 	// or the zero time. It reports false for a line that is to be left out.
 	Time func(own time.Time) (time.Time, bool)

@@ -16,6 +16,8 @@ const eitherKind = evidence.Subscribes | evidence.Unsubscribes
 type fileReader struct {
 	*logReader
 	debug      debugReader
+	loads      loads
+	path       string
 	recognised bool
 	padded     bool
 }
@@ -27,6 +29,7 @@ func newFileReader(source *evidence.Source) func(broker.LogLine) bool {
 }
 
 func (l *fileReader) readLine(line broker.LogLine) bool {
+	l.path = line.Path
 	own, text := l.stamps.Split(line.Text)
 	at, wanted := line.Time(own)
 	if !wanted {
@@ -66,12 +69,25 @@ func (l *fileReader) read(at time.Time, text string) bool {
 		l.debug.apply(at, line)
 		return l.recognised || line.packet != ""
 	default:
-		l.apply(at, n)
-		if n.kind == reloading || n.kind == starting {
-			l.debug.reconfigured()
-		}
+		l.notice(at, n)
 	}
 	return true
+}
+
+func (l *fileReader) notice(at time.Time, n notice) {
+	switch {
+	case n.kind == reloading && l.loads.reload(at, l.path):
+		l.source.Reopened(at)
+		return
+	case n.kind == reloading:
+		l.debug.reconfigured()
+	case n.kind == starting, n.kind == running && !l.starting:
+		l.loads = loads{last: at}
+		l.debug.reconfigured()
+	case n.kind == configLoaded && l.starting:
+		l.loads.path = strings.Clone(n.path)
+	}
+	l.apply(at, n)
 }
 
 // damaged takes a line that was torn by a failed write, or cut for its length.

@@ -20,6 +20,7 @@ const (
 	loginRefused
 	expired
 	dropping
+	configLoaded
 	reloading
 	starting
 	running
@@ -33,6 +34,7 @@ type notice struct {
 	clean   bool
 	port    uint16
 	version string
+	path    string
 	// ambiguous is set if the ID could end at another place too.
 	ambiguous bool
 }
@@ -67,8 +69,8 @@ func parseNotice(text string) notice {
 			return notice{kind: reloading}
 		}
 	case "Config":
-		if strings.HasPrefix(rest, "loaded from ") {
-			return notice{kind: ignored}
+		if path, ok := strings.CutPrefix(rest, "loaded from "); ok {
+			return notice{kind: configLoaded, path: strings.TrimSuffix(path, ".")}
 		}
 	case "mosquitto":
 		return parseVersion(rest)
