@@ -50,13 +50,9 @@ func messagesDropped(p *Pass) {
 		p.Report(f)
 	}
 
-	ownDrops := p.MayHaveLost()
-	for _, c := range p.Clients {
-		ownDrops = ownDrops || c.Self && c.Dropping
-	}
 	switch counted := p.Coverage.Dropped; {
 	case orZero(counted) == 0 || named:
-	case ownDrops:
+	case p.MayHaveLost(p.Coverage.Gaps):
 		p.Unseen("The broker dropped %s, perhaps for the auditor. %s", show.Plural(*counted, "message"), p.Broker.Advice.Clients)
 	default:
 		p.Report(model.Finding{

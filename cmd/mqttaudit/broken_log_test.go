@@ -129,6 +129,9 @@ func TestAFilterSwappedWhileLogTopicsAreDropped(t *testing.T) {
 	o := s.end(p)
 	require.NotContains(t, o.held(), "laptop site/# 0", "the lines were dropped")
 	o.requireIncomplete(t, "broad-filter", "$SYS: ")
+	require.Equal(t, model.Partial, o.check("messages-dropped").Status, "they were the auditor's own")
+	require.False(t, o.Coverage.HasGap(model.TrafficWithheld), "there is no ACL")
+	require.Equal(t, 3, o.code)
 }
 
 func TestALogThatCannotBeReadStopsVouching(t *testing.T) {

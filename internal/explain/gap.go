@@ -110,6 +110,9 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 	case model.TrafficWithheld:
 		return model.GapWithheld, fmt.Sprintf("# received %d%% of the messages that the broker took in; "+
 			"an ACL may withhold the rest from this login, or deny their publishers", g.Count)
+	case model.TrafficShort:
+		return model.GapWithheld, fmt.Sprintf("# received %d%% of the messages that the broker took in; "+
+			"the auditor may have fallen behind, so that the broker dropped the rest", g.Count)
 	case model.TopicsWithheld:
 		return model.GapWithheld, fmt.Sprintf("the broker withheld %s of the branches from the auditor, such as %s", show.Plural(g.Count, "topic"), g.Subject)
 	case model.RetainedWithheld:
@@ -146,6 +149,8 @@ func (e explainer) mend(g *model.Gap) string {
 		return "Give the auditor's login the right to read the whole of the branches."
 	case model.DroppedForAuditor, model.DroppedForSomeone:
 		return "Measure fewer branches at a time with -t."
+	case model.TrafficShort:
+		return "Audit again, and if it recurs measure fewer branches at a time with -t."
 	case model.Disconnected, model.Paused, model.Lapsed:
 		return "Audit again."
 	}

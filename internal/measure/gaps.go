@@ -10,15 +10,20 @@ import (
 // is missing something. The two counts are taken a moment apart.
 const withheldBelow = 0.8
 
-// Gaps says what the measured traffic lacks. With dropsNamed, a source would have said for whom the broker dropped.
-func Gaps(s *model.Snapshot, dropsNamed bool) []model.Gap {
+// Gaps says what the measured traffic lacks, besides the known gaps.
+// With dropsNamed, a source would have said for whom the broker dropped.
+func Gaps(s *model.Snapshot, known []model.Gap, dropsNamed bool) []model.Gap {
 	var gaps []model.Gap
 	add := func(g model.Gap) {
 		g.Affects = model.Traffic
 		gaps = append(gaps, g)
 	}
 	if seen := s.Coverage.TrafficSeen; seen != nil && *seen < withheldBelow && slices.Contains(s.Measured(), "#") {
-		add(model.Gap{Source: "probe", Code: model.TrafficWithheld, Count: int(100 * *seen)})
+		code := model.TrafficWithheld
+		if s.MayHaveLost(known) {
+			code = model.TrafficShort
+		}
+		add(model.Gap{Source: "probe", Code: code, Count: int(100 * *seen)})
 	}
 	for _, sub := range s.Subscriptions {
 		if sub.Self && sub.QoS != nil && *sub.QoS == 0 && s.Client(sub.Client).Dropping {
@@ -26,7 +31,7 @@ func Gaps(s *model.Snapshot, dropsNamed bool) []model.Gap {
 			break
 		}
 	}
-	if s.MayHaveLost() && !dropsNamed {
+	if s.DroppedUnderLoad() && !dropsNamed {
 		add(model.Gap{Source: "probe", Code: model.DroppedForSomeone, Count: int(*s.Coverage.Dropped)})
 	}
 	if n := s.Totals.Overflow.Messages; n > 0 {

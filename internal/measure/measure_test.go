@@ -83,3 +83,21 @@ func TestCrossCheck(t *testing.T) {
 	meter.Tick(second(10), time.Second)
 	require.True(t, rates.Busiest(meter.View(nil).Topics(), 1)[0].QoS.Has(0), "whatever QoS the broker delivers it at")
 }
+
+func TestAShortfallThatDropsCanExplainBlamesNoACL(t *testing.T) {
+	for name, c := range map[string]struct {
+		known []model.Gap
+		peak  float64
+		want  model.GapCode
+	}{
+		"drops for others on a calm site": {want: model.TrafficWithheld},
+		"log topics were dropped":         {known: []model.Gap{{Code: model.EventsDropped}}, want: model.TrafficShort},
+		"the auditor was paused":          {known: []model.Gap{{Code: model.Paused}}, want: model.TrafficShort},
+		"drops under load":                {peak: 5000, want: model.TrafficShort},
+	} {
+		s := holding("#")
+		s.Coverage = model.Coverage{TrafficSeen: new(0.66), Dropped: new(int64(40))}
+		s.Totals.PeakRate = c.peak
+		require.Equal(t, []model.Gap{{Source: "probe", Code: c.want, Affects: model.Traffic, Count: 66}}, Gaps(s, c.known, true), name)
+	}
+}

@@ -69,6 +69,7 @@ const (
 const (
 	BranchRefused     GapCode = "branch-refused"
 	TrafficWithheld   GapCode = "traffic-withheld"
+	TrafficShort      GapCode = "traffic-short"
 	TopicsWithheld    GapCode = "topics-withheld"
 	RetainedWithheld  GapCode = "retained-withheld"
 	DroppedForAuditor GapCode = "dropped-for-auditor"
@@ -79,6 +80,9 @@ const (
 
 // Contradiction reports whether the evidence is wrong, so that no other source can make up for it.
 func (c GapCode) Contradiction() bool { return c == CountDisagrees || c == UnexplainedDelivery }
+
+// FellBehind reports whether a connection of the auditor's can have been full, so that the broker dropped for it.
+func (g Gap) FellBehind() bool { return g.Code == EventsDropped || g.Code == Paused }
 
 // GapKind is the broad kind of a gap.
 type GapKind string

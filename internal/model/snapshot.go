@@ -75,8 +75,14 @@ func (s *Snapshot) Client(name string) *Client {
 // calmRate is a rate up to which a broker never needs to drop for the auditor.
 const calmRate = 1000
 
-// MayHaveLost reports whether the broker dropped messages that could have been the auditor's.
-func (s *Snapshot) MayHaveLost() bool {
+// MayHaveLost reports whether the broker may have dropped messages for the auditor, going by these gaps too.
+func (s *Snapshot) MayHaveLost(gaps []Gap) bool {
+	named := slices.ContainsFunc(s.Clients, func(c Client) bool { return c.Self && c.Dropping })
+	return named || s.DroppedUnderLoad() || slices.ContainsFunc(gaps, Gap.FellBehind)
+}
+
+// DroppedUnderLoad reports whether the broker dropped messages at a rate that the auditor may not have kept up with.
+func (s *Snapshot) DroppedUnderLoad() bool {
 	return s.Coverage.Dropped != nil && *s.Coverage.Dropped > 0 && s.Totals.PeakRate > calmRate
 }
 

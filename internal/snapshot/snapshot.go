@@ -52,7 +52,8 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	}
 	facts := a.Facts
 	addTraffic(s, a, o)
-	facts.Gaps = slices.Concat(facts.Gaps, o.Gaps, measure.Gaps(s, facts.Of(model.Connects).Observed))
+	known := slices.Concat(facts.Gaps, o.Gaps)
+	facts.Gaps = slices.Concat(known, measure.Gaps(s, known, facts.Of(model.Connects).Observed))
 	addCoverage(s, facts)
 	return s
 }
