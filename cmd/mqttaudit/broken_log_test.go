@@ -160,6 +160,30 @@ func TestALogWithoutUnsubscribes(t *testing.T) {
 	s.audit("--log", s.Log).requireIncomplete(t, "broad-filter", "no unsubscribes", "`log_type unsubscribe`")
 }
 
+// Without debug lines, a log does not say whether the broker still had the session.
+func TestAResumedSessionIsNamedWithAStepThatMendsIt(t *testing.T) {
+	t.Parallel()
+	for name, cleanStart := range map[string]bool{"subscribe again": false, "clean start": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := startSite(t, bt.LogSubscribes)
+			login := bt.Login{ID: "hmi-1", Persistent: true}
+			bt.ConnectAs(t, s.Address, login).Subscribe("site/a/state", 1).Close()
+			hmi := bt.ConnectAs(t, s.Address, login)
+			o := s.audit("--log", s.Log)
+			o.requireIncomplete(t, "broad-filter", "Make hmi-1 subscribe again", "clean start")
+			require.NotContains(t, o.check("broad-filter").Reason, "historian-1")
+
+			if cleanStart {
+				hmi.Close()
+				hmi = bt.ConnectAs(t, s.Address, bt.Login{ID: "hmi-1", Keeps: true})
+			}
+			hmi.Subscribe("site/a/state", 1)
+			s.audit("--log", s.Log).requireClear(t)
+		})
+	}
+}
+
 func TestClientIDsThatForgeLogLines(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, bt.LogSubscribes)

@@ -4,6 +4,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mqttaudit/internal/coverage"
@@ -156,6 +157,11 @@ func (e explainer) newBaseline(fact model.Facts, v coverage.Verdict) string {
 	if fact == model.Clients || fact == model.Refusals || !e.facts.Accounted(model.Clients) {
 		return e.earlierClients(v)
 	}
+	if doubted := e.holdersOfPresumed(); v.Lack == coverage.HasPresumed && doubted != nil {
+		// A reconnect alone will not do: the client may resume its session again.
+		return fmt.Sprintf("Make %s subscribe again. A client that only resumes its session needs one clean start, "+
+			"which discards its queued messages.", show.List(doubted, 5))
+	}
 	var names []string
 	for _, c := range e.Clients {
 		if !c.Self && !c.Gone && !c.AllSubscriptionsSeen {
@@ -165,8 +171,20 @@ func (e explainer) newBaseline(fact model.Facts, v coverage.Verdict) string {
 	if names == nil {
 		return "They come into sight when their clients next connect."
 	}
-	return strings.TrimSpace(fmt.Sprintf("Not every subscribe of %s is in the evidence; they come into sight when it next subscribes. %s",
+	return strings.TrimSpace(fmt.Sprintf("Not every subscribe of %s is in the evidence; a filter comes into sight when it is next subscribed to. %s",
 		show.List(names, 5), e.Broker.Advice.Earlier))
+}
+
+// holdersOfPresumed names the clients that have a presumed subscription.
+func (e explainer) holdersOfPresumed() []string {
+	var names []string
+	for _, sub := range e.Subscriptions {
+		if sub.Presumed && !sub.Self {
+			names = append(names, sub.Client)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (e explainer) earlierClients(v coverage.Verdict) string {
