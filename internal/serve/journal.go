@@ -18,12 +18,19 @@ type Journal struct {
 	Log func(format string, args ...any)
 
 	findings   map[identity]model.Severity
+	gaps       map[gapIdentity]bool
 	offline    bool
 	outcome    model.Outcome
 	incomplete string // the core checks
 }
 
 type identity struct{ rule, client, filter string }
+
+// gapIdentity leaves out a gap's counts and examples, which change while it lasts.
+type gapIdentity struct {
+	source string
+	code   model.GapCode
+}
 
 func (id identity) compare(o identity) int {
 	return cmp.Or(strings.Compare(id.rule, o.rule), strings.Compare(id.client, o.client), strings.Compare(id.filter, o.filter))
@@ -33,11 +40,12 @@ func (id identity) String() string {
 	return strings.Join(slices.DeleteFunc([]string{id.rule, id.client, id.filter}, func(s string) bool { return s == "" }), " ")
 }
 
-// Note logs a lost broker, new and cleared findings, incomplete checks and the outcome.
+// Note logs a lost broker, new and cleared findings, new gaps, incomplete checks and the outcome.
 func (j *Journal) Note(r *model.Result) {
 	j.noteConnection(r)
 	if !j.offline { // nothing clears unseen
 		j.noteFindings(r)
+		j.noteGaps(r)
 		j.noteChecks(r)
 	}
 	if r.Outcome != j.outcome {
@@ -88,6 +96,18 @@ func (j *Journal) noteFindings(r *model.Result) {
 	if changes > maxLines {
 		j.Log("and %s more new or cleared findings; the report has them all", show.Count(changes-maxLines))
 	}
+}
+
+func (j *Journal) noteGaps(r *model.Result) {
+	now := map[gapIdentity]bool{}
+	for _, g := range r.Coverage.Gaps {
+		id := gapIdentity{g.Source, g.Code}
+		if !j.gaps[id] && !now[id] && g.Code != model.Disconnected { // noteConnection has said that
+			j.Log("%s", bounded("new gap: "+g.String()))
+		}
+		now[id] = true
+	}
+	j.gaps = now
 }
 
 func (j *Journal) noteChecks(r *model.Result) {

@@ -120,3 +120,19 @@ func TestJournalClearsFindingsInOneOrder(t *testing.T) {
 		require.Equal(t, []string{"cleared a x", "cleared a y", "cleared b x"}, lines)
 	}
 }
+
+func TestJournalNamesEachGapOnce(t *testing.T) {
+	var lines []string
+	j := Journal{Log: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }}
+	note := func(gaps ...model.Gap) []string {
+		lines = nil
+		j.Note(&model.Result{Snapshot: model.Snapshot{Coverage: model.Coverage{Gaps: gaps}}})
+		return lines
+	}
+	stopped := model.Gap{Source: "log m.log", Code: model.MarkMissing, Detail: "it has stopped"}
+	said := []string{"new gap: log m.log: it has stopped"}
+	require.Equal(t, said, note(stopped))
+	require.Empty(t, note(stopped, model.Gap{Source: "probe", Code: model.Disconnected}))
+	require.Empty(t, note())
+	require.Equal(t, said, note(stopped), "it has stopped again")
+}
