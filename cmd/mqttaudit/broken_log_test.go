@@ -211,7 +211,8 @@ func TestAClientIDLongerThanALogLine(t *testing.T) {
 	o := s.audit("--log", s.Log)
 	require.Empty(t, o.findings("suback-rejected"))
 	o.requireGap(t, model.LineDamaged)
-	o.requireIncomplete(t, "broad-filter", "cut")
+	o.requireIncomplete(t, "broad-filter", "cut", "Shorten that client's ID", "--sniff")
+	require.NotContains(t, o.check("broad-filter").Reason, "next connect")
 }
 
 func TestServeKeepsAPipedLogWhileTheBrokerIsDown(t *testing.T) {

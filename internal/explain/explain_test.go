@@ -47,6 +47,14 @@ func TestOneReasonAndOneStep(t *testing.T) {
 			coverage.Evidence{Observations: observed, Counts: map[model.Facts]coverage.Count{model.Clients: clientsKnown, model.PlainSubscriptions: {Current: true, Unseen: 1}}},
 			"1 subscription is out of sight.", "Not every subscribe of laptop is in the evidence",
 		},
+		"a torn line": {
+			coverage.Evidence{
+				Observations: observed,
+				Gaps:         []model.Gap{{Source: "log", Code: model.LineDamaged, Affects: model.StateFacts, Subject: "New cli"}},
+				Counts:       map[model.Facts]coverage.Count{model.PlainSubscriptions: {Current: true, Unseen: 1}},
+			},
+			"cut or torn", "when they next connect",
+		},
 		"too short an audit": {
 			coverage.Evidence{Observations: observed, Counts: map[model.Facts]coverage.Count{model.PlainSubscriptions: {}}},
 			"is from before the audit", "Listen for longer",

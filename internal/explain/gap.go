@@ -130,6 +130,9 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 	return g.Kind, g.Detail
 }
 
+// longLine tells a line that was cut for its length from a torn one. Mosquitto cuts at 999 bytes, timestamp included.
+const longLine = 900
+
 // mend is the next step for a gap, or empty if only a new baseline will do.
 func (e explainer) mend(g *model.Gap) string {
 	switch g.Code {
@@ -145,6 +148,10 @@ func (e explainer) mend(g *model.Gap) string {
 		}
 	case model.LineAmbiguous:
 		return "Give that client an ID with no spaces. The others come into sight again when they next connect."
+	case model.LineDamaged:
+		if len(g.Subject) >= longLine { // it will be cut again at each reconnect
+			return "The line is too long for the broker's log. Shorten that client's ID or filter, or capture with --sniff IFACE while the clients connect."
+		}
 	case model.TrafficWithheld, model.TopicsWithheld:
 		return "Give the auditor's login the right to read the whole of the branches."
 	case model.DroppedForAuditor, model.DroppedForSomeone:
