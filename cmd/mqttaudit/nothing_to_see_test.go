@@ -31,6 +31,10 @@ func TestAnEmptyCapturePassesNothing(t *testing.T) {
 	for _, c := range o.Checks {
 		require.NotEqual(t, model.Pass, c.Status, c.Rule)
 	}
+	for _, rule := range []string{"broad-filter", "suback-rejected"} {
+		o.requireIncomplete(t, rule, "holds no MQTT", "interface and port", "long enough")
+		require.NotRegexp(t, "URL|--pcap", o.check(rule).Reason)
+	}
 }
 
 // auditRefusingEMQX audits a mock that counts refusals on $SYS, and shows no client.

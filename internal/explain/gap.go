@@ -146,6 +146,10 @@ func (e explainer) mend(g *model.Gap) string {
 		if !g.Over {
 			return "Correct that, and audit again."
 		}
+	case model.SourceEmpty:
+		if g.Affects.Has(model.Deliveries) { // a capture; an empty log's gap has its own step
+			return "Capture again on the interface and port that the clients use, for long enough to see them connect or publish."
+		}
 	case model.LineAmbiguous:
 		return "Give that client an ID with no spaces. The others come into sight again when they next connect."
 	case model.LineDamaged:
