@@ -65,12 +65,15 @@ func (p *Pass) couldBeShared(sub *model.Subscription, c *model.Client) bool {
 // reportInstances reports each service that holds one filter more than once.
 func (p *Pass) reportInstances(subs []*model.Subscription) {
 	byService := map[string]*examples{}
+	others := map[string][]*model.Subscription{} // by service, after its first
 	var firsts []*model.Subscription
 	for _, sub := range subs {
 		service := serviceOf(sub.Client)
 		if byService[service] == nil {
 			byService[service] = new(examples)
 			firsts = append(firsts, sub)
+		} else {
+			others[service] = append(others[service], sub)
 		}
 		byService[service].add(sub.Client)
 	}
@@ -81,6 +84,7 @@ func (p *Pass) reportInstances(subs []*model.Subscription) {
 			continue
 		}
 		f := p.findingOn(sub, model.Info)
+		f.Evidence = append(f.Evidence, presumedAmong(others[service]...)...)
 		f.Message = fmt.Sprintf("%s of %s (%s) each hold %s, at %s each",
 			show.Plural(instances.count, "instance"), service, instances, sub.Filter, sub.Words())
 		if sub.Value() >= p.Policy.Limits.BusyRate {

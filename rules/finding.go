@@ -35,13 +35,25 @@ func (p *Pass) evidence(sub *model.Subscription) []string {
 		lines = append(lines, fmt.Sprintf("matches %s: %s, peak %s, %s of the measured messages",
 			show.Plural(sub.Load.Topics, "topic"), sub.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
 	}
-	if sub.Presumed {
-		lines = append(lines, "it may have ended since without a trace in the evidence")
-	}
+	lines = append(lines, presumedAmong(sub)...)
 	if sub.Note != "" {
 		lines = append(lines, sub.Note)
 	}
 	return append(lines, describe(p.Client(sub.Client))...)
+}
+
+// presumedAmong is a line of evidence if a finding rests on subscriptions that are only presumed.
+func presumedAmong(subs ...*model.Subscription) []string {
+	var presumed examples
+	for _, sub := range subs {
+		if sub.Presumed {
+			presumed.add(sub.Filter + " of " + sub.Client)
+		}
+	}
+	if presumed.count == 0 {
+		return nil
+	}
+	return []string{"only presumed, and may not be held now: " + presumed.String()}
 }
 
 // describe is what is known of a client's connection.

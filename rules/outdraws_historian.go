@@ -30,6 +30,7 @@ func init() {
 type consumer struct {
 	client   *model.Client // a group's first member
 	heaviest *model.Subscription
+	others   []*model.Subscription // the rest of what makes up its rate
 	members  int
 	rate     float64
 	partial  bool
@@ -55,6 +56,8 @@ func (p *Pass) consumers() (list []*consumer) {
 		if c == nil {
 			c = &consumer{client: client, heaviest: sub}
 			list = append(list, c)
+		} else {
+			c.others = append(c.others, sub)
 		}
 		if byClient[client] == nil {
 			byClient[client] = c
@@ -106,6 +109,7 @@ func outdrawsHistorian(p *Pass) {
 			continue
 		}
 		f := p.findingOn(c.heaviest, warnUnlessApproved(c.heaviest))
+		f.Evidence = append(f.Evidence, presumedAmong(c.others...)...)
 		f.Message = fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate))
 		p.Report(f)
 	}

@@ -102,6 +102,7 @@ func (p *Pass) reportOverlaps(c *model.Client, overlaps []*overlap, traffic *tra
 		Severity: model.Info, Client: c.Name(), Filter: first.a.Filter, Evidence: []string{"overlapping: " + all.String()},
 		Message: fmt.Sprintf("%s holds %s and %s, which match the same topics, so it may get messages twice", c.Name(), first.a.Filter, first.b.Filter),
 	}
+	f.Evidence = append(f.Evidence, presumedAmong(first.a, first.b)...)
 	// A Sparkplug host must hold its STATE topic beside the namespace.
 	if first.live && policy.Role(c.Role) == policy.Historian && !topic.IsSparkplug(topic.Path(first.a.Filter)) {
 		f.Severity = warnUnlessApproved(first.a)

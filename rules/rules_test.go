@@ -44,14 +44,18 @@ func TestFixtures(t *testing.T) {
 	}
 }
 
-func (sc *scene) run(t *testing.T, rule *Rule) {
+func (sc *scene) policy(t *testing.T) *policy.Policy {
 	text, err := yaml.Marshal(sc.Policy)
 	require.NoError(t, err)
 	site, err := policy.Parse(text, IDs())
 	require.NoError(t, err)
+	return site
+}
+
+func (sc *scene) run(t *testing.T, rule *Rule) {
 	s, err := sc.snapshot()
 	require.NoError(t, err)
-	result := Judge(s, site)
+	result := Judge(s, sc.policy(t))
 	var got []string
 	check := result.Checks[slices.IndexFunc(result.Checks, func(c model.Check) bool { return c.Rule == rule.ID })]
 	said := check.Reason
@@ -189,4 +193,47 @@ func TestOneSnapshotGivesOneResult(t *testing.T) {
 	for range 20 {
 		require.Equal(t, want, findings())
 	}
+}
+
+func TestAFindingOnAPresumedSubscriptionSaysSo(t *testing.T) {
+	for _, rule := range All() {
+		archive, err := txtar.ParseFile(filepath.Join("testdata", rule.ID+".txtar"))
+		require.NoError(t, err)
+		for _, file := range archive.Files {
+			sc, err := parseScene(file.Data)
+			require.NoError(t, err)
+			s, err := sc.snapshot()
+			require.NoError(t, err)
+			held := map[[2]string]bool{}
+			for _, sub := range s.Subscriptions {
+				sub.Presumed = true
+				held[[2]string{sub.Client, sub.Filter}] = true
+			}
+			for _, f := range Judge(s, sc.policy(t)).Findings {
+				if f.Rule == rule.ID && held[[2]string{f.Client, f.Filter}] {
+					require.Regexp(t, "only presumed", f.Evidence, "%s: %s", rule.ID, file.Name)
+				}
+			}
+		}
+	}
+}
+
+func TestAnyPresumedPartOfAFindingIsNamed(t *testing.T) {
+	sc := scene{
+		Traffic: []string{"t/x 100 1", "d/x 50 0"},
+		Subs:    []string{"historian t/# 1 ?", "calc-1 # 0 ?", "calc-2 # 0 ?", "dash t/# 0 ?", "dash +/x 0 ?"},
+	}
+	s, err := sc.snapshot()
+	require.NoError(t, err)
+	for _, sub := range s.Subscriptions {
+		sub.Presumed = sub.Client == "calc-2" || sub.Client == "dash" && sub.Filter == "t/#"
+	}
+	evidence := map[string][]string{}
+	for _, f := range Judge(s, sc.policy(t)).Findings {
+		evidence[f.Rule+" "+f.Client] = f.Evidence
+	}
+	require.Regexp(t, "only presumed.*# of calc-2", evidence["duplicate-consumers calc-1"])
+	require.Regexp(t, "only presumed.*t/# of dash", evidence["outdraws-historian dash"])
+	require.Regexp(t, "only presumed.*t/# of dash", evidence["overlapping-filters dash"])
+	require.NotRegexp(t, "presumed", evidence["outdraws-historian calc-1"])
 }

@@ -115,6 +115,7 @@ func (p *Pass) nearMiss(sub *model.Subscription, c *suggest.Correction) model.Fi
 	for _, step := range c.Faults() {
 		f.Evidence = append(f.Evidence, suggest.Explain(step))
 	}
+	f.Evidence = append(f.Evidence, presumedAmong(sub)...)
 	if c.Certain() {
 		f.Severity = model.Warning
 	}

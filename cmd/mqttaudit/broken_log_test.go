@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -193,6 +194,9 @@ func TestClientIDsThatForgeLogLines(t *testing.T) {
 	o := s.audit("--log", s.Log)
 	o.requireLaptopFound(t)
 	o.requireIncomplete(t, "broad-filter", "more than one way")
+	i := slices.IndexFunc(o.Findings, func(f model.Finding) bool { return f.Rule == "overlapping-filters" })
+	require.NotEqual(t, -1, i)
+	require.Regexp(t, "only presumed.*site/a/t of laptop", o.Findings[i].Evidence)
 }
 
 func TestAnUnsubscribeThatReadsAsASubscribe(t *testing.T) {
