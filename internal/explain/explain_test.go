@@ -3,6 +3,7 @@ package explain
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,4 +70,13 @@ func TestOneReasonAndOneStep(t *testing.T) {
 		require.Contains(t, s.Coverage.Subscriptions.Missing, c.missing, name)
 		require.Contains(t, s.Coverage.Subscriptions.Remedy, c.remedy, name)
 	}
+}
+
+func TestACaptureInUseIsNotSuggested(t *testing.T) {
+	cut := &model.Gap{Code: model.LineDamaged, Subject: strings.Repeat("x", 980)}
+	e := explainer{Snapshot: new(model.Snapshot)}
+	require.Contains(t, e.mend(cut), "--sniff")
+	e.Coverage.Sources = []string{"log m.log", "capture on lo"}
+	require.Contains(t, e.mend(cut), "Shorten")
+	require.NotContains(t, e.mend(cut), "--sniff")
 }

@@ -3,6 +3,8 @@ package explain
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -154,7 +156,7 @@ func (e explainer) mend(g *model.Gap) string {
 		return "Give that client an ID with no spaces. The others come into sight again when they next connect."
 	case model.LineDamaged:
 		if len(g.Subject) >= longLine { // it will be cut again at each reconnect
-			return "The line is too long for the broker's log. Shorten that client's ID or filter, or capture with --sniff IFACE while the clients connect."
+			return e.shortenLine()
 		}
 	case model.TrafficWithheld, model.TopicsWithheld:
 		return "Give the auditor's login the right to read the whole of the branches."
@@ -166,4 +168,12 @@ func (e explainer) mend(g *model.Gap) string {
 		return "Audit again."
 	}
 	return ""
+}
+
+func (e explainer) shortenLine() string {
+	const step = "The line is too long for the broker's log. Shorten that client's ID or filter"
+	if slices.ContainsFunc(e.Coverage.Sources, func(name string) bool { return strings.HasPrefix(name, "capture ") }) {
+		return step + "."
+	}
+	return step + ", or capture with --sniff IFACE while the clients connect."
 }
