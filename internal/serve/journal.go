@@ -117,9 +117,21 @@ func (j *Journal) noteChecks(r *model.Result) {
 	case "":
 		j.Log("no longer lacking evidence: %s", j.incomplete)
 	default:
-		j.Log("not fully checked: %s. %s", incomplete, r.Coverage.Summary)
+		j.Log("not fully checked: %s. %s", incomplete, whyIncomplete(r))
 	}
 	j.incomplete = incomplete
+}
+
+// whyIncomplete is the summary, unless that would say only that everything is in sight.
+func whyIncomplete(r *model.Result) string {
+	if r.Coverage.Clients.Complete && r.Coverage.Subscriptions.Complete {
+		for _, c := range r.Checks {
+			if c.Core && !c.Complete {
+				return bounded(c.Reason)
+			}
+		}
+	}
+	return r.Coverage.Summary
 }
 
 func bounded(line string) string {

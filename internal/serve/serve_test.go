@@ -136,3 +136,13 @@ func TestJournalNamesEachGapOnce(t *testing.T) {
 	require.Empty(t, note())
 	require.Equal(t, said, note(stopped), "it has stopped again")
 }
+
+func TestJournalSaysWhatElseACheckLacks(t *testing.T) {
+	var lines []string
+	j := Journal{Log: func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }}
+	r := &model.Result{Checks: []model.Check{{Rule: "rule", Core: true, Reason: "Refusals are not in sight."}}}
+	complete := model.Visibility{Complete: true}
+	r.Coverage = model.Coverage{Summary: "Every client is in sight.", Clients: complete, Subscriptions: complete}
+	j.Note(r)
+	require.Equal(t, []string{"not fully checked: rule. Refusals are not in sight."}, lines)
+}
