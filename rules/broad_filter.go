@@ -69,6 +69,11 @@ func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model
 func (p *Pass) holds(sub *model.Subscription, client *model.Client) string {
 	limit := p.Policy.Limits.LongLived
 	total := sub.TimeHeld(p.End)
+	young := total < time.Duration(limit)
+	limitWords := "limit " + limit.String()
+	if young { // "for 26s (limit 24h)" would read as a false alarm
+		limitWords = "an error after " + limit.String()
+	}
 	switch {
 	case sub.Inferred:
 		text := fmt.Sprintf("%s receives %s (inferred, %s confidence)", sub.Client, sub.Filter, sub.Confidence)
@@ -77,11 +82,11 @@ func (p *Pass) holds(sub *model.Subscription, client *model.Client) string {
 		}
 		return text
 	case sub.SecondsHeldBefore > 0:
-		return fmt.Sprintf("%s has held %s for at least %s over several sessions (limit %s)", sub.Client, sub.Filter, show.Duration(total), limit)
-	case !sub.SinceExact && total < time.Duration(limit):
+		return fmt.Sprintf("%s has held %s for at least %s over several sessions (%s)", sub.Client, sub.Filter, show.Duration(total), limitWords)
+	case !sub.SinceExact && young:
 		return fmt.Sprintf("%s holds %s (age unknown)", sub.Client, sub.Filter)
 	}
-	return fmt.Sprintf("%s has held %s for %s (limit %s)", sub.Client, sub.Filter, p.heldFor(sub), limit)
+	return fmt.Sprintf("%s has held %s for %s (%s)", sub.Client, sub.Filter, p.heldFor(sub), limitWords)
 }
 
 // wholeSite is the share of the site's bytes at which a connection seems to get
