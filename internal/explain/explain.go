@@ -115,9 +115,9 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 	case v.Lack == coverage.NoClients:
 		return "Check that this is the site's broker, and audit while its clients are connected."
 	case v.Lack == coverage.OldCount:
-		return "Listen for longer than its $SYS interval (--for 15s)."
+		return "Listen for longer than its $SYS interval (in an audit, --for 15s)."
 	case v.Lack == coverage.KeptChanging:
-		return "Listen for longer with --for."
+		return "Listen for longer (in an audit, with --for)."
 	case v.Lack == coverage.NoCount && len(e.Broker.Counters) == 0:
 		return "Let the auditor's login read $SYS/#, or pass the broker's admin API with --api URL."
 	case v.Observed && fact.Has(model.StateFacts) && !e.omitted(v):
