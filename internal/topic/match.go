@@ -12,6 +12,11 @@ func Match(path, name string) bool {
 	if IsSystem(name) && !IsSystem(path) {
 		return false
 	}
+	return matchLevels(path, name)
+}
+
+// matchLevels is Match from any level on, where $ means nothing.
+func matchLevels(path, name string) bool {
 	for {
 		want, pathRest, pathMore := strings.Cut(path, "/")
 		if want == "#" && !pathMore {
