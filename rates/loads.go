@@ -25,7 +25,7 @@ func (t *tally) merge(o *tally) {
 }
 
 // loads follows the paths and returns their loads, in the same order.
-func (m *Meter) loads(paths []string) []Load {
+func (m *Meter) loads(paths []string) []*Load {
 	if len(paths) == 0 {
 		return nil
 	}
@@ -38,7 +38,8 @@ func (m *Meter) loads(paths []string) []Load {
 		byFilter[f.classes[id].filter].merge(&byClass[id])
 	}
 
-	loads := make([]Load, len(paths))
+	loads := make([]*Load, len(paths))
+	idle := new(Load) // most filters on a large site match nothing
 	for i, path := range paths {
 		id := f.ids[path]
 		t := &byFilter[id]
@@ -49,7 +50,10 @@ func (m *Meter) loads(paths []string) []Load {
 		for w := range numWindows {
 			*load.Windows.At(w) = t.windows[w].over(seconds[w])
 		}
-		loads[i] = load
+		loads[i] = idle
+		if load != *idle {
+			loads[i] = new(load)
+		}
 	}
 	return loads
 }

@@ -44,7 +44,7 @@ func TestWindowsSlide(t *testing.T) {
 		}
 		m.second()
 	}
-	load := m.View([]string{"a/#"}).Loads[0]
+	load := *m.View([]string{"a/#"}).Loads[0]
 	require.Equal(t, Flow{61, 610}, load.Windows.Last10s)
 	require.InEpsilon(t, 11, load.Windows.Last1m.Rate, 0.05)
 	require.InEpsilon(t, 1+600.0/900, load.Windows.Last15m.Rate, 0.05)

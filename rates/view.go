@@ -6,8 +6,8 @@ import "iter"
 // reading it holds up neither counting nor ticks.
 type View struct {
 	Totals Totals
-	// Loads has one Load for each path that was asked for, in the same order.
-	Loads []Load
+	// Loads has one Load for each path that was asked for, in the same order. Paths may share one.
+	Loads []*Load
 	// Timeline is the whole run in up to 480 points.
 	Timeline []Point
 	// Bursts has the earliest first; at most the hundred largest.

@@ -90,11 +90,11 @@ func plant() *model.Result {
 				},
 				{
 					Holding: &model.Holding{Client: "dash-7", Filter: "site/#", QoS: new(1), Sources: []string{"log"}},
-					Since:   epoch.AddDate(0, 0, -9), DeliveryRate: draw(1079), Load: &loads[0], Share: new(0.99),
+					Since:   epoch.AddDate(0, 0, -9), DeliveryRate: draw(1079), Load: loads[0], Share: new(0.99),
 				},
 				{
 					Holding: &model.Holding{Client: "historian-1", Filter: "site/press/+/#", QoS: new(0)},
-					Since:   epoch.Add(-3 * time.Hour), SinceExact: true, DeliveryRate: draw(520), Load: &loads[1], Approval: &model.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
+					Since:   epoch.Add(-3 * time.Hour), SinceExact: true, DeliveryRate: draw(520), Load: loads[1], Approval: &model.Approval{Client: "historian-*", Filter: "site/#", Owner: "OT data", Purpose: "Process record"},
 				},
 				{Holding: &model.Holding{Client: "hmi-2", Filter: "other/+"}, Since: epoch.Add(-time.Second)},
 			},

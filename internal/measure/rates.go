@@ -40,7 +40,7 @@ func Traffic(s *model.Snapshot, meter *rates.Meter, o Options) {
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		if reach := s.Reach(measured, paths[i]); reach != model.Unknown {
-			sub.Load = &view.Loads[i]
+			sub.Load = view.Loads[i]
 			estimate(sub, reach, max(members[sub.Filter], 1), &s.Totals, o.Recent)
 		}
 	}

@@ -91,7 +91,7 @@ func Measure(t Traffic, filters []string, o Options) *Result {
 			f.Basis = model.Measured
 		}
 		if f.Basis != model.Unknown {
-			load := &live.Loads[i]
+			load := live.Loads[i]
 			f.measure(t, path, load, matching(live, path), o)
 			f.Share = t.share(load.Messages, live.Totals.Messages)
 		}
