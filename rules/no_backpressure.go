@@ -30,7 +30,7 @@ const manyInFlight = 100
 func noBackpressure(p *Pass) {
 	acknowledges := map[*model.Client]bool{}
 	for sub, c := range p.Held() {
-		if sub.QoS != nil && *sub.QoS > 0 {
+		if sub.QoS != nil && *sub.QoS > 0 && !c.Offline() {
 			acknowledges[c] = true
 		}
 	}
@@ -40,7 +40,7 @@ func noBackpressure(p *Pass) {
 		isMQTT3 := c.Protocol != "" && c.Protocol != "5"
 		quiet := c.Rate != nil && c.Value() < p.Policy.Limits.BusyRate
 		switch {
-		case !acknowledges[c] || c.Offline() || isMQTT3 || quiet:
+		case !acknowledges[c] || isMQTT3 || quiet:
 		case w == nil || w.ReceiveMaximum == nil:
 			if !p.Broker.LimitsInFlight {
 				unseen.add(c.Name())

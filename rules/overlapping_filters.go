@@ -41,17 +41,7 @@ func (o *overlap) nested() bool {
 }
 
 func overlappingFilters(p *Pass) {
-	byClient := map[*model.Client][]*model.Subscription{}
-	var clients []*model.Client
-	for sub, c := range p.Held() {
-		if sub.Inferred {
-			continue
-		}
-		byClient[c] = append(byClient[c], sub)
-		if len(byClient[c]) == 2 {
-			clients = append(clients, c)
-		}
-	}
+	clients, byClient := p.holdersOfSeveral()
 	var index topic.Index[*overlap]
 	found := map[*model.Client][]*overlap{}
 	for _, c := range clients {
@@ -76,6 +66,25 @@ func overlappingFilters(p *Pass) {
 		p.reportOverlaps(c, found[c], &traffic)
 	}
 	p.needsTrafficOf(traffic)
+}
+
+// holdersOfSeveral finds the clients with more than one filter. The many with just one get no list.
+func (p *Pass) holdersOfSeveral() (clients []*model.Client, byClient map[*model.Client][]*model.Subscription) {
+	first := make(map[*model.Client]*model.Subscription, len(p.Clients))
+	byClient = map[*model.Client][]*model.Subscription{}
+	for sub, c := range p.Held() {
+		switch {
+		case sub.Inferred:
+		case first[c] == nil:
+			first[c] = sub
+		case byClient[c] == nil:
+			clients = append(clients, c)
+			byClient[c] = []*model.Subscription{first[c], sub}
+		default:
+			byClient[c] = append(byClient[c], sub)
+		}
+	}
+	return clients, byClient
 }
 
 // reportOverlaps gives a client one finding, and adds to traffic the filters that only traffic could judge.

@@ -76,6 +76,13 @@ func (p *Pass) Traffic() iter.Seq[rates.Topic] {
 	return p.AllTopics
 }
 
+func (p *Pass) hasTopics() bool {
+	for range p.Traffic() {
+		return true
+	}
+	return false
+}
+
 func (p *Pass) lacksTopics() bool { return p.Coverage.HasGap(model.TopicsNotSaved) }
 
 // matching yields each topic that some paths in an index match, with their values.

@@ -42,6 +42,9 @@ func silentFilter(p *Pass) {
 		if seen || sub.Inferred || hasTraffic || topic.IsSystem(path) {
 			continue
 		}
+		if len(near) == 0 && !p.hasTopics() { // a near miss needs a live topic
+			return
+		}
 		near[path] = nil
 		for _, form := range suggest.Loosen(path) {
 			nearForms.Add(form, path)

@@ -28,7 +28,7 @@ func (v vocabulary) add(name string) {
 
 // worthAligning holds for a wildcard whose words are all live, and for any filter with one misspelt word.
 func (v vocabulary) worthAligning(path string) bool {
-	var unseen []string
+	unseen := make([]string, 0, 16) // of a fixed size, so that it stays on the stack
 	for level := range strings.SplitSeq(path, "/") {
 		if !topic.HasWildcard(level) && !v.seen[stem(level)] {
 			unseen = append(unseen, stem(level))

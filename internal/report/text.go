@@ -126,7 +126,12 @@ func subscriptionsText(p *Printer, r *model.Result) {
 
 // connectionsText ranks the clients of a capture by the bytes that they were sent.
 func connectionsText(p *Printer, r *model.Result) {
-	clients := slices.DeleteFunc(slices.Clone(r.Clients), func(c model.Client) bool { return c.Wire == nil || c.Self })
+	var clients []model.Client
+	for _, c := range r.Clients {
+		if c.Wire != nil && !c.Self {
+			clients = append(clients, c)
+		}
+	}
 	slices.SortStableFunc(clients, func(a, b model.Client) int {
 		return cmp.Or(cmp.Compare(b.Wire.ReceivedBytes, a.Wire.ReceivedBytes), cmp.Compare(b.Wire.PublishedBytes, a.Wire.PublishedBytes))
 	})

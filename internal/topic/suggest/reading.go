@@ -62,9 +62,8 @@ func readings(path string, dotted bool) []reading {
 	if plain, err := url.PathUnescape(path); err == nil && plain != path {
 		add(plain, costCase, Step{Want: path, Got: plain, Fault: Characters})
 	}
-	latin, err := charmap.Windows1252.NewEncoder().String(path)
-	if err == nil && latin != path && utf8.ValidString(latin) { // UTF-8 that was read as Latin
-		add(latin, costCase, Step{Want: path, Got: latin, Fault: Characters})
+	if meant, ok := undoLatin(path); ok {
+		add(meant, costCase, Step{Want: path, Got: meant, Fault: Characters})
 	}
 	if _, rest, isURL := strings.Cut(path, "://"); isURL && strings.Contains(rest, "/") {
 		_, plain, _ := strings.Cut(rest, "/")
@@ -86,6 +85,15 @@ func readings(path string, dotted bool) []reading {
 	return all
 }
 
+// undoLatin recovers UTF-8 that was read as Latin.
+func undoLatin(path string) (meant string, ok bool) {
+	if utf8.RuneCountInString(path) == len(path) { // ASCII reads the same in both
+		return "", false
+	}
+	meant, err := charmap.Windows1252.NewEncoder().String(path)
+	return meant, err == nil && utf8.ValidString(meant)
+}
+
 // bare strips the quotes, spaces and invisible characters from around a level.
 func bare(level string) string {
 	if level == "" || isPlain(rune(level[0])) && isPlain(rune(level[len(level)-1])) && norm.NFKC.IsNormalString(level) {
@@ -105,6 +113,7 @@ func tokenize(path string) (tokens []token) {
 		last.fault = EmptyLevel
 		return tokens
 	}
+	tokens = make([]token, 0, len(levels))
 	for i, level := range levels {
 		last := i == len(levels)-1
 		text := bare(level)
@@ -170,7 +179,7 @@ func isPlain(r rune) bool {
 // Loosen returns paths that match the Fold of each topic which this path misses only by a fault of form.
 func Loosen(path string) (forms []string) {
 	for _, r := range readings(path, false) {
-		var levels []string
+		levels := make([]string, 0, 16) // of a fixed size, so that it stays on the stack
 		for _, t := range r.tokens {
 			level := t.fold
 			if t.kind != literal {
