@@ -2,17 +2,11 @@
 package report
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
-
-	"github.com/google/renameio/v2/maybe"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -39,7 +33,7 @@ type Formats[T any] []Format[T]
 
 // Audit is the formats of an audit's result.
 var Audit = Formats[*model.Result]{
-	Text(auditText), JSON[*model.Result](), HTML(handoverDocument), Markdown(handoverDocument),
+	Text(auditText), {"json", []string{".json"}, auditJSON}, HTML(handoverDocument), Markdown(handoverDocument),
 	{"csv", []string{".csv"}, registerCSV}, {"junit", []string{".xml"}, auditJUnit},
 }
 
@@ -80,11 +74,8 @@ func (fs Formats[T]) Save(path string, value T, style Style) error {
 	if err != nil {
 		return err
 	}
-	var b bytes.Buffer
-	if err := f.Write(&b, value, style); err != nil {
-		return err
-	}
-	if err := maybe.WriteFile(path, b.Bytes(), 0o644); err != nil {
+	err = replaceFile(path, func(w io.Writer) error { return f.Write(w, value, style) })
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
@@ -95,39 +86,4 @@ func (fs Formats[T]) String(value T) string {
 	var b strings.Builder
 	_ = fs[0].Write(&b, value, Style{}) // a Builder cannot fail
 	return b.String()
-}
-
-// JSON is the format that writes a value as it is.
-func JSON[T any]() Format[T] {
-	return Format[T]{"json", []string{".json"}, func(w io.Writer, value T, _ Style) error {
-		data, err := json.MarshalIndent(value, "", "  ")
-		if err == nil {
-			_, err = w.Write(append(escapeInvisible(data), '\n'))
-		}
-		return err
-	}}
-}
-
-// escapeInvisible escapes what JSON allows raw but a terminal would act on.
-func escapeInvisible(data []byte) []byte {
-	var out []byte
-	done := 0
-	for i := 0; i < len(data); i++ {
-		if data[i] < 0x7F {
-			continue
-		}
-		r, n := utf8.DecodeRune(data[i:])
-		if show.Invisible(r) {
-			out = append(out, data[done:i]...)
-			for _, unit := range utf16.Encode([]rune{r}) {
-				out = fmt.Appendf(out, `\u%04x`, unit)
-			}
-			done = i + n
-		}
-		i += n - 1
-	}
-	if done == 0 {
-		return data
-	}
-	return append(out, data[done:]...)
 }
