@@ -15,17 +15,23 @@ func Judge(evidence *model.Snapshot, site *policy.Policy) *model.Result {
 	s.Clients = slices.Clone(s.Clients)
 	s.Subscriptions = slices.Clone(s.Subscriptions)
 	site.Annotate(&s)
-	common := &shared{holders: holders(&s)}
+	return JudgeAnnotated(&s, site)
+}
+
+// JudgeAnnotated is Judge for a Snapshot that the same policy annotated while it
+// was built. That saves a copy of every client and subscription.
+func JudgeAnnotated(s *model.Snapshot, site *policy.Policy) *model.Result {
+	common := &shared{holders: holders(s)}
 	r := &model.Result{Schema: model.Schema, Site: site.Site, Findings: []model.Finding{}}
 	for _, rule := range all {
-		check, findings := rule.judge(&Pass{Snapshot: &s, Policy: site, shared: common})
+		check, findings := rule.judge(&Pass{Snapshot: s, Policy: site, shared: common})
 		r.Checks = append(r.Checks, check)
 		r.Findings = append(r.Findings, findings...)
 	}
 	groupByClient(r.Findings)
-	last := &Pass{Snapshot: &s, Policy: site, shared: common}
+	last := &Pass{Snapshot: s, Policy: site, shared: common}
 	r.Register = last.handoverRegister()
-	r.Snapshot = s
+	r.Snapshot = *s
 	r.AllTopics = nil
 	return r.FailingOn(model.Warning)
 }

@@ -160,6 +160,13 @@ func (st *Store) Changes() uint64 {
 	return st.changes
 }
 
+// Clients is how many the Store has a record of, those that have left included.
+func (st *Store) Clients() int {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return len(st.clients.list)
+}
+
 // Period is the time that the sources cover, for an audit of files alone.
 func (st *Store) Period() (from, through time.Time) {
 	st.mu.Lock()

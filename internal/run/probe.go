@@ -3,10 +3,8 @@ package run
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"mqttaudit/internal/model"
@@ -80,9 +78,7 @@ func (r *Run) checkClientID() error {
 
 func (r *Run) tick() {
 	now := time.Now()
-	if r.Meter.Counter.Topics() > manyTopics {
-		collectEarly()
-	}
+	r.fitCollector()
 	r.Meter.Tick(now, r.probe.Observed(now))
 	if r.retained != nil {
 		r.retained.Tick(now, 0)
@@ -91,12 +87,6 @@ func (r *Run) tick() {
 		r.crossCheck.Forget(now)
 	}
 }
-
-// manyTopics is where the tables start to dominate memory. They hold no
-// pointers, so collecting garbage early costs little and saves half of it.
-const manyTopics = 100_000
-
-var collectEarly = sync.OnceFunc(func() { debug.SetGCPercent(10) })
 
 // followCounts compares each of the broker's counts with the evidence, as soon as that has caught up.
 func (r *Run) followCounts(ctx context.Context) {
@@ -143,6 +133,7 @@ func (r *Run) followSubscriptions(ctx context.Context) {
 
 // heldPaths lists the filters in force without their share prefixes, and those whose publishers' QoS matters.
 func (r *Run) heldPaths(site *policy.Policy) (held, sampled []string) {
+	held = make([]string, 0, r.store.Clients())
 	r.store.EachClient(func(c *model.Session, holdings []*model.Holding) {
 		if len(holdings) == 0 {
 			return

@@ -107,8 +107,12 @@ func (r *Run) Start(ctx context.Context) error {
 
 // Load reads the evidence and, in a live audit, follows it until Finish or Close.
 func (r *Run) Load(ctx context.Context) error {
-	if err := r.loadSources(ctx); err != nil || !r.config.Live {
+	if err := r.loadSources(ctx); err != nil {
 		return err
+	}
+	r.fitCollector()
+	if !r.config.Live {
+		return nil
 	}
 	for _, s := range r.sources {
 		r.spawn(s.Follow)
@@ -138,6 +142,10 @@ func every(ctx context.Context, interval time.Duration, restRatio int, f func())
 
 // snapshot is all that is known now, with the top busiest topics.
 func (r *Run) snapshot(top int) *model.Snapshot {
+	return snapshot.Take(r.store, r.snapshotOptions(top))
+}
+
+func (r *Run) snapshotOptions(top int) snapshot.Options {
 	o := snapshot.Options{
 		Start: r.start, Now: time.Now(), Meter: r.Meter, Retained: r.retained,
 		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall,
@@ -150,17 +158,18 @@ func (r *Run) snapshot(top int) *model.Snapshot {
 		nodesAsOf = o.Now.Add(r.sparkplug.Reorder) // nothing more can come
 	}
 	o.Sparkplug = r.sparkplug.Nodes(nodesAsOf)
-	return snapshot.Take(r.store, o)
+	return o
 }
 
 // noTopics is for a Snapshot whose topics are not listed.
 const noTopics = -1
 
 // Result judges what is known now.
-func (r *Run) Result() *model.Result { return r.judge(r.snapshot(r.config.Top)) }
-
-func (r *Run) judge(s *model.Snapshot) *model.Result {
-	result := rules.Judge(s, r.policy.Load())
+func (r *Run) Result() *model.Result {
+	site := r.policy.Load()
+	o := r.snapshotOptions(r.config.Top)
+	o.Annotate = site.Annotate
+	result := rules.JudgeAnnotated(snapshot.Take(r.store, o), site)
 	result.Version = r.config.Version
 	return result
 }
@@ -181,10 +190,20 @@ func (r *Run) Interrupted(cause string) {
 }
 
 // Finish disconnects, and returns the last result.
-func (r *Run) Finish() *model.Result { return r.judge(r.finish(r.config.Top)) }
+func (r *Run) Finish() *model.Result {
+	defer r.Close()
+	r.stopGathering()
+	return r.Result()
+}
 
+// finish is Finish without the judging.
 func (r *Run) finish(top int) *model.Snapshot {
 	defer r.Close()
+	r.stopGathering()
+	return r.snapshot(top)
+}
+
+func (r *Run) stopGathering() {
 	if r.probe != nil {
 		r.conclude()
 	}
@@ -193,7 +212,6 @@ func (r *Run) finish(top int) *model.Snapshot {
 	if r.probe != nil {
 		r.tick()
 	}
-	return r.snapshot(top)
 }
 
 // Close disconnects without a result.

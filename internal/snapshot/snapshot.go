@@ -31,6 +31,8 @@ type Options struct {
 	Gaps      []model.Gap
 	// Recall, if set, makes subscriptions as old as earlier runs know them to be.
 	Recall func(*model.Snapshot)
+	// Annotate, if set, adds a policy's roles and approvals, as the last step.
+	Annotate func(*model.Snapshot)
 }
 
 // Take builds a Snapshot.
@@ -55,6 +57,9 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	known := slices.Concat(facts.Gaps, o.Gaps)
 	facts.Gaps = slices.Concat(known, measure.Gaps(s, known, facts.Of(model.Connects).Observed))
 	addCoverage(s, facts)
+	if o.Annotate != nil {
+		o.Annotate(s)
+	}
 	return s
 }
 
