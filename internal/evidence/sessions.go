@@ -32,7 +32,7 @@ func (s *Source) Connected(stamp time.Time, c Client, clean bool) {
 		r.sessionEpoch = s.watch.epoch
 	case r.status == ended: // there is no session to resume, if the source has watched since
 		r.sessionEpoch = r.epoch
-	case r.status != held:
+	case r.status != held, !r.keepsSession(): // a restored session with no expiry is counted, but not resumed
 		r.doubtFilters(at)
 	}
 	r.describe(c)

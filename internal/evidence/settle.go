@@ -228,7 +228,8 @@ func (st *Store) disprove(it item) {
 // confirm hands an item that existed at a count to each source that would have seen it end since.
 func (st *Store) confirm(it item, events Events, at instant) {
 	at = at.add(-countTransit) - 1
-	surest := *surestFirst(it.entry.all())[0]
+	records := surestFirst(it.entry.all())
+	surest := *records[max(0, slices.IndexFunc(records, func(r *record) bool { return r.connected != nil }))]
 	for _, s := range st.sources {
 		_, since := s.watch.start(events)
 		if !s.proof.live || !s.watch.shown.has(events) || since > at {
@@ -237,7 +238,10 @@ func (st *Store) confirm(it item, events Events, at instant) {
 		r := s.edit(it.entry.name)
 		if r.status != held || !s.confirms(&r.claim, SessionEvents) {
 			r.doubtLogin()
-			r.connected, r.since = surest.connected, surest.since
+			// A later word of its own means that the surest has stopped, which no mark has shown yet.
+			if r.connected == nil || r.at.sub(surest.at) <= clockSlack {
+				r.connected, r.since = surest.connected, surest.since
+			}
 			r.hold(s, SessionEvents, max(r.at, at))
 		}
 		if it.filter != "" {

@@ -233,8 +233,9 @@ func (s *Source) StartedUnseen(after time.Time) {
 	defer s.unlock()
 	s.store.changes++
 	for r := range s.records() {
-		if r.at <= instantOf(after) {
+		if r.status != ended && r.at <= instantOf(after) {
 			r.restart(instantOf(after), Start{})
+			r.connected = nil // it may be back already
 		}
 	}
 }
