@@ -29,7 +29,7 @@ func init() {
 func messagesDropped(p *Pass) {
 	named := false
 	for c := range p.Others() {
-		f := model.Finding{Severity: model.Warning, Client: c.Name(), Evidence: describe(c)}
+		f := model.Finding{Severity: model.Warning, Client: c.Name()}
 		queued := orZero(c.Queued)
 		dropped := orZero(c.Dropped)
 		switch {
@@ -44,6 +44,7 @@ func messagesDropped(p *Pass) {
 		default:
 			continue
 		}
+		f.Evidence = describe(c)
 		if c.Queued != nil {
 			f.Message += fmt.Sprintf(" (%s queued, %s dropped)", show.Count(queued), show.Count(dropped))
 		}
