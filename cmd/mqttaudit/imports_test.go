@@ -29,11 +29,15 @@ var allowed = map[string]string{
 	"policy":    "model",
 	"sparkplug": "model",
 
-	"probe":     "model evidence rates sparkplug",
+	"probe":     "model evidence rates sparkplug infer",
 	"sysreader": "model evidence broker adminapi " + brokers,
 	"broker":    "model evidence adminapi",
 	"adminapi":  "model evidence",
-	"capture":   "model evidence rates sparkplug",
+	"capture":   "model evidence rates sparkplug infer",
+	"host":      "model sysreader broker",
+	"sockets":   "model evidence infer",
+	"infer":     "model evidence",
+	"doctor":    "model",
 	"demo":      "model evidence probe",
 
 	"coverage": "model",
@@ -52,9 +56,9 @@ var allowed = map[string]string{
 	"serve":   "model report review",
 	"tui":     "model rates",
 
-	"run":       "model policy evidence measure snapshot rates sparkplug probe sysreader capture rules size diagnose",
-	"config":    "policy rates probe sysreader rules run history",
-	"mqttaudit": "model policy config evidence demo probe run rules size diagnose review history report serve tui",
+	"run":       "model policy evidence measure snapshot rates sparkplug probe sysreader broker capture sockets infer rules size diagnose",
+	"config":    "model policy rates probe sysreader broker host sockets rules run history",
+	"mqttaudit": "model policy config host evidence demo probe run rules size diagnose doctor review history report serve tui",
 }
 
 func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {

@@ -22,6 +22,16 @@ func describe(g model.Gap) (model.GapKind, string) {
 		return model.GapFailed, g.Cause
 	case model.SourceOmits:
 		return model.GapPartial, g.Cause
+	case model.NeedsRoot:
+		return model.GapFailed, "only root can read " + g.Subject
+	case model.ConfigUnread:
+		return model.GapUnreadable, g.Cause
+	case model.NotReloaded:
+		return model.GapPartial, g.Subject + " was edited after the broker last loaded it, so it is not in force"
+	case model.QoSUpgraded:
+		return model.GapWithheld, "upgrade_outgoing_qos hides the QoS that messages were published at"
+	case model.NoSlot:
+		return model.GapWithheld, "the listener is close to its max_connections, so the auditor keeps out of the way"
 	case model.NoConnects:
 		return model.GapPartial, "it does not record connects"
 	case model.NoSubscribes:
@@ -107,6 +117,9 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 		return model.GapContradiction, "the broker's own count disagrees with the evidence, so an event was missed" + when(g)
 	case model.UnexplainedDelivery:
 		return model.GapContradiction, fmt.Sprintf("no known filter explains what the broker sends %s, such as %s", show.Plural(g.Count, "client"), g.Subject)
+	case model.BytesDisagree:
+		return model.GapContradiction, fmt.Sprintf("the known filters do not fit the bytes that the broker sends %s, such as %s",
+			show.Plural(g.Count, "client"), g.Subject)
 	case model.BranchRefused:
 		return model.GapWithheld, "not seen: " + g.Cause
 	case model.TrafficWithheld:

@@ -42,6 +42,11 @@ const (
 	LimitReached   GapCode = "limit-reached"
 	ClockDiffers   GapCode = "clock-differs"
 	Interrupted    GapCode = "interrupted"
+	NeedsRoot      GapCode = "needs-root"
+	ConfigUnread   GapCode = "config-unread"
+	NotReloaded    GapCode = "not-reloaded"
+	QoSUpgraded    GapCode = "qos-upgraded"
+	NoSlot         GapCode = "no-slot"
 )
 
 // Observation was broken.
@@ -63,6 +68,7 @@ const (
 const (
 	CountDisagrees      GapCode = "count-disagrees"
 	UnexplainedDelivery GapCode = "unexplained-delivery"
+	BytesDisagree       GapCode = "bytes-disagree"
 )
 
 // The auditor did not get all of the traffic.
@@ -79,7 +85,9 @@ const (
 )
 
 // Contradiction reports whether the evidence is wrong, so that no other source can make up for it.
-func (c GapCode) Contradiction() bool { return c == CountDisagrees || c == UnexplainedDelivery }
+func (c GapCode) Contradiction() bool {
+	return c == CountDisagrees || c == UnexplainedDelivery || c == BytesDisagree
+}
 
 // FellBehind reports whether a connection of the auditor's can have been full, so that the broker dropped for it.
 func (g Gap) FellBehind() bool { return g.Code == EventsDropped || g.Code == Paused }

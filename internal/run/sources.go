@@ -9,7 +9,9 @@ import (
 	"mqttaudit/internal/capture"
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/sockets"
 	"mqttaudit/sysreader"
+	"mqttaudit/sysreader/broker"
 )
 
 // Evidence is the sources beside the probe.
@@ -19,6 +21,9 @@ type Evidence struct {
 	Pcaps           []string
 	Sniff           string   // an interface
 	Ports           []uint16 // if set, the only ones in a capture that count
+	// Config, if set, is the broker's configuration, and Sockets where its connections are.
+	Config  *broker.ConfigPlace
+	Sockets *sockets.Place
 	// StreamFor is how long a capture stream is read, unless it is Live.
 	StreamFor time.Duration
 }
@@ -48,6 +53,9 @@ type opener struct {
 // openers registers the sources, in the order in which they are loaded.
 func (e Evidence) openers() []opener {
 	var list []opener
+	if e.Config != nil { // before the log, which it tells how to read
+		list = append(list, opener{"configuration", openConfig})
+	}
 	if e.API != nil {
 		list = append(list, opener{"api", openAPI})
 	}
@@ -62,6 +70,9 @@ func (e Evidence) openers() []opener {
 	}
 	if e.Sniff != "" { // after the log, which names the ports
 		list = append(list, opener{e.captureName(), openSniffer})
+	}
+	if e.Sockets != nil {
+		list = append(list, opener{"sockets", openSockets})
 	}
 	return list
 }
