@@ -36,6 +36,8 @@ type Published struct {
 	Branch   string `json:"branch"`
 	QoS      int    `json:"qos"`
 	Messages uint64 `json:"messages"`
+	// Inferred marks a branch that was worked out from byte counts, not read.
+	Inferred bool `json:"inferred"`
 }
 
 // Branches words what the client publishes.
