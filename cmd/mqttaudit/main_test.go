@@ -20,7 +20,19 @@ import (
 func TestMain(m *testing.M) {
 	// These tests mostly wait for brokers.
 	_ = flag.Set("test.parallel", "6")
-	testscript.Main(m, map[string]func(){"mqttaudit": main})
+	testscript.Main(m, map[string]func(){"mqttaudit": mainWithoutDiscovery})
+}
+
+// discover is the flag by which a test opts in to discovery. With no URL, that
+// test must run in namespaces of its own: see brokertest.Isolated.
+const discover = "--no-discover=false"
+
+// mainWithoutDiscovery keeps the tests away from the other brokers of this machine.
+func mainWithoutDiscovery() {
+	if cmd, _, err := rootCommand().Find(os.Args[1:]); err == nil && cmd.Flags().Lookup("no-discover") != nil {
+		os.Args = slices.Insert(os.Args, slices.Index(os.Args, cmd.Name())+1, "--no-discover")
+	}
+	main()
 }
 
 func TestScripts(t *testing.T) {

@@ -43,6 +43,7 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f.StringArrayVarP((*[]string)(&t.flags.Branches), "topic", "t", nil, "`branch` to measure, repeatable (default #)")
 	f.BoolVar(&t.flags.Retained, "retained", false, "also measure the retained snapshot that a clean subscriber gets")
 	t.addPolicyFlag(cmd, policyUsage)
+	f.BoolVar(&t.flags.NoDiscover, "no-discover", false, "use only what is named; do not look for the broker on this machine")
 	f.StringArrayVar((*[]string)(&t.flags.Log), "log", nil, "the broker's log `file`, to replay and follow; repeatable, - for standard input")
 	f.StringArrayVar((*[]string)(&t.flags.Snapshot), "snapshot", nil, "Mosquitto's mosquitto.db, SQLite store or SIGUSR2 tree in a `file`; repeatable")
 	f.StringVar(&t.flags.API, "api", "", "`URL` of the broker's admin API")

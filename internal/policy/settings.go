@@ -24,6 +24,7 @@ type Settings struct {
 	Header       List   `yaml:"header"`
 	ClientID     string `yaml:"client_id"`
 
+	NoDiscover      bool   `yaml:"no_discover" host:"any"`
 	Log             List   `yaml:"log" kind:"file"`
 	Snapshot        List   `yaml:"snapshot" kind:"file"`
 	Pcap            List   `yaml:"pcap" kind:"file" choice:"capture"`
