@@ -17,6 +17,31 @@ type Broker struct {
 	// Sys is the raw $SYS values.
 	Sys    map[string]string `json:"sys"`
 	Advice Advice            `json:"advice"`
+	// Config is nil unless the broker's configuration was read.
+	Config *BrokerConfig `json:"config,omitempty"`
+}
+
+// BrokerConfig is what the broker's configuration says, as it is on disk. It holds no secret.
+type BrokerConfig struct {
+	// File is the main file, as the broker names it; empty for a broker that has none.
+	File        string   `json:"file"`
+	IncludeDirs []string `json:"include_dirs"`
+	// InForce is set if the broker is known to have loaded it, at its start or by a reload.
+	InForce bool `json:"in_force"`
+	// LogDestinations and LogTypes use the words of log_dest and log_type, with "all" spelled out.
+	// If no line sets them they are the defaults, which the first such line replaces.
+	LogDestinations        []string `json:"log_destinations"`
+	LogTypes               []string `json:"log_types"`
+	DefaultLogDestinations bool     `json:"default_log_destinations"`
+	DefaultLogTypes        bool     `json:"default_log_types"`
+	LogFile                string   `json:"log_file,omitempty"`
+	// ConnectionMessages is false if connects are not logged, whatever the log types.
+	ConnectionMessages bool `json:"connection_messages"`
+	// CanRefuse is set if it names a plugin that can refuse a subscribe.
+	CanRefuse          bool `json:"can_refuse"`
+	Persistence        bool `json:"persistence"`
+	SysInterval        int  `json:"sys_interval"` // in seconds; 0 turns $SYS off
+	UpgradeOutgoingQoS bool `json:"upgrade_outgoing_qos"`
 }
 
 // Capabilities is what an MQTT 5 CONNACK announces.

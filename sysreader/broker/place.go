@@ -5,11 +5,16 @@ import "time"
 // ConfigPlace is where a broker's configuration is.
 type ConfigPlace struct {
 	// Root is the broker's root folder as this process reaches it, and Dir its working folder below that.
+	// An empty Root is this process's own. With an empty Dir, only Path may be relative.
 	Root, Dir string
-	// Path is the main file, as the broker names it.
+	// Path is the main file, as the broker names it; empty for a broker that has none.
 	Path string
 	// ACL, if set, is a file of this process's own that stands for the acl_file.
 	ACL string
 	// Started is when the broker's process did; zero if the file was named by hand.
 	Started time.Time
+	// PID is that process, or zero. It shows which plugins are loaded, which a reload does not change.
+	PID int
+	// Verbose is set if its command line turns every log type on.
+	Verbose bool
 }

@@ -1,81 +1,126 @@
 package mosquitto
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
+
+	"mqttaudit/sysreader/broker"
 )
 
-const maxConfigSize = 1 << 20
+// A configuration is read up to these limits.
+const (
+	maxConfigSize  = 4 << 20 // of all its files together
+	maxConfigFiles = 1000
+)
 
-// config is what Mosquitto's configuration, as it is on disk, says of its log.
-type config struct {
-	logFile string
-	// localStamps is set if the log's times depend on the broker's time zone.
-	localStamps bool
-	includeDirs []string
-	// changed is when any part of it last changed.
-	changed time.Time
+// configReader reads a configuration's files in Mosquitto's order.
+type configReader struct {
+	place  broker.ConfigPlace
+	config broker.Config
+	size   int
+	read   []broker.Entry
+	// err is the first failure. The rest is still read, since it may name the log.
+	err error
+
+	listeners []*listenerSection
+	// unnamed takes the listener options that come before a file's first listener line.
+	unnamed                              listenerSection
+	bridges                              []*bridgeSection
+	anonymous                            *bool
+	persistenceLocation, persistenceName string
 }
 
-func readConfig(path string) (config, error) {
-	var c config
-	if err := c.readFile(path); err != nil {
-		return config{}, err
+// ReadConfig reads mosquitto.conf and the files that it includes. With an error it returns what could be read.
+func ReadConfig(place broker.ConfigPlace) (broker.Config, error) {
+	r := newConfigReader(place)
+	if place.Path != "" {
+		r.readFile(place.Path)
 	}
-	for _, dir := range c.includeDirs { // Mosquitto ignores an include_dir in an included file
-		if err := c.readDir(dir); err != nil {
-			return config{}, err
+	return r.finish(), r.err
+}
+
+func newConfigReader(place broker.ConfigPlace) *configReader {
+	return &configReader{place: place, persistenceName: "mosquitto.db", config: broker.Config{
+		Log:         broker.LogConfig{DefaultDestinations: true, DefaultTypes: true, ConnectionMessages: true, Timestamps: true},
+		SysInterval: 10 * time.Second, MaxInflightMessages: 20, MaxQueuedMessages: 1000,
+	}}
+}
+
+func (r *configReader) fail(err error) { r.err = cmp.Or(r.err, err) }
+
+// visit notes when a file or folder changed, and reports whether to read it.
+func (r *configReader) visit(path string) bool {
+	entry, err := r.place.Stat(path)
+	switch {
+	case err != nil:
+		r.fail(err)
+	case len(r.read) > 0 && os.SameFile(entry.FileInfo, r.read[0].FileInfo):
+		r.fail(fmt.Errorf("%s includes itself, as %s", r.place.Path, path))
+	case len(r.read) >= maxConfigFiles || r.size > maxConfigSize:
+		r.fail(fmt.Errorf("%s includes more than %d files or %d bytes", r.place.Path, maxConfigFiles, maxConfigSize))
+	default:
+		r.read = append(r.read, entry)
+		if entry.Changed.After(r.config.Changed) {
+			r.config.Changed = entry.Changed
+			r.config.LastChanged = path
 		}
+		return true
 	}
-	return c, nil
+	return false
 }
 
-func (c *config) readDir(dir string) error {
-	if err := c.noteChange(dir); err != nil {
-		return err
+func (r *configReader) readFile(path string) {
+	if !r.visit(path) {
+		return
 	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".conf") {
-			err = errors.Join(err, c.readFile(filepath.Join(dir, entry.Name())))
-		}
+	data, err := r.place.ReadFile(path, maxConfigSize)
+	if err != nil {
+		r.fail(err)
+		return
 	}
-	return err
+	r.size += len(data)
+	r.config.Files = append(r.config.Files, path)
+	r.parse(path, string(data))
 }
 
-func (c *config) readFile(path string) error {
-	if err := c.noteChange(path); err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxConfigSize {
-		return fmt.Errorf("%s is not a configuration file", path)
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	for line := range strings.Lines(string(data)) {
+func (r *configReader) parse(path, text string) {
+	f := configFile{configReader: r, isMain: len(r.config.Files) == 1, listener: &r.unnamed}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
 		option, value := firstWord(line)
-		switch option {
-		case "include_dir":
-			c.includeDirs = append(c.includeDirs, value)
-		case "log_timestamp_format":
-			c.localStamps = true
-		case "log_dest":
-			if kind, file := firstWord(value); kind == "file" {
-				c.logFile = file
-			}
+		if option != "" && option[0] != '#' && !f.set(option, value) {
+			r.fail(fmt.Errorf("line %d of %s is not a valid Mosquitto setting", number, path))
+			return
 		}
 	}
-	return nil
+}
+
+func (r *configReader) readDir(dir string) {
+	r.config.IncludeDirs = append(r.config.IncludeDirs, dir)
+	if !r.visit(dir) {
+		return
+	}
+	names, err := r.place.ReadDir(dir)
+	r.fail(err)
+	slices.SortFunc(names, includeOrder)
+	for _, name := range names {
+		if strings.HasSuffix(name, ".conf") && name != ".conf" {
+			r.readFile(strings.TrimSuffix(dir, "/") + "/" + name)
+		}
+	}
+}
+
+// includeOrder is Mosquitto's: letter by letter, each capital just before its small letter.
+func includeOrder(a, b string) int {
+	return slices.CompareFunc([]rune(a), []rune(b), func(x, y rune) int {
+		return cmp.Or(cmp.Compare(unicode.ToUpper(x), unicode.ToUpper(y)), cmp.Compare(x, y))
+	})
 }
 
 func firstWord(text string) (word, rest string) {
@@ -83,36 +128,46 @@ func firstWord(text string) (word, rest string) {
 	return word, strings.TrimSpace(rest)
 }
 
-func (c *config) noteChange(path string) error {
-	if !filepath.IsAbs(path) {
-		return fmt.Errorf("%s is relative to the broker's own folder", path)
+// finish fills in what depends on several options.
+func (r *configReader) finish() broker.Config {
+	c := r.config
+	if r.unnamed.ConfigListener != (broker.ConfigListener{Security: r.unnamed.Security}) {
+		r.unnamed.Port = cmp.Or(r.unnamed.Port, 1883)
+		r.listeners = append(r.listeners, &r.unnamed)
 	}
-	changed, err := changeTime(path)
-	if changed.After(c.changed) {
-		c.changed = changed
+	c.AllowAnonymous = *cmp.Or(r.anonymous, new(len(r.listeners) == 0))
+	for _, l := range r.listeners {
+		if !c.PerListenerSettings {
+			l.Security = c.Security
+		}
+		l.AllowAnonymous = *cmp.Or(l.anonymous, &l.AllowAnonymous)
+		c.Listeners = append(c.Listeners, l.ConfigListener)
 	}
-	return err
+	for _, b := range r.bridges {
+		c.Bridges = append(c.Bridges, b.finish(r.place))
+	}
+	if c.Persistence {
+		c.PersistenceFile = r.persistenceName
+		if r.persistenceLocation != "" {
+			c.PersistenceFile = strings.TrimSuffix(r.persistenceLocation, "/") + "/" + r.persistenceName
+		}
+	}
+	c.Log = finishLog(c.Log, r.place.Verbose)
+	return c
 }
 
-// loads follows the times at which the broker read its configuration. Logrotate
-// reloads it every night, and only the configuration can tell that from a change of log types.
-type loads struct {
-	path string // as the broker logged it at its start
-	last time.Time
-}
-
-// reload reports whether a reload is known to have read what the load before it did.
-func (l *loads) reload(at time.Time, logFile string) (same bool) {
-	previous := l.last
-	l.last = at
-	c, err := readConfig(l.path)
-	// A configuration that names another log is another broker's, such as the host's beside a container's.
-	if err != nil || c.localStamps || filepath.Clean(c.logFile) != logFile {
-		return false
+func finishLog(log broker.LogConfig, verbose bool) broker.LogConfig {
+	if log.DefaultDestinations {
+		log.Destinations = []string{"stderr"}
 	}
-	// Stamps count whole seconds, and an edit belongs to the load that follows it at once.
-	if at.Sub(previous) > time.Second {
-		previous = previous.Add(time.Second)
+	if !log.GoesTo("file") {
+		log.File = ""
 	}
-	return c.changed.Before(previous)
+	switch {
+	case verbose || log.Has("all"):
+		log.Types = slices.Clone(allLogTypes)
+	case log.DefaultTypes:
+		log.Types = slices.Clone(defaultLogTypes)
+	}
+	return log
 }

@@ -1,0 +1,91 @@
+package mosquitto
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/topic"
+	"mqttaudit/sysreader/broker"
+)
+
+const maxHostnameSize = 256
+
+type bridgeSection struct {
+	broker.Bridge
+	localClean *bool
+}
+
+func (f *configFile) setBridge(option, value string) bool {
+	if option == "connection" {
+		f.bridge = &bridgeSection{}
+		f.bridge.Name, _ = firstWord(value)
+		f.bridges = append(f.bridges, f.bridge)
+		return value != ""
+	}
+	b := f.bridge
+	if b == nil {
+		return option != "topic" // as in an ACL file that was named by mistake
+	}
+	switch option {
+	case "clientid", "remote_clientid":
+		b.RemoteID = value
+	case "local_clientid":
+		b.LocalID = value
+	case "cleansession":
+		return parseBool(value, &b.CleanSession)
+	case "local_cleansession":
+		b.localClean = new(bool)
+		return parseBool(value, b.localClean)
+	case "topic":
+		t, valid := parseBridgeTopic(value)
+		if valid {
+			b.Topics = append(b.Topics, t)
+		}
+		return valid
+	}
+	return true
+}
+
+// parseBridgeTopic reads "PATTERN [out|in|both [QOS [LOCAL-PREFIX [REMOTE-PREFIX]]]]".
+func parseBridgeTopic(value string) (t broker.BridgeTopic, valid bool) {
+	pattern, rest := firstWord(value)
+	if quoted, ok := strings.CutPrefix(value, `"`); ok { // "" is no pattern, and 2.1 allows spaces between quotes
+		pattern, rest, _ = strings.Cut(quoted, `"`)
+	}
+	words := strings.Fields(rest)
+	if comment := slices.IndexFunc(words, func(word string) bool { return word[0] == '#' }); comment >= 0 {
+		words = words[:comment]
+	}
+	words = append(words, "", "", "")
+	direction := strings.ToLower(cmp.Or(words[0], "out"))
+	t = broker.BridgeTopic{
+		Filter: strings.TrimPrefix(words[2], `""`) + pattern,
+		In:     direction == "in" || direction == "both",
+		Out:    direction == "out" || direction == "both",
+		QoS:    parseCount(words[1]),
+	}
+	return t, topic.Validate(t.Filter) == nil && (t.In || t.Out) && t.QoS <= 2
+}
+
+func (b *bridgeSection) finish(place broker.ConfigPlace) broker.Bridge {
+	if b.RemoteID == "" {
+		b.RemoteID = hostname(place) + "." + b.Name
+	}
+	b.LocalID = cmp.Or(b.LocalID, "local."+b.RemoteID)
+	b.CleanSession = *cmp.Or(b.localClean, &b.CleanSession)
+	return b.Bridge
+}
+
+// hostname is the broker's. A container has its own, which its runtime writes to a file.
+func hostname(place broker.ConfigPlace) string {
+	name, _ := os.Hostname()
+	ours, _ := os.Stat("/")
+	theirs, err := os.Stat(place.Root)
+	if err != nil || os.SameFile(ours, theirs) {
+		return name
+	}
+	data, _ := place.ReadFile("/etc/hostname", maxHostnameSize)
+	return cmp.Or(strings.TrimSpace(string(data)), name)
+}
