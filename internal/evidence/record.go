@@ -78,9 +78,40 @@ func (e *entry) of(s *Source) *record {
 }
 
 type clientTable struct {
-	byName map[string]*entry
-	list   []*entry
-	sorted bool // list is in order of name
+	byName  map[string]*entry
+	list    []*entry
+	sorted  bool // list is in order of name
+	sockets socketTable
+}
+
+// entry finds or adds a client.
+func (t *clientTable) entry(name string) *entry {
+	e := t.byName[name]
+	if e == nil {
+		e = &entry{name: strings.Clone(name)}
+		t.byName[e.name] = e
+		t.list = append(t.list, e)
+		t.sorted = false
+	}
+	return e
+}
+
+func (t *clientTable) sort() {
+	if !t.sorted {
+		slices.SortFunc(t.list, func(a, b *entry) int { return strings.Compare(a.name, b.name) })
+		t.sorted = true
+	}
+}
+
+// removeUnknown drops the clients that no source has a record of, unless a socket lists them.
+func (t *clientTable) removeUnknown() {
+	t.list = slices.DeleteFunc(t.list, func(e *entry) bool {
+		unknown := len(e.records) == 0 && (e.view == nil || e.view.socket == nil)
+		if unknown {
+			delete(t.byName, e.name)
+		}
+		return unknown
+	})
 }
 
 // record is one source's account of one client.
@@ -118,6 +149,7 @@ type extra struct {
 	replayed        bool       // on this connection
 	refused         []*refusal // on this connection
 	wire            *model.Wire
+	publishes       []model.Published
 	unexplained     *delivery
 }
 
@@ -240,10 +272,7 @@ func (s *Source) edit(name string) *record {
 		return &record{source: s, entry: new(entry)}
 	}
 	if e == nil {
-		e = &entry{name: strings.Clone(name)}
-		table.byName[e.name] = e
-		table.list = append(table.list, e)
-		table.sorted = false
+		e = table.entry(name)
 		s.store.touch(e)
 	}
 	r := &record{source: s, entry: e}

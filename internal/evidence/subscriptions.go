@@ -121,6 +121,10 @@ func (s *Source) Infer(since time.Time, name string, inferences []Inference) {
 	s.lock()
 	defer s.unlock()
 	at := instantOf(since)
+	if s.readsSockets() {
+		s.store.inferOnSocket(name, at, inferences)
+		return
+	}
 	r := s.edit(name)
 	s.filters -= r.filters.remove(func(f *filter) bool { return f.inference != nil })
 	if r.cleared > at {

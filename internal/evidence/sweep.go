@@ -74,7 +74,6 @@ func beyondTheLatest(list []leftover) []leftover {
 }
 
 func (s *Source) forget(list []leftover) {
-	table := &s.store.clients
 	filters := map[*filter]bool{}
 	holders := map[*record]bool{}
 	for _, l := range list {
@@ -87,12 +86,9 @@ func (s *Source) forget(list []leftover) {
 		s.sessions--
 		s.filters -= len(r.filters.list)
 		e.records = slices.DeleteFunc(e.records, func(other *record) bool { return other == r })
-		if len(e.records) == 0 {
-			delete(table.byName, e.name)
-		}
 	}
 	for r := range holders {
 		s.filters -= r.filters.remove(func(f *filter) bool { return filters[f] })
 	}
-	table.list = slices.DeleteFunc(table.list, func(e *entry) bool { return len(e.records) == 0 })
+	s.store.clients.removeUnknown()
 }

@@ -20,6 +20,9 @@ type view struct {
 	unsettled bool
 	// unexplained is a topic that it was sent, and that none of its filters explains.
 	unexplained string
+	// socket is its open connection, and plain the view before the sockets were added; either may be nil.
+	socket *socket
+	plain  *view
 }
 
 type heldView struct {
@@ -53,6 +56,7 @@ type sourceBasis struct {
 // refresh merges the records that have changed, and no others.
 func (st *Store) refresh(now instant) {
 	st.checkProofs(now)
+	st.removeSockets()
 	st.joinAddresses()
 	basis := viewBasis{started: st.started}
 	for _, s := range st.sources {
@@ -62,10 +66,6 @@ func (st *Store) refresh(now instant) {
 	st.viewedAs = basis
 
 	table := &st.clients
-	if !table.sorted {
-		slices.SortFunc(table.list, func(a, b *entry) int { return strings.Compare(a.name, b.name) })
-		table.sorted = true
-	}
 	names := sourceNames{}
 	for _, e := range table.list {
 		switch {
@@ -75,6 +75,8 @@ func (st *Store) refresh(now instant) {
 			e.view = st.merge(e, now, names)
 		}
 	}
+	st.addSockets(now, names)
+	table.sort()
 }
 
 // sourceNames lets the many items that have one source share one list.
@@ -201,6 +203,7 @@ func (r *record) fill(s *model.Session) {
 
 func (x *extra) fill(s *model.Session) {
 	s.Wire = cmp.Or(s.Wire, x.wire)
+	s.Publishes = bestPublishes(s.Publishes, x.publishes)
 	s.Queued = cmp.Or(s.Queued, x.queued)
 	s.Dropped = cmp.Or(s.Dropped, x.dropped)
 	s.QueueRises = max(s.QueueRises, x.queueRises)

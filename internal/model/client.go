@@ -49,6 +49,9 @@ type Session struct {
 	Takeovers int       `json:"takeovers,omitempty"`
 	TakenOver time.Time `json:"taken_over,omitzero"`
 	Wire      *Wire     `json:"wire,omitempty"`
+	Socket    *Socket   `json:"socket,omitempty"`
+	// Publishes is the branches that it publishes to, from any source.
+	Publishes []Published `json:"publishes,omitempty"`
 	// Sources names the evidence for it.
 	Sources []string `json:"sources"`
 }

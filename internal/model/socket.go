@@ -1,0 +1,21 @@
+package model
+
+// Socket is what the kernel counts of a client's open connection. Its bytes are
+// all that TCP carried, TLS included. Sent and received are the broker's view.
+type Socket struct {
+	// SentBytes and ReceivedBytes are counted since it connected.
+	SentBytes     uint64 `json:"sent_bytes"`
+	ReceivedBytes uint64 `json:"received_bytes"`
+	// SentRate is in bytes a second, over the last minute at most.
+	SentRate *float64 `json:"sent_rate"`
+	// QueuedBytes have been written, and the client has not yet taken them.
+	QueuedBytes uint64 `json:"queued_bytes"`
+	// BacklogSeconds is how long QueuedBytes has stayed high.
+	BacklogSeconds float64 `json:"backlog_seconds,omitempty"`
+	// Explained is the share of its bytes that its filters account for.
+	Explained *float64 `json:"explained"`
+	// ShareOfSite is SentRate over the rate at which all clients publish; nil if too little is known of that.
+	ShareOfSite *float64 `json:"share_of_site,omitempty"`
+	// Connection is never the same for two connections, on any machine. It is empty if that cannot be ensured.
+	Connection string `json:"-"`
+}
