@@ -1,0 +1,404 @@
+package infer
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+)
+
+const (
+	// MaxFilters is the most filters that are looked for in one direction of a connection.
+	MaxFilters = 6
+	// beam is how many unfinished fits of each size are carried on with.
+	beam = 40
+	// effort bounds one search, in comparisons of a candidate with a reading.
+	effort = 20_000_000
+	// maxMembers is the largest share group that is looked for.
+	maxMembers = 8
+)
+
+// search looks for the fit of one direction of a connection. Comparing the bytes
+// between readings is quick and rough, and picks the fits that are then tracked exactly.
+type search struct {
+	*Analysis
+	series
+	steps    []int // the bytes between readings
+	framings []framing
+	acked    []int32 // messages of the other direction that this one acknowledges
+	acks     []int   // how many of them are between readings
+	reverse  int     // the other direction's bytes
+
+	possible []*candidate // those that never need more bytes than there were
+	work     int
+
+	best  scored
+	bound int // the loss that a fit must beat to be tracked
+}
+
+// scored is a fit, and how it fared.
+type scored struct {
+	fit
+	loss int
+	// misses adds up those at both slacks, and lost is those at the loose one.
+	misses, lost, controls int
+}
+
+const hopeless = math.MaxInt / 4
+
+func (a *Analysis) newSearch(s series, framings []framing, acked []int32, reverse int) *search {
+	n := len(s.counts) - 1
+	x := &search{Analysis: a, series: s, framings: framings, acked: acked, reverse: reverse, steps: make([]int, n), acks: make([]int, n)}
+	for k := range x.steps {
+		x.steps[k] = s.counts[k+1] - s.counts[k]
+	}
+	for _, i := range acked {
+		if k := int(a.interval[i]) - s.first; k >= 0 && k < n {
+			x.acks[k]++
+		}
+	}
+	x.best = scored{misses: hopeless, lost: hopeless}
+	return x
+}
+
+func (s *search) row(c *candidate) []load { return s.rowOf(c)[s.first:][:len(s.steps)] }
+
+// size is a candidate's bytes over the series.
+func (s *search) size(c *candidate, f framing, qos1 bool) int {
+	total := c.total
+	if len(s.steps) < len(s.cuts)-1 {
+		total = load{}
+		for k := range s.row(c) {
+			total.add(&s.row(c)[k], 1)
+		}
+		s.work += len(s.steps)
+	}
+	return total.bytes(f.form(qos1), f.record)
+}
+
+// findPossible leaves out the candidates that have messages where the counter stood still, or rose too little.
+func (s *search) findPossible() {
+	least := slices.MinFunc(s.framings, func(f, g framing) int { return cmp.Compare(f.record, g.record) })
+	least.v5 = false
+	n := len(s.steps)
+	room := make([]int, n)
+	for k := range room {
+		room[k] = s.counts[min(k+2, n)] - s.counts[max(k-1, 0)]
+	}
+	room[0], room[n-1] = hopeless, hopeless
+	for _, c := range s.candidates {
+		size := s.size(c, least, false)
+		if size == 0 || size > s.total()+s.total()/4+s.edge(c) {
+			continue
+		}
+		over := 0
+		for k, l := range s.row(c) {
+			if l.records > 0 && l.bytes(0, least.record) > room[k] {
+				over++
+			}
+			if over > 2 {
+				break
+			}
+		}
+		if over <= 2 {
+			s.possible = append(s.possible, c)
+		}
+	}
+}
+
+// edge is the bytes of two of a candidate's usual messages, by which the ends of a series may be off.
+func (s *search) edge(c *candidate) int {
+	return 2 * c.total.bytes(asV5|asQoS1, tls12GCM) / max(1, int(c.total.records))
+}
+
+// qosChoices is QoS 0, and QoS 1 too if that differs and the other direction has room for the acknowledgements.
+func (s *search) qosChoices(c *candidate, f framing) []bool {
+	acks := int(c.total.packets[asQoS1]-c.total.packets[0]) / 2 * len(s.steps) / (len(s.cuts) - 1)
+	if c.total.packets[asQoS1] == c.total.packets[0] || s.reverse < (acks-2)*f.ackBytes()*2/3 {
+		return onlyQoS0
+	}
+	return eitherQoS
+}
+
+var onlyQoS0, eitherQoS = []bool{false}, []bool{false, true}
+
+// rest is the bytes between readings that a fit leaves over.
+func (s *search) rest(f fit) []int {
+	rest := make([]int, len(s.steps))
+	for k := range rest {
+		rest[k] = s.steps[k] - s.acks[k]*f.ackBytes()
+	}
+	for _, p := range f.parts {
+		as := f.form(p.qos1)
+		for k, l := range s.row(p.candidate) {
+			rest[k] -= l.bytes(as, f.record)
+		}
+	}
+	s.work += len(rest) * (1 + len(f.parts))
+	return rest
+}
+
+// lossOf counts a ping as next to nothing.
+func lossOf(left, ping int) int {
+	if left == ping {
+		return 1
+	}
+	return max(left, -left)
+}
+
+func (s *search) loss(f fit) (loss int) {
+	for _, left := range s.rest(f) {
+		loss += lossOf(left, f.pingBytes())
+	}
+	return loss
+}
+
+// lossWith is the loss once one more part is taken from the rest. It stops at the bound.
+func (s *search) lossWith(rest []int, f framing, p part) (loss int) {
+	as, ping, row := f.form(p.qos1), f.pingBytes(), s.row(p.candidate)
+	for k, left := range rest {
+		loss += lossOf(left-row[k].bytes(as, f.record), ping)
+		if loss >= s.bound {
+			s.work += k
+			return loss
+		}
+	}
+	s.work += len(rest)
+	return loss
+}
+
+// score tracks a fit, unless it misses more than a limit.
+func (s *search) score(f fit, limit int) scored {
+	t := s.newTracker(f, s.acked)
+	tight := t.follow(s.series, s.tight, limit)
+	loose := tight
+	if tight.misses > 0 && tight.misses <= limit {
+		loose = t.follow(s.series, s.loose, limit-tight.misses)
+	}
+	s.work += 8 * len(t.sums)
+	return scored{fit: f, misses: tight.misses + loose.misses, lost: loose.misses, controls: loose.controls}
+}
+
+// variants is some parts in every framing, and at every QoS.
+func (s *search) variants(parts []part) (all []fit) {
+	for _, f := range s.framings {
+		lists := [][]part{nil}
+		for i, p := range parts {
+			var longer [][]part
+			for _, list := range lists {
+				for _, p.qos1 = range s.qosChoices(p.candidate, f) {
+					// Beyond three filters, the later ones have one QoS.
+					if i < 3 || p.qos1 == list[i-1].qos1 || len(s.qosChoices(p.candidate, f)) == 1 {
+						longer = append(longer, append(slices.Clip(list), p))
+					}
+				}
+			}
+			lists = longer
+		}
+		for _, list := range lists {
+			all = append(all, fit{f, list})
+		}
+	}
+	return all
+}
+
+// try tracks the variants of some parts, the nearest first, and keeps the best fit so far.
+func (s *search) try(parts []part) {
+	var near []scored
+	for _, f := range s.variants(parts) {
+		near = append(near, scored{fit: f, loss: s.loss(f)})
+	}
+	slices.SortStableFunc(near, func(x, y scored) int { return cmp.Compare(x.loss, y.loss) })
+	for _, v := range near {
+		if s.best.misses == 0 || v.loss > 2*near[0].loss+len(s.steps) {
+			return
+		}
+		if got := s.score(v.fit, s.best.misses-1); got.misses < s.best.misses {
+			got.loss = v.loss
+			s.best = got
+		}
+	}
+}
+
+// done reports whether more searching is of no use. A fit that only a late reading spoils gets less of it.
+func (s *search) done() bool {
+	return s.best.misses == 0 || s.work > effort || s.best.lost == 0 && s.work > effort/10
+}
+
+// onlyControl reports whether the counter rises by nothing but pings, and acknowledgements of what went the other way.
+func (s *search) onlyControl() bool {
+	for _, plain := range s.framings {
+		for _, f := range plain.withLongAcks() {
+			other := func(step int) bool { return step%f.ackBytes() != 0 && step%f.ackBytes() != f.pingBytes() }
+			if s.total() < s.reverse && !slices.ContainsFunc(s.steps, other) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// run looks for ever more filters, the largest first.
+func (s *search) run() {
+	s.try(nil)
+	if s.done() || s.onlyControl() {
+		return
+	}
+	s.findPossible()
+	s.bound = s.total()
+	starts := [][]part{nil}
+	for size := 1; size <= MaxFilters && len(starts) > 0; size++ {
+		for _, start := range starts {
+			s.finish(start)
+			if s.done() {
+				return
+			}
+		}
+		if size == 2 {
+			s.tryShares()
+		}
+		starts = s.grow(starts)
+	}
+}
+
+// additions lists what each possible filter would add to some parts.
+// A broker sends one copy of a message that two filters match, or two.
+func (s *search) additions(parts []part, wanted func(*candidate) bool) (all []part) {
+	for _, c := range s.possible {
+		if !wanted(c) {
+			continue
+		}
+		s.work += len(parts) * len(c.topics)
+		switch left := s.without(c, parts); left {
+		case c, nil:
+			all = append(all, part{candidate: c})
+		default:
+			all = append(all, part{candidate: left, whole: c}, part{candidate: c})
+		}
+	}
+	return all
+}
+
+// finish tries the one more part that leaves the least over.
+func (s *search) finish(start []part) {
+	more := s.additions(start, func(*candidate) bool { return true })
+	var found []part
+	for _, f := range s.variants(start) {
+		rest := s.rest(f)
+		total, short, pings := 0, 0, 0
+		for _, left := range rest {
+			total += left
+			short += max(0, -left)
+			pings += min(max(left, 0), f.pingBytes())
+		}
+		if short >= s.bound {
+			continue
+		}
+		s.work += len(more)
+		for _, p := range more {
+			for _, p.qos1 = range s.qosChoices(p.candidate, f.framing) {
+				// What lies on the wrong side of a reading cancels out in the total.
+				over := total - s.size(p.candidate, f.framing, p.qos1)
+				if slack := min(s.bound, total/4+s.total()/50+s.edge(p.candidate)); over < -slack || over > slack+pings {
+					continue
+				}
+				if loss := s.lossWith(rest, f.framing, p); loss < s.bound {
+					s.bound, found = loss, append(slices.Clip(start), p)
+				}
+			}
+		}
+	}
+	if found != nil {
+		s.try(found)
+	}
+}
+
+// grow adds a part to each unfinished fit, and keeps those that leave the most even rest.
+func (s *search) grow(starts [][]part) (grown [][]part) {
+	type option struct {
+		parts  []part
+		spread int
+	}
+	f := s.likelyFraming()
+	var options []option
+	for _, start := range starts {
+		if s.done() {
+			return nil
+		}
+		rest := s.rest(fit{f, start})
+		total := sum(rest)
+		large := func(c *candidate) bool { return s.size(c, f, false)*(MaxFilters+1-len(start)) >= total }
+		for _, p := range s.additions(start, large) {
+			if !slices.ContainsFunc(start, func(q part) bool { return q.candidate == p.candidate }) {
+				options = append(options, option{append(slices.Clip(start), p), s.spread(rest, total, f, p.candidate)})
+			}
+		}
+	}
+	slices.SortStableFunc(options, func(x, y option) int { return cmp.Compare(x.spread, y.spread) })
+	for i, o := range options {
+		if i == 0 || o.spread != options[i-1].spread || len(o.parts) == 1 { // else the same parts in another order, or twins
+			grown = append(grown, o.parts)
+		}
+	}
+	return grown[:min(len(grown), beam)]
+}
+
+// likelyFraming is near enough to rank unfinished fits by.
+func (s *search) likelyFraming() framing { return s.framings[len(s.framings)/3] }
+
+// spread is how uneven a rest is without a candidate. Taking more than there is counts for much more.
+func (s *search) spread(rest []int, total int, f framing, c *candidate) (spread int) {
+	mean := (total - s.size(c, f, false)) / len(rest)
+	for k, l := range s.row(c) {
+		left := rest[k] - l.bytes(f.form(false), f.record)
+		spread += max(left-mean, mean-left) + 4*max(0, -left)
+	}
+	s.work += len(rest)
+	return spread
+}
+
+// tryShares looks for a filter of which the connection gets every so many messages.
+func (s *search) tryShares() {
+	var found []part
+	for p := range s.shares() {
+		if loss := s.loss(fit{s.likelyFraming(), []part{p}}); loss < s.bound {
+			s.bound, found = loss, []part{p}
+		}
+		if s.done() {
+			break
+		}
+	}
+	if found != nil {
+		s.try(found)
+	}
+}
+
+// shares yields the members of share groups that have about the connection's bytes.
+func (s *search) shares() iter.Seq[part] {
+	return func(yield func(part) bool) {
+		for members := 2; members <= maxMembers; members++ {
+			for _, c := range s.candidates {
+				ratio := float64(s.size(c, s.likelyFraming(), false)) / float64(members*s.total())
+				for turn := 0; turn < members && ratio > 0.7 && ratio < 1.5; turn++ {
+					if !yield(part{candidate: s.turns(c, members, turn), whole: c, members: members}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// turns is one member's messages.
+func (s *search) turns(c *candidate, members, turn int) *candidate {
+	all := s.messagesOf(c)
+	own := &candidate{topics: c.topics, messages: make([]int32, 0, len(all)/members+1)}
+	for i := turn; i < len(all); i += members {
+		own.messages = append(own.messages, all[i])
+	}
+	for k := range s.rowOf(own) {
+		own.total.add(&own.row[k], 1)
+	}
+	s.work += 16*len(own.messages) + 8*len(own.row)
+	return own
+}
