@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"mqttaudit/internal/model"
@@ -11,6 +12,14 @@ import (
 type clientRow struct {
 	*model.Client
 	subscriptions int
+	byBytes       bool // the result has socket counters
+}
+
+func (c *clientRow) load() float64 {
+	if c.byBytes {
+		return c.Socket.Rate()
+	}
+	return c.Value()
 }
 
 func newClients() *table[clientRow] {
@@ -23,10 +32,10 @@ func newClients() *table[clientRow] {
 			return anyContains(needle, c.ID, c.Address, c.Role, c.Owner, c.User, c.State())
 		},
 		last: func(c *row) bool { return c.Self },
-		load: func(c *row) float64 { return c.Value() },
+		load: (*row).load,
 	}
 	t.orders = []order[row]{
-		{"load", func(a, b *row) int { return cmp.Compare(b.Value(), a.Value()) }},
+		{"load", func(a, b *row) int { return b.CompareLoad(a.Client) }},
 		{"name", nil},
 		{"state", func(a, b *row) int { return cmp.Compare(a.State(), b.State()) }},
 		{"role", func(a, b *row) int { return cmp.Compare(a.Role, b.Role) }},
@@ -38,6 +47,7 @@ func newClients() *table[clientRow] {
 		{title: "ROLE", width: 12, from: 60, cell: func(c *row, _ int) line { return line{role(c.Client)} }},
 		{title: "SUBS", width: 4, from: 66, right: true, cell: func(c *row, _ int) line { return text(show.Count(c.subscriptions), plain) }},
 		{title: "MSG/S", width: 7, right: true, cell: func(c *row, _ int) line { return text(c.Short(), strong) }},
+		{title: "SENT", width: 9, from: 74, right: true, shows: func(c *row) bool { return c.byBytes }, cell: func(c *row, _ int) line { return c.sent() }},
 		t.loadColumn(74),
 		{title: "ADDRESS", width: 21, from: 120, cell: func(c *row, _ int) line { return text(c.Address, dim) }},
 		{title: "OWNER", width: 10, grow: 2, from: 92, cell: func(c *row, _ int) line { return text(c.Owner, plain) }},
@@ -55,11 +65,16 @@ func clientRows(r *model.Result) []clientRow {
 	for i := range r.Subscriptions {
 		held[r.Subscriptions[i].Client]++
 	}
+	byBytes := hasSockets(r)
 	rows := make([]clientRow, len(r.Clients))
 	for i := range rows {
-		rows[i] = clientRow{&r.Clients[i], held[r.Clients[i].Name()]}
+		rows[i] = clientRow{&r.Clients[i], held[r.Clients[i].Name()], byBytes}
 	}
 	return rows
+}
+
+func hasSockets(r *model.Result) bool {
+	return slices.ContainsFunc(r.Clients, func(c model.Client) bool { return c.Socket != nil })
 }
 
 // role marks a guess with a question mark.
@@ -77,10 +92,31 @@ func (c *clientRow) state() span {
 	switch {
 	case c.Dropping:
 		return span{"! dropping", bad}
+	case c.Socket != nil && c.Socket.BacklogSeconds > 0:
+		return span{"! behind", warn}
 	case c.Online() && !c.Gone:
 		return span{"● " + c.State(), good}
 	}
 	return span{"○ " + c.State(), dim}
+}
+
+func (c *clientRow) sent() line {
+	if c.Socket == nil {
+		return nil
+	}
+	return text(c.Socket.RateWords(), plain)
+}
+
+func (d *doc) socket(s *model.Socket) {
+	if s == nil {
+		return
+	}
+	explained := ""
+	if s.Explained != nil {
+		explained = show.Percent(*s.Explained) + " explained"
+	}
+	d.field("Sent to it", join(when(s.SentRate != nil, s.RateWords()), show.Bytes(float64(s.SentBytes))+" in all", explained), plain)
+	d.field("Look into", join(s.Concerns()...), warn)
 }
 
 func (c *clientRow) detail(r *model.Result) (d doc) {
@@ -90,18 +126,22 @@ func (c *clientRow) detail(r *model.Result) (d doc) {
 	d.field("State", join(state, c.Address, when(c.Protocol != "", "MQTT "+c.Protocol), when(c.Bridge, "bridge")), plain)
 	d.field("Role", join(c.Role+when(c.RoleGuessed, " (guessed from the ID)"), c.Owner), plain)
 	d.field("Draws", join(c.Words(), counted(c.Received, "received"), counted(c.Queued, "queued"), counted(c.Dropped, "dropped")), strong)
+	d.socket(c.Socket)
 	d.field("Loss", when(c.Dropping, "The broker is dropping messages for this client."), bad)
 	var held []string
 	for i := 0; i < len(r.Subscriptions) && len(held) < min(c.subscriptions, relatedLimit); i++ {
 		if s := &r.Subscriptions[i]; s.Client == name {
-			held = append(held, join(s.Filter, "QoS "+s.QoSLabel(), s.Short()+" msg/s"))
+			held = append(held, join(s.Filter, "QoS "+s.QoSLabel(), s.Short()+" msg/s", s.InferredWords()))
 		}
 	}
 	d.list("Filters", held, plain)
 	d.more(c.subscriptions)
 	d.refusals(r, name)
+	d.field("Publishes", c.PublishesWords(), plain)
+	if s := c.Socket; s != nil {
+		d.field("Sent by it", show.Bytes(float64(s.ReceivedBytes))+" in all", plain)
+	}
 	if w := c.Wire; w != nil {
-		d.field("Publishes", w.Branches(), plain)
 		retained := when(c.RetainedMessages > 0, show.Count(c.RetainedMessages)+" retained")
 		lag := when(w.MaxUnacked > 0, "acks lag up to "+show.Number(w.AckLag*1000)+" ms")
 		d.field("On the wire", join(show.Bytes(float64(w.ReceivedBytes))+" received", when(w.Encrypted, "TLS"), retained, lag), plain)

@@ -21,6 +21,8 @@ type column[T any] struct {
 	grow  int // its share of the spare width
 	from  int // the list width from which it shows
 	right bool
+	// shows, if set, is asked of the first row whether the column has a use.
+	shows func(row *T) bool
 	cell  func(row *T, width int) line
 }
 
@@ -179,7 +181,7 @@ func (l *list[T]) layout(width int) (columns []column[T]) {
 	spare := width
 	shares := 0 // the last gutter pays for the two margins
 	for _, c := range l.columns {
-		if width >= c.from {
+		if width >= c.from && (c.shows == nil || c.shows(l.rows[0])) {
 			columns = append(columns, c)
 			spare = spare - c.width - gutter
 			shares += c.grow

@@ -31,7 +31,9 @@ func newSubscriptions() *table[subscriptionRow] {
 	}
 	t.columns = []column[row]{
 		{title: "CLIENT", width: 13, grow: 1, cell: func(s *row, _ int) line { return text(s.Client, plain) }},
-		{title: "FILTER", width: 20, grow: 4, cell: func(s *row, _ int) line { return filterLine(s.Filter) }},
+		{title: "FILTER", width: 20, grow: 4, cell: func(s *row, _ int) line {
+			return append(text(when(s.Inferred, "~"), dim), filterLine(s.Filter)...)
+		}},
 		{title: "MSG/S", width: 7, from: 36, right: true, cell: func(s *row, _ int) line { return text(s.Short(), strong) }},
 		t.loadColumn(60),
 		{title: "ROLE", width: 12, from: 100, cell: func(s *row, _ int) line { return line{s.role()} }},
@@ -86,6 +88,7 @@ func (s *subscriptionRow) detail(r *model.Result) (d doc) {
 		draws = join(draws, show.Percent(*s.Share)+" of measured traffic")
 	}
 	d.field("Draws", draws, strong)
+	d.field("Filter", when(s.Inferred, s.InferredWords()+": the subscribe itself was not seen"), plain)
 	if l := s.Load; l != nil {
 		d.field("Matches", join(show.Plural(l.Topics, "topic"), show.Bytes(l.Windows.Last1m.ByteRate)+"/s", "peak "+show.Rate(l.PeakRate)), plain)
 	}
@@ -110,7 +113,6 @@ func (s *subscriptionRow) detail(r *model.Result) (d doc) {
 		d.field("Options", join(when(o.NoLocal, "no local"), when(o.RetainAsPublished, "retain as published"), handling), plain)
 	}
 	d.field("Note", when(s.Self, "The auditor's own subscription."), plain)
-	d.field("Note", when(s.Inferred, "Inferred: the subscribe itself was not seen."), plain)
 	d.field("Note", when(s.Presumed, presumed), plain)
 	d.field("Note", s.Note, plain)
 	d.field("Since", when(!s.SinceExact, "before ")+show.Time(s.Since), plain)

@@ -73,7 +73,8 @@ func TestBasic(t *testing.T) {
 	require.True(t, dash.Online())
 	require.EqualValues(t, 1, dash.RetainedMessages)
 	require.True(t, s.Subscriptions[0].Options.RetainAsPublished)
-	require.Equal(t, "site/a/+/# at QoS 1, site/a/alarm at QoS 2 and site/b/debug at QoS 0", s.Client("gateway-1").Wire.Branches())
+	require.Equal(t, "site/a/+/# at QoS 1, site/a/alarm at QoS 2 and site/b/debug at QoS 0", s.Client("gateway-1").PublishesWords())
+	require.Equal(t, s.Client("gateway-1").Publishes, s.Client("gateway-1").Wire.Publishes)
 }
 
 func TestRefusals(t *testing.T) {

@@ -88,6 +88,7 @@ func (cn *conn) report() {
 		w.AckLag = max(w.AckLag, cn.now.Sub(sent).Seconds())
 	}
 	cn.source.Captured(cn.name, cn.protocol(), w)
+	cn.source.Publishes(cn.name, w.Publishes)
 }
 
 // protocol is the version that the packets' form shows, if they do.

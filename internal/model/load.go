@@ -43,6 +43,11 @@ func Load(in io.Reader) (*Result, error) {
 			return nil, fmt.Errorf("the subscription of %q to %q has a share, but no load", sub.Client, sub.Filter)
 		}
 	}
+	for _, c := range r.Clients {
+		if c.Publishes == nil && c.Wire != nil { // earlier releases had them only there
+			c.Publishes = c.Wire.Publishes
+		}
+	}
 	if r.Outcome == "" {
 		r.deriveCoverage()
 	}

@@ -40,11 +40,15 @@ type Published struct {
 	Inferred bool `json:"inferred"`
 }
 
-// Branches words what the client publishes.
-func (w *Wire) Branches() string {
+// PublishesWords words what the client publishes.
+func (c *Session) PublishesWords() string {
 	var branches []string
-	for _, p := range w.Publishes {
-		branches = append(branches, fmt.Sprintf("%s at QoS %d", p.Branch, p.QoS))
+	for _, p := range c.Publishes {
+		words := fmt.Sprintf("%s at QoS %d", p.Branch, p.QoS)
+		if p.Inferred {
+			words += " (inferred)"
+		}
+		branches = append(branches, words)
 	}
 	return show.List(branches, 3)
 }

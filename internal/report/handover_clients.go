@@ -22,15 +22,12 @@ func (h *handover) others() (list []*model.Client) {
 			list = append(list, &h.Clients[i])
 		}
 	}
-	slices.SortStableFunc(list, func(a, b *model.Client) int { return cmp.Compare(b.Value(), a.Value()) })
+	slices.SortStableFunc(list, func(a, b *model.Client) int { return b.CompareLoad(a) })
 	return list
 }
 
 func (h *handover) clients() {
-	held := map[string]int{}
-	for i := range h.Subscriptions {
-		held[h.Subscriptions[i].Client]++
-	}
+	held := filterCounts(h.Result)
 	t := &Table{
 		Columns: []string{"Client", "=State", "Role and owner", "Address and login", ">Filters seen", ">Draws msg/s"},
 		Empty:   "No other client is in sight.", Rest: inJSON,
@@ -41,6 +38,8 @@ func (h *handover) clients() {
 	}
 	lead := joined(" ", show.Plural(t.Len(), "client")+" in sight, besides the auditor.", h.Coverage.Clients.Missing)
 	blocks := []Block{Paragraph{Text: when(t.Len() > 0, lead)}, t}
+	blocks = append(blocks, h.connections()...)
+	blocks = append(blocks, h.publishers()...)
 	if len(h.Register.Absent) > 0 {
 		absent := &Table{Columns: []string{"Listed ID or pattern", "Role", "Owner"}, Rest: inJSON}
 		for _, c := range h.Register.Absent {
@@ -50,6 +49,33 @@ func (h *handover) clients() {
 			Paragraph{Text: when(!h.Coverage.Clients.Complete, "Not every client was in sight, so these may be connected all the same.")}, absent)
 	}
 	h.doc.Add("Clients", blocks...)
+}
+
+func (h *handover) connections() []Block {
+	t := &Table{Columns: []string{"Client", ">Sent now", ">Sent in all", "Remarks"}, Rest: inJSON}
+	for _, c := range notableConnections(h.Result) {
+		t.Add(Name(c.Name()), Words(c.Socket.RateWords()), Words(show.Bytes(float64(c.Socket.SentBytes))), Words(c.remarks))
+	}
+	if t.Len() == 0 {
+		return nil
+	}
+	const lead = "The kernel counted these bytes. Listed are the connections that are behind, or are sent what no known filter explains."
+	return []Block{Subheading("Connections to look into"), Paragraph{Text: lead}, t}
+}
+
+func (h *handover) publishers() []Block {
+	t := &Table{Columns: []string{"Client", "Branch", ">QoS", ">Messages"}, Rest: inJSON}
+	for i := range h.Clients {
+		c := &h.Clients[i]
+		for _, p := range c.Publishes {
+			t.Add(Name(c.Name()).With(when(c.Bridge, "bridge")), Name(p.Branch).With(when(p.Inferred, "inferred from byte counts")),
+				qosCell(&p.QoS), Words(show.Count(p.Messages)))
+		}
+	}
+	if t.Len() == 0 {
+		return nil
+	}
+	return []Block{Subheading("Known publishers"), t}
 }
 
 // pathStatus is the lowest QoS along a path, as far as it is known.

@@ -57,8 +57,7 @@ func qosCell(qos *int) Cell {
 
 // caveats is what makes a subscription less than certain.
 func caveats(sub *model.Subscription) string {
-	inferred := joined(", ", "inferred from deliveries", when(sub.Confidence != "", sub.Confidence+" confidence"))
-	return joined("; ", when(sub.Inferred, inferred), when(sub.Presumed, "may have ended"))
+	return joined("; ", sub.InferredWords(), when(sub.Presumed, "may have ended"))
 }
 
 func (h *handover) wildcardTally() string {

@@ -28,11 +28,14 @@ const (
 // Printer lays out text. Every string that it is given is escaped.
 type Printer struct {
 	Style
-	w *bufio.Writer
+	w       *bufio.Writer
+	shorten *strings.Replacer // optional
 }
 
 // NewPrinter returns a Printer, which holds its output until Flush.
-func NewPrinter(w io.Writer, style Style) *Printer { return &Printer{style, bufio.NewWriter(w)} }
+func NewPrinter(w io.Writer, style Style) *Printer {
+	return &Printer{Style: style, w: bufio.NewWriter(w)}
+}
 
 // Flush reports the first write error.
 func (p *Printer) Flush() error { return p.w.Flush() }
@@ -51,6 +54,13 @@ func (p *Printer) paint(tone Tone, text string) string {
 		return text
 	}
 	return "\x1b[" + string(tone) + "m" + text + "\x1b[m"
+}
+
+func (p *Printer) escape(text string) string {
+	if p.shorten != nil {
+		text = p.shorten.Replace(text)
+	}
+	return show.Text(text)
 }
 
 func (p *Printer) line(text string) { _, _ = p.w.WriteString(strings.TrimRight(text, " ") + "\n") }
@@ -74,7 +84,7 @@ func (p *Printer) Labelled(leadTone Tone, lead string, tone Tone, text string) {
 	lead = show.Text(lead)
 	indent := ansi.StringWidth(lead)
 	prefix := p.paint(leadTone, lead)
-	for _, line := range wrap(show.Text(text), p.Width-indent) {
+	for _, line := range wrap(p.escape(text), p.Width-indent) {
 		p.line(prefix + p.paint(tone, line))
 		prefix = strings.Repeat(" ", indent)
 	}
@@ -108,7 +118,7 @@ func (p *Printer) Table(header []string, rows [][]string) {
 			if r == 0 {
 				cell = strings.TrimPrefix(cell, ">")
 			}
-			row[i] = show.Text(cell)
+			row[i] = p.escape(cell)
 			if width := ansi.StringWidth(row[i]); width <= maxColumn {
 				widths[i] = max(widths[i], width)
 			}

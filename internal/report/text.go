@@ -20,6 +20,7 @@ const (
 var severityTones = map[model.Severity]Tone{model.Error: Bad, model.Warning: Warn, model.Info: Note}
 
 func auditText(p *Printer, r *model.Result) {
+	p.shorten = idCutter(r)
 	title := []string{r.Site, r.Broker.URL, r.Broker.Label()}
 	if r.Broker.Protocol != "" {
 		title = append(title, "MQTT "+r.Broker.Protocol)
@@ -28,6 +29,7 @@ func auditText(p *Printer, r *model.Result) {
 	p.Para(Plain, "", "%s", traffic(r))
 	findingsText(p, r)
 	subscriptionsText(p, r)
+	socketsText(p, r)
 	connectionsText(p, r)
 	denialsText(p, r)
 	topicsText(p, r)
@@ -38,6 +40,9 @@ func auditText(p *Printer, r *model.Result) {
 	p.Para(Plain, "  ", "%s", r.Coverage.Summary)
 	for _, g := range r.Coverage.Gaps {
 		p.Labelled(Warn, "  gap  ", Plain, g.String())
+	}
+	if p.shorten != nil {
+		p.Para(Faint, "  ", "Very long client IDs are cut at …; --format json has them whole.")
 	}
 	p.Blank()
 	p.Para(outcomeTones[r.Outcome], "", "%s", r.Verdict())
@@ -105,7 +110,7 @@ func subscriptionsText(p *Printer, r *model.Result) {
 			notes = append(notes, c.State())
 		}
 		if sub.Inferred {
-			notes = append(notes, "inferred")
+			notes = append(notes, sub.InferredWords())
 		}
 		if sub.Approved() {
 			notes = append(notes, sub.Approval.Owner)
@@ -122,34 +127,6 @@ func subscriptionsText(p *Printer, r *model.Result) {
 		legend = show.Count(total-len(rows)) + " more in --format json; " + legend
 	}
 	p.Para(Faint, "  ", "%s", legend)
-}
-
-// connectionsText ranks the clients of a capture by the bytes that they were sent.
-func connectionsText(p *Printer, r *model.Result) {
-	var clients []model.Client
-	for _, c := range r.Clients {
-		if c.Wire != nil && !c.Self {
-			clients = append(clients, c)
-		}
-	}
-	slices.SortStableFunc(clients, func(a, b model.Client) int {
-		return cmp.Or(cmp.Compare(b.Wire.ReceivedBytes, a.Wire.ReceivedBytes), cmp.Compare(b.Wire.PublishedBytes, a.Wire.PublishedBytes))
-	})
-	var rows [][]string
-	for _, c := range clients[:min(len(clients), textSubscriptions)] {
-		received, lag := "TLS", ""
-		if c.Received != nil {
-			received = show.Count(*c.Received)
-		}
-		if c.Wire.MaxUnacked > 0 {
-			lag = show.Number(c.Wire.AckLag*1000) + " ms"
-		}
-		rows = append(rows, []string{c.Name(), c.State(), received, show.Bytes(float64(c.Wire.ReceivedBytes)), lag, c.Wire.Branches()})
-	}
-	if rows != nil {
-		p.Heading("Clients on the wire")
-		p.Table([]string{"client", "state", ">received", ">bytes", ">ack lag", "publishes"}, rows)
-	}
 }
 
 func denialsText(p *Printer, r *model.Result) {
