@@ -16,6 +16,7 @@ func init() {
 		Title: "A historian receives at QoS 0",
 		What: "A historian is granted QoS 0, or topics under its filter are published at QoS 0: " +
 			"a message travels at the lower of the two. Sparkplug B data and `$` topics are exempt. " +
+			"The finding names the gateway or bridge that sends at QoS 0, where that is read or inferred. " +
 			"It is an error, or a warning if the role is only guessed from the client ID.",
 		Why:      "A broker may drop QoS 0 messages for a slow or offline subscriber, and leaves no trace of the missing samples.",
 		Evidence: "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
@@ -30,6 +31,7 @@ func init() {
 type feed struct {
 	qos0, unsampled   examples
 	topics, sparkplug int
+	senders           senders // of the qos0 topics
 }
 
 func historianQoS0(p *Pass) {
@@ -52,18 +54,19 @@ func historianQoS0(p *Pass) {
 		f := p.findingOn(sub, model.Error)
 		if feed.qos0.count > 0 {
 			f.Evidence = append(f.Evidence, "published at QoS 0: "+feed.qos0.String())
+			f.Evidence = append(f.Evidence, feed.senders.evidence()...)
 		}
 		switch {
 		case feed.sparkplug > 0 && feed.topics == 0:
 		case sub.QoS != nil && *sub.QoS == 0:
 			f.Message = fmt.Sprintf("%s is granted QoS 0 on %s, so samples can be lost without a trace", sub.Client, sub.Filter)
 			if feed.qos0.count > 0 {
-				f.Fix = Find("historian-qos0").Fix + " Set QoS 1 in the publishers of the listed topics too."
+				f.Fix = Find("historian-qos0").Fix + " The listed topics need it too. " + feed.senders.fix()
 			}
 		case feed.qos0.count > 0:
-			f.Message = fmt.Sprintf("%s holds %s at QoS %s, but %s of its %s published at QoS 0", sub.Client, sub.Filter,
-				sub.QoSLabel(), show.Count(feed.qos0.count), show.Plural(feed.topics, "topic")+isAre(feed.qos0.count))
-			f.Fix = "Set QoS 1 in the publishers of these topics: a subscription cannot raise the QoS of a message."
+			f.Message = fmt.Sprintf("%s holds %s at QoS %s, but %s of its %s published at QoS 0%s", sub.Client, sub.Filter,
+				sub.QoSLabel(), show.Count(feed.qos0.count), show.Plural(feed.topics, "topic")+isAre(feed.qos0.count), feed.senders.by())
+			f.Fix = feed.senders.fix()
 		case sub.QoS == nil:
 			unknownQoS.add(sub.Client)
 		case feed.unsampled.count > 0:
@@ -123,7 +126,12 @@ func (p *Pass) historianFeeds() map[string]*feed {
 	if len(feeds) == 0 {
 		return feeds
 	}
+	publishers := p.qos0Publishers()
 	for t, matched := range matching(p, &index) {
+		var sentBy []publisher
+		if t.QoS.Has(0) {
+			sentBy = publishers.of(t.Name)
+		}
 		for _, f := range matched {
 			if topic.IsSparkplug(t.Name) {
 				f.sparkplug++
@@ -132,6 +140,7 @@ func (p *Pass) historianFeeds() map[string]*feed {
 			f.topics++
 			if t.QoS.Has(0) {
 				f.qos0.add(t.Name)
+				f.senders.add(t.Name, sentBy)
 			} else if t.QoS == 0 {
 				f.unsampled.add(t.Name)
 			}

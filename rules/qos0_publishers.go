@@ -1,0 +1,163 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+// namedPublishers is how many publishers a finding names.
+const namedPublishers = 5
+
+// publisher is a client, and one branch that it publishes at QoS 0.
+type publisher struct {
+	client *model.Client
+	*model.Published
+}
+
+func (p publisher) isBridge() bool {
+	return p.client.Bridge || policy.Role(p.client.Role) == policy.Bridge
+}
+
+// qos0Index finds who publishes a topic at QoS 0.
+type qos0Index struct{ topic.Index[publisher] }
+
+func (p *Pass) qos0Publishers() *qos0Index {
+	index := new(qos0Index)
+	for i := range p.Clients { // those that have left too: a script connects for each message
+		c := &p.Clients[i]
+		for j := range c.Publishes {
+			if published := &c.Publishes[j]; published.QoS == 0 {
+				index.Add(published.Branch, publisher{c, published})
+			}
+		}
+	}
+	return index
+}
+
+// of returns the publishers whose branches fit a topic most closely. A branch
+// is only a filter over a client's topics, so a wide one may take in another's.
+func (x *qos0Index) of(name string) []publisher {
+	found := x.Match(nil, name)
+	closest := 0
+	for _, p := range found {
+		closest = max(closest, topic.Literals(p.Branch))
+	}
+	return slices.DeleteFunc(found, func(p publisher) bool { return topic.Literals(p.Branch) < closest })
+}
+
+// senders is who publishes a feed's topics at QoS 0.
+type senders struct {
+	topics  map[publisher]int
+	unknown examples // topics that nobody is known to publish
+}
+
+func (s *senders) add(name string, publishers []publisher) {
+	if len(publishers) == 0 {
+		s.unknown.add(name)
+	}
+	if s.topics == nil {
+		s.topics = map[publisher]int{}
+	}
+	for _, p := range publishers {
+		s.topics[p]++
+	}
+}
+
+// list puts those with the most topics first.
+func (s *senders) list() []publisher {
+	return slices.SortedFunc(maps.Keys(s.topics), func(a, b publisher) int {
+		return cmp.Or(s.topics[b]-s.topics[a], strings.Compare(a.client.Name(), b.client.Name()), strings.Compare(a.Branch, b.Branch))
+	})
+}
+
+// distinct words each publisher, and leaves out repeats and empty words.
+func distinct(list []publisher, word func(publisher) string) (words []string) {
+	seen := map[string]bool{"": true}
+	for _, p := range list {
+		if w := word(p); !seen[w] {
+			seen[w] = true
+			words = append(words, w)
+		}
+	}
+	return words
+}
+
+func (p publisher) label() string {
+	label := p.client.Name()
+	if p.isBridge() {
+		label = "the bridge " + label
+	}
+	if p.Inferred {
+		label += " (inferred)"
+	}
+	return label
+}
+
+// by ends a sentence about the topics with their publishers, as far as they are known.
+func (s *senders) by() string {
+	if len(s.topics) == 0 {
+		return ""
+	}
+	lead := ", by "
+	if s.unknown.count > 0 {
+		lead = ", some by "
+	}
+	return lead + show.List(distinct(s.list(), publisher.label), namedPublishers)
+}
+
+func (s *senders) evidence() (lines []string) {
+	list := s.list()
+	for _, p := range list[:min(len(list), namedPublishers)] {
+		line := fmt.Sprintf("%s publishes %s at QoS 0", p.client.Name(), p.Branch)
+		if p.client.ID != "" && p.client.Address != "" {
+			line += ", from " + p.client.Address
+		}
+		if p.Inferred {
+			line += " (inferred from its byte counts)"
+		}
+		lines = append(lines, line)
+	}
+	if len(list) > 0 && s.unknown.count > 0 {
+		lines = append(lines, "publisher not known: "+s.unknown.String())
+	}
+	return lines
+}
+
+// fix says where to raise the QoS. A bridge lowers it by itself, whatever its publishers use.
+func (s *senders) fix() string {
+	list := s.list()
+	names := func(ofBridges bool) []string {
+		return distinct(list, func(p publisher) string {
+			if p.isBridge() != ofBridges {
+				return ""
+			}
+			return p.client.Name()
+		})
+	}
+	var steps []string
+	if bridges := names(true); bridges != nil {
+		steps = append(steps, "On the broker that defines the bridge "+show.List(bridges, namedPublishers)+
+			", set QoS 1 in the `topic` line for these topics: it follows `in`, `out` or `both`, and is 0 if left out. "+
+			"That broker needs a restart. If the line has QoS 1 already, set it in the publishers behind the bridge.")
+	}
+	direct := names(false)
+	where := show.List(direct, namedPublishers)
+	switch {
+	case len(list) == 0:
+		where = "the publishers of these topics"
+	case s.unknown.count > 0:
+		where = show.List(append(direct, "the publishers that are not known"), namedPublishers)
+	}
+	if where != "" {
+		steps = append(steps, "Set QoS 1 in "+where+": a subscription cannot raise the QoS of a message.")
+	}
+	return strings.Join(steps, " ")
+}
