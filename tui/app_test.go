@@ -82,9 +82,9 @@ func TestTreeOpensAndCloses(t *testing.T) {
 	d.keys("g")
 	_, stale := d.Update(key("t"))
 	d.keys("space")
-	require.NotContains(t, d.text(), "press", "closing does not wait for the tree")
+	require.NotContains(t, d.text(), "▾ press", "closing does not wait for the tree")
 	d.run(stale)
-	require.NotContains(t, d.text(), "press")
+	require.NotContains(t, d.text(), "▾ press")
 	require.Contains(t, d.keys("space").text(), "sensor", "what was open below is remembered")
 }
 

@@ -29,7 +29,9 @@ type topicsPane struct {
 	outline
 	root *rates.Branch
 	// shown is the window of the rows, which lags behind the one asked for.
-	shown rates.Window
+	shown   rates.Window
+	parties partyFinder
+	height  int // of the pane, when it was last drawn
 
 	result  *model.Result // at the last call of tree
 	due     time.Time     // of the next, by the results' clock
@@ -54,14 +56,22 @@ func newTopics(tree func(rates.TreeQuery) *rates.Branch) *topicsPane {
 			return text(when(b.Parent || b.Rest, show.Count(b.Topics)), dim)
 		}},
 		{title: "MSG/S", width: 7, right: true, cell: func(b *row, _ int) line { return text(show.Number(b.Rate), strong) }},
-		{title: "SHARE", width: 6, grow: 1, from: 76, cell: func(b *row, w int) line { return text(bar(b.Rate/p.root.Rate, w), accent) }},
-		{title: "PAYLOAD", width: 9, from: 68, right: true, cell: func(b *row, _ int) line { return text(show.Bytes(b.ByteRate)+"/s", plain) }},
-		{title: "MESSAGES", width: 11, from: 96, right: true, cell: func(b *row, _ int) line { return text(show.Count(b.Messages), plain) }},
+		{title: "SHARE", width: 6, grow: 1, from: 110, cell: func(b *row, w int) line { return text(bar(b.Rate/p.root.Rate, w), accent) }},
+		{title: "PAYLOAD", width: 9, from: 96, right: true, cell: func(b *row, _ int) line { return text(show.Bytes(b.ByteRate)+"/s", plain) }},
+		{title: "MESSAGES", width: 11, from: 132, right: true, cell: func(b *row, _ int) line { return text(show.Count(b.Messages), plain) }},
+		{title: "FROM", width: 12, grow: 2, from: 76, cell: func(b *row, w int) line {
+			parties, _ := p.parties.of(b)
+			return parties.from.cell(w)
+		}},
+		{title: "TO", width: 12, grow: 2, from: 76, cell: func(b *row, w int) line {
+			parties, _ := p.parties.of(b)
+			return parties.to.cell(w)
+		}},
 		{title: "TREND", width: 10, grow: 2, from: 44, right: true, cell: func(b *row, w int) line { return text(sparkline(b.Recent, w), good) }},
 	}
 	p.same = func(a, b *row) bool { return a.Path == b.Path }
 	p.detail = p.describe
-	p.detailLines = 3
+	p.detailLines = 7
 	p.empty = p.noTopics
 	return p
 }
@@ -99,7 +109,21 @@ func (p *topicsPane) setSearch(text string) {
 	p.rewind()
 }
 
+func (p *topicsPane) draw(width, height int) []line {
+	p.height = height
+	return p.list.draw(width, height)
+}
+
 func (p *topicsPane) sync(r *model.Result) tea.Cmd {
+	if cmd := p.syncTree(r); p.busy {
+		return cmd
+	}
+	// Whichever way the list scrolls to the selection, these are all that can show.
+	near := p.rows[max(p.cursor-p.height, 0):min(p.cursor+p.height+1, len(p.rows))]
+	return p.parties.sync(p.result, near)
+}
+
+func (p *topicsPane) syncTree(r *model.Result) tea.Cmd {
 	if p.busy || !p.changed && (r == p.result || r.End.Before(p.due)) {
 		return nil
 	}
@@ -116,7 +140,7 @@ func (p *topicsPane) sync(r *model.Result) tea.Cmd {
 		root, rows, cost := o.total(p.tree, needle)
 		return doneMsg(func() {
 			p.busy = false
-			p.due = r.End.Add(min(cost*restFactor, maxRest))
+			p.due = r.End.Add(min((cost+p.parties.cost)*restFactor, maxRest))
 			if !p.changed { // or it would undo what the user did meanwhile
 				p.root = root
 				p.shown = o.window
@@ -214,6 +238,7 @@ func (p *topicsPane) describe(b *topicRow) (title string, d doc) {
 		}
 	}
 	d.field("Published", join("on "+show.Plural(b.Topics, "topic"), "QoS "+cmp.Or(strings.Join(levels, ", "), "not sampled")), plain)
+	p.parties.describe(&d, b)
 	return b.filter(), d
 }
 
