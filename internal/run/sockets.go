@@ -1,5 +1,7 @@
 package run
 
-import "errors"
+import "mqttaudit/internal/sockets"
 
-func openSockets(*Run) (source, error) { return nil, errors.ErrUnsupported }
+func openSockets(r *Run) (source, error) {
+	return sockets.New(sockets.Options{Place: *r.config.Sockets, Store: r.store}), nil
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package sockets
+
+import "errors"
+
+func openCounter(int) (counter, error) {
+	return nil, errors.New("socket counters are read only on Linux; elsewhere, give a capture with --pcap")
+}
