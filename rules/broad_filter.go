@@ -2,11 +2,9 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -19,9 +17,10 @@ func init() {
 		What: "A filter is broad if it ends in `#` and has at most one literal level, " +
 			"or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
 			"It is a warning however young, and an error once its time held adds up to `long_lived`, over any number of sessions. " +
-			"In a capture, so is a TLS connection of unknown filters that receives 70% or more of the bytes that the site publishes.",
+			"A connection of unknown filters that is sent 70% or more of the bytes that the site publishes is a warning too, or a note for a historian. " +
+			"Connections with no client ID are not accused one by one while an approved client is out of sight.",
 		Why:      "A filter left over from commissioning draws a copy of everything for months, and nobody remembers agreeing to it.",
-		Evidence: "Every subscription. The share of traffic needs a probe or a capture.",
+		Evidence: "Every subscription. The share of traffic needs a probe or a capture; bytes need socket counters or a capture.",
 		Fix: "Disconnect the client, or narrow its filter to the branches that it uses. " +
 			"If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose.",
 		Settings: "`limits.long_lived` (24h), `limits.broad_share` (0.5), `limits.broad_topics` (100).",
@@ -32,16 +31,19 @@ func init() {
 
 func broadFilter(p *Pass) {
 	var traffic trafficUse
+	var nameless []suspect
 	for sub, client := range p.Held() {
 		switch {
 		case sub.Approved():
+		case p.Policy.Broad(sub) && client.ID == "":
+			nameless = append(nameless, suspect{p.broadFinding(sub, client), leastPath(sub)})
 		case p.Policy.Broad(sub):
 			p.Report(p.broadFinding(sub, client))
 		case topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)):
 			traffic.add(sub) // it could be broad by what it draws
 		}
 	}
-	broadEncrypted(p)
+	p.reportNameless(append(nameless, broadByBytes(p)...))
 	p.needsTrafficOf(traffic)
 }
 
@@ -87,36 +89,4 @@ func (p *Pass) holds(sub *model.Subscription, client *model.Client) string {
 		return fmt.Sprintf("%s holds %s (age unknown)", sub.Client, sub.Filter)
 	}
 	return fmt.Sprintf("%s has held %s for %s (%s)", sub.Client, sub.Filter, p.heldFor(sub), limitWords)
-}
-
-// wholeSite is the share of the site's bytes at which a connection seems to get
-// everything. It is well under 1, as acknowledgements add to what clients send.
-const wholeSite = 0.7
-
-// broadEncrypted reports TLS connections by their size, unless their filters are known or approved.
-func broadEncrypted(p *Pass) {
-	for i := range p.Clients {
-		c := &p.Clients[i]
-		if c.Self || !c.Online() || c.Wire == nil || c.Wire.ShareOfSite == nil || *c.Wire.ShareOfSite < wholeSite {
-			continue
-		}
-		if p.hasKnownFilter(c) || p.hasApproval(c) {
-			continue
-		}
-		p.Report(model.Finding{
-			Severity: model.Warning, Client: c.Name(), Evidence: append(describe(c), "its filters are hidden by TLS"),
-			Message: fmt.Sprintf("%s received %s over TLS, %s of what the whole site published, so it probably holds a broad filter",
-				c.Name(), show.Bytes(float64(c.Wire.ReceivedBytes)), show.Percent(*c.Wire.ShareOfSite)),
-		})
-	}
-}
-
-func (p *Pass) hasKnownFilter(c *model.Client) bool {
-	return slices.ContainsFunc(p.Subscriptions, func(s model.Subscription) bool { return s.Client == c.Name() })
-}
-
-func (p *Pass) hasApproval(c *model.Client) bool {
-	return slices.ContainsFunc(p.Policy.Wildcards, func(w policy.WildcardEntry) bool {
-		return policy.MatchID(w.Client, c.Name()) && w.Approval(p.End).Fault == ""
-	})
 }

@@ -75,6 +75,9 @@ func describe(c *model.Client) []string {
 	if c.Received != nil {
 		facts = append(facts, show.Plural(*c.Received, "message")+" delivered")
 	}
+	if c.Socket.Backlogged() {
+		facts = append(facts, show.Bytes(float64(c.Socket.QueuedBytes))+" waiting in its socket")
+	}
 	if strings.HasPrefix(c.ID, model.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
 		facts = append(facts, "by its ID another mqttaudit")
 	}

@@ -14,7 +14,7 @@ func init() {
 		Needs: model.Drops,
 		Title: "The broker drops messages for a client",
 		What: "The broker says that it drops for a client, or the client's queue has grown over three polls in a row to 100 or more. " +
-			"Drops that have stopped are a note. " +
+			"Drops that have stopped are a note, and so is a socket whose backlog stays high. " +
 			"Drops that the broker only counts are reported without a client, unless the auditor may have caused them.",
 		Why:      "A full queue loses data whatever the QoS, and the client is never told.",
 		Evidence: "The broker's count of dropped messages, on `$SYS` or from its admin API. Its log names the client.",
@@ -41,6 +41,9 @@ func messagesDropped(p *Pass) {
 			f.Message = "the broker has dropped messages for " + c.Name() + ", but is not known to do so now"
 		case c.QueueRises >= 2 && queued >= int64(p.Policy.Limits.Queued) && !c.Offline():
 			f.Message = "the queue of " + c.Name() + " keeps growing"
+		case c.Socket.Backlogged():
+			f.Severity = model.Info
+			f.Message = c.Name() + " is not keeping up, so the broker may have to drop messages for it"
 		default:
 			continue
 		}

@@ -16,9 +16,10 @@ func init() {
 		Needs: model.Subscriptions,
 		Title: "A client draws more than the historian",
 		What: "A dashboard, HMI, engineering or unknown client draws more messages than the busiest historian. " +
-			"A `$share` group counts as one. It is a warning, or a note if the client's heaviest filter is approved.",
+			"A `$share` group counts as one. It is a warning, or a note if the client's heaviest filter is approved. " +
+			"Where the historian's messages cannot be measured, the bytes of the connections are compared.",
 		Why:      "The historian should be the heaviest consumer. One that draws more almost always has too broad a filter.",
-		Evidence: "Every subscription, a historian, and the traffic of its branches.",
+		Evidence: "Every subscription, a historian, and the traffic of its branches or socket counters.",
 		Fix:      "Narrow the client's filter to what it shows, or publish a summary tree for it.",
 		Settings: "`limits.outdraw_margin` (0.05): how much more it must draw.",
 		Waiver:   "An approval under `wildcards:`, or another role.",
@@ -86,7 +87,7 @@ func outdrawsHistorian(p *Pass) {
 			continue
 		}
 		if c.partial {
-			p.NotChecked("What %s draws was not measured in full: audit a running broker, with a -t that covers its filters.", c.name())
+			outdrawsByBytes(p, fmt.Sprintf("What %s draws was not measured in full: audit a running broker, with a -t that covers its filters.", c.name()))
 			return
 		}
 		if historian == nil || c.rate > historian.rate {
@@ -94,7 +95,7 @@ func outdrawsHistorian(p *Pass) {
 		}
 	}
 	if historian == nil {
-		p.NotChecked("No connected historian is in sight; give one `role: historian` in the policy.")
+		outdrawsByBytes(p, "No connected historian is in sight; give one `role: historian` in the policy.")
 		return
 	}
 	if historian.client.Basis != model.Measured || historian.heaviest.Exhaustive() {
@@ -102,15 +103,54 @@ func outdrawsHistorian(p *Pass) {
 	}
 	const leastRate = 1 // below it, a message or two decides
 	for _, c := range consumers {
-		role := policy.Role(c.client.Role)
-		unknown := role == "" && p.Policy.Entry(c.client.Name()) == nil
-		shouldDrawLess := unknown || role == policy.Dashboard || role == policy.HMI || role == policy.Engineering
-		if !shouldDrawLess || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
+		if !p.shouldDrawLess(c.client) || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
 			continue
 		}
 		f := p.findingOn(c.heaviest, warnUnlessApproved(c.heaviest))
 		f.Evidence = append(f.Evidence, presumedAmong(c.others...)...)
 		f.Message = fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate))
+		p.Report(f)
+	}
+}
+
+// shouldDrawLess leaves out a connection with no name, which may be another historian.
+func (p *Pass) shouldDrawLess(c *model.Client) bool {
+	role := policy.Role(c.Role)
+	unknown := role == "" && p.Policy.Entry(c.Name()) == nil && (c.ID != "" || c.Socket == nil)
+	return unknown || role == policy.Dashboard || role == policy.HMI || role == policy.Engineering
+}
+
+const (
+	// byteMargin allows for one client having TLS, MQTT 5 or QoS 1 and the other not.
+	byteMargin = 2
+	// leastByteRate is about a message a second.
+	leastByteRate = 100
+)
+
+// outdrawsByBytes goes by the socket counters. It can find a client, but clears none.
+func outdrawsByBytes(p *Pass, whyNotByMessages string) {
+	// A share group counts as one, and its members are not known. So all historians do.
+	var historians []string
+	var drawn float64
+	for c := range p.Others() {
+		if policy.Role(c.Role) == policy.Historian && c.Socket != nil && c.Socket.SentRate != nil {
+			historians, drawn = append(historians, c.Name()), drawn+*c.Socket.SentRate
+		}
+	}
+	if historians == nil {
+		p.NotChecked("%s", whyNotByMessages)
+		return
+	}
+	p.Unseen("Only the connections' bytes could be compared: audit with a login, and a -t that covers the historian's filters.")
+	for c := range p.Others() {
+		if c.Socket == nil || c.Socket.SentRate == nil || *c.Socket.SentRate < max(leastByteRate, byteMargin*drawn) || !p.shouldDrawLess(c) {
+			continue
+		}
+		f := model.Finding{Severity: model.Warning, Client: c.Name(), Evidence: describe(c)}
+		f.Message = fmt.Sprintf("%s is sent %s/s, more than %s at %s/s", c.Name(), show.Bytes(*c.Socket.SentRate), show.List(historians, 3), show.Bytes(drawn))
+		if p.hasApproval(c) {
+			f.Severity = model.Info
+		}
 		p.Report(f)
 	}
 }

@@ -35,6 +35,8 @@ func unknownClient(p *Pass) {
 		switch {
 		case p.Policy.Entry(c.Name()) != nil:
 			continue
+		case c.ID == "" && c.Socket != nil && p.Coverage.Clients.Complete: // it is a known client, behind a proxy
+			continue
 		case c.ID == "":
 			nameless = append(nameless, c.Address)
 			continue

@@ -19,3 +19,6 @@ type Socket struct {
 	// Connection is never the same for two connections, on any machine. It is empty if that cannot be ensured.
 	Connection string `json:"-"`
 }
+
+// Backlogged reports whether the backlog has outlasted any burst. A nil Socket has none.
+func (s *Socket) Backlogged() bool { return s != nil && s.BacklogSeconds >= 5 }
