@@ -34,6 +34,10 @@ type Endpoint struct {
 	Header             http.Header // for WebSockets
 	// ClientID, if set, is the only ID that may be used, and so allows one connection.
 	ClientID string
+	// Trusted, if set, is a certificate to accept whatever its name, its issuer and its dates.
+	Trusted *x509.Certificate
+	// Dial, if set, opens the TCP connections.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Secure reports whether the connection uses TLS.
@@ -50,7 +54,11 @@ func (e *Endpoint) String() string {
 
 // dial returns the stream that MQTT runs on, and the socket beneath it.
 func (e *Endpoint) dial(ctx context.Context) (net.Conn, *socket, error) {
-	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", e.URL.Host)
+	dial := e.Dial
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	tcp, err := dial(ctx, "tcp", e.URL.Host)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,11 +82,28 @@ func (e *Endpoint) handshake(ctx context.Context, conn net.Conn) (net.Conn, erro
 		config = e.TLS.Clone()
 	}
 	config.ServerName = e.URL.Hostname()
+	if e.Trusted != nil && !config.InsecureSkipVerify {
+		config.InsecureSkipVerify = true // verify takes its place
+		config.VerifyConnection = func(s tls.ConnectionState) error { return e.verify(s.PeerCertificates, config.RootCAs) }
+	}
 	secured := tls.Client(conn, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		return nil, explainTLS(err)
 	}
 	return secured, nil
+}
+
+// verify accepts the trusted certificate, and any other on the usual terms.
+func (e *Endpoint) verify(chain []*x509.Certificate, roots *x509.CertPool) error {
+	if chain[0].Equal(e.Trusted) {
+		return nil
+	}
+	o := x509.VerifyOptions{DNSName: e.URL.Hostname(), Roots: roots, Intermediates: x509.NewCertPool()}
+	for _, c := range chain[1:] {
+		o.Intermediates.AddCert(c)
+	}
+	_, err := chain[0].Verify(o)
+	return err
 }
 
 func explainTLS(err error) error {

@@ -29,7 +29,7 @@ var errNoLog = errors.New("no line is from the log of a broker that mqttaudit kn
 
 // LogOptions says which log to read, and how.
 type LogOptions struct {
-	// Paths is its files, in any order; "-" is standard input.
+	// Paths is its files, in any order; "-" is standard input. See also input.Journal and ConfinedLog.
 	Paths []string
 	// Live is set if the log will be followed.
 	Live bool
@@ -66,7 +66,7 @@ type logFile struct {
 func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
 	l := &Log{LogOptions: o}
 	for _, path := range o.Paths {
-		f, err := input.Open(path)
+		f, err := openLogPart(path, o.Live)
 		if err == nil && !f.Stream {
 			err = f.Begin()
 		}
@@ -81,7 +81,7 @@ func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
 	})
 	l.source = store.Source("log "+input.Name(l.newest().path), evidence.Stream)
 	l.wrappers.Latest = l.newest().Modified
-	path, _ := filepath.Abs(l.newest().path) // without it, no configuration is taken for this log's
+	path, _ := filepath.Abs(LogName(l.newest().path)) // without it, no configuration is taken for this log's
 	l.line = broker.LogLine{Path: path, Time: l.timeOf}
 	l.lines.use = l.readLine
 	for _, p := range products {
@@ -206,6 +206,10 @@ func (l *Log) timeOf(own time.Time) (time.Time, bool) {
 
 func (l *Log) readLine(text string) {
 	l.wrapped, l.line.Text = l.wrappers.split(text)
+	if isSuppression(text, l.line.Text) {
+		l.fail("the journal dropped lines that came too fast")
+		return
+	}
 	for i, read := range l.readers {
 		if read(l.line) && !l.claimed {
 			l.claimed = true

@@ -100,7 +100,7 @@ func (t *tail) catchUp() error {
 	if errors.Is(err, os.ErrNotExist) || err == nil && (os.SameFile(open, named) || named.Size() == 0) {
 		return nil
 	}
-	next, err := os.Open(t.path)
+	next, err := openLogFile(t.path)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (t *tail) catchUp() error {
 		t.source.Break(time.Time{}, model.FileSkipped, input.Name(t.path))
 	}
 	_ = t.file.Close()
-	t.file = next
+	t.file = next.OS
 	t.offset = 0
 	t.last = nil
 	return t.read()

@@ -1,6 +1,7 @@
 package sysreader
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ var (
 
 // split returns the wrapper's time, or the zero time, and the broker's own line.
 func (w *wrappers) split(line string) (time.Time, string) {
+	if strings.HasPrefix(line, `{"log":"`) {
+		return splitDocker(line)
+	}
 	if w.last != "" && strings.HasPrefix(line, w.last) {
 		if rest := line[len(w.last):]; !w.at.IsZero() || len(rest) < 20 || rest[19] != '.' {
 			return w.at, rest
@@ -54,4 +58,16 @@ func (w *wrappers) split(line string) (time.Time, string) {
 		w.at = at
 	}
 	return at, line[end:]
+}
+
+// splitDocker reads a line of the file in which Docker keeps a container's output.
+func splitDocker(line string) (time.Time, string) {
+	var entry struct {
+		Log  string    `json:"log"`
+		Time time.Time `json:"time"`
+	}
+	if json.Unmarshal([]byte(line), &entry) != nil {
+		return time.Time{}, line
+	}
+	return entry.Time, strings.TrimRight(entry.Log, "\r\n")
 }

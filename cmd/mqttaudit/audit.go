@@ -16,8 +16,10 @@ func auditCommand() *cobra.Command {
 		Short: "Listen for a time, print the result and exit",
 		Long: `Listen to a broker, judge it by the site and print the result. Ctrl-C gives the
 result so far. URL is mqtt://, mqtts://, ws://, wss:// or host[:port].
+With no URL, it finds the Mosquitto on this machine, and its files.
 With only files as evidence, it needs no broker and returns at once.`,
-		Example: `  mqttaudit audit broker.example -t 'site/#'
+		Example: `  sudo mqttaudit audit
+  mqttaudit audit broker.example -t 'site/#'
   mqttaudit audit mqtts://broker -u auditor --cafile ca.pem --for 5m --format json
   mqttaudit audit --log /var/log/mosquitto/mosquitto.log --snapshot mosquitto.db`,
 		Args: cobra.MaximumNArgs(1),

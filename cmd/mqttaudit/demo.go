@@ -59,7 +59,7 @@ func runDemo(cmd *cobra.Command, t *target, period time.Duration, v *verdict) er
 	if err != nil {
 		return err
 	}
-	site.Settings = policy.Settings{Branches: policy.List{"site/#"}}
+	site.Settings = policy.Settings{Branches: policy.List{"site/#"}, NoDiscover: true}
 	t.policy = site
 
 	plant, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))

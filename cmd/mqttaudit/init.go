@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ import (
 func initCommand() *cobra.Command {
 	t := target{policy: policy.New()}
 	cmd := &cobra.Command{
-		Use:   "init URL",
+		Use:   "init [URL]",
 		Short: "Write a starter policy from what is on the broker",
 		Long: `Listen to a broker, and write ./mqttaudit.yaml with its clients and wildcards
 commented out. None counts as known or approved until you uncomment it. An existing
@@ -55,7 +56,7 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 	if err != nil {
 		return err
 	}
-	text, omissions := report.Starter(r.Finish(), starterSettings(t.flags, p.run), policy.StarterSize)
+	text, omissions := report.Starter(r.Finish(), starterSettings(t.flags, len(url) > 0, p.run), policy.StarterSize)
 	if err := writeNew(path, text); err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func writeNew(path string, data []byte) error {
 }
 
 // starterSettings repeats the flags, except those that may hold a secret.
-func starterSettings(flags policy.Settings, c run.Config) []report.Setting {
+func starterSettings(flags policy.Settings, hasURL bool, c run.Config) []report.Setting {
 	var settings []report.Setting
 	add := func(key string, values ...string) {
 		settings = append(settings, report.Setting{Key: key, Values: values})
@@ -88,20 +89,26 @@ func starterSettings(flags policy.Settings, c run.Config) []report.Setting {
 	addFiles := func(key string, paths ...string) {
 		var absolute []string
 		for _, path := range paths {
-			if abs, err := filepath.Abs(path); err == nil && path != "" && path != input.Stdin {
+			if strings.HasPrefix(path, input.Journal) {
+				absolute = append(absolute, path)
+			} else if abs, err := filepath.Abs(path); err == nil && path != "" && path != input.Stdin {
 				absolute = append(absolute, abs)
 			}
 		}
 		add(key, absolute...)
 	}
 	if c.Endpoint != nil {
-		add("broker", c.Endpoint.String())
+		if hasURL { // one that was found will be found again
+			add("broker", c.Endpoint.String())
+		}
 		add("username", c.Endpoint.Username)
 	}
 	add("branches", c.Branches...)
 	add("protocol", flags.Protocol)
 	add("client_id", flags.ClientID)
 	add("alpn", flags.ALPN...)
+	addFiles("broker_config", flags.BrokerConfig)
+	addFiles("acl", flags.ACL)
 	addFiles("log", flags.Log...)
 	addFiles("snapshot", flags.Snapshot...)
 	add("sniff", flags.Sniff)

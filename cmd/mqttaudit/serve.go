@@ -23,7 +23,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	s := new(service)
+	s := &service{target: target{needsProbe: true}}
 	cmd := &cobra.Command{
 		Use:   "serve [URL]",
 		Short: "Audit unattended, with history and Prometheus metrics",

@@ -24,7 +24,7 @@ type sizing struct {
 }
 
 func sizeCommand() *cobra.Command {
-	s := sizing{interval: policy.Duration(time.Second)}
+	s := sizing{target: target{needsProbe: true}, interval: policy.Duration(time.Second)}
 	cmd := &cobra.Command{
 		Use:   "size [URL FILTER...]",
 		Short: "Measure or calculate what a filter would cost",

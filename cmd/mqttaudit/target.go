@@ -20,6 +20,8 @@ type target struct {
 	policyFile config.PolicyFile
 	// policy, if set, is used in place of what policyFile holds.
 	policy *policy.Policy
+	// needsProbe is set by a command that is no use if the broker refuses the auditor.
+	needsProbe bool
 }
 
 func (t *target) addPolicyFlag(cmd *cobra.Command, usage string) {
@@ -44,7 +46,9 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f.BoolVar(&t.flags.Retained, "retained", false, "also measure the retained snapshot that a clean subscriber gets")
 	t.addPolicyFlag(cmd, policyUsage)
 	f.BoolVar(&t.flags.NoDiscover, "no-discover", false, "use only what is named; do not look for the broker on this machine")
-	f.StringArrayVar((*[]string)(&t.flags.Log), "log", nil, "the broker's log `file`, to replay and follow; repeatable, - for standard input")
+	f.StringVar(&t.flags.BrokerConfig, "broker-config", "", "Mosquitto's configuration `file`, where it is not found")
+	f.StringVar(&t.flags.ACL, "acl", "", "its ACL `file`, in place of the one that the configuration names")
+	f.StringArrayVar((*[]string)(&t.flags.Log), "log", nil, "the broker's log `file` or pattern, to replay and follow; repeatable, - for standard input")
 	f.StringArrayVar((*[]string)(&t.flags.Snapshot), "snapshot", nil, "Mosquitto's mosquitto.db, SQLite store or SIGUSR2 tree in a `file`; repeatable")
 	f.StringVar(&t.flags.API, "api", "", "`URL` of the broker's admin API")
 	f.StringVar(&t.flags.APIUsername, "api-username", "", "its user `name` or key (or MQTTAUDIT_API_USERNAME)")
@@ -96,12 +100,22 @@ func (t *target) plan(cmd *cobra.Command, url, outputs []string) (*plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := settings.Discover(cmd.Context(), !t.noBroker); err != nil {
+		return nil, err
+	}
 	if err := settings.Inputs.CheckOutputs(outputs...); err != nil {
 		return nil, err
 	}
 	audit, err := settings.Run(!t.noBroker)
 	if err != nil {
 		return nil, err
+	}
+	if settings.Found != nil {
+		var refusal error
+		if !t.needsProbe {
+			refusal = tryWithoutLogin(cmd.Context(), settings, &audit)
+		}
+		audit.Store = discoveryGaps(settings.Found, refusal)
 	}
 	if audit.Endpoint == nil && !audit.Any() {
 		return nil, fmt.Errorf("name a broker, as in `%s mqtt://host`, or evidence such as --log FILE", cmd.CommandPath())

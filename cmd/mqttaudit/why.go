@@ -67,9 +67,13 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 	if err := w.out.check(); err != nil {
 		return err
 	}
+	w.needsProbe = w.client == ""
 	p, err := w.plan(cmd, args, w.out.files)
 	if err != nil {
 		return err
+	}
+	if w.compareAs != "" && p.settings.Found.MayBeImpostor() {
+		return errors.New("--compare-username needs the broker's URL, because the process that was found is another user's")
 	}
 	var d *model.Diagnosis
 	if w.client != "" {

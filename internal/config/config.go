@@ -1,5 +1,5 @@
 // Package config works out the settings of a run: flags over the environment over
-// the policy over the defaults. It also knows which files a run must not write over.
+// the policy over discovery and the defaults. It also knows which files a run must not write over.
 package config
 
 import (
@@ -45,6 +45,8 @@ type Config struct {
 	Policy     *policy.Policy
 	PolicyFile PolicyFile
 	Inputs     Inputs
+	// Found is nil until Discover finds a broker.
+	Found *Discovery
 
 	notice func(format string, args ...any)
 }

@@ -62,6 +62,7 @@ func Comparison(first *probe.Endpoint, url, username string) (*probe.Endpoint, e
 			return nil, err
 		}
 		e.URL = u
+		e.Dial = nil
 		if u.User != nil {
 			e.Username = u.User.Username()
 			e.Password, _ = u.User.Password()

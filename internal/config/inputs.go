@@ -56,10 +56,13 @@ func (f PolicyFile) NamedFiles(site *policy.Policy) Inputs {
 	return inputs
 }
 
-// filesOf adds to a database the files that SQLite keeps beside it.
+// filesOf adds to a database the files that SQLite keeps beside it, and to a log its other files.
 func filesOf(k key, path, role string) Inputs {
 	isHistory := k.name == "history"
 	files := Inputs{{path, role, isHistory}}
+	if k.name == "log" {
+		return files.With(role, logFiles(path)...)
+	}
 	if isHistory || k.name == "snapshot" {
 		for _, side := range sqlite.SideFiles(input.FollowLinks(path)) {
 			files = append(files, inputFile{side, "part of " + role, isHistory})

@@ -25,7 +25,7 @@ func (l *layer) gives(k key) bool {
 func merge(layers ...layer) (merged Settings, otherHosts []string) {
 	decided := map[string]bool{} // by a higher layer
 	for _, l := range layers {
-		isOtherHost := merged.Broker != "" && l.Broker != "" && host(merged.Broker) != host(l.Broker)
+		isOtherHost := merged.Broker != "" && l.Broker != "" && hostOf(merged.Broker) != hostOf(l.Broker)
 		if isOtherHost {
 			otherHosts = append(otherHosts, l.name)
 		}
@@ -47,8 +47,8 @@ func merge(layers ...layer) (merged Settings, otherHosts []string) {
 	return merged, otherHosts
 }
 
-// host is empty for an address that cannot be read.
-func host(broker string) string {
+// hostOf is empty for an address that cannot be read.
+func hostOf(broker string) string {
 	u, err := address.Parse(broker)
 	if err != nil {
 		return ""

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/policy"
@@ -62,7 +63,7 @@ func (f PolicyFile) parse() (*policy.Policy, []byte, error) {
 
 // Resolve makes a path in the policy relative to the policy's folder.
 func (f PolicyFile) Resolve(path string) string {
-	if path == "" || path == input.Stdin || filepath.IsAbs(path) {
+	if path == "" || path == input.Stdin || filepath.IsAbs(path) || strings.HasPrefix(path, input.Journal) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(f.Path()), path)

@@ -22,8 +22,12 @@ func (c *Config) Run(useBroker bool) (run.Config, error) {
 	if err != nil {
 		return run.Config{}, err
 	}
+	c.expandLogs()
 	evidence, err := c.evidence()
 	if err != nil {
+		return run.Config{}, err
+	}
+	if err := c.addHost(&evidence); err != nil {
 		return run.Config{}, err
 	}
 	audit := run.Config{
@@ -39,8 +43,10 @@ func (c *Config) Run(useBroker bool) (run.Config, error) {
 		if err != nil {
 			return run.Config{}, err
 		}
+		c.adapt(audit.Endpoint)
 	}
-	audit.Live = audit.Endpoint != nil || audit.Sniff != ""
+	audit.Live = audit.Endpoint != nil || audit.Sniff != "" || c.Found != nil
+	c.sayFound(audit)
 	return audit, nil
 }
 

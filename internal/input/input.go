@@ -16,6 +16,9 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
+// Journal, before the name of a systemd unit, is the path of that unit's log.
+const Journal = "journal:"
+
 const bufferSize = 256 << 10
 
 // File reads the evidence, uncompressed.
@@ -40,17 +43,22 @@ func Name(path string) string {
 
 // Open opens a path, or standard input for "-". It reads nothing until Begin.
 func Open(path string) (*File, error) {
-	f := &File{OS: os.Stdin, Modified: time.Now()}
-	if path != Stdin {
-		var err error
-		f.OS, err = os.Open(path)
-		if err != nil {
-			return nil, err
-		}
+	if path == Stdin {
+		return FromOS(os.Stdin)
 	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return FromOS(file)
+}
+
+// FromOS is Open for a file that is open already.
+func FromOS(file *os.File) (*File, error) {
+	f := &File{OS: file, Modified: time.Now()}
 	info, err := f.OS.Stat()
 	if err == nil && info.IsDir() {
-		err = fmt.Errorf("%s is a folder; name a file in it", path)
+		err = fmt.Errorf("%s is a folder; name a file in it", file.Name())
 	}
 	if err != nil {
 		_ = f.OS.Close()

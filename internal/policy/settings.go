@@ -25,6 +25,8 @@ type Settings struct {
 	ClientID     string `yaml:"client_id"`
 
 	NoDiscover      bool   `yaml:"no_discover" host:"any"`
+	BrokerConfig    string `yaml:"broker_config" kind:"file"`
+	ACL             string `yaml:"acl" kind:"file"`
 	Log             List   `yaml:"log" kind:"file"`
 	Snapshot        List   `yaml:"snapshot" kind:"file"`
 	Pcap            List   `yaml:"pcap" kind:"file" choice:"capture"`

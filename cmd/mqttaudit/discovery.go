@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+
+	"mqttaudit/internal/config"
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/run"
+	"mqttaudit/internal/wire"
+	"mqttaudit/probe"
+)
+
+// tryWithoutLogin leaves the probe out of an audit if nobody named a URL or a login, and the broker wants one.
+func tryWithoutLogin(ctx context.Context, settings *config.Config, audit *run.Config) error {
+	e := audit.Endpoint
+	if e == nil || !settings.Found.GaveURL || e.Username != "" || e.ClientID != "" || settings.Cert != "" {
+		return nil
+	}
+	conn, err := e.Connect(ctx, e.NewID(), probe.Receiver{Publishes: func([]wire.Publish) {}})
+	if err == nil {
+		conn.Close()
+		return nil
+	}
+	notice("%v", err)
+	notice("going on without a connection, so no topic is seen")
+	audit.Endpoint = nil
+	return err
+}
+
+// discoveryGaps is a store that starts with what discovery could not use.
+func discoveryGaps(found *config.Discovery, refusal error) *evidence.Store {
+	store := evidence.NewStore()
+	var gaps []model.Gap
+	if found.DeniedLog != "" {
+		gaps = append(gaps, model.Gap{Code: model.NeedsRoot, Subject: found.DeniedLog})
+	}
+	if found.LogError != nil {
+		gaps = append(gaps, model.Gap{Code: model.SourceFailed, Subject: "log", Cause: found.LogError.Error()})
+	}
+	if refusal != nil {
+		gaps = append(gaps, model.Gap{Code: model.SourceFailed, Subject: "probe", Cause: refusal.Error()})
+	}
+	for _, gap := range gaps {
+		store.Source("discovery", evidence.File).Gap(gap)
+	}
+	return store
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
+)
+
+var plantClients = []string{"gw-1", "gw-2", "historian-1", "hmi-1", "laptop"}
+
+// isolated runs a test in parallel, in namespaces of its own.
+func isolated(t *testing.T) bool {
+	t.Parallel()
+	return bt.Isolated(t)
+}
+
+func TestDiscoveryOnDebian(t *testing.T) {
+	for name, wrapper := range map[string][]string{
+		"as root":             nil,
+		"outside a container": outsideContainer(),
+		"as the systemd unit": asNobody("--inh-caps", "+dac_read_search", "--ambient-caps", "+dac_read_search"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			if !isolated(t) {
+				return
+			}
+			startDebianSite(t, "allow_anonymous true").connectPlant()
+			p := discoverAs(t, wrapper)
+			o := p.outcome()
+			require.ElementsMatch(t, plantClients, o.others(), &p.stderr)
+			require.Equal(t, "mqtts://"+debianAddress, o.Broker.URL)
+			require.NotEmpty(t, o.Topics)
+			require.Contains(t, p.stderr.String(), debianLog+" and 1 rotated file")
+			require.NotContains(t, p.stderr.String(), "sudo")
+		})
+	}
+}
+
+func TestDiscoveryWithoutALogin(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	startDebianSite(t).connectPlant()
+	p := discoverAs(t, nil)
+	o := p.outcome()
+	require.ElementsMatch(t, plantClients, o.others())
+	require.Contains(t, p.stderr.String(), "refused the login")
+	require.NotZero(t, o.code)
+
+	require.Equal(t, 2, discoverAs(t, nil, "mqtts://"+debianAddress).wait(), "a URL that was typed")
+	require.Equal(t, 2, discoverAs(t, nil, "-u", "plant").wait(), "a login that was typed")
+	o = discoverAs(t, nil, "-u", "plant", "--password-file", bt.WriteFile(t, "password", "secret"), "--for", "1s").outcome()
+	require.NotEmpty(t, o.Topics)
+}
+
+func TestDiscoveryWithoutRoot(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	startDebianSite(t, "allow_anonymous true").connectPlant()
+	p := discoverAs(t, asNobody())
+	o := p.outcome()
+	o.requireGap(t, model.NeedsRoot)
+	require.NotEmpty(t, o.Topics)
+	require.NotZero(t, o.code)
+	require.Contains(t, p.stderr.String(), "only root can read "+debianLog)
+}
+
+func TestDiscoveredFilesAreNeverWrittenOver(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	startDebianSite(t).connectPlant()
+	for _, path := range []string{debianLog, debianLog + ".1.gz", debianInclude + "/site.conf", debianInclude + "/acl", debianInclude + "/server.crt"} {
+		link := filepath.Join(t.TempDir(), "result.json")
+		require.NoError(t, os.Symlink(path, link))
+		p := discoverAs(t, nil, "-o", link)
+		require.Equal(t, 2, p.wait())
+		require.Contains(t, p.stderr.String(), "will not write", path)
+	}
+}
+
+func TestDiscoveryAmongSeveralBrokers(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	p := discoverAs(t, nil)
+	require.Equal(t, 2, p.wait())
+	require.Contains(t, p.stderr.String(), "no Mosquitto is running")
+
+	first, second := bt.StartMosquitto(t), bt.StartMosquitto(t)
+	bt.Connect(t, first.Address, "on-first")
+	bt.Connect(t, second.Address, "on-second")
+	p = discoverAs(t, nil)
+	require.Equal(t, 2, p.wait())
+	require.Contains(t, p.stderr.String(), "mqtt://"+first.Address)
+	require.Contains(t, p.stderr.String(), "mqtt://"+second.Address)
+
+	require.Equal(t, []string{"on-second"}, discoverAs(t, nil, fmt.Sprint("localhost:", second.Port), "--for", "1s").outcome().others())
+	require.Empty(t, discoverAs(t, nil, second.Address, "--for", "1s", "--no-discover").outcome().others())
+}
+
+// startBareMosquitto starts a broker with no configuration, whose standard error is a file.
+func startBareMosquitto(t *testing.T, uid uint32) (address, output string) {
+	port := bt.FreePort(t)
+	stderr, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	require.NoError(t, err)
+	defer stderr.Close()
+	cmd := exec.Command(bt.Need(t, "mosquitto"), "-p", strconv.Itoa(port))
+	cmd.Stderr = stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid, Gid: uid}}
+	bt.Start(t, cmd, port)
+	return bt.Loopback(port), stderr.Name()
+}
+
+func TestAStrangersProcessIsSentNoLogin(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	const stranger = 4242
+	address, output := startBareMosquitto(t, stranger)
+	password := bt.WriteFile(t, "password", "secret")
+	p := discoverAs(t, nil, "-u", "auditor", "--password-file", password, "--for", "1s")
+	p.outcome()
+	require.Contains(t, p.stderr.String(), "is sent no login")
+	require.Contains(t, readFile(t, output), " as "+model.IDPrefix)
+	require.NotContains(t, readFile(t, output), "u'auditor'")
+
+	discoverAs(t, nil, address, "-u", "auditor", "--password-file", password, "--for", "1s").outcome()
+	require.Contains(t, readFile(t, output), "u'auditor'")
+}
+
+func TestADiscoveredLogMustBeARegularFile(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	m := bt.StartMosquitto(t)
+	require.NoError(t, os.Remove(m.Log))
+	require.NoError(t, syscall.Mkfifo(m.Log, 0o600))
+	p := discoverAs(t, nil, "--for", "1s")
+	p.outcome().requireGap(t, model.SourceFailed)
+	require.Contains(t, p.stderr.String(), "not a regular file")
+}
+
+func TestDiscoveryFollowsStandardError(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	address, _ := startBareMosquitto(t, 0)
+	bt.Connect(t, address, "laptop")
+	require.Equal(t, []string{"laptop"}, discoverAs(t, nil, "--for", "1s").outcome().others())
+}
+
+func TestANamedLogBringsItsRotatedFiles(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	s.swapFilter()
+	bt.Do(t, "gzip", s.rotate())
+	for _, logs := range [][]string{{"--log", s.Log}, {"--log", s.Log + "*", "--log", s.Log}} {
+		o := startAudit(t, append(logs, discover, "--policy", s.policy)...).outcome() // evidence alone finds no broker
+		o.requireLaptopFound(t)
+		require.False(t, o.Coverage.HasGap(model.FileSkipped))
+	}
+	require.Empty(t, startAudit(t, "--log", s.Log, "--policy", s.policy).outcome().findings("broad-filter"))
+}

@@ -1,0 +1,193 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/address"
+	"mqttaudit/internal/host"
+	"mqttaudit/internal/run"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/sockets"
+	"mqttaudit/probe"
+	"mqttaudit/sysreader"
+	"mqttaudit/sysreader/broker"
+)
+
+// Discovery is what was found on this machine.
+type Discovery struct {
+	*host.Broker
+	// GaveURL and GaveLog are set if no flag or key named those.
+	GaveURL, GaveLog bool
+}
+
+// MayBeImpostor reports whether the URL is that of a stranger's process, which must be sent no login.
+func (d *Discovery) MayBeImpostor() bool { return d != nil && d.GaveURL && !d.Trusted }
+
+// Discover looks for the broker on this machine, and fills in the settings that
+// nothing else gives. Without useBroker it names no URL.
+func (c *Config) Discover(ctx context.Context, useBroker bool) error {
+	hasURL := useBroker && c.Broker != ""
+	hasEvidence := len(c.Log)+len(c.Snapshot)+len(c.Pcap) > 0 || c.Sniff != "" || c.API != ""
+	if c.NoDiscover || hasEvidence && !hasURL {
+		return nil
+	}
+	q := host.Query{Config: c.namedConfig(), HasUsername: c.Username != "", HasCertificate: c.Cert != ""}
+	q.WantsTLS = c.Cert != "" || c.CAFile != ""
+	if c.Broker != "" {
+		var err error
+		q.URL, err = address.Parse(c.Broker)
+		if err != nil {
+			return err
+		}
+	}
+	found, err := host.Find(ctx, q)
+	if _, isSeveral := errors.AsType[host.SeveralError](err); isSeveral {
+		return err
+	}
+	if err != nil {
+		c.noteNothingFound(q, err)
+		return nil
+	}
+	c.use(found)
+	return nil
+}
+
+func (c *Config) noteNothingFound(q host.Query, err error) {
+	switch {
+	case q.URL == nil:
+		c.notice("%v", err)
+	case errors.Is(err, host.ErrUnsupported) && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, q.URL.Hostname()) && len(c.Log) == 0:
+		c.notice("%v; name them with --log and --broker-config", err)
+	}
+}
+
+// use makes what was found the lowest layer.
+func (c *Config) use(found *host.Broker) {
+	d := &Discovery{Broker: found, GaveURL: c.Broker == "" && found.Chosen != nil, GaveLog: len(c.Log) == 0 && found.Log != ""}
+	c.Found = d
+	if d.GaveURL {
+		c.Broker = found.Chosen.URL()
+	}
+	if d.GaveLog {
+		c.Log = []string{found.Log}
+	}
+	if len(c.Log) > 0 { // then no other log is missed
+		found.DeniedLog, found.LogError = "", nil
+	}
+	c.Inputs = c.Inputs.With("one of the broker's files", found.Files...)
+	if found.Log != "" {
+		c.Inputs = c.Inputs.With("the broker's log", logFiles(found.Log)...)
+	}
+	if d.MayBeImpostor() && c.hasLogin() {
+		c.notice("process %d belongs to the user %s and may not be the real broker, so it is sent no login; if it is, name its URL, %s", found.PID, found.Owner, c.Broker)
+		c.Username, c.Password, c.PasswordFile, c.Header = "", "", "", nil
+	}
+}
+
+func (c *Config) hasLogin() bool {
+	return c.Password != "" || c.PasswordFile != "" || c.Username != "" || len(c.Header) > 0
+}
+
+// namedConfig is the configuration that a flag or key names, or nil.
+func (c *Config) namedConfig() *broker.ConfigPlace {
+	if c.BrokerConfig == "" {
+		return nil
+	}
+	return &broker.ConfigPlace{Path: c.BrokerConfig}
+}
+
+// addHost adds the configuration and the sockets to the evidence.
+func (c *Config) addHost(e *run.Evidence) error {
+	e.Config = c.namedConfig()
+	if d := c.Found; d != nil {
+		if d.Config != nil {
+			e.Config = d.Config
+		}
+		e.Sockets = d.sockets()
+	}
+	switch {
+	case c.ACL == "":
+	case e.Config == nil:
+		return errors.New("--acl needs the broker's configuration too: name it with --broker-config")
+	default:
+		e.Config.ACL = c.ACL
+	}
+	return nil
+}
+
+func (d *Discovery) sockets() *sockets.Place {
+	if len(d.Listeners) == 0 {
+		return nil
+	}
+	place := &sockets.Place{PID: d.PID}
+	for _, l := range d.Listeners {
+		place.Listeners = append(place.Listeners, sockets.Listener{Port: l.Port, TLS: l.TLS, WebSocket: l.WebSocket})
+	}
+	return place
+}
+
+// adapt gives an endpoint the way to the listener, and its certificate. A URL that the user
+// named is sent the login, so there a stranger's process does not get to say what to trust.
+func (c *Config) adapt(e *probe.Endpoint) {
+	if d := c.Found; d != nil && (d.GaveURL || d.Trusted && c.CAFile == "") {
+		e.Dial, e.Trusted = d.Dial, d.Certificate
+	}
+}
+
+// sayFound tells the user what discovery added to an audit.
+func (c *Config) sayFound(audit run.Config) {
+	d := c.Found
+	if d == nil {
+		return
+	}
+	if d.Config == nil {
+		c.notice("port %d is on this machine, so using its socket counters", d.Listeners[0].Port)
+		return
+	}
+	found := fmt.Sprintf("found Mosquitto, process %d", d.PID)
+	if e := audit.Endpoint; e != nil {
+		found += ", at " + e.String()
+		if e.Dial != nil {
+			found += " in its own network namespace"
+		}
+		if e.Trusted != nil && e.Secure() {
+			found += ", with the certificate " + d.Chosen.CertFile
+		}
+	}
+	c.notice("%s", found)
+	if used := c.used(audit); len(used) > 0 {
+		c.notice("using %s", strings.Join(used, ", "))
+	}
+	if d.LogError != nil {
+		c.notice("going on without its log: %v", d.LogError)
+	}
+	denied := d.NeedsRoot
+	if d.DeniedLog != "" {
+		denied = append([]string{d.DeniedLog}, denied...)
+	}
+	if len(denied) > 0 {
+		c.notice("only root can read %s; run this with sudo", show.List(denied, 5))
+	}
+}
+
+func (c *Config) used(audit run.Config) (used []string) {
+	d := c.Found
+	if path := d.Config.Path; path != "" && !d.ConfigUnread {
+		used = append(used, path)
+	}
+	if d.GaveLog {
+		log := sysreader.LogName(d.Log)
+		if older := len(audit.Logs) - 1; older > 0 {
+			log += " and " + show.Plural(older, "rotated file")
+		}
+		used = append(used, log)
+	}
+	if audit.Sockets != nil {
+		used = append(used, "the socket counters")
+	}
+	return used
+}

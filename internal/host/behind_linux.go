@@ -1,0 +1,118 @@
+package host
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"mqttaudit/internal/address"
+	"mqttaudit/sysreader/broker"
+)
+
+const lookupTimeout = 2 * time.Second
+
+// search looks for the broker behind a URL.
+type search struct {
+	Query
+	mosquittos []*process
+	ownSockets func() []socket
+}
+
+func (q search) behindURL(ctx context.Context) (*Broker, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", q.URL.Hostname()) // connecting reports a failure
+	port, _ := strconv.ParseUint(q.URL.Port(), 10, 16)
+	for _, ip := range ips {
+		to := netip.AddrPortFrom(ip.Unmap(), uint16(port))
+		if b := q.behind(to); b != nil {
+			return b, nil
+		}
+	}
+	return nil, ErrNotFound
+}
+
+// behind returns the broker that a connection to an address would reach, or nil.
+func (q search) behind(to netip.AddrPort) *Broker {
+	if !isLocal(to.Addr()) {
+		// Any user can make a network namespace that claims another machine's address.
+		return q.owning(to, func(p *process) bool { return p.trusted() && slices.Contains(p.addresses(), to.Addr()) })
+	}
+	s, open := answering(q.ownSockets(), to)
+	if !open {
+		return nil
+	}
+	if b := q.owning(to, (*process).sharesNetwork); b != nil {
+		return b
+	}
+	owner := ownerOf(s)
+	switch name, _ := owner.Comm(); {
+	case name == "docker-proxy":
+		return q.behindDocker(owner)
+	case slices.Contains(tunnels, name):
+		return nil
+	}
+	l := Listener{At: to, ConfigListener: broker.ConfigListener{Port: to.Port(), WebSocket: address.IsWebSocket(q.URL)}}
+	l.TLS = q.URL.Scheme == "mqtts" || q.URL.Scheme == "wss"
+	return &Broker{PID: owner.PID, Listeners: []Listener{l}}
+}
+
+// tunnels is the programs whose port leads to a broker elsewhere, and has few of its connections.
+var tunnels = []string{"ssh", "sshd", "sshd-session", "kubectl", "socat", "rootlessport", "rootlesskit", "slirp4netns", "pasta"}
+
+// owning returns the one Mosquitto, of those that have an address, whose listener answers there.
+func (q search) owning(to netip.AddrPort, hasAddress func(*process) bool) *Broker {
+	var owners []*mosquitto
+	for _, p := range q.mosquittos {
+		if !hasAddress(p) {
+			continue
+		}
+		s, open := answering(p.listening(), to)
+		if inodes, known := socketInodes(p.Proc); !open || known && !inodes[s.inode] {
+			continue
+		}
+		m := inspect(p, q.Query)
+		if i := slices.IndexFunc(m.Listeners, func(l Listener) bool { return l.Port == to.Port() }); i >= 0 {
+			m.Chosen = &m.Listeners[i]
+			owners = append(owners, m)
+		}
+	}
+	if len(owners) != 1 {
+		return nil
+	}
+	return owners[0].findFiles()
+}
+
+// ownerOf returns the process that has a socket open, or this one if that is hidden.
+func ownerOf(s socket) procfs.Proc {
+	all, _ := procfs.AllProcs()
+	slices.SortFunc(all, func(a, b procfs.Proc) int { return b.PID - a.PID }) // a service, not the systemd that opened its socket
+	for _, proc := range all {
+		if inodes, _ := socketInodes(proc); inodes[s.inode] {
+			return proc
+		}
+	}
+	self, _ := procfs.NewProc(os.Getpid())
+	return self
+}
+
+// behindDocker follows a published port into its container.
+func (q search) behindDocker(proxy procfs.Proc) *Broker {
+	p, running := describe(proxy)
+	if !running {
+		return nil
+	}
+	target := net.JoinHostPort(strings.Join(p.option("-container-ip"), ""), strings.Join(p.option("-container-port"), ""))
+	to, err := netip.ParseAddrPort(target)
+	if err != nil || isLocal(to.Addr()) {
+		return nil
+	}
+	return q.behind(to)
+}

@@ -1,0 +1,106 @@
+package host
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"mqttaudit/internal/input"
+	"mqttaudit/sysreader"
+	"mqttaudit/sysreader/broker"
+)
+
+var (
+	serviceGroup   = regexp.MustCompile(`(?m)^[^:]*:[^:]*:/system\.slice/(?:[^/]+\.slice/)?([\w@.:-]+\.service)$`)
+	containerGroup = regexp.MustCompile(`[/-]([0-9a-f]{64})(?:\.scope|/|\n)`)
+
+	// runtimeLogs is where Docker, Podman and the kubelet keep the output of the container with an ID.
+	runtimeLogs = []string{
+		"/var/lib/docker/containers/ID/ID-json.log",
+		"/var/snap/docker/common/var-lib-docker/containers/ID/ID-json.log",
+		"/var/lib/containers/storage/overlay-containers/ID/userdata/ctr.log",
+		"/var/log/containers/*-ID.log",
+	}
+)
+
+// findLog takes the first of the broker's logs that can be read.
+func (m *mosquitto) findLog() {
+	log := m.config.Log
+	if log.File != "" && !strings.HasPrefix(log.File, "/dev/") {
+		m.useFile(m.placeOf(log.File), log.File)
+		return
+	}
+	for _, stream := range []struct{ name, descriptor string }{{"stderr", "2"}, {"stdout", "1"}} {
+		if m.Log == "" && (log.GoesTo(stream.name) || log.File == "/dev/"+stream.name) {
+			m.findOutput(stream.descriptor)
+		}
+	}
+	if m.Log == "" && log.GoesTo("syslog") {
+		m.useJournal()
+	}
+}
+
+// findOutput follows standard output or error to where it is kept.
+func (m *mosquitto) findOutput(descriptor string) {
+	target := m.process.link("fd", descriptor)
+	if info, err := os.Stat(m.process.path("fd", descriptor)); err == nil && info.Mode().IsRegular() {
+		// A container's output may be a file outside its root.
+		for _, place := range []broker.ConfigPlace{m.placeOf(target), {Root: "/"}} {
+			if entry, err := place.Stat(target); err == nil && os.SameFile(entry.FileInfo, info) {
+				m.useFile(place, target)
+				return
+			}
+		}
+		return
+	}
+	if id := m.process.group(containerGroup); id != "" {
+		m.useRuntimeLog(id)
+	} else if target == "" || strings.HasPrefix(target, "socket:") {
+		m.useJournal()
+	}
+}
+
+// group returns what a pattern finds in the names of the process's control groups.
+func (p *process) group(pattern *regexp.Regexp) string {
+	groups, _ := os.ReadFile(p.path("cgroup"))
+	if match := pattern.FindSubmatch(groups); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+func (m *mosquitto) useRuntimeLog(id string) {
+	for _, pattern := range runtimeLogs {
+		if matches, _ := filepath.Glob(strings.ReplaceAll(pattern, "ID", id)); len(matches) > 0 {
+			m.useFile(broker.ConfigPlace{Root: "/"}, matches[0])
+			return
+		}
+	}
+	if os.Geteuid() != 0 {
+		m.DeniedLog = "the container's log"
+	}
+}
+
+func (m *mosquitto) useFile(place broker.ConfigPlace, name string) {
+	var err error
+	m.Log, err = sysreader.ConfinedLog(place, name)
+	if errors.Is(err, fs.ErrPermission) {
+		m.DeniedLog = name
+	} else {
+		m.LogError = err
+	}
+}
+
+func (m *mosquitto) useJournal() {
+	unit := m.process.group(serviceGroup)
+	switch {
+	case unit == "":
+	case sysreader.HasJournal(unit):
+		m.Log = input.Journal + unit
+	case os.Geteuid() != 0:
+		m.DeniedLog = "the journal of " + unit
+	}
+}

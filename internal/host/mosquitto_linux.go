@@ -1,0 +1,203 @@
+package host
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"mqttaudit/sysreader"
+	"mqttaudit/sysreader/broker"
+)
+
+const (
+	plainPort, tlsPort = 1883, 8883
+	maxCertificateSize = 1 << 20
+)
+
+// mosquitto is a Broker that is being worked out.
+type mosquitto struct {
+	Broker
+	process *process
+	config  broker.Config
+}
+
+// inspect reads a process's configuration, and finds its listeners.
+func inspect(p *process, q Query) *mosquitto {
+	m := &mosquitto{process: p, Broker: Broker{PID: p.PID, Owner: p.owner(), Trusted: p.trusted()}}
+	var place broker.ConfigPlace
+	if q.Config != nil {
+		place = *q.Config
+	} else {
+		var path string
+		if paths := p.option("-c", "--config-file"); len(paths) > 0 {
+			path = paths[len(paths)-1]
+		}
+		place = m.placeOf(path)
+		place.Path, place.Started = path, p.started
+	}
+	place.PID = p.PID
+	place.Verbose = slices.Contains(p.args, "-v") || slices.Contains(p.args, "--verbose")
+	m.Config = &place
+
+	var err error
+	m.config, err = sysreader.ReadConfig(place)
+	m.ConfigUnread = err != nil
+	m.noteDenied(err)
+	m.findListeners()
+	return m
+}
+
+// placeOf is where to open a file that the broker names.
+func (m *mosquitto) placeOf(file string) broker.ConfigPlace {
+	return broker.ConfigPlace{Root: m.process.root(file), Dir: m.process.link("cwd")}
+}
+
+// noteDenied remembers a file that this user may not read.
+func (m *mosquitto) noteDenied(err error) {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) {
+		m.NeedsRoot = append(m.NeedsRoot, failed.Path)
+	}
+}
+
+func (m *mosquitto) findListeners() {
+	inodes, known := socketInodes(m.process.Proc)
+	expected := m.expectedPorts()
+	for _, s := range m.process.listening() {
+		port := s.address.Port()
+		// Without root, a socket is known for the broker's by its user and its port.
+		isOwn := inodes[s.inode] || !known && s.uid == m.process.uid && slices.Contains(expected, port)
+		if !isOwn || slices.ContainsFunc(m.Listeners, func(l Listener) bool { return l.Port == port }) {
+			continue
+		}
+		l := Listener{At: netip.AddrPortFrom(reachable(s.address.Addr()), port)}
+		l.ConfigListener = broker.ConfigListener{Port: port, TLS: port == tlsPort, Security: m.config.Security}
+		if i := slices.IndexFunc(m.config.Listeners, func(c broker.ConfigListener) bool { return c.Port == port }); i >= 0 {
+			l.ConfigListener = m.config.Listeners[i]
+		}
+		if !l.HTTP {
+			m.Listeners = append(m.Listeners, l)
+		}
+	}
+	slices.SortFunc(m.Listeners, func(a, b Listener) int { return int(a.Port) - int(b.Port) })
+}
+
+// expectedPorts is where the broker should be listening.
+func (m *mosquitto) expectedPorts() (ports []uint16) {
+	for _, l := range m.config.Listeners {
+		ports = append(ports, l.Port)
+	}
+	for _, text := range m.process.option("-p", "--port") {
+		port, _ := strconv.ParseUint(text, 10, 16)
+		ports = append(ports, uint16(port))
+	}
+	switch {
+	case len(ports) > 0:
+		return ports
+	case !m.ConfigUnread:
+		return []uint16{plainPort}
+	case m.process.uid != 0: // root's sockets may be any program's
+		return []uint16{plainPort, tlsPort}
+	}
+	return nil
+}
+
+// reachable turns "every address" into loopback.
+func reachable(bound netip.Addr) netip.Addr {
+	switch bound {
+	case netip.IPv4Unspecified():
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	case netip.IPv6Unspecified():
+		return netip.IPv6Loopback()
+	}
+	return bound
+}
+
+// best picks the listener that lets the auditor in, shows it most, and costs least. It is nil if there is none.
+func best(listeners []Listener, q Query) *Listener {
+	if len(listeners) == 0 {
+		return nil
+	}
+	drawbacks := func(l Listener) (weight int) {
+		for _, drawback := range []bool{ // the worst first
+			l.TLS && l.CertFile == "", // pre-shared keys
+			q.WantsTLS && !l.TLS,
+			l.RequireCertificate && !q.HasCertificate,
+			!l.AllowAnonymous && !q.HasUsername && !l.RequireCertificate,
+			l.MountPoint != "",
+			q.HasCertificate && !l.RequireCertificate,
+			l.MaxConnections > 0,
+			l.WebSocket,
+			l.TLS == l.At.Addr().IsLoopback(), // encryption is worth its cost only off loopback
+		} {
+			weight *= 2
+			if drawback {
+				weight++
+			}
+		}
+		return weight
+	}
+	return new(slices.MinFunc(listeners, func(a, b Listener) int { return drawbacks(a) - drawbacks(b) }))
+}
+
+// reach finds the way into a container's network. Its addresses mean something else outside.
+func (m *mosquitto) reach() {
+	if m.Chosen == nil || m.process.sharesNetwork() {
+		return
+	}
+	var err error
+	m.Dial, err = m.process.dialer()
+	if err != nil {
+		m.Chosen = nil
+		m.NeedsRoot = append(m.NeedsRoot, "the broker's network namespace")
+	}
+}
+
+// findFiles finishes the Broker.
+func (m *mosquitto) findFiles() *Broker {
+	c := &m.config
+	named := slices.Concat(c.Files, []string{m.Config.Path, c.ACLFile, c.DynamicSecurityFile, c.PersistenceFile, c.Log.File})
+	for _, l := range c.Listeners {
+		named = append(named, l.ACLFile, l.CertFile, l.CAFile)
+	}
+	for _, name := range named {
+		if path := m.pathTo(name); path != "" {
+			m.Files = append(m.Files, path)
+		}
+	}
+	if m.Chosen != nil && m.Chosen.CertFile != "" {
+		m.Certificate = m.readCertificate(m.Chosen.CertFile)
+	}
+	m.findLog()
+	return &m.Broker
+}
+
+// pathTo is how this process reaches a file of the broker's. It is empty if it cannot.
+func (m *mosquitto) pathTo(name string) string {
+	if name == "" {
+		return ""
+	}
+	place := m.placeOf(name)
+	entry, err := place.Stat(name)
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(place.Root, entry.Path)
+}
+
+// readCertificate returns a file's first certificate, or nil. The file may hold the key too.
+func (m *mosquitto) readCertificate(name string) *x509.Certificate {
+	data, err := m.placeOf(name).ReadFile(name, maxCertificateSize)
+	m.noteDenied(err)
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			certificate, _ := x509.ParseCertificate(block.Bytes)
+			return certificate
+		}
+	}
+	return nil
+}

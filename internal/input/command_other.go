@@ -1,0 +1,7 @@
+//go:build !unix
+
+package input
+
+import "os/exec"
+
+func spareFromInterrupt(*exec.Cmd) {}
