@@ -46,7 +46,10 @@ type Analysis struct {
 	tight, loose []window // by time
 
 	candidates []*candidate
-	single     []*candidate       // by topic
+	single     []*candidate          // by topic
+	wide       map[string]*candidate // the others, by keyOf their topics
+	shared     []int32               // scratch space
+	tracker    tracker
 	learned    map[int32]topicQoS // and not yet used
 }
 
@@ -144,10 +147,14 @@ func (a *Analysis) resample(readings []Reading) (sent, received series, ok bool)
 		if sent.counts == nil {
 			base, sent.first, received.first = r, k, k
 		}
-		sent.counts = append(sent.counts, int(r.Sent-base.Sent))
+		sent.counts = append(sent.counts, max(0, int(r.Sent-base.Sent)))
 		received.counts = append(received.counts, int(r.Received-base.Received))
 	}
-	return sent, received, len(sent.counts) > minIntervals && slices.IsSorted(sent.counts) && slices.IsSorted(received.counts)
+	// The kernel counts bytes twice if they are acknowledged while it reads the counters.
+	for k := len(sent.counts) - 2; k > 0; k-- {
+		sent.counts[k] = min(sent.counts[k], sent.counts[k+1])
+	}
+	return sent, received, len(sent.counts) > minIntervals && slices.IsSorted(received.counts)
 }
 
 // align moves each message to before the first reading that had counted it.
@@ -199,7 +206,7 @@ func (a *Analysis) matching(filters []string) *candidate {
 		})
 	}
 	slices.Sort(topics)
-	return a.candidate(slices.Compact(topics))
+	return a.set(slices.Compact(topics))
 }
 
 // LearnQoS finds the QoS of the topics that a connection publishes, where the Trace does not know it.

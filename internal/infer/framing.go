@@ -22,6 +22,9 @@ type framing struct {
 	ack    int // a PUBACK, without the record
 }
 
+// largest is the framing that makes the most of a message.
+var largest = framing{record: tls12GCM, v5: true, ack: longestAckSize}
+
 // framings lists those that a connection may have, the likeliest first.
 func (c *Connection) framings() (all []framing) {
 	records := []int{tls13, tls12GCM, tls12ChaCha}

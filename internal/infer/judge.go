@@ -100,10 +100,11 @@ func (s *search) rivals(i int) (margin int, equals []*candidate) {
 		framings = s.framings
 	}
 	size := s.size(p.candidate, s.best.framing, p.qos1)
+	all := s.topicsOf(s.best.parts...)
 	sameTopics := func(q part) bool {
-		return s.without(q.candidate, s.best.parts) == nil && s.without(p.candidate, append(slices.Clip(others), q)) == nil
+		return all.covers(q.matched()) && s.topicsOf(append(slices.Clip(others), q)...).covers(p.matched())
 	}
-	rivals := s.additions(others, func(c *candidate) bool { return c != p.matched() })
+	rivals := s.additions(others, func(c *candidate) bool { return c != p.matched() && s.size(c, s.best.framing, true) >= size/2 })
 	if p.members > 0 {
 		for q := range s.shares() {
 			if q.whole != p.whole && s.resembles(q, s.best.framing, p, size) {
@@ -181,9 +182,9 @@ func (s *search) distinctive(p part) bool {
 	if len(steps) >= varied {
 		return true
 	}
-	own, others := s.row(p.candidate), 0
+	own, all, others := s.row(p.candidate), s.topicsOf(s.best.parts...), 0
 	for _, c := range s.possible {
-		if len(c.topics) == 1 && s.without(c, s.best.parts) != nil && fitsInside(s.row(c), own) {
+		if len(c.topics) == 1 && !all.covers(c) && fitsInside(s.row(c), own) {
 			others += s.size(c, s.best.framing, true)
 		}
 	}

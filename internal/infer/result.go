@@ -106,7 +106,7 @@ func (a *Analysis) knownParts(filters []string) (ways [][]part) {
 	for _, filter := range filters {
 		c := a.matching([]string{filter})
 		each = append(each, part{candidate: c})
-		if left := a.without(c, once); left != nil {
+		if left := a.without(c, a.topicsOf(once...)); left != nil {
 			once = append(once, part{candidate: left})
 		}
 	}
@@ -140,13 +140,11 @@ func (s *search) acknowledged() (acked []int32) {
 func (s *search) sentFlow(known []string) Flow {
 	flow := s.flow()
 	held := s.matching(known)
-	isNew := func(p part) bool {
-		return len(p.topics) > 0 && s.without(p.candidate, []part{{candidate: held}}) != nil
-	}
+	covered := s.topicsOf(part{candidate: held})
 	if !s.carries() {
 		if c, explained := s.rough(held); c != nil {
 			flow.Explained = explained
-			if isNew(part{candidate: c}) {
+			if !covered.covers(c) {
 				filter := s.name(c.topics)
 				filter.Messages, filter.Confidence, filter.Rough = s.count(c), Low, true
 				flow.Filters = []Filter{filter}
@@ -155,7 +153,7 @@ func (s *search) sentFlow(known []string) Flow {
 		return flow
 	}
 	for i, p := range s.best.parts {
-		if !isNew(p) {
+		if covered.covers(p.matched()) {
 			continue
 		}
 		v := s.judge(i)

@@ -78,29 +78,33 @@ func (s *search) size(c *candidate, f framing, qos1 bool) int {
 
 // findPossible leaves out the candidates that have messages where the counter stood still, or rose too little.
 func (s *search) findPossible() {
+	const allowed = 2 // such readings
 	least := slices.MinFunc(s.framings, func(f, g framing) int { return cmp.Compare(f.record, g.record) })
 	least.v5 = false
 	n := len(s.steps)
-	room := make([]int, n)
-	for k := range room {
-		room[k] = s.counts[min(k+2, n)] - s.counts[max(k-1, 0)]
+	room := slices.Repeat([]int{hopeless}, n)
+	var still intervals
+	for k := 1; k < n-1; k++ {
+		room[k] = s.counts[k+2] - s.counts[k-1]
+		if room[k] == 0 {
+			still.add(s.first + k)
+		}
 	}
-	room[0], room[n-1] = hopeless, hopeless
+	leastRoom := slices.Min(room)
+	s.possible = make([]*candidate, 0, 64)
 	for _, c := range s.candidates {
 		size := s.size(c, least, false)
 		if size == 0 || size > s.total()+s.total()/4+s.edge(c) {
 			continue
 		}
-		over := 0
-		for k, l := range s.row(c) {
-			if l.records > 0 && l.bytes(0, least.record) > room[k] {
+		row := s.row(c)
+		over := c.busy.shared(still)
+		for k := 0; k < n && over <= allowed && c.peak.bytes(0, least.record) > leastRoom; k++ {
+			if room[k] > 0 && row[k].bytes(0, least.record) > room[k] {
 				over++
 			}
-			if over > 2 {
-				break
-			}
 		}
-		if over <= 2 {
+		if over <= allowed {
 			s.possible = append(s.possible, c)
 		}
 	}
@@ -108,7 +112,7 @@ func (s *search) findPossible() {
 
 // edge is the bytes of two of a candidate's usual messages, by which the ends of a series may be off.
 func (s *search) edge(c *candidate) int {
-	return 2 * c.total.bytes(asV5|asQoS1, tls12GCM) / max(1, int(c.total.records))
+	return 2 * int(c.usual)
 }
 
 // qosChoices is QoS 0, and QoS 1 too if that differs and the other direction has room for the acknowledgements.
@@ -264,15 +268,18 @@ func (s *search) run() {
 // additions lists what each possible filter would add to some parts.
 // A broker sends one copy of a message that two filters match, or two.
 func (s *search) additions(parts []part, wanted func(*candidate) bool) (all []part) {
+	taken := s.topicsOf(parts...)
+	all = make([]part, 0, 64)
 	for _, c := range s.possible {
 		if !wanted(c) {
 			continue
 		}
-		s.work += len(parts) * len(c.topics)
-		switch left := s.without(c, parts); left {
+		s.work += len(c.topics)
+		switch left := s.without(c, taken); left {
 		case c, nil:
 			all = append(all, part{candidate: c})
 		default:
+			s.work += len(s.steps)
 			all = append(all, part{candidate: left, whole: c}, part{candidate: c})
 		}
 	}
@@ -281,28 +288,40 @@ func (s *search) additions(parts []part, wanted func(*candidate) bool) (all []pa
 
 // finish tries the one more part that leaves the least over.
 func (s *search) finish(start []part) {
-	more := s.additions(start, func(*candidate) bool { return true })
-	var found []part
+	// opening is a variant of the start, and the bytes that one more part must have.
+	type opening struct {
+		fit
+		rest              []int
+		loss, least, most int
+	}
+	var openings []opening
+	least := hopeless
 	for _, f := range s.variants(start) {
 		rest := s.rest(f)
-		total, short, pings := 0, 0, 0
+		total, short, pings := sum(rest), 0, 0
 		for _, left := range rest {
-			total += left
 			short += max(0, -left)
 			pings += min(max(left, 0), f.pingBytes())
 		}
-		if short >= s.bound {
-			continue
+		// What lies on the wrong side of a reading cancels out in the total.
+		if slack := min(s.bound, total/8+s.total()/100); short < s.bound {
+			openings = append(openings, opening{f, rest, s.loss(f), total - slack - pings, total + slack})
+			least = min(least, total-slack-pings)
 		}
+	}
+	more := s.additions(start, func(c *candidate) bool { return s.size(c, largest, true)+s.edge(c) >= least })
+	// The nearest first, so that the bound soon spares the others.
+	slices.SortStableFunc(openings, func(x, y opening) int { return cmp.Compare(x.loss, y.loss) })
+	var found []part
+	for _, o := range openings {
 		s.work += len(more)
 		for _, p := range more {
-			for _, p.qos1 = range s.qosChoices(p.candidate, f.framing) {
-				// What lies on the wrong side of a reading cancels out in the total.
-				over := total - s.size(p.candidate, f.framing, p.qos1)
-				if slack := min(s.bound, total/4+s.total()/50+s.edge(p.candidate)); over < -slack || over > slack+pings {
-					continue
-				}
-				if loss := s.lossWith(rest, f.framing, p); loss < s.bound {
+			edge := s.edge(p.candidate)
+			if s.size(p.candidate, o.framing, true) < o.least-edge || s.size(p.candidate, o.framing, false) > o.most+edge {
+				continue
+			}
+			for _, p.qos1 = range s.qosChoices(p.candidate, o.framing) {
+				if loss := s.lossWith(o.rest, o.framing, p); loss < s.bound {
 					s.bound, found = loss, append(slices.Clip(start), p)
 				}
 			}
@@ -344,7 +363,12 @@ func (s *search) grow(starts [][]part) (grown [][]part) {
 }
 
 // likelyFraming is near enough to rank unfinished fits by.
-func (s *search) likelyFraming() framing { return s.framings[len(s.framings)/3] }
+func (s *search) likelyFraming() framing {
+	if s.framings[0].record == 0 && len(s.best.parts) > 0 {
+		return framing{record: min(s.best.record, tls13), ack: ackSize}
+	}
+	return s.framings[0]
+}
 
 // spread is how uneven a rest is without a candidate. Taking more than there is counts for much more.
 func (s *search) spread(rest []int, total int, f framing, c *candidate) (spread int) {
@@ -399,6 +423,7 @@ func (s *search) turns(c *candidate, members, turn int) *candidate {
 	for k := range s.rowOf(own) {
 		own.total.add(&own.row[k], 1)
 	}
+	own.usual = c.usual
 	s.work += 16*len(own.messages) + 8*len(own.row)
 	return own
 }

@@ -41,8 +41,10 @@ type tracker struct {
 	path      [][]int // the offsets that each reading allows; none if it was missed
 }
 
+// newTracker takes over the memory of the one before.
 func (a *Analysis) newTracker(f fit, acked []int32) *tracker {
-	t := &tracker{fit: f, trace: a.trace, sums: make([]int, 1, 64), indexes: make([]int32, 0, 64)}
+	t := &a.tracker
+	*t = tracker{fit: f, trace: a.trace, queues: t.queues[:0], sums: append(t.sums[:0], 0), indexes: t.indexes[:0]}
 	for _, p := range f.parts {
 		t.queues = append(t.queues, a.messagesOf(p.candidate))
 	}
