@@ -72,6 +72,7 @@ func (l *lane) publishes(batch []wire.Publish) {
 	}
 	rules.live.Add(batch[:live], rules.qos1)
 	p.counted.Add(uint64(live))
+	p.tracer.add(batch[:live])
 	p.offer(batch[:live])
 }
 

@@ -42,6 +42,7 @@ type Probe struct {
 	answers   answers
 	sampler   sampler
 	marker    marker
+	tracer    tracer
 
 	received, counted atomic.Uint64
 	qos1              atomic.Bool

@@ -21,8 +21,6 @@ const (
 type Result struct {
 	Sent, Published Flow
 	Seconds         float64 // that they were compared for
-	// KnownBytes is the least that the known filters should have brought. Those of share groups count for nothing.
-	KnownBytes int
 }
 
 // Flow is one direction of a connection.
@@ -87,8 +85,6 @@ func (a *Analysis) Explain(c Connection) (Result, bool) {
 
 	r := Result{Seconds: (a.times[sent.first+len(out.steps)] - a.times[sent.first]).Seconds()}
 	r.Sent, r.Published = out.sentFlow(c.Known), in.publishedFlow()
-	unshared := slices.DeleteFunc(slices.Clone(c.Known), func(filter string) bool { return topic.Path(filter) != filter })
-	r.KnownBytes = out.size(a.matching(unshared), framing{}, false)
 	return r, true
 }
 

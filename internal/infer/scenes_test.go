@@ -3,7 +3,6 @@ package infer
 import (
 	"flag"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,27 +20,22 @@ func claims(flow Flow) (all []scene.Claim) {
 	return all
 }
 
-type tallies struct{ subscribers, publishers, members scene.Tally }
-
-func (all *tallies) add(t testing.TB, s *scene.Scene, p played, a *Analysis) {
+// explain attributes every client of a scene.
+func explain(s *scene.Scene, p played, own *Connection) map[*scene.Client]Result {
+	a := Analyse(p.trace, p.times, own)
 	for _, c := range s.Clients {
 		a.LearnQoS(*p.connections[c])
 	}
+	results := map[*scene.Client]Result{}
 	for _, c := range s.Clients {
-		r, ok := a.Explain(*p.connections[c])
-		require.True(t, ok)
-		switch {
-		case c.Publishes != nil:
-			all.publishers.Add(s, c, c.Publishes, claims(r.Published))
-			require.Empty(t, r.Sent.Filters, c.ID)
-		case strings.HasPrefix(c.ID, "member"):
-			all.members.Add(s, c, s.Matching(c.Filters), claims(r.Sent))
-		default:
-			all.subscribers.Add(s, c, s.Matching(c.Filters), claims(r.Sent))
-			for _, f := range r.Published.Filters {
-				require.Equal(t, Low, f.Confidence, "%s publishes nothing, so not %s", c.ID, f.Path)
-			}
-		}
+		results[c], _ = a.Explain(*p.connections[c])
+	}
+	return results
+}
+
+func tally(all *scene.Tallies, s *scene.Scene, results map[*scene.Client]Result) {
+	for _, c := range s.Clients {
+		all.Add(s, c, claims(results[c].Sent), claims(results[c].Published))
 	}
 }
 
@@ -50,7 +44,7 @@ func TestRandomScenes(t *testing.T) {
 		for _, aligned := range []bool{true, false} {
 			t.Run(fmt.Sprintf("hard=%t,aligned=%t", hard, aligned), func(t *testing.T) {
 				t.Parallel()
-				var all tallies
+				var all scene.Tallies
 				for seed := range uint64(*scenes) {
 					o := scene.Options{Seed: seed, Publishers: 5, Subscribers: 20, Lines: 4, Signals: 6, Period: time.Second, Length: 30 * time.Second, Hard: hard}
 					s := scene.New(o)
@@ -59,15 +53,13 @@ func TestRandomScenes(t *testing.T) {
 					if !aligned {
 						own = nil
 					}
-					all.add(t, s, p, Analyse(p.trace, p.times, own))
+					tally(&all, s, explain(s, p, own))
 				}
-				t.Logf("\nsubscribers: %v\npublishers: %v\ngroup members: %v", &all.subscribers, &all.publishers, &all.members)
-				require.Empty(t, all.subscribers.Wrong)
-				require.Empty(t, all.publishers.Wrong)
-				require.Empty(t, all.members.Wrong)
+				t.Log(&all)
+				require.Empty(t, all.Wrong())
 				if !hard && aligned {
-					require.GreaterOrEqual(t, all.subscribers.Share(), 0.95, all.subscribers.Inexact)
-					require.GreaterOrEqual(t, all.publishers.Share(), 0.95, all.publishers.Inexact)
+					require.GreaterOrEqual(t, all.Subscribers.Share(), 0.95, all.Subscribers.Inexact)
+					require.GreaterOrEqual(t, all.Publishers.Share(), 0.95, all.Publishers.Inexact)
 				}
 			})
 		}
@@ -78,29 +70,14 @@ func TestRandomScenes(t *testing.T) {
 func BenchmarkLargeSite(b *testing.B) {
 	o := scene.Options{Publishers: 40, Subscribers: 960, Lines: 5, Signals: 12, Period: time.Second, Length: 30 * time.Second}
 	s := scene.New(o)
-	var all tallies
+	p := play(s, o.Length)
+	trace := p.trace
+	var results map[*scene.Client]Result
 	for b.Loop() {
-		b.StopTimer()
-		p := play(s, o.Length)
-		b.StartTimer()
-		a := Analyse(p.trace, p.times, &p.own)
-		for _, c := range s.Clients {
-			a.LearnQoS(*p.connections[c])
-		}
-		results := map[*scene.Client]Result{}
-		for _, c := range s.Clients {
-			results[c], _ = a.Explain(*p.connections[c])
-		}
-		b.StopTimer()
-		all = tallies{}
-		for _, c := range s.Clients {
-			if c.Publishes != nil {
-				all.publishers.Add(s, c, c.Publishes, claims(results[c].Published))
-			} else {
-				all.subscribers.Add(s, c, s.Matching(c.Filters), claims(results[c].Sent))
-			}
-		}
-		b.StartTimer()
+		p.trace = trace.Clone()
+		results = explain(s, p, &p.own)
 	}
-	b.Logf("\nsubscribers: %v\npublishers: %v\n%s", &all.subscribers, &all.publishers, strings.Join(all.subscribers.Inexact[:min(8, len(all.subscribers.Inexact))], "\n"))
+	var all scene.Tallies
+	tally(&all, s, results)
+	b.Log(&all)
 }

@@ -9,6 +9,7 @@ import (
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
+	"mqttaudit/internal/sockets"
 	"mqttaudit/internal/topic"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
@@ -17,6 +18,9 @@ import (
 
 // settleEvery is how often the broker's counts are looked at. They come every ten seconds or so.
 const settleEvery = 250 * time.Millisecond
+
+// lastInference is how long the end of an audit waits for clients' topics to be inferred.
+const lastInference = 15 * time.Second
 
 // Connect starts the probe, after Load. If it fails, it can be tried again.
 func (r *Run) Connect(ctx context.Context) error {
@@ -34,10 +38,33 @@ func (r *Run) Connect(ctx context.Context) error {
 	r.spawn(r.followSubscriptions)
 	r.spawn(func(ctx context.Context) { every(ctx, time.Second, 0, r.tick) })
 	r.spawn(r.followCounts)
+	if s := r.socketSource(); s != nil {
+		r.spawn(s.Attribute(sockets.AttributeOptions{Tracer: r.probe, Approved: r.approved, Notice: r.config.Notice}))
+	}
 	if r.config.Unattended {
 		r.spawn(func(ctx context.Context) { every(ctx, time.Minute, 0, r.Meter.ForgetIdle) })
 	}
 	return nil
+}
+
+// socketSource is nil unless the broker's sockets are followed.
+func (r *Run) socketSource() *sockets.Source {
+	for _, s := range r.sources {
+		if s, ok := s.(*sockets.Source); ok && s.Readable() {
+			return s
+		}
+	}
+	return nil
+}
+
+// approved lists the filters that the policy gives a client.
+func (r *Run) approved(c *model.Session) (filters []string) {
+	for _, w := range r.policy.Load().Wildcards {
+		if policy.MatchID(w.Client, c.Name()) {
+			filters = append(filters, w.Filter)
+		}
+	}
+	return filters
 }
 
 func (r *Run) newProbe() *probe.Probe {
@@ -158,6 +185,13 @@ func (r *Run) conclude() {
 	deadline := r.store.NextCount(began)
 	for !r.hurried && time.Now().Before(deadline) && !r.store.NextCount(began).IsZero() {
 		time.Sleep(settleEvery / 2)
+	}
+	if s := r.socketSource(); s != nil {
+		within := lastInference
+		if r.hurried {
+			within = time.Second
+		}
+		s.Conclude(within)
 	}
 	r.store.IgnoreCounts() // the mark itself would unsettle them
 	r.probe.Settle(ctx)

@@ -73,3 +73,21 @@ func (p *Publish) parse(data []byte, at, size int, v5 bool) (need int) {
 	p.PayloadLen = uint32(size - end)
 	return 0
 }
+
+// PropertiesLen is the length of the MQTT 5 properties, without the bytes that state it.
+func (p *Publish) PropertiesLen() int {
+	n := withoutLength(int(p.Size)-1) - 2 - len(p.Topic) - int(p.PayloadLen)
+	if p.QoS > 0 {
+		n -= 2
+	}
+	return max(0, withoutLength(n))
+}
+
+// withoutLength is the size of a field that takes n bytes together with the varint before it.
+func withoutLength(n int) int {
+	width := 1
+	for n-width >= 1<<(7*width) {
+		width++
+	}
+	return n - width
+}
