@@ -92,7 +92,7 @@ func (c *clientRow) state() span {
 	switch {
 	case c.Dropping:
 		return span{"! dropping", bad}
-	case c.Socket != nil && c.Socket.BacklogSeconds > 0:
+	case c.Socket.Backlogged():
 		return span{"! behind", warn}
 	case c.Online() && !c.Gone:
 		return span{"● " + c.State(), good}

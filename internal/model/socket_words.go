@@ -53,7 +53,7 @@ func (s *Socket) Concerns() (concerns []string) {
 	if s.Explained != nil && !s.Accounted() && (1-*s.Explained)*s.Rate() >= notableRate {
 		concerns = append(concerns, show.Percent(1-*s.Explained)+" of its bytes unexplained")
 	}
-	if s.BacklogSeconds > 0 {
+	if s.Backlogged() {
 		concerns = append(concerns, show.Bytes(float64(s.QueuedBytes))+" backlog for "+show.Seconds(s.BacklogSeconds))
 	}
 	return concerns

@@ -46,7 +46,13 @@ func notableConnections(r *model.Result) (list []connection) {
 	}
 	// A stalled reader is sent nothing, and must not drop off the end for that.
 	slices.SortStableFunc(list, func(a, b connection) int {
-		return cmp.Or(cmp.Compare(min(b.Socket.BacklogSeconds, 1), min(a.Socket.BacklogSeconds, 1)), b.Socket.CompareSent(a.Socket))
+		switch {
+		case a.Socket.Backlogged() == b.Socket.Backlogged():
+			return b.Socket.CompareSent(a.Socket)
+		case a.Socket.Backlogged():
+			return -1
+		}
+		return 1
 	})
 	return list
 }
