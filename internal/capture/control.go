@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/infer"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
@@ -109,7 +110,7 @@ func (cn *conn) connack(f *wire.Fields, v5 bool) {
 	present = present || cn.login.Protocol == "3.1" && !cn.login.clean
 	cn.source.Resumed(cn.at, cn.name, present)
 	if present {
-		cn.delivered = map[int32]delivery{}
+		cn.delivered = map[int32]infer.Delivery{}
 		cn.since = cn.at
 	}
 }

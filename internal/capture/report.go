@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/infer"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
@@ -66,23 +67,32 @@ func (c *Capture) Report() {
 			open = append(open, cn)
 		}
 	}
-	var readers []*reader
-	for _, cn := range slices.Concat(c.departed, open) { // the later connection has the last word
-		paths := slices.Concat(k.paths[cn.name], k.paths[k.names[cn.address()]])
-		readers = append(readers, &reader{conn: cn, end: cmp.Or(cn.until, c.now), known: paths})
-	}
 	for _, cn := range encrypted {
 		cn.establish(cn.first)
 		if site > 0 && cn.down().segments >= minOpaqueSegments {
 			cn.wire.ShareOfSite = new(float64(cn.down().bytes) / float64(site))
 		}
 	}
-	c.infer(readers)
+	c.inferFromDeliveries(slices.Concat(c.departed, open), k) // the later connection has the last word
 	for _, cn := range conns {
 		cn.report()
 	}
 	c.reportLosses()
 	c.reportGaps(len(encrypted))
+}
+
+// inferFromDeliveries states the fewest filters that explain what each connection was sent.
+func (c *Capture) inferFromDeliveries(conns []*conn, k known) {
+	receivers := make([]infer.Receiver, len(conns))
+	for i, cn := range conns {
+		receivers[i] = infer.Receiver{
+			ID: cn.number, Deliveries: cn.delivered, Since: cn.since, Until: cmp.Or(cn.until, c.now), Left: !cn.until.IsZero(),
+			Known: slices.Concat(k.paths[cn.name], k.paths[k.names[cn.address()]]),
+		}
+	}
+	for i, inferences := range infer.FromDeliveries(c.topics.topics, receivers) {
+		c.source.Infer(conns[i].since, conns[i].name, inferences)
+	}
 }
 
 // facts is what a gap in the capture affects.

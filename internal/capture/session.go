@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/infer"
 	"mqttaudit/internal/model"
 )
 
@@ -28,7 +29,7 @@ type session struct {
 	unacked      map[uint16]time.Time
 	inFlight     map[uint16]int32 // its own publishes, by topic
 	// delivered is kept only where filters must be inferred.
-	delivered    map[int32]delivery
+	delivered    map[int32]infer.Delivery
 	since, until time.Time // when it was; until is zero while it still is
 }
 
@@ -69,7 +70,7 @@ func (cn *conn) establish(at time.Time) {
 	}
 	cn.source.Delivered(at, cn.name, 0)
 	if cn.login == nil {
-		cn.delivered = map[int32]delivery{}
+		cn.delivered = map[int32]infer.Delivery{}
 		cn.since = cn.start
 	}
 }

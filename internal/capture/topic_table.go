@@ -3,31 +3,15 @@ package capture
 import (
 	"time"
 
-	"mqttaudit/rates"
+	"mqttaudit/internal/infer"
 )
 
 // topicTable is what was published, to compare deliveries with.
 type topicTable struct {
 	ids          map[string]int32
-	topics       []published
+	topics       []infer.SeenTopic
 	bytes, pairs int
 	full         bool
-}
-
-type published struct {
-	name        string
-	messages    int
-	first, last time.Time // of a publish, or of a delivery to anyone
-	qos         rates.QoSSet
-	by          *conn // the last publisher
-	refused     bool
-	delivered   bool // to anyone, which shows that the broker accepts it
-}
-
-// delivery is what one connection received on one topic.
-type delivery struct {
-	messages int32
-	qos      byte // the highest
 }
 
 // note returns a topic's index, or -1 if there is no room for it.
@@ -40,9 +24,9 @@ func (t *topicTable) note(name []byte, at time.Time) int32 {
 		}
 		id = int32(len(t.topics))
 		t.bytes += len(name)
-		t.topics = append(t.topics, published{name: string(name), first: at})
-		t.ids[t.topics[id].name] = id
+		t.topics = append(t.topics, infer.SeenTopic{Name: string(name), First: at})
+		t.ids[t.topics[id].Name] = id
 	}
-	t.topics[id].last = at
+	t.topics[id].Last = at
 	return id
 }

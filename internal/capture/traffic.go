@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/infer"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/sparkplug"
 	"mqttaudit/internal/topic"
@@ -81,10 +82,12 @@ func (cn *conn) publish(batch []wire.Publish) {
 		id := cn.topics.note(p.Topic, cn.at)
 		if id >= 0 {
 			t := &cn.topics.topics[id]
-			t.messages++
-			t.qos |= 1 << p.QoS
-			t.by = cn
-			if cn.Probing && t.delivered && !t.refused {
+			if t.Messages == 0 || p.QoS < t.LowestQoS {
+				t.LowestQoS = p.QoS
+			}
+			t.Messages++
+			t.Publisher = cn.number
+			if cn.Probing && t.Delivered && !t.Refused {
 				cn.source.Published(name, p.QoS)
 			}
 			if p.QoS > 0 && cn.up().scanner.V5 { // only MQTT 5 can refuse it
@@ -144,7 +147,7 @@ func (cn *conn) deliver(batch []wire.Publish) {
 		if id < 0 {
 			continue
 		}
-		cn.topics.topics[id].delivered = true
+		cn.topics.topics[id].Delivered = true
 		if cn.delivered == nil {
 			continue
 		}
@@ -156,7 +159,7 @@ func (cn *conn) deliver(batch []wire.Publish) {
 		if !known {
 			cn.topics.pairs++
 		}
-		cn.delivered[id] = delivery{d.messages + 1, max(d.qos, p.QoS)}
+		cn.delivered[id] = infer.Delivery{Messages: d.Messages + 1, QoS: max(d.QoS, p.QoS)}
 	}
 }
 
@@ -171,8 +174,8 @@ func (cn *conn) acknowledged(by *half, id uint16, code wire.Code) {
 	}
 	if index, ok := cn.inFlight[id]; ok && code >= 0x80 {
 		t := &cn.topics.topics[index]
-		t.refused = true
-		cn.source.PublishRefused(cn.name, t.name, code)
+		t.Refused = true
+		cn.source.PublishRefused(cn.name, t.Name, code)
 	}
 	delete(cn.inFlight, id)
 }
@@ -180,6 +183,6 @@ func (cn *conn) acknowledged(by *half, id uint16, code wire.Code) {
 // forget drops the deliveries that a filter explained, once it has been given up.
 func (cn *conn) forget(path string) {
 	cn.topics.pairs -= len(cn.delivered)
-	maps.DeleteFunc(cn.delivered, func(id int32, _ delivery) bool { return topic.Match(path, cn.topics.topics[id].name) })
+	maps.DeleteFunc(cn.delivered, func(id int32, _ infer.Delivery) bool { return topic.Match(path, cn.topics.topics[id].Name) })
 	cn.topics.pairs += len(cn.delivered)
 }

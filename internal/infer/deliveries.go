@@ -1,4 +1,4 @@
-package capture
+package infer
 
 import (
 	"fmt"
@@ -22,50 +22,77 @@ const (
 	deliveryTime = 500 * time.Millisecond
 )
 
-// reader is a connection whose filters are not all known.
-type reader struct {
-	*conn
-	end   time.Time // of its deliveries
-	known []string  // the paths that are
+// SeenTopic is what a source that reads the packets knows of a topic.
+type SeenTopic struct {
+	Name        string
+	Messages    int       // that were published
+	First, Last time.Time // of a publish, or of a delivery to anyone
+	Publisher   uint64    // the ID of the last one, if there are Messages
+	LowestQoS   byte      // of the Messages
+	Refused     bool
+	Delivered   bool // to anyone, which shows that the broker accepts it
+}
 
-	got      map[int32]delivery // what those do not explain
+// Delivery is what one connection received on one topic.
+type Delivery struct {
+	Messages int32
+	QoS      byte // the highest
+}
+
+// Receiver is a connection whose deliveries were read, and whose filters are not all known.
+type Receiver struct {
+	ID           uint64
+	Deliveries   map[int32]Delivery // by the index of the topic
+	Since, Until time.Time
+	Left         bool     // at Until
+	Known        []string // paths
+}
+
+// reader is a Receiver that is being explained.
+type reader struct {
+	Receiver
+	topics []SeenTopic
+
+	got      map[int32]Delivery // what the known paths do not explain
 	gotIDs   []int32            // its keys, in order
 	messages int
 	span     string // the narrowest path over it, leaving out $ topics
 }
 
-// infer states the fewest filters that explain what each connection was sent.
-func (c *Capture) infer(readers []*reader) {
-	if len(readers) == 0 {
-		return
+// FromDeliveries returns, for each receiver, the fewest filters that explain what it was sent.
+func FromDeliveries(topics []SeenTopic, receivers []Receiver) [][]evidence.Inference {
+	if len(receivers) == 0 {
+		return nil
 	}
-	names := make([]string, len(c.topics.topics))
+	names := make([]string, len(topics))
 	for id := range names {
-		names[id] = c.topics.topics[id].name
+		names[id] = topics[id].Name
 	}
 	tree := topic.NewTree(names)
-	for _, r := range readers {
-		r.findUnexplained(names)
+	readers := make([]*reader, len(receivers))
+	for i, r := range receivers {
+		readers[i] = &reader{Receiver: r, topics: topics}
+		readers[i].findUnexplained(names)
 	}
-	for _, r := range readers {
-		var subs []evidence.Inference
+	found := make([][]evidence.Inference, len(readers))
+	for i, r := range readers {
 		if len(r.got) > 0 {
-			subs = r.infer(tree, readers)
+			found[i] = r.infer(tree, readers)
 		}
-		c.source.Infer(r.since, r.name, subs)
 	}
+	return found
 }
 
 func (r *reader) findUnexplained(names []string) {
 	var index topic.Index[bool]
-	for _, path := range r.known {
+	for _, path := range r.Known {
 		index.Add(path, true)
 	}
-	r.got = map[int32]delivery{}
-	for id, d := range r.delivered {
+	r.got = map[int32]Delivery{}
+	for id, d := range r.Deliveries {
 		if len(index.Match(nil, names[id])) == 0 {
 			r.got[id] = d
-			r.messages += int(d.messages)
+			r.messages += int(d.Messages)
 		}
 	}
 	r.gotIDs = slices.Sorted(maps.Keys(r.got))
@@ -84,12 +111,12 @@ func (r *reader) findUnexplained(names []string) {
 func (r *reader) share(ids []int32) float64 {
 	var got, sent int
 	for _, id := range ids {
-		if t := &r.topics.topics[id]; t.messages > 0 && !t.first.Before(r.since) {
-			got += int(r.got[id].messages)
-			sent += t.messages
+		if t := &r.topics[id]; t.Messages > 0 && !t.First.Before(r.Since) {
+			got += int(r.got[id].Messages)
+			sent += t.Messages
 		}
 	}
-	if !r.until.IsZero() || sent-got < fewDeliveries/2 || sent < fewDeliveries {
+	if r.Left || sent-got < fewDeliveries/2 || sent < fewDeliveries {
 		return 1
 	}
 	return float64(got) / float64(sent)
@@ -110,15 +137,16 @@ func (r *reader) infer(tree *topic.Tree, readers []*reader) (subs []evidence.Inf
 
 // missed returns whether the reader would have been sent a topic had it held a filter for it.
 func (r *reader) missed(share float64) func(int32) bool {
-	until := r.end.Add(-min(deliveryTime, r.end.Sub(r.since)/10))
+	until := r.Until.Add(-min(deliveryTime, r.Until.Sub(r.Since)/10))
 	needed := 0 // messages, for chance not to explain that a group member had none
 	if share < fractionBelow {
 		needed = int(math.Log(0.001) / math.Log(1-share))
 	}
 	return func(id int32) bool {
-		t := &r.topics.topics[id]
-		_, sent := r.delivered[id]
-		return !sent && !t.refused && t.by != r.conn && t.messages >= needed && !t.first.After(until) && !t.last.Before(r.since)
+		t := &r.topics[id]
+		_, sent := r.Deliveries[id]
+		own := t.Messages > 0 && t.Publisher == r.ID
+		return !sent && !t.Refused && !own && t.Messages >= needed && !t.First.After(until) && !t.Last.Before(r.Since)
 	}
 }
 
@@ -142,7 +170,7 @@ func (r *reader) group(readers []*reader) []int32 {
 	}
 	sent := 0
 	for id := range union {
-		sent += r.topics.topics[id].messages
+		sent += r.topics[id].Messages
 	}
 	if members < 2 || math.Abs(float64(total-sent)) > 0.1*float64(sent) {
 		return nil
@@ -155,25 +183,24 @@ func (r *reader) subscription(e topic.Explanation) evidence.Inference {
 	messages := 0
 	for _, id := range e.Topics {
 		d, ok := r.got[id]
-		messages += int(d.messages)
+		messages += int(d.Messages)
 		// A delivery shows the granted QoS if the broker lowered it, and a lower bound otherwise.
-		lowest, _ := r.topics.topics[id].qos.Lowest()
-		showsQoS := ok && (d.qos > 0 || lowest > 0)
-		if showsQoS && (sub.QoS == nil || int(d.qos) > *sub.QoS) {
-			sub.QoS = new(int(d.qos))
+		showsQoS := ok && (d.QoS > 0 || r.topics[id].LowestQoS > 0)
+		if showsQoS && (sub.QoS == nil || int(d.QoS) > *sub.QoS) {
+			sub.QoS = new(int(d.QoS))
 		}
 	}
-	if seconds := r.end.Sub(r.since).Seconds(); seconds > 0 {
+	if seconds := r.Until.Sub(r.Since).Seconds(); seconds > 0 {
 		sub.Rate = new(float64(messages) / seconds)
 	}
 	narrower := topic.Literals(e.Narrowest) > topic.Literals(e.Path)
 	switch n := len(e.Topics); {
 	case n >= 10 && messages >= 50 && !narrower:
-		sub.Confidence = "high"
+		sub.Confidence = string(High)
 	case n >= 3 || n == 1 && messages >= 3:
-		sub.Confidence = "medium"
+		sub.Confidence = string(Medium)
 	default:
-		sub.Confidence = "low"
+		sub.Confidence = string(Low)
 	}
 	var note strings.Builder
 	fmt.Fprintf(&note, "Inferred with %s confidence from %s on %s; the real filter may be wider.",
