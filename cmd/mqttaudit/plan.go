@@ -42,6 +42,9 @@ func (p *plan) openHistory() (*history.Keeper, error) {
 		return nil, err
 	}
 	p.run.Recall = recorder.Recall
+	if p.run.Remembered, err = recorder.Connections(); err != nil {
+		p.run.Notice("%v; going on without them", err)
+	}
 	return &history.Keeper{Recorder: recorder, Notice: p.run.Notice}, nil
 }
 

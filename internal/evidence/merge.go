@@ -63,7 +63,7 @@ func (s *Source) confirms(c *claim, events Events) bool {
 	case Stream:
 		return s.proof.live && s.watch.covers(events, c.epoch) && c.at >= s.floor()
 	}
-	return false
+	return s.recalls() && events == SessionEvents
 }
 
 func (st *Store) isOwn(e *entry) bool { return st.probe != nil && e.of(st.probe) != nil }

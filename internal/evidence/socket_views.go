@@ -159,24 +159,33 @@ func (t *socketTable) show(e *entry, k *socket, filtersKnown bool, names sourceN
 	s.Sources = names.add(s.Sources, t.source)
 	s.Connected = yes
 	if s.Since.IsZero() {
-		s.Since = k.OpenedAfter
+		s.Since = k.since.time()
 	}
-	if filtersKnown || s.Self {
-		return
+	if !filtersKnown && !s.Self && len(k.inferences) > 0 {
+		v.addInferences(k, names)
 	}
+}
+
+// addInferences adds the filters that no source names. One that is presumed, and inferred with high confidence, is not in doubt.
+func (v *view) addInferences(k *socket, names sourceNames) {
+	v.subs = slices.Clone(v.subs)
+	recalled := k.inferredBy.recalls()
 	for _, inference := range k.inferences {
-		if v.plain.holding(inference.Filter) != nil {
-			continue
+		i := slices.IndexFunc(v.subs, func(h heldView) bool { return h.Filter == inference.Filter })
+		switch {
+		case i < 0:
+			h := &model.Holding{
+				Client: v.session.Name(), Filter: inference.Filter, QoS: inference.QoS, Note: inference.Note, Presumed: recalled,
+				Inferred: true, Confidence: inference.Confidence, Narrowest: inference.Narrowest, Sources: names.add(nil, k.inferredBy),
+			}
+			v.subs = append(v.subs, heldView{Holding: h, since: cmp.Or(k.inferredAt, k.opened), rate: inference.Rate})
+		case !recalled && inference.Confidence == "high":
+			h := *v.subs[i].Holding
+			h.Presumed, h.Sources = false, names.add(h.Sources, k.inferredBy)
+			v.subs[i].Holding = &h
 		}
-		v.subs = append(slices.Clip(v.subs), heldView{
-			Holding: &model.Holding{
-				Client: s.Name(), Filter: inference.Filter, QoS: inference.QoS, Note: inference.Note, Sources: names.add(nil, t.source),
-				Inferred: true, Confidence: inference.Confidence, Narrowest: inference.Narrowest,
-			},
-			since: cmp.Or(k.inferredAt, k.opened), rate: inference.Rate,
-		})
-		slices.SortFunc(v.subs, func(a, b heldView) int { return strings.Compare(a.Filter, b.Filter) })
 	}
+	slices.SortFunc(v.subs, func(a, b heldView) int { return strings.Compare(a.Filter, b.Filter) })
 }
 
 // showDepartures has a client offline if its connection has closed, and no source has told of it or of a new one.

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -25,12 +26,16 @@ type Socket struct {
 type socket struct {
 	Socket
 	opened, read instant // the first and the latest reading that had it
+	since        instant // when it connected, roughly; zero if that was before any run
 	// owner is the client that it was joined to at the last merge. Without one, strayed is since when.
 	owner   *entry
 	strayed instant
+	// recalled is the record of its client that an earlier run left, if there is one.
+	recalled *record
 
 	inferences []Inference
-	inferredAt instant // when the connection is known to have begun, for their age
+	inferredAt instant // since when they are known to have held
+	inferredBy *Source
 	publishes  []model.Published
 	explained  *float64
 }
@@ -38,6 +43,7 @@ type socket struct {
 // socketTable is the open connections, from the one source that reads them.
 type socketTable struct {
 	source *Source
+	memory *Source // the one that recalls, if any has
 	byName map[string]*socket
 	read   instant
 	// shown is the clients whose views have something from the table.
@@ -62,31 +68,44 @@ func (s *Source) ReadSockets(at time.Time, open []Socket) {
 	}
 	t.read = instantOf(at)
 	s.extendTo(t.read)
+	var closed []*socket
 	for _, o := range open {
 		k := t.byName[o.Name]
-		if k == nil || k.Cookie != o.Cookie {
-			t.close(k)
-			k = &socket{opened: t.read, strayed: t.read}
+		if k != nil && k.Cookie != o.Cookie {
+			closed, k = append(closed, k), nil
+		}
+		if k == nil {
+			k = &socket{opened: t.read, strayed: t.read, since: instantOf(o.OpenedAfter)}
 			t.byName[o.Name] = k
 			s.store.changes++
 		}
 		k.Socket, k.read = o, t.read
 	}
-	for _, k := range t.byName {
+	for name, k := range t.byName {
 		if k.read != t.read {
-			t.close(k)
+			closed = append(closed, k)
+			delete(t.byName, name)
 		}
 	}
+	for _, k := range closed {
+		if k.owner != nil {
+			t.left[k.owner] = departure{k.Name, t.read}
+		}
+	}
+	t.forget(closed)
 }
 
-func (t *socketTable) close(k *socket) {
-	if k == nil {
-		return
+// forget ends what was recalled of some connections.
+func (t *socketTable) forget(sockets []*socket) {
+	var recalled []leftover
+	for _, k := range sockets {
+		t.source.store.changes++
+		if k.recalled != nil {
+			recalled = append(recalled, leftover{record: k.recalled})
+		}
 	}
-	delete(t.byName, k.Name)
-	t.source.store.changes++
-	if k.owner != nil {
-		t.left[k.owner] = departure{k.Name, t.read}
+	if recalled != nil {
+		t.memory.forget(recalled)
 	}
 }
 
@@ -94,8 +113,9 @@ func (t *socketTable) close(k *socket) {
 func (s *Source) LoseSockets() {
 	s.lock()
 	defer s.unlock()
-	clear(s.store.clients.sockets.byName)
-	s.store.changes++
+	t := &s.store.clients.sockets
+	t.forget(slices.Collect(maps.Values(t.byName)))
+	clear(t.byName)
 }
 
 func (s *Source) readsSockets() bool { return s.store.clients.sockets.source == s }
@@ -117,7 +137,7 @@ func (st *Store) inferOnSocket(name string, since instant, inferences []Inferenc
 	if k == nil {
 		return
 	}
-	k.inferences = slices.Clone(inferences)
+	k.inferences, k.inferredBy = slices.Clone(inferences), st.clients.sockets.source
 	k.inferredAt = earliest(k.inferredAt, since)
 	st.changes++
 }

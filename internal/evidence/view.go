@@ -163,10 +163,10 @@ func surestFirst(records []*record) []*record {
 		switch s := r.source; {
 		case s.kind == Probe:
 			return 0
-		case s.kind == File:
-			return 3
 		case s.confirms(&r.claim, SessionEvents):
 			return 1
+		case s.kind == File:
+			return 3
 		}
 		return 2
 	}

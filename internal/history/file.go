@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/sqlite"
@@ -20,11 +21,30 @@ import (
 const (
 	applicationID = 0x4D514155 // "MQAU"
 	// Schema is the version of the tables, kept as SQLite's user_version.
-	Schema = 1
+	Schema = 2
 )
 
-//go:embed schema.sql
-var schema string
+var (
+	//go:embed schema.sql
+	schema1 string
+	//go:embed connections.sql
+	schema2 string
+)
+
+// migrate brings the tables up to date, from nothing if need be.
+func migrate(tx *sql.Tx) error {
+	version := 0
+	err := verify(tx)
+	if err == nil {
+		err = tx.QueryRow(`PRAGMA user_version`).Scan(&version)
+	}
+	if err != nil && !errors.Is(err, errEmpty) || version == Schema {
+		return err
+	}
+	steps := [Schema]string{schema1, schema2}
+	_, err = tx.Exec(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d", strings.Join(steps[version:], ""), applicationID, Schema))
+	return err
+}
 
 var (
 	errForeign = errors.New("it is not an mqttaudit history, and is left as it is; name another file")
@@ -125,13 +145,7 @@ func create(path string) (*sql.DB, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	err = transact(db, func(tx *sql.Tx) error {
-		err := verify(tx)
-		if errors.Is(err, errEmpty) {
-			_, err = tx.Exec(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d", schema, applicationID, Schema))
-		}
-		return err
-	})
+	err = transact(db, migrate)
 	if err != nil {
 		_ = db.Close()
 		if sqlite.CannotOpen(err) {

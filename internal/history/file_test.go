@@ -43,7 +43,7 @@ func TestRefusesWithoutTouching(t *testing.T) {
 	}{
 		"text":           {func(p *plant) { require.NoError(t, os.WriteFile(p.path, []byte("notes"), 0o600)) }, "not an mqttaudit history"},
 		"other database": {func(p *plant) { execute(t, p.path, "PRAGMA journal_mode = WAL; CREATE TABLE brokers (x)") }, "not an mqttaudit history"},
-		"newer":          {func(p *plant) { p.audit(); execute(t, p.path, "PRAGMA user_version = 2") }, "from a newer mqttaudit"},
+		"newer":          {func(p *plant) { p.audit(); execute(t, p.path, fmt.Sprint("PRAGMA user_version = ", Schema+1)) }, "from a newer mqttaudit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPlant(t)

@@ -39,6 +39,7 @@ type Recorder struct {
 	complete  int64 // the last look that had every subscription in sight
 	latest    *model.Result
 	unsaved   bool
+	remembers bool  // Connections has been read
 	lookupErr error // of the last fetch
 	prunedTo  int64
 	subs      map[key]*subscription

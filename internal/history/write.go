@@ -81,6 +81,7 @@ func (r *Recorder) write(tx *sql.Tx) error {
 	r.prune(b, broker) // first, to make room
 	r.writeSubscriptions(b, broker)
 	r.writeClients(b, broker)
+	r.writeConnections(b, broker)
 	r.writeFindings(b, broker)
 	r.writeHours(b, broker)
 	return b.err
@@ -151,7 +152,7 @@ func (r *Recorder) prune(b *batch, broker int64) {
 	}
 	r.prunedTo = cutoff
 	b.exec(`DELETE FROM hours WHERE broker = ?1 AND began < ?2 AND ended < ?2`, broker, cutoff)
-	for _, table := range []string{"clients", "subscriptions", "findings"} {
+	for _, table := range []string{"clients", "subscriptions", "findings", "connections"} {
 		b.exec(`DELETE FROM `+table+` WHERE broker = ? AND last_seen < ?`, broker, cutoff)
 	}
 }

@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // Socket is what the kernel counts of a client's open connection. Its bytes are
 // all that TCP carried, TLS included. Sent and received are the broker's view.
 type Socket struct {
@@ -22,3 +24,30 @@ type Socket struct {
 
 // Backlogged reports whether the backlog has outlasted any burst. A nil Socket has none.
 func (s *Socket) Backlogged() bool { return s != nil && s.BacklogSeconds >= 5 }
+
+// Remembered is what an earlier run knew of a connection. The history stores it as JSON.
+type Remembered struct {
+	// Seen is when that run last looked.
+	Seen time.Time `json:"seen"`
+	// ID is empty if the client was not known for certain. Since is when it connected.
+	ID         string             `json:"id,omitempty"`
+	Since      time.Time          `json:"since,omitzero"`
+	User       string             `json:"user,omitempty"`
+	Protocol   string             `json:"protocol,omitempty"`
+	Persistent *bool              `json:"persistent,omitempty"`
+	Bridge     bool               `json:"bridge,omitempty"`
+	Filters    []RememberedFilter `json:"filters,omitempty"`
+}
+
+// RememberedFilter is a filter that a connection had. Only an inferred one has a Confidence.
+type RememberedFilter struct {
+	Filter     string    `json:"filter"`
+	QoS        *int      `json:"qos,omitempty"`
+	Since      time.Time `json:"since"`
+	SinceExact bool      `json:"since_exact,omitempty"`
+	Confidence string    `json:"confidence,omitempty"`
+	Narrowest  string    `json:"narrowest,omitempty"`
+}
+
+// HistorySource is the name under which what is Remembered counts as evidence.
+const HistorySource = "history"

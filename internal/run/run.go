@@ -40,6 +40,8 @@ type Config struct {
 	Notice func(format string, args ...any)
 	// Recall, if set, adds the ages that history knows to each Snapshot while it is built.
 	Recall func(*model.Snapshot)
+	// Remembered is what history knows of connections that may still be open.
+	Remembered map[string]model.Remembered
 	// Store, if set, already has sources of its own.
 	Store *evidence.Store
 

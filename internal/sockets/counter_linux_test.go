@@ -6,12 +6,16 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"os/exec"
+	"runtime"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"golang.org/x/sys/unix"
 
 	"mqttaudit/internal/evidence"
 	bt "mqttaudit/internal/testkit/brokertest"
@@ -131,6 +135,47 @@ func TestTheAuditorsConnectionsAreLeftOut(t *testing.T) {
 	require.Contains(t, counted(t, s, 2), stranger.LocalAddr().String())
 }
 
+// isolated runs f in a new network namespace with only loopback.
+func isolated(t *testing.T, f func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	home, err := os.Open("/proc/thread-self/ns/net")
+	require.NoError(t, err)
+	defer home.Close()
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		bt.Skip(t, "a network namespace needs root: "+err.Error())
+	}
+	defer func() { require.NoError(t, unix.Setns(int(home.Fd()), unix.CLONE_NEWNET)) }()
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	require.NoError(t, err)
+	defer unix.Close(fd)
+	loopback, err := unix.NewIfreq("lo")
+	require.NoError(t, err)
+	loopback.SetUint16(unix.IFF_UP)
+	require.NoError(t, unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, loopback))
+	f()
+}
+
+// It is not parallel: the thread that it moves may be the one that /proc/self describes.
+func TestABrokerInItsOwnNamespace(t *testing.T) {
+	broker := exec.Command("sleep", "60")
+	var l Listener
+	var client net.Conn
+	isolated(t, func() {
+		var server net.Listener
+		server, l = listen(t, "127.0.0.1:0")
+		client, _ = connect(t, server)
+		require.NoError(t, broker.Start())
+	})
+	stop := func() { _, _ = broker.Process.Kill(), broker.Wait() }
+	defer stop()
+
+	s := load(t, Place{PID: broker.Process.Pid, Listeners: []Listener{l}})
+	require.Contains(t, counted(t, s, 0), client.LocalAddr().String())
+	stop()
+	require.ErrorIs(t, s.read(time.Now()), errBrokerLeft)
+}
+
 type attributorFunc func(Reading)
 
 func (f attributorFunc) Attribute(r Reading) { f(r) }
@@ -163,12 +208,17 @@ func cpuTime(b *testing.B) time.Duration {
 // reports the process's CPU time, the kernel's and the collector's included.
 func BenchmarkFollow10000Connections(b *testing.B) {
 	const connections = 10_000
-	server, l := listen(b, "127.0.0.1:0")
-	for range connections {
-		client, accepted := connect(b, server)
-		transfer(b, accepted, client, 4)
+	var place Place
+	for range 4 { // they wait in the listeners' queues, which halves the open files
+		server, l := listen(b, "127.0.0.1:0")
+		place.Listeners = append(place.Listeners, l)
+		for range connections / 4 {
+			client, err := net.DialTimeout("tcp", server.Addr().String(), time.Second)
+			require.NoError(b, err, "it takes 10,000 open files, and a net.core.somaxconn of 2,500")
+			b.Cleanup(func() { _ = client.Close() })
+		}
 	}
-	s := load(b, Place{Listeners: []Listener{l}})
+	s := load(b, place)
 	readings := 0
 	s.SetAttributor(attributorFunc(func(r Reading) {
 		require.Len(b, r.Connections, connections)

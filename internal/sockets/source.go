@@ -30,6 +30,8 @@ const (
 type Options struct {
 	Place
 	Store *evidence.Store
+	// Remembered is what earlier runs knew, by model.Socket's Connection.
+	Remembered map[string]model.Remembered
 }
 
 // Source follows the counters of a broker's connections. Its gaps affect no fact, as no list rests on it.
@@ -68,11 +70,22 @@ func (s *Source) Load(context.Context) (err error) {
 	} else if s.counter, err = s.openCounter(s.PID); err == nil {
 		err = s.read(time.Now())
 	}
-	if err == nil {
-		return nil
+	if err != nil {
+		s.Close()
+		return s.fail(err)
 	}
-	s.Close()
-	return s.fail(err)
+	s.recall()
+	return nil
+}
+
+// recall states what is remembered of the connections that are still open.
+func (s *Source) recall() {
+	memory := s.Store.Source(model.HistorySource, evidence.File)
+	for _, t := range s.open {
+		if was, ok := s.Remembered[t.identity]; ok {
+			memory.Recall(t.Name, was)
+		}
+	}
 }
 
 // fail records why there is no reading.
