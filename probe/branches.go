@@ -39,7 +39,7 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 		// With no second connection to sample QoS on, count at QoS 1 where that loses nothing:
 		// Mosquitto cuts a retained snapshot short at QoS 1.
 		caps := first.conn.Capabilities
-		qos1 := caps != nil && caps.MaxQoS > 0 && p.Retained == nil
+		qos1 := caps != nil && caps.MaxQoS > 0 && p.Retained == nil && !p.Store.UpgradesQoS()
 		p.qos1.Store(qos1)
 		first.change(func(rules *laneRules) { rules.qos1 = qos1 })
 	}
@@ -106,7 +106,7 @@ func (l *layout) freeLane(ctx context.Context, filter string) (*lane, error) {
 	switch {
 	case i >= 0:
 		return l.lanes[i], nil
-	case l.probe.single || len(l.lanes) == maxLanes:
+	case l.probe.single || len(l.lanes) == maxLanes || !l.probe.hasSpareSlot():
 		return nil, nil
 	}
 	return l.openLane(ctx)

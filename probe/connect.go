@@ -34,6 +34,9 @@ func (e *Endpoint) NewID() string {
 
 // Connect logs in under a client ID from NewID.
 func (e *Endpoint) Connect(ctx context.Context, id string, r Receiver) (*Conn, error) {
+	if !e.leavesFree(1, 1) {
+		return nil, errNoSlot
+	}
 	protocol := V5
 	if e.Protocol == V311 {
 		protocol = V311

@@ -38,6 +38,8 @@ type Endpoint struct {
 	Trusted *x509.Certificate
 	// Dial, if set, opens the TCP connections.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// FreeSlots, if set, tells how many more connections the listener would take.
+	FreeSlots func() int
 }
 
 // Secure reports whether the connection uses TLS.

@@ -166,10 +166,15 @@ func (l *link) reconnect(ctx context.Context, backoff time.Duration) time.Durati
 		if err == nil || ctx.Err() != nil {
 			return backoff
 		}
-		l.mu.Lock()
-		l.uptime.failed(time.Now(), err)
-		l.mu.Unlock()
+		l.fail(err)
 	}
+}
+
+// fail records why the link could not connect.
+func (l *link) fail(cause error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.uptime.failed(time.Now(), cause)
 }
 
 // wait returns when a connection or the context has ended.

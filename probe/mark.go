@@ -93,6 +93,9 @@ func (p *Probe) sysConn() *Conn {
 
 // markByConnecting asks only for a filter that the login is known to be granted.
 func (p *Probe) markByConnecting(ctx context.Context) bool {
+	if !p.hasSpareSlot() {
+		return false
+	}
 	id := p.Endpoint.NewID()
 	p.Store.BeginMark(evidence.Mark{Client: id})
 	c, err := p.open(ctx, id, Receiver{Publishes: func([]wire.Publish) {}})

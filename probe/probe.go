@@ -4,6 +4,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,16 +67,27 @@ func (p *Probe) newDataLink() *link {
 }
 
 // Start connects and subscribes. It fails only if the broker cannot be reached
-// or refuses the login; a refused filter is evidence, not an error.
+// or refuses the login; a refused filter is evidence, not an error, and so is a full listener.
 func (p *Probe) Start(ctx context.Context) error {
-	if err := p.connect(ctx); err != nil {
+	err := p.connect(ctx)
+	staysOut := errors.Is(err, errNoSlot)
+	if err != nil && !staysOut {
 		p.sys.close()
 		p.data.close()
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	p.cancel = cancel
-	p.wg.Go(func() { p.data.keep(ctx) })
+	if staysOut {
+		p.useOneConnection()
+		p.data.fail(err)
+	}
+	p.wg.Go(func() {
+		if staysOut {
+			p.data.reconnect(ctx, maxBackoff)
+		}
+		p.data.keep(ctx)
+	})
 	p.wg.Go(func() { p.keepMarking(ctx) })
 	if !p.single {
 		p.wg.Go(func() { p.sys.keep(ctx) })
@@ -87,6 +99,9 @@ func (p *Probe) Start(ctx context.Context) error {
 // connect falls back on one connection, as some brokers allow a login no more,
 // or replace its ID with its name.
 func (p *Probe) connect(ctx context.Context) error {
+	if !p.Endpoint.leavesFree(usualConnections, spareSlots) {
+		p.useOneConnection()
+	}
 	if p.single {
 		return p.data.connect(ctx)
 	}

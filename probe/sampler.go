@@ -83,7 +83,7 @@ func (p *Probe) sample(ctx context.Context) {
 		case <-time.After(rest):
 		}
 		finished := true
-		if len(p.sampler.wanted()) > 0 {
+		if len(p.sampler.wanted()) > 0 && !p.Store.UpgradesQoS() { // every message would look like QoS 1
 			finished = (&round{probe: p}).run(ctx, id)
 		}
 		if finished {
@@ -109,6 +109,9 @@ type round struct {
 
 // run reports whether the round ran to its end.
 func (r *round) run(ctx context.Context, id string) bool {
+	if !r.probe.hasSpareSlot() {
+		return false
+	}
 	conn, err := r.probe.open(ctx, id, Receiver{Publishes: r.publishes})
 	if err != nil {
 		return false
@@ -141,7 +144,7 @@ func (r *round) run(ctx context.Context, id string) bool {
 
 func (r *round) publishes(batch []wire.Publish) {
 	r.seen.Add(int64(len(batch)))
-	if r.downgraded.Load() {
+	if r.downgraded.Load() || r.probe.Store.UpgradesQoS() {
 		return
 	}
 	live := slices.DeleteFunc(batch, func(m wire.Publish) bool { return m.Retain })

@@ -66,7 +66,7 @@ func (st *Store) describeBroker() model.Broker {
 }
 
 func (a *Account) addSource(s *Source) {
-	if s.from != 0 || s.sessions > 0 || s.kind == Probe || s.watch.ever != 0 {
+	if s.from != 0 || s.sessions > 0 || s.kind == Probe || s.watch.ever != 0 || s == s.store.configuration && s.store.settings.Summary != nil {
 		a.Sources = append(a.Sources, s.name)
 	}
 	a.SeesConnects = a.SeesConnects || s.kind == Stream && s.watch.ever.has(Connects)

@@ -216,4 +216,5 @@ func (st *Store) checkProofs(now instant) {
 		missed := len(p.open) > 0 && s.overdue(p.open[0], now)
 		p.live = s.following && !missed && p.provenAt != 0 && now.sub(p.provenAt) < 2*MarkEvery
 	}
+	st.checkSettings()
 }

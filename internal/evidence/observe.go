@@ -23,6 +23,7 @@ var streamNeeds = []struct {
 // census is what one pass over the views finds.
 type census struct {
 	clients  int // besides the auditor
+	bridges  int // of those, the ones whose every filter the configuration gives
 	listed   [len(countedFacts)]int
 	presumed [len(countedFacts)]int
 	// How many sessions and connections there are, and how many of them each source has watched from their start.
@@ -70,6 +71,9 @@ func (c *census) add(e *entry) {
 		c.connections++
 	}
 	for _, r := range e.records {
+		if s := r.source; s == s.store.configuration && s.listing.current && r.known() && len(e.records) == 1 {
+			c.bridges++
+		}
 		if r.sessionWatched() {
 			c.sessionsWatched[r.source]++
 		}
@@ -131,6 +135,9 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 		if _, counted := s.counts.values[model.StatRefusals]; counted && counters[model.StatRefusals] == 0 {
 			facts |= model.Refusals
 		}
+		if s == s.store.configuration && s.store.neverRefuses() {
+			facts |= model.Refusals
+		}
 		observe(facts, s.through).Exhaustive = true
 	}
 	if s.kind != Stream {
@@ -147,12 +154,13 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 		if !s.proof.live && !byItself {
 			o.To = s.proof.provenAt.time()
 		}
+		o.Exhaustive = need.fact.Has(model.Clients|model.PlainSubscriptions) && s.watch.covers(need.events, s.watch.empty)
 		switch need.fact {
 		case model.PlainSubscriptions:
-			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients
+			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients-c.bridges
 		case model.SharedSubscriptions:
-			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients
-			o.Exhaustive = s.watch.covers(Connects|Subscribes, s.watch.noShared)
+			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients-c.bridges
+			o.Exhaustive = s.watch.covers(Connects|Subscribes, max(s.watch.noShared, s.watch.empty))
 		case model.Refusals:
 			o.EachClientFromItsStart = c.connectionsWatched[s] == c.connections
 		}

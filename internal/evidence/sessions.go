@@ -103,7 +103,11 @@ func (s *Source) Disconnected(stamp time.Time, name string) {
 	s.lock()
 	defer s.unlock()
 	s.report(Disconnects, name, "", stamp)
-	s.edit(name).disconnect(s.date(stamp))
+	at := s.date(stamp)
+	if s.store.isBridge(name) {
+		return
+	}
+	s.edit(name).disconnect(at)
 	s.noteEnd()
 }
 

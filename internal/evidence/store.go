@@ -27,6 +27,8 @@ type Store struct {
 	// OnPublish, if set, hears of each message that a live source sees published. It must not keep
 	// the topic. Set it before a source that reports publishes is read.
 	OnPublish func(topic string, qos byte)
+	// OnLoad, if set, hears what a log says of the broker's configuration. Set it before a log is read.
+	OnLoad func(Load) LoadEffect
 
 	mu       sync.Mutex
 	sources  []*Source
@@ -36,6 +38,9 @@ type Store struct {
 	branches []model.Branch
 	// measuredBy is the source that counts the branches' traffic.
 	measuredBy *Source
+	// configuration is the source of the settings; nil if there is none.
+	configuration *Source
+	settings      Settings
 
 	clients clientTable
 	changes uint64

@@ -26,6 +26,8 @@ type watch struct {
 	unbroken epoch
 	// noShared is the epoch that began with no shared subscription on the broker, if one is known to have.
 	noShared epoch
+	// empty is the epoch that began with no session on the broker, if one is known to have.
+	empty    epoch
 	sawStart bool
 	// reopened is set from a reload until the next event.
 	reopened bool
@@ -113,6 +115,7 @@ func (s *Source) Reconfigured(stamp time.Time) {
 
 func (s *Source) reconfigured(at instant) {
 	s.watch.next(at, ^s.watch.shown)
+	s.watch.empty = 0 // it may have added a bridge
 	s.watch.shown = s.watch.always
 	s.proof.missing = 0
 	s.store.changes++

@@ -96,6 +96,8 @@ type Bridge struct {
 	// CleanSession is set if the local session drops its messages when the connection ends.
 	CleanSession bool
 	Topics       []BridgeTopic
+	// Changed is when its file last did, or the main file, which includes that.
+	Changed time.Time
 }
 
 // BridgeTopic is what a bridge carries.

@@ -90,6 +90,9 @@ func (r *configReader) readFile(path string) {
 
 func (r *configReader) parse(path, text string) {
 	f := configFile{configReader: r, isMain: len(r.config.Files) == 1, listener: &r.unnamed}
+	if len(r.read) > 0 {
+		f.changed = broker.Later(r.read[0].Changed, r.read[len(r.read)-1].Changed)
+	}
 	number := 0
 	for line := range strings.Lines(text) {
 		number++

@@ -19,7 +19,7 @@ type bridgeSection struct {
 
 func (f *configFile) setBridge(option, value string) bool {
 	if option == "connection" {
-		f.bridge = &bridgeSection{}
+		f.bridge = &bridgeSection{Bridge: broker.Bridge{Changed: f.changed}}
 		f.bridge.Name, _ = firstWord(value)
 		f.bridges = append(f.bridges, f.bridge)
 		return value != ""
@@ -81,9 +81,7 @@ func (b *bridgeSection) finish(place broker.ConfigPlace) broker.Bridge {
 // hostname is the broker's. A container has its own, which its runtime writes to a file.
 func hostname(place broker.ConfigPlace) string {
 	name, _ := os.Hostname()
-	ours, _ := os.Stat("/")
-	theirs, err := os.Stat(place.Root)
-	if err != nil || os.SameFile(ours, theirs) {
+	if !place.InContainer() {
 		return name
 	}
 	data, _ := place.ReadFile("/etc/hostname", maxHostnameSize)

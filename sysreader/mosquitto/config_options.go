@@ -2,7 +2,6 @@ package mosquitto
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,6 +24,7 @@ var (
 type configFile struct {
 	*configReader
 	isMain   bool
+	changed  time.Time // this file, or the main one
 	listener *listenerSection
 	bridge   *bridgeSection
 	plugin   string
@@ -180,24 +180,6 @@ func (f *configFile) addPlugin(file string) {
 	c.Plugins = append(c.Plugins, file)
 	c.CanRefuse = c.CanRefuse || pluginRefuses(file)
 	c.PluginSaves = c.PluginSaves || pluginSaves(file)
-}
-
-func pluginName(file string) string {
-	name, _, _ := strings.Cut(path.Base(strings.ReplaceAll(file, `\`, "/")), ".")
-	return name
-}
-
-// plainPlugins is those of Mosquitto's own that neither refuse a subscribe nor save a session. Another's may do both.
-var plainPlugins = []string{"mosquitto_acl_file", "mosquitto_password_file", "mosquitto_sparkplug_aware"}
-
-func pluginRefuses(file string) bool {
-	name := pluginName(file)
-	return name != "mosquitto_persist_sqlite" && !slices.Contains(plainPlugins, name)
-}
-
-func pluginSaves(file string) bool {
-	name := pluginName(file)
-	return name != "mosquitto_dynamic_security" && !slices.Contains(plainPlugins, name)
 }
 
 func parseBool(value string, into *bool) bool {

@@ -78,6 +78,8 @@ func TestReadsAConfigurationAsMosquittoDoes(t *testing.T) {
 		},
 		{Port: 9001, WebSocket: true, MountPoint: "web/", Security: broker.Security{AllowAnonymous: true}},
 	}, c.Listeners)
+	require.WithinDuration(t, c.Changed, c.Bridges[0].Changed, time.Hour)
+	c.Bridges[0].Changed = time.Time{}
 	require.Equal(t, []broker.Bridge{{Name: "cloud", RemoteID: "plant.cloud", LocalID: "local.plant.cloud", Topics: []broker.BridgeTopic{
 		{Filter: "site/#", Out: true, QoS: 1}, {Filter: "cmd/#", In: true, Out: true, QoS: 2}, {Filter: "a", In: true}, {Filter: "a b/#", Out: true},
 	}}}, c.Bridges)

@@ -16,20 +16,19 @@ const eitherKind = evidence.Subscribes | evidence.Unsubscribes
 type fileReader struct {
 	*logReader
 	debug      debugReader
-	loads      loads
-	path       string
+	loads      loggedLoads
 	recognised bool
 	padded     bool
 }
 
 func newFileReader(source *evidence.Source) func(broker.LogLine) bool {
-	l := &fileReader{logReader: newLogReader(source), debug: debugReader{source: source}}
+	l := &fileReader{logReader: newLogReader(source), debug: debugReader{source: source}, loads: loggedLoads{source: source}}
 	l.stamps.Latest = time.Now()
 	return l.readLine
 }
 
 func (l *fileReader) readLine(line broker.LogLine) bool {
-	l.path = line.Path
+	l.loads.logFile = line.Path
 	own, text := l.stamps.Split(line.Text)
 	at, wanted := line.Time(own)
 	if !wanted {
@@ -45,6 +44,7 @@ func (l *fileReader) readLine(line broker.LogLine) bool {
 		l.recognised = true
 		l.source.Expect(evidence.SubscriptionEvents)
 		identity.Identify(l.source.Store(), "")
+		l.loads.tell(evidence.NoLoad, at)
 	}
 	return ours
 }
@@ -76,14 +76,16 @@ func (l *fileReader) read(at time.Time, text string) bool {
 
 func (l *fileReader) notice(at time.Time, n notice) {
 	switch {
-	case n.kind == reloading && l.loads.reload(at, l.path):
+	case n.kind == reloading && l.loads.reloading(at):
 		l.source.Reopened(at)
 		return
 	case n.kind == reloading:
 		l.debug.reconfigured()
 	case n.kind == starting, n.kind == running && !l.starting:
-		l.loads = loads{last: at}
+		l.loads.starting(at)
 		l.debug.reconfigured()
+	case n.kind == running:
+		l.loads.running()
 	case n.kind == configLoaded && l.starting:
 		l.loads.path = strings.Clone(n.path)
 	}
@@ -105,6 +107,7 @@ func (l *fileReader) damaged(at time.Time, text string) bool {
 		return false
 	}
 	l.debug.forgetRequest()
+	l.loads.whole = false
 	return true
 }
 
@@ -120,9 +123,13 @@ func (l *fileReader) isMosquittos(at time.Time, text string) bool {
 }
 
 func (l *fileReader) otherLine(at time.Time, text string) bool {
-	if strings.HasPrefix(text, "Loading plugin: ") {
+	if file, ok := strings.CutPrefix(text, "Loading plugin: "); ok {
+		l.loads.loadedPlugin(file)
 		l.dynsec = l.dynsec || strings.Contains(text, "dynamic_security")
 		return true
+	}
+	if strings.HasPrefix(text, "Error found at ") || strings.HasPrefix(text, "Error: Unable to open config file ") {
+		l.loads.tell(evidence.FailedReload, at) // a client may have such an ID too, so the line is read on
 	}
 	if !l.recognised && strings.Count(text, " ") < 2 { // too little to tell it from any other text
 		return false

@@ -2,33 +2,93 @@ package mosquitto
 
 import (
 	"path/filepath"
+	"strings"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/sysreader/broker"
 )
 
-// loads follows the times at which the broker read its configuration. Logrotate
-// reloads it every night, and only the configuration can tell that from a change of log types.
-type loads struct {
-	path string // as the broker logged it at its start
-	last time.Time
+// moment is when the broker read its configuration, as nearly as that is known. The zero value is an unknown time.
+type moment struct{ from, to time.Time }
+
+// stamped is the second that a log's stamp names.
+func stamped(at time.Time) moment {
+	if at.IsZero() {
+		return moment{}
+	}
+	return moment{at, at.Add(time.Second)}
 }
 
+// read reports whether the broker read an edit. One that the load follows at once belongs to it.
+func (m moment) read(changed time.Time) bool { return !changed.IsZero() && changed.Before(m.to) }
+
+// loads follows the times at which the broker read its configuration. Logrotate
+// reloads it every night, and only the configuration can tell that from a change of log types.
+type loads struct{ start, previous, last moment }
+
+func startedAt(start moment) loads { return loads{start, start, start} }
+
 // reload reports whether a reload is known to have read what the load before it did.
-func (l *loads) reload(at time.Time, logFile string) (same bool) {
-	previous := l.last
-	l.last = at
+func (l *loads) reload(at, changed time.Time) (same bool) {
+	l.previous, l.last = l.last, stamped(at)
+	if l.last.to.Before(l.previous.to) { // a line with no time does not undo the load before it
+		l.last = l.previous
+	}
+	if !at.After(l.previous.to) { // an edit at that time may be for either load
+		return moment{to: l.previous.from}.read(changed)
+	}
+	return l.previous.read(changed)
+}
+
+// loggedLoads is what a log says of the broker's configuration.
+type loggedLoads struct {
+	loads
+	source *evidence.Source
+	// path and plugins are as the broker logged them at its start.
+	path    string
+	plugins []string
+	logFile string
+	// whole is set while no line since the start has been damaged.
+	whole bool
+}
+
+func (l *loggedLoads) tell(kind evidence.LoadKind, at time.Time) evidence.LoadEffect {
+	return l.source.Loaded(evidence.Load{Kind: kind, At: at, LogFile: l.logFile, ConfigFile: l.path, Plugins: l.plugins})
+}
+
+func (l *loggedLoads) starting(at time.Time) {
+	*l = loggedLoads{loads: startedAt(stamped(at)), source: l.source, logFile: l.logFile, whole: true}
+}
+
+func (l *loggedLoads) loadedPlugin(file string) {
+	if len(l.plugins) < maxConfigFiles {
+		l.plugins = append(l.plugins, strings.Clone(file))
+	}
+}
+
+// running ends a start. With a line of it lost, a plugin may be too.
+func (l *loggedLoads) running() {
+	if l.whole && l.tell(evidence.Startup, l.start.from).Empty {
+		l.source.StartedEmpty()
+	}
+}
+
+// reloading reports whether the reload changes nothing, by the audit's configuration or the one that the log names.
+func (l *loggedLoads) reloading(at time.Time) (same bool) {
+	same = l.reload(at, l.changed())
+	return l.tell(evidence.Reload, at).Same || same
+}
+
+// changed is when the file that the log names did, or zero if that tells nothing.
+func (l *loggedLoads) changed() time.Time {
 	if !filepath.IsAbs(l.path) {
-		return false
+		return time.Time{}
 	}
 	c, err := ReadConfig(broker.ConfigPlace{Path: l.path})
 	// A configuration that names another log is another broker's, such as the host's beside a container's.
-	if err != nil || c.Log.TimestampFormat != "" || filepath.Clean(c.Log.File) != logFile {
-		return false
+	if err != nil || c.Log.TimestampFormat != "" || filepath.Clean(c.Log.File) != l.logFile {
+		return time.Time{}
 	}
-	// Stamps count whole seconds, and an edit belongs to the load that follows it at once.
-	if at.Sub(previous) > time.Second {
-		previous = previous.Add(time.Second)
-	}
-	return !c.Changed.IsZero() && c.Changed.Before(previous)
+	return c.Changed
 }

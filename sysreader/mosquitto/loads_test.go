@@ -38,7 +38,7 @@ func TestWhichReloadsChangeNothing(t *testing.T) {
 		require.NoError(t, err)
 		edited := config.Changed.Truncate(time.Second)
 
-		l := loads{path: path, last: edited.Add(c.load)}
-		require.Equal(t, c.same, l.reload(edited.Add(c.reload), log), name)
+		l := loggedLoads{loads: startedAt(stamped(edited.Add(c.load))), path: path, logFile: log}
+		require.Equal(t, c.same, l.reload(edited.Add(c.reload), l.changed()), name)
 	}
 }

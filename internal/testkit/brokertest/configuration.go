@@ -1,0 +1,28 @@
+package brokertest
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/sysreader/broker"
+)
+
+// ConfigPlace is the configuration as discovery would find it. Call it as soon as the broker has started.
+func (m *Mosquitto) ConfigPlace() *broker.ConfigPlace {
+	return &broker.ConfigPlace{Dir: m.Dir, Path: filepath.Join(m.Dir, "mosquitto.conf"), Started: time.Now(), PID: m.cmd.Process.Pid}
+}
+
+// EditConfig changes the main file, in a later second than whatever the broker has logged.
+func (m *Mosquitto) EditConfig(t testing.TB, edit func(string) string) {
+	t.Helper()
+	const fileClockLag = 50 * time.Millisecond
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + fileClockLag)))
+	path := filepath.Join(m.Dir, "mosquitto.conf")
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, []byte(edit(string(text))), 0o600))
+}
