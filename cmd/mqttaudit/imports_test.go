@@ -52,7 +52,7 @@ var allowed = map[string]string{
 
 	"review":  "model policy",
 	"history": "model review",
-	"report":  "model policy rates review size",
+	"report":  "model policy rates review size doctor",
 	"serve":   "model report review",
 	"tui":     "model rates",
 

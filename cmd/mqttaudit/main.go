@@ -71,7 +71,7 @@ rule could not be checked in full.`,
 	root.SetFlagErrorFunc(explainFlagError)
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		demoCommand(), watchCommand(), auditCommand(), whyCommand(), sizeCommand(), initCommand(),
+		demoCommand(), watchCommand(), auditCommand(), doctorCommand(), whyCommand(), sizeCommand(), initCommand(),
 		reportCommand(), serveCommand(), reviewCommand(), rulesCommand(), manCommand(),
 	)
 	return root

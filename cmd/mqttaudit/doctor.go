@@ -1,0 +1,54 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/doctor"
+	"mqttaudit/internal/report"
+)
+
+// doctorPeriod is longer than Mosquitto's usual time between two counts.
+const doctorPeriod = 15 * time.Second
+
+func doctorCommand() *cobra.Command {
+	var t target
+	var out output[*doctor.Report]
+	cmd := &cobra.Command{
+		Use:   "doctor [URL]",
+		Short: "Say what evidence is missing, and the smallest change that gives it",
+		Long: `Listen briefly, and print what evidence there is, what each core check lacks, and the
+one smallest safe change, with its cost. It changes nothing itself.
+It exits 0 if the evidence is complete, whatever the findings, and 3 if it is not.`,
+		Example: `  sudo mqttaudit doctor
+  mqttaudit doctor mqtts://broker -u auditor --log mosquitto.log`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	period := addFor(cmd, doctorPeriod, "how long to listen")
+	t.addFlags(cmd)
+	out.addFlags(cmd, report.Doctor)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := out.check(); err != nil {
+			return err
+		}
+		p, err := t.plan(cmd, args, out.files)
+		if err != nil {
+			return err
+		}
+		p.defaultToEverything()
+		r, err := p.listen(cmd.Context(), *period, nil)
+		if err != nil {
+			return err
+		}
+		examined := doctor.Examine(r.Finish())
+		if err := out.write(examined); err != nil {
+			return err
+		}
+		if examined.Step != nil {
+			return exitIncomplete
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/model"
+)
+
+// site has good settings and a live log, but one core check is incomplete.
+func site() *model.Result {
+	r := &model.Result{Checks: []model.Check{{Rule: "broad-filter", Core: true, Reason: "Its own reason."}, {Rule: "topic-shape"}}}
+	r.Broker = model.Broker{
+		Product: "mosquitto", Protocol: "5", Login: "auditor", Counters: map[model.Stat]int64{model.StatSessions: 3},
+		Config: &model.BrokerConfig{
+			File: "/etc/m.conf", IncludeDirs: []string{"/etc/conf.d"}, SysInterval: 10, ConnectionMessages: true, LogTypes: neededLogTypes,
+		},
+	}
+	r.Coverage.Connects.Complete = true
+	return r
+}
+
+func withGap(code model.GapCode) func(*model.Result) {
+	return func(r *model.Result) {
+		r.Coverage.Gaps = append(r.Coverage.Gaps, model.Gap{Code: code, Affects: model.Subscriptions})
+	}
+}
+
+func withClient(id string, sub *model.Holding) func(*model.Result) {
+	return func(r *model.Result) {
+		r.Clients = append(r.Clients, model.Client{Session: &model.Session{ID: id, Address: "10.0.0.7:5000"}})
+		if sub != nil {
+			sub.Client = id
+			r.Subscriptions = append(r.Subscriptions, model.Subscription{Holding: sub})
+		}
+	}
+}
+
+func TestTheNextStep(t *testing.T) {
+	type changes = []func(*model.Result)
+	defaultTypes := func(r *model.Result) { r.Broker.Config.DefaultLogTypes = true }
+	noCounts := func(r *model.Result) { r.Broker.Counters = nil }
+	remote := func(r *model.Result) { r.Broker.Config = nil }
+	sixTypes := []string{"log_type error", "log_type warning", "log_type notice", "log_type information", "log_type subscribe", "log_type unsubscribe"}
+	for name, c := range map[string]struct {
+		changes
+		do, file string
+		lines    []string
+	}{
+		"nothing else helps":  {do: "Its own reason."},
+		"root comes first":    {changes: changes{defaultTypes, withGap(model.NeedsRoot)}, do: "sudo"},
+		"no login":            {changes: changes{func(r *model.Result) { r.Broker.Protocol = "" }}, do: "-u NAME"},
+		"edits before others": {changes: changes{defaultTypes, withGap(model.NotReloaded)}, do: "has not loaded"},
+		"no counts":           {changes: changes{func(r *model.Result) { r.Broker.Config.SysInterval = 0 }}, do: "sys_interval 0"},
+		"counts withheld":     {changes{noCounts}, "own counts", "acl_file", []string{"user auditor", "topic read $SYS/#"}},
+		"no right for all":    {changes: changes{noCounts, func(r *model.Result) { r.Broker.Login = "" }}, do: "Log in with"},
+		"no second rule":      {changes: changes{noCounts, func(r *model.Result) { r.Broker.Login = "a\ntopic #" }}, do: "Log in with"},
+		"default log types":   {changes{defaultTypes}, "subscribes", "/etc/conf.d/mqttaudit.conf", sixTypes},
+		"one type is missing": {
+			changes{func(r *model.Result) { r.Broker.Config.LogTypes, r.Broker.Config.IncludeDirs = neededLogTypes[:3], nil }},
+			"subscribes", "/etc/m.conf", []string{"log_type unsubscribe"},
+		},
+		"from afar":             {changes: changes{remote}, do: "broker's own Linux machine"},
+		"from afar, with a log": {changes{remote, withGap(model.NoSubscribes)}, "subscribes", "mosquitto.conf", sixTypes},
+		"those in doubt first": {
+			changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{}), withClient("historian", &model.Holding{Inferred: true})},
+			do:      "Restart historian, one",
+		},
+		"then those that may hold a filter": {changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{})}, do: "Restart gw, one"},
+		"one with no name":                  {changes: changes{withClient("", nil)}, do: "Restart 10.0.0.7:5000"},
+		"no restart for a stopped log":      {changes: changes{withClient("gw", nil), withGap(model.MarkMissing)}, do: "Its own reason."},
+	} {
+		r := site()
+		for _, change := range c.changes {
+			change(r)
+		}
+		step := Examine(r).Step
+		require.Contains(t, step.Do, c.do, name)
+		require.Contains(t, step.File, c.file, name)
+		require.Equal(t, c.lines, step.Lines, name)
+	}
+}
+
+func TestOnlyCompleteEvidenceNeedsNoStep(t *testing.T) {
+	r := site()
+	r.Checks[0].Complete = true
+	r.Broker.Config.DefaultLogTypes = true
+	require.Nil(t, Examine(r).Step)
+
+	r.Checks[0] = model.Check{Rule: "broad-filter", CoreOff: true}
+	require.Contains(t, Examine(r).Step.Do, "Turn a core rule on")
+}

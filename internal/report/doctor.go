@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"mqttaudit/internal/doctor"
+	"mqttaudit/internal/show"
+)
+
+// Doctor is the formats of doctor's report.
+var Doctor = Formats[*doctor.Report]{Text(doctorText), JSON[*doctor.Report]()}
+
+func doctorText(p *Printer, r *doctor.Report) {
+	p.Para(Bold, "", "%s", strings.TrimSpace("Evidence  "+r.Broker))
+	for _, source := range r.Sources {
+		p.Labelled(Good, "  have  ", Plain, source)
+	}
+	for _, g := range r.Gaps {
+		p.Labelled(Warn, "  gap   ", Plain, g.String())
+	}
+	p.Para(Plain, "  ", "%s", r.Summary)
+
+	p.Heading("Core checks")
+	for _, c := range r.Checks {
+		tone, state, lacks := Good, "complete", ""
+		switch {
+		case c.CoreOff:
+			tone, state = Faint, "off"
+		case !c.Complete:
+			tone, state, lacks = Warn, "lacks", firstSentence(c.Reason)
+		}
+		p.Labelled(tone, fmt.Sprintf("  %-9s%-17s", state, c.Rule), Plain, lacks)
+	}
+	if r.Step == nil {
+		p.Blank()
+		p.Para(Good, "", "The evidence is complete: an audit can give the all-clear.")
+		return
+	}
+	stepText(p, r.Step)
+}
+
+// firstSentence is a reason without its remedy.
+func firstSentence(text string) string {
+	first, _, _ := strings.Cut(text, ". ")
+	return strings.TrimSuffix(first, ".") + "."
+}
+
+func stepText(p *Printer, s *doctor.Step) {
+	p.Heading("Next step")
+	p.Para(Plain, "  ", "%s", s.Do)
+	if s.Lines != nil {
+		p.Para(Plain, "  ", "Add this to the end of %s, which the broker's user must be able to read:", s.File)
+		p.Blank()
+		for _, line := range s.Lines { // not indented or wrapped, so that it can be pasted
+			p.line(show.Text(line))
+		}
+		p.Blank()
+	}
+	if s.Reload {
+		p.Labelled(Faint, "  Reload  ", Plain, "`systemctl reload mosquitto`, or SIGHUP. Clients stay connected.")
+	}
+	if s.Cost != "" {
+		p.Labelled(Faint, "  Cost    ", Plain, s.Cost)
+	}
+	p.Labelled(Faint, "  Then    ", Plain, strings.TrimSpace(s.Then+" Run `mqttaudit doctor` again."))
+}
