@@ -18,9 +18,9 @@ import (
 
 const (
 	// readEvery is the usual time between readings. After each, the source rests
-	// restRatio times as long as it took, which keeps it under 5% of a core.
+	// restRatio times its CPU time, which keeps it under 5% of a core, garbage collection included.
 	readEvery = 250 * time.Millisecond
-	restRatio = 24
+	restRatio = 26
 
 	maxListeners   = 256
 	maxConnections = 200_000
@@ -103,15 +103,15 @@ func (s *Source) fail(err error) error {
 
 // Follow takes readings until the context ends, and then one more.
 func (s *Source) Follow(ctx context.Context) {
-	var took, tookBefore time.Duration
+	var cost time.Duration
 	for s.counter != nil && ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-		case <-time.After(restAfter(min(took, tookBefore))): // one slow reading is the machine's doing
+		case <-time.After(max(readEvery-cost, restRatio*cost)):
 		}
 		at := time.Now()
-		err := s.read(at)
-		took, tookBefore = time.Since(at), took
+		var err error
+		cost = cpuTimeOf(func() { err = s.read(at) })
 		if err != nil {
 			_ = s.fail(err)
 			continue
@@ -122,8 +122,6 @@ func (s *Source) Follow(ctx context.Context) {
 		}
 	}
 }
-
-func restAfter(took time.Duration) time.Duration { return max(readEvery-took, restRatio*took) }
 
 // Close releases the kernel's socket. Follow must have returned.
 func (s *Source) Close() {
