@@ -41,11 +41,11 @@ func broadByBytes(p *Pass) (nameless []suspect) {
 	}
 	for c := range p.Others() {
 		words, share := weight(c)
-		if share < wholeSite || !c.Online() || p.hasKnownFilter(c) || p.hasApproval(c) {
+		if share < wholeSite || !c.Online() || p.filtersAccountFor(c) || p.hasApproval(c) {
 			continue
 		}
 		f := model.Finding{
-			Severity: model.Warning, Client: c.Name(), Evidence: append(describe(c), "only its bytes are known, not its filters"),
+			Severity: model.Warning, Client: c.Name(), Evidence: append(describe(c), "no known filter explains its bytes"),
 			Message: fmt.Sprintf("%s %s, %s of what the whole site published, so it probably holds a broad filter", c.Name(), words, show.Percent(share)),
 		}
 		if policy.Role(c.Role) == policy.Historian { // narrow filters may add up to that, and it is its job
@@ -60,8 +60,13 @@ func broadByBytes(p *Pass) (nameless []suspect) {
 	return nameless
 }
 
-func (p *Pass) hasKnownFilter(c *model.Client) bool {
-	return slices.ContainsFunc(p.Subscriptions, func(s model.Subscription) bool { return s.Client == c.Name() })
+// filtersAccountFor reports whether a client is judged by its filters. Narrow ones that
+// explain little of its bytes do not count: the auditor may measure less than it gets.
+func (p *Pass) filtersAccountFor(c *model.Client) bool {
+	unexplained := c.Socket != nil && c.Socket.Explained != nil && *c.Socket.Explained < 0.5
+	return slices.ContainsFunc(p.Subscriptions, func(s model.Subscription) bool {
+		return s.Client == c.Name() && (!unexplained || p.Policy.Broad(&s))
+	})
 }
 
 func (p *Pass) hasApproval(c *model.Client) bool {
@@ -85,6 +90,8 @@ func (p *Pass) reportNameless(suspects []suspect) {
 			}
 		}
 		if !excused {
+			s.Fix = "Find out whose connection it is: it may be a historian. " + namingStep +
+				" Then disconnect it, narrow its filter, or approve it under `wildcards:` in the policy."
 			p.Report(s.Finding)
 			continue
 		}
@@ -92,21 +99,23 @@ func (p *Pass) reportNameless(suspects []suspect) {
 	}
 	addresses = slices.Compact(slices.Sorted(slices.Values(addresses)))
 	approved = slices.Compact(slices.Sorted(slices.Values(approved)))
-	const nextStep = "The broker's log gives the client ID of each address."
 	switch {
 	case len(addresses) > len(approved):
 		p.Report(model.Finding{
 			Severity: model.Warning, Evidence: evidence[:min(len(evidence), maxSuspects)],
 			Message: fmt.Sprintf("%s draw most of the site (%s), and the policy approves only %s; one of them may be that client",
 				show.Plural(len(addresses), "connection"), show.List(addresses, 3), show.List(approved, 3)),
-			Fix: nextStep + " Disconnect none of them until you know which is approved.",
+			Fix: namingStep + " Disconnect none of them until you know which is approved.",
 		})
 	case len(addresses) > 0:
-		p.Unseen("Most of the site goes to %s, which may be %s, whose filter is approved. %s", show.List(addresses, 3), show.List(approved, 3), nextStep)
+		p.Unseen("Most of the site goes to %s, which may be %s, whose filter is approved. %s", show.List(addresses, 3), show.List(approved, 3), namingStep)
 	}
 }
 
-const maxSuspects = 10
+const (
+	maxSuspects = 10
+	namingStep  = "The broker logs a client's ID with its address when it connects."
+)
 
 // approvalsOutOfSight lists the valid approvals whose clients are none of the connections that have a name.
 func (p *Pass) approvalsOutOfSight() []policy.WildcardEntry {
