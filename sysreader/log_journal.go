@@ -14,9 +14,15 @@ import (
 // journalTimeout is how long journalctl may take to find its first line.
 const journalTimeout = 10 * time.Second
 
+// journalField starts a match, such as CONTAINER_NAME=broker, which may stand for a unit's name.
+var journalField = regexp.MustCompile(`^[A-Z_]+=`)
+
 // journalctl reads a unit's lines since the machine started, in full.
 func journalctl(ctx context.Context, unit string, options ...string) *exec.Cmd {
-	common := []string{"--unit=" + unit, "--boot", "--quiet", "--all", "--no-pager", "--utc", "--output=short-iso-precise"}
+	if !journalField.MatchString(unit) {
+		unit = "--unit=" + unit
+	}
+	common := []string{unit, "--boot", "--quiet", "--all", "--no-pager", "--utc", "--output=short-iso-precise"}
 	return exec.CommandContext(ctx, "journalctl", append(common, options...)...)
 }
 

@@ -2,15 +2,19 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/demo"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	bt "mqttaudit/internal/testkit/brokertest"
 )
@@ -34,11 +38,11 @@ func TestDiscoveryOnDebian(t *testing.T) {
 				return
 			}
 			startDebianSite(t, "allow_anonymous true").connectPlant()
-			p := discoverAs(t, wrapper)
+			p := discoverAs(t, wrapper, "--for", "10s")
 			o := p.outcome()
 			require.ElementsMatch(t, plantClients, o.others(), &p.stderr)
 			require.Equal(t, "mqtts://"+debianAddress, o.Broker.URL)
-			require.NotEmpty(t, o.Topics)
+			require.Equal(t, []string{"warning broad-filter laptop site/#"}, o.findings())
 			require.Contains(t, p.stderr.String(), debianLog+" and 1 rotated file")
 			require.NotContains(t, p.stderr.String(), "sudo")
 		})
@@ -158,6 +162,54 @@ func TestDiscoveryFollowsStandardError(t *testing.T) {
 	address, _ := startBareMosquitto(t, 0)
 	bt.Connect(t, address, "laptop")
 	require.Equal(t, []string{"laptop"}, discoverAs(t, nil, "--for", "1s").outcome().others())
+}
+
+// startContainer starts a broker with a network of its own, and no log file.
+func startContainer(t *testing.T) (pid string) {
+	config := bt.WriteFile(t, "mosquitto.conf", "user root\nlistener 1883 127.0.0.1\nallow_anonymous true\n")
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", `ip link set lo up; exec "$0" -c "$1"`, bt.Need(t, "mosquitto"), config)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	cmd.Stderr = io.Discard // a pipe, as under a runtime
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	pid = strconv.Itoa(cmd.Process.Pid)
+	bt.Until(t, "the container's listener", func() bool { return strings.Contains(readFile(t, "/proc/"+pid+"/net/tcp"), ":075B") })
+	return pid
+}
+
+func TestDiscoveryOfADockerContainer(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	pid, id := startContainer(t), strings.Repeat("ab", 32)
+	bt.Do(t, "mount", "--bind", bt.WriteFile(t, "cgroup", "0::/system.slice/docker-"+id+".scope\n"), "/proc/"+pid+"/cgroup")
+	bt.Do(t, "mount", "-t", "tmpfs", "none", "/var/lib")
+	log := fmt.Sprintf("/var/lib/docker/containers/%s/%s-json.log", id, id)
+	require.NoError(t, os.MkdirAll(filepath.Dir(log), 0o700))
+	line := `{"log":"1767348000: laptop 0 site/#\n","stream":"stderr","time":"2026-01-02T10:00:00.1Z"}`
+	connect := strings.Replace(line, "laptop 0 site/#", "New client connected from 127.0.0.1:4000 as laptop (p2, c0, k60).", 1)
+	require.NoError(t, os.WriteFile(log, []byte(connect+"\n"+line+"\n"), 0o600))
+	o := discoverAs(t, nil, "--for", "1s").outcome()
+	require.Equal(t, "mqtt://127.0.0.1:1883", o.Broker.URL)
+	require.Equal(t, []string{"laptop site/# 0"}, o.held())
+
+	bt.StartMosquitto(t)
+	p := discoverAs(t, nil)
+	require.Equal(t, 2, p.wait())
+	require.Contains(t, p.stderr.String(), "nsenter --net --target "+pid)
+}
+
+func TestOfAnotherKindOfBrokerOnlyTheSocketsAreUsed(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	bt.StartMosquitto(t)
+	address, err := demo.Start(t.Context(), evidence.NewStore())
+	require.NoError(t, err)
+	p := discoverAs(t, nil, address, "--for", "1s")
+	require.NotEmpty(t, p.outcome().others())
+	require.Contains(t, p.stderr.String(), "using its socket counters")
+	require.NotContains(t, p.stderr.String(), "Mosquitto")
 }
 
 func TestANamedLogBringsItsRotatedFiles(t *testing.T) {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -52,12 +50,14 @@ func (q search) behind(to netip.AddrPort) *Broker {
 	if b := q.owning(to, (*process).sharesNetwork); b != nil {
 		return b
 	}
+	if target, published := dockerTarget(s.address); published {
+		return q.behind(target)
+	}
 	owner := ownerOf(s)
-	switch name, _ := owner.Comm(); {
-	case name == "docker-proxy":
-		return q.behindDocker(owner)
-	case slices.Contains(tunnels, name):
-		return nil
+	if owner.PID != 0 {
+		if name, _ := owner.Comm(); slices.Contains(tunnels, name) {
+			return nil
+		}
 	}
 	l := Listener{At: to, ConfigListener: broker.ConfigListener{Port: to.Port(), WebSocket: address.IsWebSocket(q.URL)}}
 	l.TLS = q.URL.Scheme == "mqtts" || q.URL.Scheme == "wss"
@@ -90,7 +90,7 @@ func (q search) owning(to netip.AddrPort, hasAddress func(*process) bool) *Broke
 	return owners[0].findFiles()
 }
 
-// ownerOf returns the process that has a socket open, or this one if that is hidden.
+// ownerOf returns the process that has a socket open, whose PID is zero if that is hidden.
 func ownerOf(s socket) procfs.Proc {
 	all, _ := procfs.AllProcs()
 	slices.SortFunc(all, func(a, b procfs.Proc) int { return b.PID - a.PID }) // a service, not the systemd that opened its socket
@@ -99,20 +99,20 @@ func ownerOf(s socket) procfs.Proc {
 			return proc
 		}
 	}
-	self, _ := procfs.NewProc(os.Getpid())
-	return self
+	return procfs.Proc{}
 }
 
-// behindDocker follows a published port into its container.
-func (q search) behindDocker(proxy procfs.Proc) *Broker {
-	p, running := describe(proxy)
-	if !running {
-		return nil
+// dockerTarget is the container's address that Docker publishes at a socket. Any user can read that from its proxy's command line.
+func dockerTarget(at netip.AddrPort) (target netip.AddrPort, published bool) {
+	proxies, _ := named("docker-proxy")
+	for _, p := range proxies {
+		if p.uid != 0 || p.last("-proto") != "tcp" || net.JoinHostPort(p.last("-host-ip"), p.last("-host-port")) != at.String() {
+			continue
+		}
+		target, err := netip.ParseAddrPort(net.JoinHostPort(p.last("-container-ip"), p.last("-container-port")))
+		if err == nil && !isLocal(target.Addr()) {
+			return target, true
+		}
 	}
-	target := net.JoinHostPort(strings.Join(p.option("-container-ip"), ""), strings.Join(p.option("-container-port"), ""))
-	to, err := netip.ParseAddrPort(target)
-	if err != nil || isLocal(to.Addr()) {
-		return nil
-	}
-	return q.behind(to)
+	return netip.AddrPort{}, false
 }

@@ -13,7 +13,10 @@ const maxListed = 20
 // Find returns the broker behind the query's URL, or without one this machine's only Mosquitto.
 func Find(ctx context.Context, q Query) (*Broker, error) {
 	ownSockets := sync.OnceValue(func() []socket { return listening("/proc/self") })
-	all, err := mosquittos(ownSockets)
+	all, err := named("mosquitto")
+	for _, p := range all {
+		p.ownSockets = ownSockets
+	}
 	switch {
 	case err != nil:
 		return nil, err

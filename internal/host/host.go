@@ -44,7 +44,7 @@ type Dialer = func(ctx context.Context, network, address string) (net.Conn, erro
 
 // Broker is what was found. One that is not Mosquitto has only a PID and the listener that was asked for.
 type Broker struct {
-	// PID is its process, or failing that another in the same network namespace.
+	// PID is its process; zero if that is hidden from this user.
 	PID int
 	// Owner is the user that it runs as. Unless it is Trusted, it may only pose as a broker.
 	Owner   string

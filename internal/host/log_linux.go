@@ -39,7 +39,7 @@ func (m *mosquitto) findLog() {
 		}
 	}
 	if m.Log == "" && log.GoesTo("syslog") {
-		m.useJournal()
+		m.useServiceLog()
 	}
 }
 
@@ -59,7 +59,7 @@ func (m *mosquitto) findOutput(descriptor string) {
 	if id := m.process.group(containerGroup); id != "" {
 		m.useRuntimeLog(id)
 	} else if target == "" || strings.HasPrefix(target, "socket:") {
-		m.useJournal()
+		m.useServiceLog()
 	}
 }
 
@@ -79,9 +79,7 @@ func (m *mosquitto) useRuntimeLog(id string) {
 			return
 		}
 	}
-	if os.Geteuid() != 0 {
-		m.DeniedLog = "the container's log"
-	}
+	m.useJournal("CONTAINER_ID_FULL="+id, "the container's log")
 }
 
 func (m *mosquitto) useFile(place broker.ConfigPlace, name string) {
@@ -94,13 +92,16 @@ func (m *mosquitto) useFile(place broker.ConfigPlace, name string) {
 	}
 }
 
-func (m *mosquitto) useJournal() {
-	unit := m.process.group(serviceGroup)
-	switch {
-	case unit == "":
-	case sysreader.HasJournal(unit):
-		m.Log = input.Journal + unit
-	case os.Geteuid() != 0:
-		m.DeniedLog = "the journal of " + unit
+func (m *mosquitto) useServiceLog() {
+	if unit := m.process.group(serviceGroup); unit != "" {
+		m.useJournal(unit, "the journal of "+unit)
+	}
+}
+
+func (m *mosquitto) useJournal(match, name string) {
+	if sysreader.HasJournal(match) {
+		m.Log = input.Journal + match
+	} else if os.Geteuid() != 0 {
+		m.DeniedLog = name
 	}
 }

@@ -33,10 +33,7 @@ func inspect(p *process, q Query) *mosquitto {
 	if q.Config != nil {
 		place = *q.Config
 	} else {
-		var path string
-		if paths := p.option("-c", "--config-file"); len(paths) > 0 {
-			path = paths[len(paths)-1]
-		}
+		path := p.last("-c", "--config-file")
 		place = m.placeOf(path)
 		place.Path, place.Started = path, p.started
 	}

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// process is a running Mosquitto, or at least something by that name.
+// process is a running program, known only by the name that it gives itself.
 type process struct {
 	procfs.Proc
 	uid     uint64
@@ -24,19 +24,18 @@ type process struct {
 	ownSockets func() []socket
 }
 
-// mosquittos lists the processes that this user can see.
-func mosquittos(ownSockets func() []socket) ([]*process, error) {
+// named lists the processes of a name that this user can see.
+func named(program string) ([]*process, error) {
 	all, err := procfs.AllProcs()
 	if err != nil {
 		return nil, fmt.Errorf("cannot list this machine's processes: %w", err)
 	}
 	var found []*process
 	for _, proc := range all {
-		if name, _ := proc.Comm(); name != "mosquitto" {
+		if name, _ := proc.Comm(); name != program {
 			continue
 		}
 		if p, running := describe(proc); running {
-			p.ownSockets = ownSockets
 			found = append(found, p)
 		}
 	}
@@ -74,6 +73,15 @@ func (p *process) option(names ...string) (values []string) {
 		}
 	}
 	return values
+}
+
+// last is the value of an option that counts only once.
+func (p *process) last(names ...string) string {
+	values := p.option(names...)
+	if len(values) == 0 {
+		return ""
+	}
+	return values[len(values)-1]
 }
 
 // owner is the name of the process's user, or else its number.
