@@ -72,11 +72,15 @@ func (s *debianSite) connectPlant() (laptop *bt.Client) {
 	laptop = s.connect(bt.Login{ID: "laptop", V311: true}).Subscribe("site/#", 0)
 	s.connect(bt.Login{ID: "gw-1"}).Repeat(1, "site/a/telemetry/t", "site/a/state", "site/a/alarms/door")
 	s.connect(bt.Login{ID: "gw-2"}).Repeat(1, "site/bb/telemetry/flow", "site/bb/state", "site/bb/diagnostics")
+	s.rotate()
+	return laptop
+}
+
+func (s *debianSite) rotate() {
 	require.NoError(s.t, os.Rename(debianLog, debianLog+".1"))
 	s.Signal(syscall.SIGHUP)
 	bt.Until(s.t, "a new log", func() bool { return fileExists(debianLog) })
 	bt.Do(s.t, "gzip", debianLog+".1")
-	return laptop
 }
 
 // discoverAs audits with discovery, through a command such as setpriv that runs the rest of its arguments.

@@ -42,7 +42,7 @@ func TestDiscoveryOnDebian(t *testing.T) {
 			o := p.outcome()
 			require.ElementsMatch(t, plantClients, o.others(), &p.stderr)
 			require.Equal(t, "mqtts://"+debianAddress, o.Broker.URL)
-			require.Equal(t, []string{"warning broad-filter laptop site/#"}, o.findings())
+			require.Equal(t, []string{"warning broad-filter laptop site/#", "warning outdraws-historian laptop site/#"}, o.findings())
 			require.Contains(t, p.stderr.String(), debianLog+" and 1 rotated file")
 			require.NotContains(t, p.stderr.String(), "sudo")
 		})
@@ -64,6 +64,43 @@ func TestDiscoveryWithoutALogin(t *testing.T) {
 	require.Equal(t, 2, discoverAs(t, nil, "-u", "plant").wait(), "a login that was typed")
 	o = discoverAs(t, nil, "-u", "plant", "--password-file", bt.WriteFile(t, "password", "secret"), "--for", "1s").outcome()
 	require.NotEmpty(t, o.Topics)
+}
+
+func TestWithNoLoginAndNoLogTheLaptopIsNamedByItsAddress(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	laptop := startDebianSite(t).connectPlant()
+	o := discoverAs(t, asNobody(), "--for", "12s").outcome()
+	require.NotEmpty(t, o.Findings)
+	for _, f := range o.Findings {
+		require.Equal(t, laptop.Address(), f.Client, f.Message)
+	}
+}
+
+func TestAContainersLogIsFollowedThroughRotation(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	s := startDebianSite(t, "allow_anonymous true")
+	p := discoverAs(t, outsideContainer(), "--for", "10m")
+	bt.Until(t, "the auditor", func() bool { return strings.Count(readFile(t, debianLog), " as "+model.IDPrefix) > 1 })
+	s.connect(bt.Login{ID: "before"})
+	s.rotate()
+	s.connect(bt.Login{ID: "after"})
+	require.ElementsMatch(t, []string{"before", "after"}, p.interrupt().outcome().others())
+}
+
+func TestTheConfigurationCanBeNamed(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t)
+	config := filepath.Join(m.Dir, "mosquitto.conf")
+	o := startAudit(t, m.Address, "--for", "1s", "--broker-config", config).outcome()
+	require.Equal(t, config, o.Broker.Config.File)
+
+	p := startAudit(t, m.Address, "--acl", bt.WriteFile(t, "acl", "topic read #\n"))
+	require.Equal(t, 2, p.wait())
+	require.Contains(t, p.stderr.String(), "--broker-config")
 }
 
 func TestDiscoveryWithoutRoot(t *testing.T) {
