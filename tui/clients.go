@@ -107,15 +107,18 @@ func (c *clientRow) sent() line {
 	return text(c.Socket.RateWords(), plain)
 }
 
+func explained(share *float64) string {
+	if share == nil {
+		return ""
+	}
+	return show.Percent(*share) + " explained"
+}
+
 func (d *doc) socket(s *model.Socket) {
 	if s == nil {
 		return
 	}
-	explained := ""
-	if s.Explained != nil {
-		explained = show.Percent(*s.Explained) + " explained"
-	}
-	d.field("Sent to it", join(when(s.SentRate != nil, s.RateWords()), show.Bytes(float64(s.SentBytes))+" in all", explained), plain)
+	d.field("Sent to it", join(when(s.SentRate != nil, s.RateWords()), show.Bytes(float64(s.SentBytes))+" in all", explained(s.Explained)), plain)
 	d.field("Look into", join(s.Concerns()...), warn)
 }
 
@@ -144,7 +147,7 @@ func (c *clientRow) detail(r *model.Result) (d doc) {
 	if w := c.Wire; w != nil {
 		retained := when(c.RetainedMessages > 0, show.Count(c.RetainedMessages)+" retained")
 		lag := when(w.MaxUnacked > 0, "acks lag up to "+show.Number(w.AckLag*1000)+" ms")
-		d.field("On the wire", join(show.Bytes(float64(w.ReceivedBytes))+" received", when(w.Encrypted, "TLS"), retained, lag), plain)
+		d.field("On the wire", join(show.Bytes(float64(w.ReceivedBytes))+" received", when(w.Encrypted, "TLS"), explained(w.Explained), retained, lag), plain)
 	}
 	d.field("User", c.User, plain)
 	if c.Persistent != nil {

@@ -45,12 +45,15 @@ type Options struct {
 	// Ports is the broker's ports, if known. With OnlyPorts, all else is ignored.
 	Ports     []uint16
 	OnlyPorts bool
+	// Approved, if set, lists the filters that the policy gives a client.
+	Approved func(*model.Session) []string
 }
 
 // Capture is the analysis of one stream of packets. It is safe for concurrent use.
 type Capture struct {
 	Options
-	source *evidence.Source
+	source     *evidence.Source
+	comparison comparison
 
 	mu        sync.Mutex
 	assembler *tcpassembly.Assembler
@@ -69,6 +72,11 @@ type Capture struct {
 	topics    topicTable
 	followed  map[string]bool
 	siteBytes uint64 // sent by connections that have closed
+
+	clear     clearText
+	sawTLS    bool
+	weighed   int  // TLS connections that have readings
+	unweighed bool // there was no room for one
 
 	start, now, stepped, ticked time.Time
 	setBack                     time.Duration // how far its clock has jumped back in all

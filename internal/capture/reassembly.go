@@ -81,6 +81,9 @@ func (h *half) take(piece tcpassembly.Reassembly) {
 	if padding > 0 {
 		h.skip(padding)
 	}
+	if h.tls {
+		h.weigh()
+	}
 }
 
 // ReassemblyComplete implements tcpassembly.Stream.
@@ -92,6 +95,7 @@ func (h *half) data(data []byte, at time.Time) {
 	case cn.tls:
 	case cn.name == "" && !cn.ws && isTLSRecord(data, cn.opened && h.segments == 1):
 		cn.tls = true
+		cn.sawTLS = true
 		cn.wire.Encrypted = true
 		cn.release()
 	case cn.ws:

@@ -46,11 +46,14 @@ func (k *known) isBrokers(cn *conn) bool {
 }
 
 // Report states the counts so far, and infers the filters that no evidence names.
-func (c *Capture) Report() {
+func (c *Capture) Report() { c.compareEncrypted(c.reportRead()) }
+
+// reportRead states what could be read, and returns the broker's TLS connections.
+func (c *Capture) reportRead() (encrypted []*conn) {
 	k := c.known()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var open, encrypted []*conn
+	var open []*conn
 	site := c.siteBytes
 	conns := oldestFirst(maps.Values(c.conns))
 	for _, cn := range conns {
@@ -79,6 +82,7 @@ func (c *Capture) Report() {
 	}
 	c.reportLosses()
 	c.reportGaps(len(encrypted))
+	return encrypted
 }
 
 // inferFromDeliveries states the fewest filters that explain what each connection was sent.

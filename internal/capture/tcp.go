@@ -28,6 +28,9 @@ type conn struct {
 
 	held     []chunk // data that waits for a packet boundary or a version
 	heldSize int
+
+	readings   []byteCount // if it is TLS
+	loginBytes [2]uint64   // that each side sent before them
 	session
 }
 
@@ -134,6 +137,10 @@ func (cn *conn) close() {
 	cn.decide(true)
 	cn.leave()
 	cn.closed = true
+	if cn.readings != nil {
+		cn.readings = nil
+		cn.weighed--
+	}
 	if cn.name != "" {
 		cn.siteBytes += cn.up().bytes
 	}

@@ -87,6 +87,7 @@ func (cn *conn) publish(batch []wire.Publish) {
 			}
 			t.Messages++
 			t.Publisher = cn.number
+			cn.sight(&p, id, fromPublisher)
 			if cn.Probing && t.Delivered && !t.Refused {
 				cn.source.Published(name, p.QoS)
 			}
@@ -148,6 +149,9 @@ func (cn *conn) deliver(batch []wire.Publish) {
 			continue
 		}
 		cn.topics.topics[id].Delivered = true
+		if cn.topics.topics[id].Messages == 0 {
+			cn.sight(&p, id, cn.number)
+		}
 		if cn.delivered == nil {
 			continue
 		}

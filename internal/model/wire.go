@@ -25,6 +25,8 @@ type Wire struct {
 	Publishes      []Published `json:"publishes,omitempty"`
 	// ShareOfSite is an encrypted connection's bytes over all that clients sent the broker.
 	ShareOfSite *float64 `json:"share_of_site,omitempty"`
+	// Explained is the share of an encrypted connection's received bytes that its filters account for.
+	Explained *float64 `json:"explained,omitempty"`
 
 	// The longest wait for one of its acknowledgements, and the most outstanding.
 	AckLag     float64 `json:"ack_lag_seconds"`

@@ -87,6 +87,9 @@ func connectionsText(p *Printer, r *model.Result) {
 	var rows [][]string
 	for _, c := range clients[:min(len(clients), textSubscriptions)] {
 		received, lag := "TLS", ""
+		if share := c.Wire.Explained; share != nil {
+			received += ", " + show.Percent(*share) + " explained"
+		}
 		if c.Received != nil {
 			received = show.Count(*c.Received)
 		}
