@@ -24,7 +24,7 @@ var errTooBusy = fmt.Errorf("the broker carries more than %s messages a second, 
 
 // tracer records the order and sizes of the counted messages, for a stretch at a time.
 type tracer struct {
-	on atomic.Bool
+	on, wantsQoS atomic.Bool
 
 	mu      sync.Mutex
 	trace   *infer.Trace // nil if there is none
@@ -50,8 +50,20 @@ func (p *Probe) StopTrace() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.on.Store(false)
+	t.wantsQoS.Store(false)
 	t.trace, t.conns = nil, nil
 }
+
+// TraceQoS asks for the QoS of all topics until the trace stops, unless sampling it would meet a flood.
+func (p *Probe) TraceQoS() {
+	t := &p.tracer
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.wantsQoS.Store(t.on.Load() && float64(t.trace.Len()) < floodRate*time.Since(t.began).Seconds())
+}
+
+// TracesQoS reports whether the branches should be passed to Sample.
+func (p *Probe) TracesQoS() bool { return p.tracer.wantsQoS.Load() }
 
 // Traced is how many messages the trace has, and whether it goes on.
 func (p *Probe) Traced() (messages int, goesOn bool) {

@@ -216,25 +216,34 @@ func (a *Analysis) LearnQoS(c Connection) {
 	if !ok {
 		return
 	}
-	s := a.newSearch(received, c.framings(), nil, sent.total())
-	s.run()
-	if !s.carries() {
+	s := a.newSearch(received, c.framings(), nil, sent.total()).solve(nil, clientStyles)
+	if !s.carries() || s.agreement() < highFit {
 		return
 	}
 	for i, p := range s.best.parts {
-		if v := s.judge(i); v.confidence != Low && v.showsQoS {
-			a.learn(p)
+		v := s.judge(i)
+		if !v.showsQoS || v.confidence == Low && v.equals == nil {
+			continue
+		}
+		for _, c := range append(v.equals, p.matched()) { // twins need only agree, whichever is whose
+			a.learn(c, p.qos1)
 		}
 	}
 }
 
-func (a *Analysis) learn(p part) {
-	for _, id := range p.topics {
-		if a.trace.qos[id] == unknownQoS && a.learned[id] != atQoS1 {
-			a.learned[id] = atQoS0
-			if p.qos1 {
-				a.learned[id] = atQoS1
-			}
+// learn takes back a QoS that two publishers disagree on.
+func (a *Analysis) learn(c *candidate, qos1 bool) {
+	qos := atQoS0
+	if qos1 {
+		qos = atQoS1
+	}
+	for _, id := range c.topics {
+		switch before, seen := a.learned[id]; {
+		case a.trace.qos[id] != unknownQoS:
+		case seen && before != qos:
+			a.learned[id] = unknownQoS
+		default:
+			a.learned[id] = qos
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (set *intervals) shared(other intervals) (n int) {
 }
 
 func (c *candidate) setUsual() {
-	c.usual = int32(c.total.bytes(asV5|asQoS1, largest.record) / max(1, int(c.total.records)))
+	c.usual = int32(c.total.bytes(asV5|asQoS1, largest.added) / max(1, int(c.total.records)))
 }
 
 // findCandidates lists every set of topics that a filter picks out, the largest load first.

@@ -5,42 +5,80 @@ const (
 	tls13       = 22
 	tls12GCM    = 29
 	tls12ChaCha = 21
+	// maxGathered is the most records of several messages between two readings.
+	maxGathered = 4
 	maxRecord   = 16 << 10
 )
 
 // The sizes of control packets. An MQTT 5 client may add a reason and an empty list of properties to a PUBACK.
 const (
-	pingSize       = 2
-	ackSize        = 4
-	longestAckSize = 6
+	pingSize           = 2
+	ackSize            = 4
+	longestAckSize     = 6
+	subscriptionIDSize = 2 // of one below 128
 )
 
 // framing is how a connection's packets are written.
 type framing struct {
-	record int // what TLS adds to each
-	v5     bool
-	ack    int // a PUBACK, without the record
+	tls   int // what a TLS record adds
+	added int // to each message: as a rule, one record
+	v5    bool
+	ack   int // a PUBACK, without the record
+	qos2  bool
 }
 
-// largest is the framing that makes the most of a message.
-var largest = framing{record: tls12GCM, v5: true, ack: longestAckSize}
+// largest is the usual framing that makes the most of a message.
+var largest = framing{tls: tls12GCM, added: tls12GCM, v5: true, ack: longestAckSize}
 
-// framings lists those that a connection may have, the likeliest first.
+// framings lists the usual ones that a connection may have.
 func (c *Connection) framings() (all []framing) {
 	records := []int{tls13, tls12GCM, tls12ChaCha}
 	if !c.TLS {
 		records = append([]int{0}, records...)
 	}
 	for _, record := range records {
+		f := framing{tls: record, added: record, ack: ackSize}
 		if c.Version != 5 {
-			all = append(all, framing{record, false, ackSize})
+			all = append(all, f)
 		}
-		if c.Version == 0 || c.Version == 5 {
-			all = append(all, framing{record, true, ackSize})
+		if f.v5 = true; c.Version == 0 || c.Version == 5 {
+			all = append(all, f)
 		}
 	}
 	return all
 }
+
+// atQoS2 adds a PUBREL to each message.
+func (f framing) atQoS2() framing {
+	f.added += ackSize + f.tls
+	f.qos2 = true
+	return f
+}
+
+// brokerStyles lists the rarer ways in which a broker may write messages.
+func brokerStyles(f framing) []framing {
+	all := []framing{f.atQoS2()}
+	if f.v5 {
+		f.added += subscriptionIDSize
+		all = append(all, f)
+	}
+	return all
+}
+
+// clientStyles lists the rarer ways in which a client may: MQTT.js puts all that it
+// publishes at once in one record, and Paho for Go writes each piece of a packet by itself.
+func clientStyles(f framing) []framing {
+	all := []framing{f.atQoS2()}
+	for _, records := range []int{0, 3, 4} {
+		if f.added = records * f.tls; f.tls > 0 {
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+// usual is the framing of the other direction.
+func (f framing) usual() framing { return framing{tls: f.tls, added: f.tls, v5: f.v5, ack: ackSize} }
 
 // withLongAcks adds the other ways that a client may write a PUBACK.
 func (f framing) withLongAcks() []framing {
@@ -52,8 +90,46 @@ func (f framing) withLongAcks() []framing {
 	return all
 }
 
-func (f framing) pingBytes() int { return pingSize + f.record }
-func (f framing) ackBytes() int  { return f.ack + f.record }
+func (f framing) pingBytes() int { return pingSize + f.tls }
+func (f framing) ackBytes() int  { return f.ack + f.tls }
+
+func (f framing) qos(aboveZero bool) int {
+	switch {
+	case f.qos2:
+		return 2
+	case aboveZero:
+		return 1
+	}
+	return 0
+}
+
+// gathers reports whether a record holds any number of messages.
+func (f framing) gathers() bool { return f.added < f.tls }
+
+// controls lists what may come between two readings besides messages, the least first.
+func (f framing) controls() []int {
+	if !f.gathers() {
+		return []int{0, f.pingBytes(), f.ackBytes()}
+	}
+	all := []int{0}
+	for records := 1; records <= maxGathered; records++ {
+		all = append(all, records*f.tls, records*f.tls+pingSize)
+	}
+	return all
+}
+
+// mostControl is the most that isControl holds for.
+func (f framing) mostControl() int {
+	if f.gathers() {
+		return maxGathered*f.tls + pingSize
+	}
+	return f.pingBytes()
+}
+
+// isControl reports whether some bytes are a ping, or the records of gathered messages.
+func (f framing) isControl(n int) bool {
+	return n == f.pingBytes() || f.gathers() && n > 0 && n <= f.mostControl() && (n%f.tls == 0 || n%f.tls == pingSize)
+}
 
 // form is one of the four packets that a message can become.
 type form uint8
@@ -109,6 +185,6 @@ func (l *load) add(other *load, times int32) {
 	l.records += times * other.records
 }
 
-func (l *load) bytes(as form, record int) int {
-	return int(l.packets[as%forms]) + int(l.records)*record
+func (l *load) bytes(as form, added int) int {
+	return int(l.packets[as%forms]) + int(l.records)*added
 }

@@ -20,7 +20,7 @@ const (
 // busy is the number of readings at which the counter rose by more than a ping, or should have.
 func (s *search) busy() (n int) {
 	for k, left := range s.rest(s.best.fit) {
-		if left != s.steps[k] || left != 0 && left != s.best.pingBytes() {
+		if left != s.steps[k] || left != 0 && !s.best.isControl(left) {
 			n++
 		}
 	}
@@ -38,7 +38,7 @@ func (s *search) carries() bool { return len(s.best.parts) > 0 && s.agreement() 
 func (s *search) flow() Flow {
 	flow := Flow{Bytes: s.total(), Fit: s.agreement()}
 	if s.carries() {
-		flow.Overhead = s.best.record + int(s.best.form(false))
+		flow.Overhead = s.best.added + int(s.best.form(false))
 	}
 	switch {
 	case s.best.lost == 0 || s.total() == 0:
@@ -46,7 +46,7 @@ func (s *search) flow() Flow {
 	case flow.Fit >= minFit:
 		over := 0
 		for _, left := range s.rest(s.best.fit) {
-			if left != s.best.pingBytes() {
+			if !s.best.isControl(left) {
 				over += left
 			}
 		}
@@ -60,12 +60,13 @@ type verdict struct {
 	confidence Confidence
 	showsQoS   bool
 	tie        Tie
+	equals     []*candidate // the others in the tie
 }
 
 func (s *search) judge(i int) verdict {
 	p := s.best.parts[i]
 	margin, equals := s.rivals(i)
-	v := verdict{confidence: Low, showsQoS: s.showsQoS(i)}
+	v := verdict{confidence: Low, showsQoS: s.showsQoS(i), equals: equals}
 	if len(equals) > 0 {
 		v.tie.Count = 1 + len(equals)
 		for _, c := range append([]*candidate{p.matched()}, equals[:min(len(equals), maxTiePaths-1)]...) {
@@ -79,7 +80,7 @@ func (s *search) judge(i int) verdict {
 	switch {
 	case exact && margin >= highMargin+s.best.misses && messages >= fewMessages && s.distinctive(p):
 		v.confidence = High
-	case margin >= 2+s.best.misses/2 && messages >= 2 && len(s.steps) >= 2*minIntervals:
+	case margin >= 2+s.best.misses && messages >= 2 && len(s.steps) >= 2*minIntervals:
 		v.confidence = Medium
 	}
 	return v
@@ -107,7 +108,7 @@ func (s *search) rivals(i int) (margin int, equals []*candidate) {
 	rivals := s.additions(others, func(c *candidate) bool { return c != p.matched() && s.size(c, s.best.framing, true) >= size/2 })
 	if p.members > 0 {
 		for q := range s.shares() {
-			if q.whole != p.whole && s.resembles(q, s.best.framing, p, size) {
+			if q.whole != p.whole {
 				rivals = append(rivals, q)
 			}
 		}
@@ -144,7 +145,7 @@ func (s *search) resembles(rival part, f framing, p part, size int) bool {
 		if mine[k].records == 0 && theirs[k].records == 0 {
 			continue
 		}
-		gap += mine[k].bytes(as, s.best.record) - theirs[k].bytes(rivalAs, f.record)
+		gap += mine[k].bytes(as, s.best.added) - theirs[k].bytes(rivalAs, f.added)
 		if gap == level[0] || gap == level[1] {
 			unlike = max(0, unlike-1)
 		} else {

@@ -42,7 +42,7 @@ type Filter struct {
 	Path, Narrowest string
 	Topics          []string
 	Messages        int
-	// QoS is nil if the messages do not show it. 1 stands for 1 or more.
+	// QoS is nil if the messages do not show it. A subscription's may be higher than its messages'.
 	QoS *int
 	// Members is the size of the share group that takes turns at it, or 0.
 	Members    int
@@ -64,20 +64,16 @@ func (a *Analysis) Explain(c Connection) (Result, bool) {
 	if !ok {
 		return Result{}, false
 	}
-	out := a.newSearch(sent, c.framings(), nil, received.total())
 	known := a.knownParts(c.Known)
-	out.solve(known)
-	// Each direction has the other's acknowledgements, and is written the same way.
+	out := a.newSearch(sent, c.framings(), nil, received.total()).solve(known, brokerStyles)
+	// Each direction has the other's acknowledgements, and the same TLS and MQTT version.
 	in := a.newSearch(received, c.framings(), nil, sent.total())
 	if out.carries() {
-		in = a.newSearch(received, out.best.withLongAcks(), out.acknowledged(), sent.total())
+		in = a.newSearch(received, out.best.usual().withLongAcks(), out.acknowledged(), sent.total())
 	}
-	in.solve(nil)
+	in = in.solve(nil, clientStyles)
 	if in.carries() && out.best.misses > 0 && len(in.acknowledged()) > 0 {
-		f := in.best.framing
-		f.ack = ackSize
-		again := a.newSearch(sent, []framing{f}, in.acknowledged(), received.total())
-		again.solve(known)
+		again := a.newSearch(sent, []framing{in.best.usual()}, in.acknowledged(), received.total()).solve(known, brokerStyles)
 		if again.best.misses < out.best.misses {
 			out = again
 		}
@@ -109,22 +105,38 @@ func (a *Analysis) knownParts(filters []string) (ways [][]part) {
 	return append(ways, once, each)
 }
 
-// solve searches only if the known filters leave something over.
-func (s *search) solve(known [][]part) {
-	for _, parts := range known {
-		s.try(parts)
+// solve searches only if the known filters leave something over, and in the rarer
+// styles only if the usual ones do. It returns the search that fared better.
+func (s *search) solve(known [][]part, styles func(framing) []framing) *search {
+	var framings []framing
+	for _, f := range s.framings {
+		framings = append(framings, styles(f)...)
 	}
-	if s.best.lost > 0 {
-		s.run()
+	rare := s.newSearch(s.series, framings, s.acked, s.reverse)
+	for _, x := range []*search{s, rare} {
+		for _, parts := range known {
+			x.try(parts)
+		}
+		if x.best.lost == 0 {
+			return x
+		}
 	}
+	s.run()
+	if s.best.lost == 0 || s.agreement() >= highFit && s.best.controls <= len(s.steps)/2 {
+		return s
+	}
+	if rare.run(); rare.best.misses < s.best.misses && rare.agreement() >= highFit {
+		return rare
+	}
+	return s
 }
 
-// acknowledged is the best fit's messages at QoS 1.
+// acknowledged is the best fit's messages at QoS 1, and twice those at QoS 2.
 func (s *search) acknowledged() (acked []int32) {
 	for _, p := range s.best.parts {
 		for _, i := range s.messagesOf(p.candidate) {
 			if p.qos1 && s.trace.qos[s.trace.messages[i].topic] != atQoS0 {
-				acked = append(acked, i)
+				acked = append(acked, slices.Repeat([]int32{i}, s.best.qos(true))...)
 			}
 		}
 	}
@@ -162,7 +174,7 @@ func (s *search) sentFlow(known []string) Flow {
 		// A delivery at QoS 0 shows the subscription's QoS only if it was published at more.
 		lowered := slices.ContainsFunc(p.topics, func(id int32) bool { return s.trace.qos[id] == atQoS1 })
 		if v.showsQoS && (p.qos1 || lowered) {
-			filter.QoS = qosOf(p.qos1)
+			filter.QoS = new(s.best.qos(p.qos1))
 		}
 		flow.Filters = append(flow.Filters, filter)
 	}
@@ -193,20 +205,13 @@ func (s *search) publishedFlow() Flow {
 				filter := s.name(topics)
 				filter.Messages, filter.Confidence = s.count(s.candidate(topics))/max(1, p.members), v.confidence
 				if v.showsQoS {
-					filter.QoS = qosOf(qos1)
+					filter.QoS = new(s.best.qos(qos1))
 				}
 				flow.Filters = append(flow.Filters, filter)
 			}
 		}
 	}
 	return flow
-}
-
-func qosOf(qos1 bool) *int {
-	if qos1 {
-		return new(1)
-	}
-	return new(0)
 }
 
 // count is a candidate's messages over the series.

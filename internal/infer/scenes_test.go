@@ -15,7 +15,9 @@ var scenes = flag.Int("scenes", 6, "how many random scenes to play")
 
 func claims(flow Flow) (all []scene.Claim) {
 	for _, f := range flow.Filters {
-		all = append(all, scene.Claim{Filter: f.Path, QoS: f.QoS, High: f.Confidence == High})
+		if f.Confidence != Low {
+			all = append(all, scene.Claim{Filter: f.Path, QoS: f.QoS, High: f.Confidence == High})
+		}
 	}
 	return all
 }
@@ -55,7 +57,7 @@ func TestRandomScenes(t *testing.T) {
 					}
 					tally(&all, s, explain(s, p, own))
 				}
-				t.Log(&all)
+				t.Log(&all, all.Subscribers.Mistaken, all.Publishers.Mistaken)
 				require.Empty(t, all.Wrong())
 				if !hard && aligned {
 					require.GreaterOrEqual(t, all.Subscribers.Share(), 0.95, all.Subscribers.Inexact)

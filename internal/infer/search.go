@@ -12,8 +12,8 @@ const (
 	MaxFilters = 6
 	// beam is how many unfinished fits of each size are carried on with.
 	beam = 40
-	// effort bounds one search, in comparisons of a candidate with a reading.
-	effort = 20_000_000
+	// A search is bounded, in comparisons of a candidate with a reading.
+	leastEffort, effortPerCandidate = 3_000_000, 2000
 	// maxMembers is the largest share group that is looked for.
 	maxMembers = 8
 )
@@ -25,6 +25,7 @@ type search struct {
 	series
 	steps    []int // the bytes between readings
 	framings []framing
+	widest   framing // the one of them that makes the most of a message
 	acked    []int32 // messages of the other direction that this one acknowledges
 	acks     []int   // how many of them are between readings
 	reverse  int     // the other direction's bytes
@@ -57,9 +58,13 @@ func (a *Analysis) newSearch(s series, framings []framing, acked []int32, revers
 			x.acks[k]++
 		}
 	}
+	x.widest = slices.MaxFunc(framings, bySize)
+	x.widest.v5 = true
 	x.best = scored{misses: hopeless, lost: hopeless}
 	return x
 }
+
+func bySize(f, g framing) int { return cmp.Compare(f.added, g.added) }
 
 func (s *search) row(c *candidate) []load { return s.rowOf(c)[s.first:][:len(s.steps)] }
 
@@ -73,13 +78,13 @@ func (s *search) size(c *candidate, f framing, qos1 bool) int {
 		}
 		s.work += len(s.steps)
 	}
-	return total.bytes(f.form(qos1), f.record)
+	return total.bytes(f.form(qos1), f.added)
 }
 
 // findPossible leaves out the candidates that have messages where the counter stood still, or rose too little.
 func (s *search) findPossible() {
 	const allowed = 2 // such readings
-	least := slices.MinFunc(s.framings, func(f, g framing) int { return cmp.Compare(f.record, g.record) })
+	least := slices.MinFunc(s.framings, bySize)
 	least.v5 = false
 	n := len(s.steps)
 	room := slices.Repeat([]int{hopeless}, n)
@@ -99,8 +104,8 @@ func (s *search) findPossible() {
 		}
 		row := s.row(c)
 		over := c.busy.shared(still)
-		for k := 0; k < n && over <= allowed && c.peak.bytes(0, least.record) > leastRoom; k++ {
-			if room[k] > 0 && row[k].bytes(0, least.record) > room[k] {
+		for k := 0; k < n && over <= allowed && c.peak.bytes(0, least.added) > leastRoom; k++ {
+			if room[k] > 0 && row[k].bytes(0, least.added) > room[k] {
 				over++
 			}
 		}
@@ -119,12 +124,18 @@ func (s *search) edge(c *candidate) int {
 func (s *search) qosChoices(c *candidate, f framing) []bool {
 	acks := int(c.total.packets[asQoS1]-c.total.packets[0]) / 2 * len(s.steps) / (len(s.cuts) - 1)
 	if c.total.packets[asQoS1] == c.total.packets[0] || s.reverse < (acks-2)*f.ackBytes()*2/3 {
-		return onlyQoS0
+		if f.qos2 {
+			return nil
+		}
+		return eitherQoS[:1]
+	}
+	if f.qos2 {
+		return eitherQoS[1:]
 	}
 	return eitherQoS
 }
 
-var onlyQoS0, eitherQoS = []bool{false}, []bool{false, true}
+var eitherQoS = []bool{false, true}
 
 // rest is the bytes between readings that a fit leaves over.
 func (s *search) rest(f fit) []int {
@@ -135,7 +146,7 @@ func (s *search) rest(f fit) []int {
 	for _, p := range f.parts {
 		as := f.form(p.qos1)
 		for k, l := range s.row(p.candidate) {
-			rest[k] -= l.bytes(as, f.record)
+			rest[k] -= l.bytes(as, f.added)
 		}
 	}
 	s.work += len(rest) * (1 + len(f.parts))
@@ -143,8 +154,8 @@ func (s *search) rest(f fit) []int {
 }
 
 // lossOf counts a ping as next to nothing.
-func lossOf(left, ping int) int {
-	if left == ping {
+func (f framing) lossOf(left int) int {
+	if left > 0 && f.isControl(left) {
 		return 1
 	}
 	return max(left, -left)
@@ -152,16 +163,16 @@ func lossOf(left, ping int) int {
 
 func (s *search) loss(f fit) (loss int) {
 	for _, left := range s.rest(f) {
-		loss += lossOf(left, f.pingBytes())
+		loss += f.lossOf(left)
 	}
 	return loss
 }
 
 // lossWith is the loss once one more part is taken from the rest. It stops at the bound.
 func (s *search) lossWith(rest []int, f framing, p part) (loss int) {
-	as, ping, row := f.form(p.qos1), f.pingBytes(), s.row(p.candidate)
+	as, row := f.form(p.qos1), s.row(p.candidate)
 	for k, left := range rest {
-		loss += lossOf(left-row[k].bytes(as, f.record), ping)
+		loss += f.lossOf(left - row[k].bytes(as, f.added))
 		if loss >= s.bound {
 			s.work += k
 			return loss
@@ -226,13 +237,14 @@ func (s *search) try(parts []part) {
 
 // done reports whether more searching is of no use. A fit that only a late reading spoils gets less of it.
 func (s *search) done() bool {
-	return s.best.misses == 0 || s.work > effort || s.best.lost == 0 && s.work > effort/10
+	effort := leastEffort + effortPerCandidate*len(s.candidates)
+	return s.best.misses == 0 || s.work > effort || s.best.lost == 0 && s.work > effort/4
 }
 
 // onlyControl reports whether the counter rises by nothing but pings, and acknowledgements of what went the other way.
 func (s *search) onlyControl() bool {
 	for _, plain := range s.framings {
-		for _, f := range plain.withLongAcks() {
+		for _, f := range plain.usual().withLongAcks() {
 			other := func(step int) bool { return step%f.ackBytes() != 0 && step%f.ackBytes() != f.pingBytes() }
 			if s.total() < s.reverse && !slices.ContainsFunc(s.steps, other) {
 				return true
@@ -301,7 +313,7 @@ func (s *search) finish(start []part) {
 		total, short, pings := sum(rest), 0, 0
 		for _, left := range rest {
 			short += max(0, -left)
-			pings += min(max(left, 0), f.pingBytes())
+			pings += min(max(left, 0), f.mostControl())
 		}
 		// What lies on the wrong side of a reading cancels out in the total.
 		if slack := min(s.bound, total/8+s.total()/100); short < s.bound {
@@ -309,7 +321,7 @@ func (s *search) finish(start []part) {
 			least = min(least, total-slack-pings)
 		}
 	}
-	more := s.additions(start, func(c *candidate) bool { return s.size(c, largest, true)+s.edge(c) >= least })
+	more := s.additions(start, func(c *candidate) bool { return s.size(c, s.widest, true)+s.edge(c) >= least })
 	// The nearest first, so that the bound soon spares the others.
 	slices.SortStableFunc(openings, func(x, y opening) int { return cmp.Compare(x.loss, y.loss) })
 	var found []part
@@ -362,10 +374,10 @@ func (s *search) grow(starts [][]part) (grown [][]part) {
 	return grown[:min(len(grown), beam)]
 }
 
-// likelyFraming is near enough to rank unfinished fits by.
+// likelyFraming is near enough to rank unfinished fits by. It errs on the small side.
 func (s *search) likelyFraming() framing {
-	if s.framings[0].record == 0 && len(s.best.parts) > 0 {
-		return framing{record: min(s.best.record, tls13), ack: ackSize}
+	if s.framings[0].tls == 0 && s.best.tls > 0 && len(s.best.parts) > 0 {
+		return framing{tls: tls13, added: tls13, ack: ackSize}
 	}
 	return s.framings[0]
 }
@@ -374,7 +386,7 @@ func (s *search) likelyFraming() framing {
 func (s *search) spread(rest []int, total int, f framing, c *candidate) (spread int) {
 	mean := (total - s.size(c, f, false)) / len(rest)
 	for k, l := range s.row(c) {
-		left := rest[k] - l.bytes(f.form(false), f.record)
+		left := rest[k] - l.bytes(f.form(false), f.added)
 		spread += max(left-mean, mean-left) + 4*max(0, -left)
 	}
 	s.work += len(rest)

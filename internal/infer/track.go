@@ -68,7 +68,7 @@ func (t *tracker) sumUntil(end int32) {
 		size := t.ackBytes()
 		if first < len(t.parts) {
 			size = t.trace.packet(t.trace.messages[index], t.form(t.parts[first].qos1))
-			size += records(size) * t.record
+			size += records(size) * t.added
 		}
 		t.indexes = append(t.indexes, index)
 		t.sums = append(t.sums, t.sums[len(t.sums)-1]+size)
@@ -90,10 +90,11 @@ type outcome struct{ misses, controls int }
 // After a miss it tries the new ones beside the old. It gives up beyond a limit of misses.
 func (t *tracker) follow(s series, windows []window, limit int) (o outcome) {
 	var trusted, fresh, next []int
+	controls := t.controls()
 	for k, count := range s.counts {
 		sums := t.sumsIn(windows[s.first+k])
 		next = next[:0]
-		for _, control := range [...]int{0, t.pingBytes(), t.ackBytes()} {
+		for _, control := range controls {
 			next = survivors(next, trusted, count, control, sums)
 			if len(next) == 0 {
 				next = survivors(next, fresh, count, control, sums)

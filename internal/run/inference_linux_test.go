@@ -39,10 +39,10 @@ func TestTopicsAreInferredThroughTLS(t *testing.T) {
 			var mu sync.Mutex
 			var all scene.Tallies
 			t.Cleanup(func() {
-				t.Log(&all, "\n", strings.Join(all.Subscribers.Inexact, "\n"))
+				t.Log(&all, all.Wrong(), all.Subscribers.Mistaken)
 				require.Empty(t, all.Wrong())
 				if !hard {
-					require.GreaterOrEqual(t, all.Subscribers.Share(), least)
+					require.GreaterOrEqual(t, all.Subscribers.Share(), least, all.Subscribers.Inexact)
 					require.GreaterOrEqual(t, all.Publishers.Share(), least, all.Publishers.Inexact)
 				}
 			})

@@ -135,13 +135,14 @@ func (r *Run) followCounts(ctx context.Context) {
 // followSubscriptions tells the meter which filters are held, and the probe which of them feed a historian.
 func (r *Run) followSubscriptions(ctx context.Context) {
 	type basis struct {
-		changes uint64
-		site    *policy.Policy
-		typed   *string
+		changes   uint64
+		site      *policy.Policy
+		typed     *string
+		tracesQoS bool
 	}
 	var last basis
 	follow := func() {
-		now := basis{r.store.Changes(), r.policy.Load(), r.typed.Load()}
+		now := basis{r.store.Changes(), r.policy.Load(), r.typed.Load(), r.probe.TracesQoS()}
 		if now == last {
 			return
 		}
@@ -151,6 +152,9 @@ func (r *Run) followSubscriptions(ctx context.Context) {
 			sized = []string{*now.typed}
 		}
 		held, sampled := r.heldPaths(now.site)
+		if now.tracesQoS {
+			sampled = r.probe.Measured()
+		}
 		r.probe.Sample(slices.Concat(sampled, sized))
 		r.Meter.Follow(append(held, sized...))
 	}

@@ -20,6 +20,8 @@ const (
 	// roundRest is cut short for a new connection, but not to less than workRatio times the last analysis.
 	roundRest = 10 * time.Minute
 	workRatio = 50
+	// sampleAfter is when a round shows whether the topics' QoS is needed.
+	sampleAfter = 2 * time.Second
 	// analysisTime is the longest that a round is analysed for. The connections that are left go first in the next.
 	analysisTime = 15 * time.Second
 )
@@ -28,6 +30,8 @@ const (
 type Tracer interface {
 	StartTrace()
 	StopTrace()
+	// TraceQoS has the topics' QoS sampled, at the cost of a second copy of each message.
+	TraceQoS()
 	Traced() (messages int, goesOn bool)
 	Trace() (*infer.Trace, error)
 	// Measured lists the branches that they are from.
@@ -58,6 +62,7 @@ type attribution struct {
 	// Only the goroutine that runs the rounds has these.
 	stated   map[uint64]*statement // by cookie
 	disputed string                // the subject of the gap that is stated
+	sampled  time.Time             // when QoS was last asked for
 	noticed  bool
 }
 
@@ -131,11 +136,16 @@ func (a *attribution) run(ctx context.Context) {
 func (a *attribution) gather(ctx context.Context, early bool) bool {
 	a.Tracer.StartTrace()
 	a.setRound(newRound())
+	weighed := false
 	return a.wait(ctx, time.Second, func(age time.Duration) bool {
 		a.mu.Lock()
 		connections, full := len(a.current), a.round.full()
 		a.mu.Unlock()
 		messages, goesOn := a.Tracer.Traced()
+		if !weighed && age >= sampleAfter && time.Since(a.sampled) >= roundRest {
+			weighed = true
+			a.sampleQoS()
+		}
 		if early && age >= earlyResult && connections <= earlyConnections && goesOn {
 			early = false
 			a.analyse(ctx)

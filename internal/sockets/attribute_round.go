@@ -78,6 +78,22 @@ func (s series) connection(times []time.Time, c client) infer.Connection {
 	return infer.Connection{Readings: readings, TLS: s.Listener.TLS, Version: c.version(), Known: c.known}
 }
 
+// sampleQoS asks for the topics' QoS if a client of unknown filters acknowledges messages.
+// Its bytes depend on which of them are published at QoS 1, and not every publisher's show that.
+func (a *attribution) sampleQoS() {
+	const fewAcks = 100 // bytes; more than pings come to
+	a.mu.Lock()
+	open := a.round.open(a.round.others)
+	a.mu.Unlock()
+	clients := a.clients()
+	if slices.ContainsFunc(open, func(s series) bool {
+		return s.received() > fewAcks && s.sent() > s.received() && clients[s.Name].unknown()
+	}) {
+		a.sampled = time.Now()
+		a.Tracer.TraceQoS()
+	}
+}
+
 // analyse states what the round shows so far. It returns false if there is no trace.
 func (a *attribution) analyse(ctx context.Context) bool {
 	if ctx.Err() != nil {

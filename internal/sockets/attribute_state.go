@@ -29,6 +29,11 @@ type client struct {
 	presumed       bool // one of them may have ended
 }
 
+// unknown reports whether nothing is known of its filters.
+func (c client) unknown() bool {
+	return len(c.known) == 0 && (c.Session == nil || !c.AllSubscriptionsSeen)
+}
+
 func (c client) version() int {
 	switch {
 	case c.Session == nil || c.Protocol == "" || c.Bridge:
@@ -119,7 +124,7 @@ func (a *attribution) state(s series, c client, r infer.Result, in sight, since 
 		// A source may not yet have told of a new connection's filters.
 		said.disputed = said.disputed || listed && f.Confidence == infer.High && s.first == 0 && s.Queued < highBacklog
 	}
-	if len(c.known) == 0 && (c.Session == nil || !c.AllSubscriptionsSeen) {
+	if c.unknown() {
 		said.ties = r.Sent.Ties
 	}
 

@@ -18,8 +18,8 @@ type Claim struct {
 // Tally counts the clients whose claims are right.
 type Tally struct {
 	Clients, Exact, High int
-	// Wrong has the claims of high confidence that are false, and Inexact the clients that are not Exact.
-	Wrong, Inexact []string
+	// Wrong has the claims of high confidence that are false, Mistaken the other false ones, and Inexact the clients that are not Exact.
+	Wrong, Mistaken, Inexact []string
 }
 
 // Add checks the claims about the topics that a client is sent, or publishes to.
@@ -45,8 +45,14 @@ func (t *Tally) Add(s *Scene, c *Client, truth []string, claims []Claim) {
 func (t *Tally) addWrong(s *Scene, c *Client, truth []string, claims []Claim) {
 	for _, claim := range claims {
 		outside := slices.ContainsFunc(s.Matching([]string{claim.Filter}), func(name string) bool { return !slices.Contains(truth, name) })
-		if claim.High && (outside || claim.QoS != nil && *claim.QoS != int(c.QoS)) {
-			t.Wrong = append(t.Wrong, fmt.Sprintf("%s %v: %s", c.ID, c.Filters, claim.Filter))
+		if !outside && (claim.QoS == nil || *claim.QoS == int(c.QoS)) {
+			continue
+		}
+		text := fmt.Sprintf("%s %v at QoS %d: %s", c.ID, c.Filters, c.QoS, claim.Filter)
+		if claim.High {
+			t.Wrong = append(t.Wrong, text)
+		} else {
+			t.Mistaken = append(t.Mistaken, text)
 		}
 	}
 }
@@ -55,7 +61,8 @@ func (t *Tally) addWrong(s *Scene, c *Client, truth []string, claims []Claim) {
 func (t *Tally) Share() float64 { return float64(t.Exact) / float64(t.Clients) }
 
 func (t *Tally) String() string {
-	return fmt.Sprintf("%d of %d exact (%.1f%%), %d of them at high confidence; %d wrong at high confidence", t.Exact, t.Clients, 100*t.Share(), t.High, len(t.Wrong))
+	return fmt.Sprintf("%d of %d exact (%.1f%%), %d of them at high confidence; %d wrong at high confidence, %d at less",
+		t.Exact, t.Clients, 100*t.Share(), t.High, len(t.Wrong), len(t.Mistaken))
 }
 
 // Tallies has a Tally for each kind of client.
