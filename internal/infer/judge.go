@@ -78,7 +78,8 @@ func (s *search) judge(i int) verdict {
 	messages := s.count(p.candidate)
 	exact := s.agreement() >= highFit && s.best.loss <= s.total()/4
 	switch {
-	case exact && margin >= highMargin+s.best.misses && messages >= fewMessages && s.distinctive(p):
+	case !s.distinctive(p):
+	case exact && margin >= highMargin+s.best.misses && messages >= fewMessages:
 		v.confidence = High
 	case margin >= 2+s.best.misses && messages >= 2 && len(s.steps) >= 2*minIntervals:
 		v.confidence = Medium
@@ -180,7 +181,7 @@ func (s *search) distinctive(p part) bool {
 	for _, l := range s.row(p.candidate) {
 		steps[l.bytes(0, 0)] = true
 	}
-	if len(steps) >= varied {
+	if len(steps) >= varied || s.resizes(p.candidate) >= fewMessages {
 		return true
 	}
 	own, all, others := s.row(p.candidate), s.topicsOf(s.best.parts...), 0
@@ -190,6 +191,19 @@ func (s *search) distinctive(p part) bool {
 		}
 	}
 	return others < s.size(p.candidate, s.best.framing, false)*9/10
+}
+
+// resizes counts the messages that differ in size from their topic's one before.
+func (s *search) resizes(c *candidate) (n int) {
+	last := map[uint16]int32{}
+	for _, i := range s.messagesOf(c) {
+		m := s.trace.messages[i]
+		if before, seen := last[m.topic]; seen && before != m.body {
+			n++
+		}
+		last[m.topic] = m.body
+	}
+	return n
 }
 
 // fitsInside reports whether one row nearly always has no more bytes than another.

@@ -161,7 +161,7 @@ func (s *search) sentFlow(known []string) Flow {
 		return flow
 	}
 	for i, p := range s.best.parts {
-		if covered.covers(p.matched()) {
+		if covered.covers(p.matched()) || s.standsForQoS(i) {
 			continue
 		}
 		v := s.judge(i)
@@ -172,13 +172,20 @@ func (s *search) sentFlow(known []string) Flow {
 		filter := s.name(p.matched().topics)
 		filter.Messages, filter.Members, filter.Confidence = s.count(p.candidate), p.members, v.confidence
 		// A delivery at QoS 0 shows the subscription's QoS only if it was published at more.
-		lowered := slices.ContainsFunc(p.topics, func(id int32) bool { return s.trace.qos[id] == atQoS1 })
+		lowered := slices.ContainsFunc(s.messagesOf(p.candidate), func(m int32) bool { return s.trace.qos[s.trace.messages[m].topic] == atQoS1 })
 		if v.showsQoS && (p.qos1 || lowered) {
 			filter.QoS = new(s.best.qos(p.qos1))
 		}
 		flow.Filters = append(flow.Filters, filter)
 	}
 	return flow
+}
+
+// standsForQoS reports whether a part is no filter, but the topics of a later one that have another QoS.
+func (s *search) standsForQoS(i int) bool {
+	return slices.ContainsFunc(s.best.parts[i+1:], func(wider part) bool {
+		return wider.from != nil && s.topicsOf(wider).covers(s.best.parts[i].matched())
+	})
 }
 
 func (s *search) publishedFlow() Flow {
@@ -196,7 +203,11 @@ func (s *search) publishedFlow() Flow {
 			v.confidence = Low
 		}
 		byQoS := map[bool][]int32{}
+		earlier := s.topicsOf(s.best.parts[:i]...)
 		for _, id := range p.matched().topics {
+			if earlier[id] {
+				continue
+			}
 			qos1 := p.qos1 && s.trace.qos[id] != atQoS0
 			byQoS[qos1] = append(byQoS[qos1], id)
 		}

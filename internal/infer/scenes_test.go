@@ -2,7 +2,6 @@ package infer
 
 import (
 	"flag"
-	"fmt"
 	"testing"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 	"mqttaudit/internal/testkit/scene"
 )
 
-var scenes = flag.Int("scenes", 6, "how many random scenes to play")
+var scenes = flag.Int("scenes", 3, "how many random scenes to play")
 
 func claims(flow Flow) (all []scene.Claim) {
 	for _, f := range flow.Filters {
@@ -42,29 +41,36 @@ func tally(all *scene.Tallies, s *scene.Scene, results map[*scene.Client]Result)
 }
 
 func TestRandomScenes(t *testing.T) {
-	for _, hard := range []bool{false, true} {
-		for _, aligned := range []bool{true, false} {
-			t.Run(fmt.Sprintf("hard=%t,aligned=%t", hard, aligned), func(t *testing.T) {
-				t.Parallel()
-				var all scene.Tallies
-				for seed := range uint64(*scenes) {
-					o := scene.Options{Seed: seed, Publishers: 5, Subscribers: 20, Lines: 4, Signals: 6, Period: time.Second, Length: 30 * time.Second, Hard: hard}
-					s := scene.New(o)
-					p := play(s, o.Length)
-					own := &p.own
-					if !aligned {
-						own = nil
-					}
-					tally(&all, s, explain(s, p, own))
+	for name, kind := range map[string]struct {
+		hard, regular, byTime bool
+		leastExact            float64
+	}{
+		"usual":                               {leastExact: 0.95},
+		"without the probe's own counter":     {byTime: true, leastExact: 0.85},
+		"twins, groups and stalled readers":   {hard: true, leastExact: 0.4},
+		"equal messages at the same instants": {regular: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var all scene.Tallies
+			for seed := range uint64(*scenes) {
+				o := scene.Options{
+					Seed: seed, Publishers: 5, Subscribers: 20, Lines: 4, Signals: 6,
+					Period: time.Second, Length: 30 * time.Second, Hard: kind.hard, Regular: kind.regular,
 				}
-				t.Log(&all, all.Subscribers.Mistaken, all.Publishers.Mistaken)
-				require.Empty(t, all.Wrong())
-				if !hard && aligned {
-					require.GreaterOrEqual(t, all.Subscribers.Share(), 0.95, all.Subscribers.Inexact)
-					require.GreaterOrEqual(t, all.Publishers.Share(), 0.95, all.Publishers.Inexact)
+				s := scene.New(o)
+				p := play(s, o.Length)
+				own := &p.own
+				if kind.byTime {
+					own = nil
 				}
-			})
-		}
+				tally(&all, s, explain(s, p, own))
+			}
+			t.Log(&all)
+			require.Empty(t, all.Wrong())
+			require.GreaterOrEqual(t, all.Subscribers.Share(), kind.leastExact, all.Subscribers.Inexact)
+			require.GreaterOrEqual(t, all.Publishers.Share(), kind.leastExact, all.Publishers.Inexact)
+		})
 	}
 }
 

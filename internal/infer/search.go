@@ -397,8 +397,10 @@ func (s *search) spread(rest []int, total int, f framing, c *candidate) (spread 
 func (s *search) tryShares() {
 	var found []part
 	for p := range s.shares() {
-		if loss := s.loss(fit{s.likelyFraming(), []part{p}}); loss < s.bound {
-			s.bound, found = loss, []part{p}
+		for _, f := range s.variants([]part{p}) {
+			if loss := s.loss(f); loss < s.bound {
+				s.bound, found = loss, f.parts
+			}
 		}
 		if s.done() {
 			break
@@ -414,8 +416,9 @@ func (s *search) shares() iter.Seq[part] {
 	return func(yield func(part) bool) {
 		for members := 2; members <= maxMembers; members++ {
 			for _, c := range s.candidates {
-				ratio := float64(s.size(c, s.likelyFraming(), false)) / float64(members*s.total())
-				for turn := 0; turn < members && ratio > 0.7 && ratio < 1.5; turn++ {
+				all := members * s.total()
+				near := s.size(c, s.widest, true) > all*4/5 && s.size(c, s.framings[0], false) < all*5/4
+				for turn := 0; turn < members && near; turn++ {
 					if !yield(part{candidate: s.turns(c, members, turn), whole: c, members: members}) {
 						return
 					}

@@ -21,6 +21,10 @@ type Options struct {
 	Period, Length time.Duration
 	// Hard makes two publishers twins, and adds a share group and stalled readers.
 	Hard bool
+	// Regular has every gateway scan its topics at the same instants, with payloads of one size.
+	Regular bool
+	// Narrow has nearly every filter match one line, or less.
+	Narrow bool
 }
 
 // Scene is a site's clients and all that they publish.
@@ -95,6 +99,9 @@ func (s *Scene) publish(c *Client, area int, o Options, r *rand.Rand) {
 	period := func() time.Duration { return time.Duration((0.6 + 0.8*r.Float64()) * float64(o.Period)) }
 	every := period()
 	start := time.Duration(r.Int64N(int64(every)))
+	if o.Regular {
+		style, every, start = 0, o.Period, 0
+	}
 	for line := range o.Lines {
 		for _, signal := range signals[:o.Signals] {
 			name := fmt.Sprintf("site/area%d/line%d/%s", area, line, signal)
@@ -104,9 +111,12 @@ func (s *Scene) publish(c *Client, area int, o Options, r *rand.Rand) {
 				every = period()
 				start = time.Duration(r.Int64N(int64(every)))
 			}
-			size := 10 + r.IntN(140)
+			size, jitter := 10+r.IntN(140), 4
+			if o.Regular {
+				size, jitter = 20, 1
+			}
 			for at := start; at < o.Length; at += every {
-				s.Messages = append(s.Messages, Message{At: at, By: c, Topic: name, Payload: size + r.IntN(4)})
+				s.Messages = append(s.Messages, Message{At: at, By: c, Topic: name, Payload: size + r.IntN(jitter)})
 				if style == 2 {
 					every = time.Duration(r.ExpFloat64() * float64(o.Period))
 				}
@@ -123,6 +133,9 @@ func filter(r *rand.Rand, o Options) string {
 	}
 	if r.IntN(max(20, o.Subscribers/5)) == 0 {
 		return "site/#"
+	}
+	if o.Narrow {
+		choices = choices[1:5]
 	}
 	return choices[r.IntN(len(choices))]
 }
