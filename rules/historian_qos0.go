@@ -64,8 +64,12 @@ func historianQoS0(p *Pass) {
 				f.Fix = Find("historian-qos0").Fix + " The listed topics need it too. " + feed.senders.fix()
 			}
 		case feed.qos0.count > 0:
-			f.Message = fmt.Sprintf("%s holds %s at QoS %s, but %s of its %s published at QoS 0%s", sub.Client, sub.Filter,
-				sub.QoSLabel(), show.Count(feed.qos0.count), show.Plural(feed.topics, "topic")+isAre(feed.qos0.count), feed.senders.by())
+			held := sub.Filter
+			if sub.QoS != nil {
+				held += " at QoS " + sub.QoSLabel()
+			}
+			f.Message = fmt.Sprintf("%s holds %s, but %s of its %s published at QoS 0%s", sub.Client, held,
+				show.Count(feed.qos0.count), show.Plural(feed.topics, "topic")+isAre(feed.qos0.count), feed.senders.by())
 			f.Fix = feed.senders.fix()
 		case sub.QoS == nil:
 			unknownQoS.add(sub.Client)

@@ -146,7 +146,7 @@ func (s *senders) fix() string {
 	if bridges := names(true); bridges != nil {
 		steps = append(steps, "On the broker that defines the bridge "+show.List(bridges, namedPublishers)+
 			", set QoS 1 in the `topic` line for these topics: it follows `in`, `out` or `both`, and is 0 if left out. "+
-			"That broker needs a restart. If the line has QoS 1 already, set it in the publishers behind the bridge.")
+			"It takes effect when that broker next starts. If the line has QoS 1 already, set it in the publishers behind the bridge.")
 	}
 	direct := names(false)
 	where := show.List(direct, namedPublishers)

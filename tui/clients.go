@@ -119,7 +119,7 @@ func (d *doc) socket(s *model.Socket) {
 		return
 	}
 	d.field("Sent to it", join(when(s.SentRate != nil, s.RateWords()), show.Bytes(float64(s.SentBytes))+" in all", explained(s.Explained)), plain)
-	d.field("Look into", join(s.Concerns()...), warn)
+	d.field("Look into", join(s.UnexplainedWords(), s.BacklogWords()), warn)
 }
 
 func (c *clientRow) detail(r *model.Result) (d doc) {

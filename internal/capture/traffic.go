@@ -19,7 +19,6 @@ const (
 	maxTopics, maxTopicBytes, maxPairs = 500_000, 64 << 20, 4_000_000
 	maxAliases                         = 1024
 	maxInFlight                        = 4096
-	maxPublishedBranches               = 8
 	// burstTime is how soon after a SUBSCRIBE a retained message belongs to its snapshot.
 	burstTime = 2 * time.Second
 )
@@ -78,7 +77,7 @@ func (cn *conn) publish(batch []wire.Publish) {
 			continue
 		}
 		name := p.Name()
-		cn.notePublisher(name, p.QoS)
+		cn.wire.Publishes = model.AddPublished(cn.wire.Publishes, name, int(p.QoS))
 		id := cn.topics.note(p.Topic, cn.at)
 		if id >= 0 {
 			t := &cn.topics.topics[id]
@@ -106,24 +105,6 @@ func (cn *conn) publish(batch []wire.Publish) {
 		}
 	}
 	cn.Meter.Counter.Add(counted, true)
-}
-
-// notePublisher keeps, for each first level and QoS, the narrowest filter over what the client publishes.
-func (cn *conn) notePublisher(name string, qos byte) {
-	root, _, _ := strings.Cut(name, "/")
-	for i := range cn.wire.Publishes {
-		b := &cn.wire.Publishes[i]
-		if first, _, _ := strings.Cut(b.Branch, "/"); b.QoS == int(qos) && first == root {
-			b.Messages++
-			if !topic.Match(b.Branch, name) {
-				b.Branch = strings.Clone(topic.Join(b.Branch, name))
-			}
-			return
-		}
-	}
-	if len(cn.wire.Publishes) < maxPublishedBranches {
-		cn.wire.Publishes = append(cn.wire.Publishes, model.Published{Branch: strings.Clone(name), QoS: int(qos), Messages: 1})
-	}
 }
 
 func (cn *conn) deliver(batch []wire.Publish) {

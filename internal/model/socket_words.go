@@ -48,15 +48,20 @@ func (s *Socket) RateWords() string {
 // Accounted reports whether nearly all its bytes are known to be explained.
 func (s *Socket) Accounted() bool { return s.Explained != nil && 1-*s.Explained < notableShare }
 
-// Concerns words its unexplained bytes and its backlog. A healthy connection has neither.
-func (s *Socket) Concerns() (concerns []string) {
-	if s.Explained != nil && !s.Accounted() && (1-*s.Explained)*s.Rate() >= notableRate {
-		concerns = append(concerns, show.Percent(1-*s.Explained)+" of its bytes unexplained")
+// UnexplainedWords is empty unless a notable part of its bytes is unexplained.
+func (s *Socket) UnexplainedWords() string {
+	if s.Explained == nil || s.Accounted() || (1-*s.Explained)*s.Rate() < notableRate {
+		return ""
 	}
-	if s.Backlogged() {
-		concerns = append(concerns, show.Bytes(float64(s.QueuedBytes))+" backlog for "+show.Seconds(s.BacklogSeconds))
+	return show.Percent(1-*s.Explained) + " of its bytes unexplained"
+}
+
+// BacklogWords is empty unless it is Backlogged.
+func (s *Socket) BacklogWords() string {
+	if !s.Backlogged() {
+		return ""
 	}
-	return concerns
+	return show.Bytes(float64(s.QueuedBytes)) + " backlog for " + show.Seconds(s.BacklogSeconds)
 }
 
 // InferredWords says that a filter is inferred, and how surely. It is empty for one that was read.

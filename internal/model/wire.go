@@ -2,8 +2,10 @@ package model
 
 import (
 	"fmt"
+	"strings"
 
 	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
 )
 
 // Wire is what a capture shows of a client, summed over its connections.
@@ -40,6 +42,28 @@ type Published struct {
 	Messages uint64 `json:"messages"`
 	// Inferred marks a branch that was worked out from byte counts, not read.
 	Inferred bool `json:"inferred"`
+}
+
+// maxPublished limits one client's branches.
+const maxPublished = 8
+
+// AddPublished counts a message in place. It keeps the narrowest filter for each first level and QoS, and copies the topic.
+func AddPublished(list []Published, name string, qos int) []Published {
+	root, _, _ := strings.Cut(name, "/")
+	for i := range list {
+		p := &list[i]
+		if first, _, _ := strings.Cut(p.Branch, "/"); p.QoS == qos && first == root {
+			p.Messages++
+			if !topic.Match(p.Branch, name) {
+				p.Branch = strings.Clone(topic.Join(p.Branch, name))
+			}
+			return list
+		}
+	}
+	if len(list) == maxPublished {
+		return list
+	}
+	return append(list, Published{Branch: strings.Clone(name), QoS: qos, Messages: 1})
 }
 
 // PublishesWords words what the client publishes.

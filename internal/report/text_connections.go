@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -35,13 +34,13 @@ func notableConnections(r *model.Result) (list []connection) {
 		if held == nil {
 			held = filterCounts(r)
 		}
-		notes := c.Socket.Concerns()
+		notes := []string{c.Socket.UnexplainedWords(), c.Socket.BacklogWords()}
 		mayHoldMore := !r.Coverage.Subscriptions.Complete && !c.AllSubscriptionsSeen
 		if held[c.Name()] == 0 && mayHoldMore && !c.Socket.Accounted() {
-			notes = slices.Insert(notes, 0, "no filter known")
+			notes[0] = "no filter known"
 		}
-		if notes != nil {
-			list = append(list, connection{c, strings.Join(notes, ", ")})
+		if remarks := joined(", ", notes...); remarks != "" {
+			list = append(list, connection{c, remarks})
 		}
 	}
 	// A stalled reader is sent nothing, and must not drop off the end for that.
