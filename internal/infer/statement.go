@@ -28,6 +28,11 @@ type Client struct {
 	presumed       bool // one of them may have ended
 }
 
+// Unknown reports whether nothing is known of its filters.
+func (c Client) Unknown() bool {
+	return len(c.Known) == 0 && (c.Session == nil || !c.AllSubscriptionsSeen)
+}
+
 // Version is for a Connection.
 func (c Client) Version() int {
 	switch {
@@ -120,7 +125,7 @@ func (said *Statement) Update(s Subject, r Result, in Sight) {
 		// A source may not yet have told of a new connection's filters.
 		said.Disputed = said.Disputed || listed && f.Confidence == High && !s.Young && !s.Backlogged
 	}
-	if len(c.Known) == 0 && (c.Session == nil || !c.AllSubscriptionsSeen) {
+	if c.Unknown() {
 		said.ties = r.Sent.Ties
 	}
 
