@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -10,52 +11,66 @@ import (
 
 const maxNamed = 20
 
-// reconnectClients is for connections that are older than the evidence. It takes
-// a live source of connects, with no gap that would hide them again.
-func reconnectClients(r *model.Result) *Step {
-	c := &r.Coverage
-	isOpen := func(g model.Gap) bool { return g.Affects.Has(model.Subscriptions) && slices.Contains(blinding, g.Code) }
-	if !c.Connects.Complete || len(r.Broker.Counters) == 0 || slices.ContainsFunc(c.Gaps, isOpen) {
-		return nil
-	}
-	names := olderThanTheEvidence(r)
-	if names == nil {
-		return nil
-	}
-	return &Step{
-		Do: fmt.Sprintf("Restart %s, one at a time, so that the evidence has each one's name and filters. The broker stays up.",
-			show.List(names, maxNamed)),
-		Cost: "A client with a clean session misses what is published while it is away, so choose a quiet time. " +
-			"One that only resumes its session needs a clean start, which discards its queued messages.",
-	}
-}
-
 // blinding is the gaps that would hide a new subscribe too.
 var blinding = []model.GapCode{model.NoSubscribes, model.NoUnsubscribes, model.NeverMarked, model.MarkMissing}
 
-func olderThanTheEvidence(r *model.Result) []string {
-	certain, doubted := map[string]bool{}, map[string]bool{}
+// reconnectClients is for connections and sessions that are older than the evidence.
+func reconnectClients(r *model.Result) *Step {
+	blind := slices.ContainsFunc(blinding, r.Coverage.HasGap)
+	if blind || !r.Coverage.Connects.Complete || len(r.Broker.Counters) == 0 {
+		return nil
+	}
+	restart, renew := olderThanTheEvidence(r)
+	var do []string
+	if restart != nil {
+		do = append(do, fmt.Sprintf("Restart %s, one at a time, so that the evidence has each one's name and filters.", show.List(restart, maxNamed)))
+	}
+	cost := "A client with a clean session misses what is published while it is away, so choose a quiet time."
+	if renew != nil {
+		do = append(do, fmt.Sprintf("Start %s once with a clean session, and then as usual: a resumed session may hold filters from before the evidence.",
+			show.List(renew, maxNamed)))
+		cost += " A clean start also discards the client's queued messages, so let it catch up first."
+	}
+	if do == nil {
+		return nil
+	}
+	return &Step{Do: strings.Join(do, " "), Cost: cost + " The broker stays up."}
+}
+
+// olderThanTheEvidence names as few clients as may do: those to restart, and those that need a new session.
+func olderThanTheEvidence(r *model.Result) (restart, renew []string) {
+	certain, inferred, presumed := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, sub := range r.Subscriptions {
-		if sub.Presumed || sub.Inferred {
-			doubted[sub.Client] = true
-		} else {
+		switch {
+		case sub.Inferred:
+			inferred[sub.Client] = true
+		case sub.Presumed:
+			presumed[sub.Client] = true
+		default:
 			certain[sub.Client] = true
 		}
 	}
-	// Those in doubt come first. Others may hold a quiet filter, but are disturbed only if that is not enough.
-	var first, others []string
+	// Without a count of shared subscriptions, only a session that was seen to begin is known to hold none.
+	_, sharedCounted := r.Broker.Counters[model.StatShared]
+	lacksFilters := !r.Coverage.Subscriptions.Complete
+	var quiet []string // they may hold a filter that nothing has matched
 	for _, c := range r.Clients {
 		name := c.Name()
+		older := lacksFilters && !c.AllSubscriptionsSeen
+		resumes := c.Persistent != nil && *c.Persistent || certain[name]
 		switch {
-		case c.Self || c.Gone || c.Offline():
-		case !r.Coverage.Clients.Complete && (c.ID == "" || c.Presumed), !r.Coverage.Subscriptions.Complete && doubted[name]:
-			first = append(first, name)
-		case !r.Coverage.Subscriptions.Complete && !c.AllSubscriptionsSeen && !certain[name]:
-			others = append(others, name)
+		case c.Self || c.Gone:
+		case older && !sharedCounted && resumes:
+			renew = append(renew, name)
+		case c.Offline():
+		case older && !sharedCounted, lacksFilters && (inferred[name] || presumed[name]), !r.Coverage.Clients.Complete && (c.ID == "" || c.Presumed):
+			restart = append(restart, name)
+		case older && !certain[name]:
+			quiet = append(quiet, name)
 		}
 	}
-	if first != nil {
-		return first
+	if restart == nil && renew == nil {
+		return quiet, nil
 	}
-	return others
+	return restart, renew
 }

@@ -12,7 +12,7 @@ import (
 func site() *model.Result {
 	r := &model.Result{Checks: []model.Check{{Rule: "broad-filter", Core: true, Reason: "Its own reason."}, {Rule: "topic-shape"}}}
 	r.Broker = model.Broker{
-		Product: "mosquitto", Protocol: "5", Login: "auditor", Counters: map[model.Stat]int64{model.StatSessions: 3},
+		Product: "mosquitto", Protocol: "5", Login: "auditor", Counters: map[model.Stat]int64{model.StatSessions: 3, model.StatShared: 0},
 		Config: &model.BrokerConfig{
 			File: "/etc/m.conf", IncludeDirs: []string{"/etc/conf.d"}, SysInterval: 10, ConnectionMessages: true, LogTypes: neededLogTypes,
 		},
@@ -23,7 +23,7 @@ func site() *model.Result {
 
 func withGap(code model.GapCode) func(*model.Result) {
 	return func(r *model.Result) {
-		r.Coverage.Gaps = append(r.Coverage.Gaps, model.Gap{Code: code, Affects: model.Subscriptions})
+		r.Coverage.Gaps = append(r.Coverage.Gaps, model.Gap{Code: code})
 	}
 }
 
@@ -66,6 +66,10 @@ func TestTheNextStep(t *testing.T) {
 		"those in doubt first": {
 			changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{}), withClient("historian", &model.Holding{Inferred: true})},
 			do:      "Restart historian, one",
+		},
+		"no count of shared subscriptions": {
+			changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{}), func(r *model.Result) { delete(r.Broker.Counters, model.StatShared) }},
+			do:      "Restart gw, one at a time, so that the evidence has each one's name and filters. Start hmi once with a clean session",
 		},
 		"then those that may hold a filter": {changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{})}, do: "Restart gw, one"},
 		"one with no name":                  {changes: changes{withClient("", nil)}, do: "Restart 10.0.0.7:5000"},

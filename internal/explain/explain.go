@@ -171,6 +171,9 @@ func (e explainer) newBaseline(fact model.Facts, v coverage.Verdict) string {
 	if names == nil {
 		return "They come into sight when their clients next connect."
 	}
+	if fact == model.SharedSubscriptions && v.Lack == coverage.NoCount {
+		return fmt.Sprintf("The sessions of %s began before the evidence; each is known to hold none after its next clean start.", show.List(names, 5))
+	}
 	return strings.TrimSpace(fmt.Sprintf("Not every subscribe of %s is in the evidence; a filter comes into sight when it is next subscribed to. %s",
 		show.List(names, 5), e.Broker.Advice.Earlier))
 }

@@ -22,13 +22,18 @@ func doctorText(p *Printer, r *doctor.Report) {
 	p.Para(Plain, "  ", "%s", r.Summary)
 
 	p.Heading("Core checks")
+	given := map[string]string{}
 	for _, c := range r.Checks {
 		tone, state, lacks := Good, "complete", ""
 		switch {
 		case c.CoreOff:
 			tone, state = Faint, "off"
-		case !c.Complete:
+		case c.Complete:
+		case given[c.Reason] != "":
+			tone, state, lacks = Warn, "lacks", "As for "+given[c.Reason]+"."
+		default:
 			tone, state, lacks = Warn, "lacks", firstSentence(c.Reason)
+			given[c.Reason] = c.Rule
 		}
 		p.Labelled(tone, fmt.Sprintf("  %-9s%-17s", state, c.Rule), Plain, lacks)
 	}
