@@ -20,7 +20,7 @@ const (
 	// readEvery is the usual time between readings. After each, the source rests
 	// restRatio times its CPU time, which keeps it under 5% of a core, garbage collection included.
 	readEvery = 250 * time.Millisecond
-	restRatio = 26
+	restRatio = 28
 
 	maxListeners   = 256
 	maxConnections = 200_000
@@ -43,7 +43,8 @@ type Source struct {
 	counter     counter // nil if it could not be opened
 
 	readings uint64
-	earlier  [2]time.Time // the last but one, and the last
+	cost     time.Duration // of the last one, in CPU time
+	earlier  [2]time.Time  // the last but one, and the last
 	open     map[uint64]*tracked
 	byPeer   map[netip.AddrPort]*tracked
 	sockets  []evidence.Socket // reused
@@ -68,7 +69,7 @@ func (s *Source) Load(context.Context) (err error) {
 	if n := len(s.Listeners); n == 0 || n > maxListeners {
 		err = fmt.Errorf("the broker has %d TCP listeners, and 1 to %d can be read", n, maxListeners)
 	} else if s.counter, err = s.openCounter(s.PID); err == nil {
-		err = s.read(time.Now())
+		err = s.timedRead(time.Now())
 	}
 	if err != nil {
 		s.Close()
@@ -103,16 +104,13 @@ func (s *Source) fail(err error) error {
 
 // Follow takes readings until the context ends, and then one more.
 func (s *Source) Follow(ctx context.Context) {
-	var cost time.Duration
 	for s.counter != nil && ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-		case <-time.After(max(readEvery-cost, restRatio*cost)):
+		case <-time.After(max(readEvery-s.cost, restRatio*s.cost)):
 		}
 		at := time.Now()
-		var err error
-		cost = cpuTimeOf(func() { err = s.read(at) })
-		if err != nil {
+		if err := s.timedRead(at); err != nil {
 			_ = s.fail(err)
 			continue
 		}
@@ -129,6 +127,11 @@ func (s *Source) Close() {
 		_ = s.counter.Close()
 		s.counter = nil
 	}
+}
+
+func (s *Source) timedRead(now time.Time) (err error) {
+	s.cost = cpuTimeOf(func() { err = s.read(now) })
+	return err
 }
 
 // read takes a reading, and states it.
