@@ -26,8 +26,8 @@ func listening(folder string) []socket {
 	if err != nil {
 		return nil
 	}
-	v4, _ := fs.NetTCP()
-	v6, _ := fs.NetTCP6() // missing where IPv6 is off
+	v4, _ := fs.NetTCP()  //nolint:staticcheck // netlink, its successor, takes root for another namespace
+	v6, _ := fs.NetTCP6() //nolint:staticcheck // the same; it is missing where IPv6 is off
 	var sockets []socket
 	for _, line := range slices.Concat(v4, v6) {
 		if ip, _ := netip.AddrFromSlice(line.LocalAddr); line.St == unix.BPF_TCP_LISTEN {
