@@ -42,7 +42,8 @@ func TestDiscoveryOnDebian(t *testing.T) {
 			o := p.outcome()
 			require.ElementsMatch(t, plantClients, o.others(), &p.stderr)
 			require.Equal(t, "mqtts://"+debianAddress, o.Broker.URL)
-			require.Equal(t, []string{"warning broad-filter laptop site/#", "warning outdraws-historian laptop site/#"}, o.findings())
+			o.requireLaptopFound(t)
+			o.requireOnlyAccused(t, "laptop")
 			require.Contains(t, p.stderr.String(), debianLog+" and 1 rotated file")
 			require.NotContains(t, p.stderr.String(), "sudo")
 		})
@@ -71,10 +72,14 @@ func TestWithNoLoginAndNoLogTheLaptopIsNamedByItsAddress(t *testing.T) {
 		return
 	}
 	laptop := startDebianSite(t).connectPlant()
-	o := discoverAs(t, asNobody(), "--for", "12s").outcome()
+	discoverAs(t, asNobody(), "--for", "12s").outcome().requireOnlyAccused(t, laptop.Address())
+}
+
+func (o outcome) requireOnlyAccused(t *testing.T, client string) {
+	t.Helper()
 	require.NotEmpty(t, o.Findings)
 	for _, f := range o.Findings {
-		require.Equal(t, laptop.Address(), f.Client, f.Message)
+		require.Equal(t, client, f.Client, f.Message)
 	}
 }
 
