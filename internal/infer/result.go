@@ -91,7 +91,7 @@ func (a *Analysis) knownParts(filters []string) (ways [][]part) {
 		return nil
 	}
 	ways = append(ways, []part{{candidate: all}})
-	if len(filters) == 1 || len(filters) > MaxFilters {
+	if len(filters) == 1 || len(filters) > maxFilters {
 		return ways
 	}
 	var each, once []part

@@ -2,20 +2,17 @@ package infer
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 )
 
 const (
-	// MaxFilters is the most filters that are looked for in one direction of a connection.
-	MaxFilters = 6
+	// maxFilters is the most filters that are looked for in one direction of a connection.
+	maxFilters = 6
 	// beam is how many unfinished fits of each size are carried on with.
 	beam = 40
 	// A search is bounded, in comparisons of a candidate with a reading.
 	leastEffort, effortPerCandidate = 3_000_000, 2000
-	// maxMembers is the largest share group that is looked for.
-	maxMembers = 8
 )
 
 // search looks for the fit of one direction of a connection. Comparing the bytes
@@ -252,193 +249,4 @@ func (s *search) onlyControl() bool {
 		}
 	}
 	return false
-}
-
-// run looks for ever more filters, the largest first.
-func (s *search) run() {
-	s.try(nil)
-	if s.done() || s.onlyControl() {
-		return
-	}
-	s.findPossible()
-	s.bound = s.total()
-	starts := [][]part{nil}
-	for size := 1; size <= MaxFilters && len(starts) > 0; size++ {
-		for _, start := range starts {
-			s.finish(start)
-			if s.done() {
-				return
-			}
-		}
-		if size == 2 {
-			s.tryShares()
-		}
-		starts = s.grow(starts)
-	}
-}
-
-// additions lists what each possible filter would add to some parts.
-// A broker sends one copy of a message that two filters match, or two.
-func (s *search) additions(parts []part, wanted func(*candidate) bool) (all []part) {
-	taken := s.topicsOf(parts...)
-	all = make([]part, 0, 64)
-	for _, c := range s.possible {
-		if !wanted(c) {
-			continue
-		}
-		s.work += len(c.topics)
-		switch left := s.without(c, taken); left {
-		case c, nil:
-			all = append(all, part{candidate: c})
-		default:
-			s.work += len(s.steps)
-			all = append(all, part{candidate: left, whole: c}, part{candidate: c})
-		}
-	}
-	return all
-}
-
-// finish tries the one more part that leaves the least over.
-func (s *search) finish(start []part) {
-	// opening is a variant of the start, and the bytes that one more part must have.
-	type opening struct {
-		fit
-		rest              []int
-		loss, least, most int
-	}
-	var openings []opening
-	least := hopeless
-	for _, f := range s.variants(start) {
-		rest := s.rest(f)
-		total, short, pings := sum(rest), 0, 0
-		for _, left := range rest {
-			short += max(0, -left)
-			pings += min(max(left, 0), f.mostControl())
-		}
-		// What lies on the wrong side of a reading cancels out in the total.
-		if slack := min(s.bound, total/8+s.total()/100); short < s.bound {
-			openings = append(openings, opening{f, rest, s.loss(f), total - slack - pings, total + slack})
-			least = min(least, total-slack-pings)
-		}
-	}
-	more := s.additions(start, func(c *candidate) bool { return s.size(c, s.widest, true)+s.edge(c) >= least })
-	// The nearest first, so that the bound soon spares the others.
-	slices.SortStableFunc(openings, func(x, y opening) int { return cmp.Compare(x.loss, y.loss) })
-	var found []part
-	for _, o := range openings {
-		s.work += len(more)
-		for _, p := range more {
-			edge := s.edge(p.candidate)
-			if s.size(p.candidate, o.framing, true) < o.least-edge || s.size(p.candidate, o.framing, false) > o.most+edge {
-				continue
-			}
-			for _, p.qos1 = range s.qosChoices(p.candidate, o.framing) {
-				if loss := s.lossWith(o.rest, o.framing, p); loss < s.bound {
-					s.bound, found = loss, append(slices.Clip(start), p)
-				}
-			}
-		}
-	}
-	if found != nil {
-		s.try(found)
-	}
-}
-
-// grow adds a part to each unfinished fit, and keeps those that leave the most even rest.
-func (s *search) grow(starts [][]part) (grown [][]part) {
-	type option struct {
-		parts  []part
-		spread int
-	}
-	f := s.likelyFraming()
-	var options []option
-	for _, start := range starts {
-		if s.done() {
-			return nil
-		}
-		rest := s.rest(fit{f, start})
-		total := sum(rest)
-		large := func(c *candidate) bool { return s.size(c, f, false)*(MaxFilters+1-len(start)) >= total }
-		for _, p := range s.additions(start, large) {
-			if !slices.ContainsFunc(start, func(q part) bool { return q.candidate == p.candidate }) {
-				options = append(options, option{append(slices.Clip(start), p), s.spread(rest, total, f, p.candidate)})
-			}
-		}
-	}
-	slices.SortStableFunc(options, func(x, y option) int { return cmp.Compare(x.spread, y.spread) })
-	for i, o := range options {
-		if i == 0 || o.spread != options[i-1].spread || len(o.parts) == 1 { // else the same parts in another order, or twins
-			grown = append(grown, o.parts)
-		}
-	}
-	return grown[:min(len(grown), beam)]
-}
-
-// likelyFraming is near enough to rank unfinished fits by. It errs on the small side.
-func (s *search) likelyFraming() framing {
-	if s.framings[0].tls == 0 && s.best.tls > 0 && len(s.best.parts) > 0 {
-		return framing{tls: tls13, added: tls13, ack: ackSize}
-	}
-	return s.framings[0]
-}
-
-// spread is how uneven a rest is without a candidate. Taking more than there is counts for much more.
-func (s *search) spread(rest []int, total int, f framing, c *candidate) (spread int) {
-	mean := (total - s.size(c, f, false)) / len(rest)
-	for k, l := range s.row(c) {
-		left := rest[k] - l.bytes(f.form(false), f.added)
-		spread += max(left-mean, mean-left) + 4*max(0, -left)
-	}
-	s.work += len(rest)
-	return spread
-}
-
-// tryShares looks for a filter of which the connection gets every so many messages.
-func (s *search) tryShares() {
-	var found []part
-	for p := range s.shares() {
-		for _, f := range s.variants([]part{p}) {
-			if loss := s.loss(f); loss < s.bound {
-				s.bound, found = loss, f.parts
-			}
-		}
-		if s.done() {
-			break
-		}
-	}
-	if found != nil {
-		s.try(found)
-	}
-}
-
-// shares yields the members of share groups that have about the connection's bytes.
-func (s *search) shares() iter.Seq[part] {
-	return func(yield func(part) bool) {
-		for members := 2; members <= maxMembers; members++ {
-			for _, c := range s.candidates {
-				all := members * s.total()
-				near := s.size(c, s.widest, true) > all*4/5 && s.size(c, s.framings[0], false) < all*5/4
-				for turn := 0; turn < members && near; turn++ {
-					if !yield(part{candidate: s.turns(c, members, turn), whole: c, members: members}) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// turns is one member's messages.
-func (s *search) turns(c *candidate, members, turn int) *candidate {
-	all := s.messagesOf(c)
-	own := &candidate{topics: c.topics, messages: make([]int32, 0, len(all)/members+1)}
-	for i := turn; i < len(all); i += members {
-		own.messages = append(own.messages, all[i])
-	}
-	for k := range s.rowOf(own) {
-		own.total.add(&own.row[k], 1)
-	}
-	own.usual = c.usual
-	s.work += 16*len(own.messages) + 8*len(own.row)
-	return own
 }

@@ -181,9 +181,9 @@ func (a *attribution) hasNews() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, c := range a.current {
-		if s := a.stated[c.Cookie]; s == nil || s.disputed {
+		if a.stated[c.Cookie] == nil {
 			return true
 		}
 	}
-	return false
+	return a.disputed != ""
 }

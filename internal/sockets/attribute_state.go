@@ -217,6 +217,7 @@ func (a *attribution) stateGaps() {
 	}
 	e := a.source.evidence
 	e.Withdraw(model.BytesDisagree, a.disputed)
+	a.disputed = ""
 	if len(disputed) > 0 {
 		a.disputed = slices.Min(disputed)
 		e.Gap(model.Gap{Code: model.BytesDisagree, Affects: model.Subscriptions, Count: len(disputed), Subject: a.disputed})

@@ -1,0 +1,56 @@
+package infer
+
+import "iter"
+
+// maxMembers is the largest share group that is looked for.
+const maxMembers = 8
+
+// tryShares looks for a filter of which the connection gets every so many messages.
+func (s *search) tryShares() {
+	var found []part
+	for p := range s.shares() {
+		for _, f := range s.variants([]part{p}) {
+			if loss := s.loss(f); loss < s.bound {
+				s.bound, found = loss, f.parts
+			}
+		}
+		if s.done() {
+			break
+		}
+	}
+	if found != nil {
+		s.try(found)
+	}
+}
+
+// shares yields the members of share groups that have about the connection's bytes.
+func (s *search) shares() iter.Seq[part] {
+	return func(yield func(part) bool) {
+		for members := 2; members <= maxMembers; members++ {
+			for _, c := range s.candidates {
+				all := members * s.total()
+				near := s.size(c, s.widest, true) > all*4/5 && s.size(c, s.framings[0], false) < all*5/4
+				for turn := 0; turn < members && near; turn++ {
+					if !yield(part{candidate: s.turns(c, members, turn), whole: c, members: members}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// turns is one member's messages.
+func (s *search) turns(c *candidate, members, turn int) *candidate {
+	all := s.messagesOf(c)
+	own := &candidate{topics: c.topics, messages: make([]int32, 0, len(all)/members+1)}
+	for i := turn; i < len(all); i += members {
+		own.messages = append(own.messages, all[i])
+	}
+	for k := range s.rowOf(own) {
+		own.total.add(&own.row[k], 1)
+	}
+	own.usual = c.usual
+	s.work += 16*len(own.messages) + 8*len(own.row)
+	return own
+}
