@@ -30,7 +30,7 @@ func (st *Store) addSockets(now instant, names sourceNames) {
 	if t.source == nil {
 		return
 	}
-	t.source.gaps = slices.DeleteFunc(t.source.gaps, func(g model.Gap) bool { return g.Code == model.CountDisagrees })
+	t.source.gaps = slices.DeleteFunc(t.source.gaps, func(g model.Gap) bool { return g.Code == model.UnknownConnection })
 	unplaced := st.joinSockets()
 	strays := st.strays()
 	var clientsKnown, filtersKnown bool
@@ -44,7 +44,7 @@ func (st *Store) addSockets(now instant, names sourceNames) {
 		// Behind a proxy, or in a log that gives no port, a known client has another address.
 		if len(strays) > unplaced {
 			t.source.setGap(model.Gap{
-				Code: model.CountDisagrees, Affects: model.Clients | model.Subscriptions,
+				Code: model.UnknownConnection, Affects: model.Clients | model.Subscriptions,
 				Count: len(strays) - unplaced, Subject: strays[0].Name,
 			})
 		} else if filtersKnown {

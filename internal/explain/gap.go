@@ -117,6 +117,8 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 		return model.GapContradiction, "the broker's own count disagrees with the evidence, so an event was missed" + when(g)
 	case model.UnexplainedDelivery:
 		return model.GapContradiction, fmt.Sprintf("no known filter explains what the broker sends %s, such as %s", show.Plural(g.Count, "client"), g.Subject)
+	case model.UnknownConnection:
+		return model.GapContradiction, fmt.Sprintf("no known client accounts for %s, such as %s", show.Plural(g.Count, "connection"), g.Subject)
 	case model.BytesDisagree:
 		return model.GapContradiction, fmt.Sprintf("the known filters do not fit the bytes that the broker sends %s, such as %s",
 			show.Plural(g.Count, "client"), g.Subject)
@@ -153,6 +155,8 @@ func (e explainer) mend(g *model.Gap) string {
 	switch g.Code {
 	case model.NoConnects, model.NoSubscribes, model.NoUnsubscribes, model.NoGrants:
 		return e.Broker.Advice.Logging
+	case model.NeedsRoot:
+		return "Run this with sudo."
 	case model.NeverMarked:
 		return "Run this on the broker's machine, and pass the log that it is writing or capture with --sniff."
 	case model.MarkMissing:

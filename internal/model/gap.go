@@ -68,6 +68,7 @@ const (
 const (
 	CountDisagrees      GapCode = "count-disagrees"
 	UnexplainedDelivery GapCode = "unexplained-delivery"
+	UnknownConnection   GapCode = "unknown-connection"
 	BytesDisagree       GapCode = "bytes-disagree"
 )
 
@@ -86,7 +87,7 @@ const (
 
 // Contradiction reports whether the evidence is wrong, so that no other source can make up for it.
 func (c GapCode) Contradiction() bool {
-	return c == CountDisagrees || c == UnexplainedDelivery || c == BytesDisagree
+	return c == CountDisagrees || c == UnexplainedDelivery || c == UnknownConnection || c == BytesDisagree
 }
 
 // FellBehind reports whether a connection of the auditor's can have been full, so that the broker dropped for it.

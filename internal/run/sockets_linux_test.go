@@ -73,7 +73,7 @@ func TestSocketsLeaveAGoodLogComplete(t *testing.T) {
 	}
 	bt.Until(t, "complete lists", func() bool { return r.Result().Coverage.Subscriptions.Complete })
 	result := r.Finish()
-	require.NotContains(t, gapCodes(result), model.CountDisagrees)
+	require.NotContains(t, gapCodes(result), model.UnknownConnection)
 	require.NotNil(t, result.Client("laptop").Socket.SentRate)
 }
 
