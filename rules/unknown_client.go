@@ -26,7 +26,7 @@ func init() {
 
 func unknownClient(p *Pass) {
 	if len(p.Policy.Clients) == 0 {
-		p.NotChecked("The policy lists no clients. Run `mqttaudit init URL` to start a list, and confirm its entries.")
+		p.NotChecked("The policy lists no clients. Run `mqttaudit init` to start a list, and confirm its entries.")
 		return
 	}
 	logins := listedLogins(p)

@@ -266,3 +266,17 @@ func TestANamedLogBringsItsRotatedFiles(t *testing.T) {
 	}
 	require.Empty(t, startAudit(t, "--log", s.Log, "--policy", s.policy).outcome().findings("broad-filter"))
 }
+
+func TestAnotherBrokerOnTheSamePortIsLeftOut(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	m := bt.StartMosquitto(t)
+	config := bt.WriteFile(t, "other.conf", fmt.Sprintf("user root\nallow_anonymous true\nlistener %d 127.0.0.2\nlistener 1883 127.0.0.1\n", m.Port))
+	bt.Start(t, exec.Command(bt.Need(t, "mosquitto"), "-c", config), 1883)
+	bt.Connect(t, m.Address, "here")
+	bt.Connect(t, fmt.Sprint("127.0.0.2:", m.Port), "elsewhere")
+	o := discoverAs(t, nil, m.Address, "--for", "6s").outcome()
+	require.Equal(t, []string{"here"}, o.others())
+	require.False(t, o.Coverage.HasGap(model.UnknownConnection))
+}

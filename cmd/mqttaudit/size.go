@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/size"
@@ -140,6 +141,7 @@ func (s *sizing) measure(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if slices.ContainsFunc(result.Filters, func(f size.Filter) bool { return f.Rate == nil }) {
+		notice("%s", model.SeeDoctor)
 		return exitIncomplete
 	}
 	return nil

@@ -91,6 +91,7 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 	case model.Receives:
 		return nil
 	case model.Unseen:
+		notice("%s", model.SeeDoctor)
 		return exitIncomplete
 	}
 	return exitFindings

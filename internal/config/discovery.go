@@ -125,7 +125,9 @@ func (d *Discovery) sockets() *sockets.Place {
 	}
 	place := &sockets.Place{PID: d.PID}
 	for _, l := range d.Listeners {
-		place.Listeners = append(place.Listeners, sockets.Listener{Port: l.Port, TLS: l.TLS, WebSocket: l.WebSocket})
+		for _, bound := range l.Bound {
+			place.Listeners = append(place.Listeners, sockets.Listener{Port: l.Port, Address: bound, TLS: l.TLS, WebSocket: l.WebSocket})
+		}
 	}
 	return place
 }

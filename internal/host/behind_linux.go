@@ -60,6 +60,7 @@ func (q search) behind(to netip.AddrPort) *Broker {
 		}
 	}
 	l := Listener{At: to, ConfigListener: broker.ConfigListener{Port: to.Port(), WebSocket: address.IsWebSocket(q.URL)}}
+	l.Bound = []netip.Addr{s.address.Addr()}
 	l.TLS = q.URL.Scheme == "mqtts" || q.URL.Scheme == "wss"
 	return &Broker{PID: owner.PID, Listeners: []Listener{l}}
 }

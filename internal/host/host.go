@@ -77,6 +77,8 @@ type Listener struct {
 	broker.ConfigListener
 	// At is an address of it, in the broker's network namespace.
 	At netip.AddrPort
+	// Bound is all of its addresses. Another program may have the same port on others.
+	Bound []netip.Addr
 }
 
 // URL is the way to connect to the listener.

@@ -68,10 +68,14 @@ func (m *mosquitto) findListeners() {
 		port := s.address.Port()
 		// Without root, a socket is known for the broker's by its user and its port.
 		isOwn := inodes[s.inode] || !known && s.uid == m.process.uid && slices.Contains(expected, port)
-		if !isOwn || slices.ContainsFunc(m.Listeners, func(l Listener) bool { return l.Port == port }) {
+		if !isOwn {
 			continue
 		}
-		l := Listener{At: netip.AddrPortFrom(reachable(s.address.Addr()), port)}
+		if i := slices.IndexFunc(m.Listeners, func(l Listener) bool { return l.Port == port }); i >= 0 {
+			m.Listeners[i].Bound = append(m.Listeners[i].Bound, s.address.Addr())
+			continue
+		}
+		l := Listener{At: netip.AddrPortFrom(reachable(s.address.Addr()), port), Bound: []netip.Addr{s.address.Addr()}}
 		l.ConfigListener = broker.ConfigListener{Port: port, TLS: port == tlsPort, Security: m.config.Security}
 		if i := slices.IndexFunc(m.config.Listeners, func(c broker.ConfigListener) bool { return c.Port == port }); i >= 0 {
 			l.ConfigListener = m.config.Listeners[i]

@@ -17,6 +17,9 @@ const (
 	Incomplete Outcome = "incomplete" // no such finding, but a core check is incomplete, none ran, or the broker is lost
 )
 
+// SeeDoctor is the line that goes with incomplete evidence.
+const SeeDoctor = "`mqttaudit doctor` gives the smallest change that shows more."
+
 // FailingOn returns the result with its Outcome decided at a severity.
 func (r *Result) FailingOn(level Severity) *Result {
 	decided := *r

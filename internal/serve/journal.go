@@ -117,7 +117,7 @@ func (j *Journal) noteChecks(r *model.Result) {
 	case "":
 		j.Log("no longer lacking evidence: %s", j.incomplete)
 	default:
-		j.Log("not fully checked: %s. %s", incomplete, whyIncomplete(r))
+		j.Log("not fully checked: %s. %s %s", incomplete, whyIncomplete(r), model.SeeDoctor)
 	}
 	j.incomplete = incomplete
 }
