@@ -44,6 +44,8 @@ type Load struct {
 	Kind LoadKind
 	At   time.Time // in whole seconds; zero if it is not known
 	Log  *Source
+	// Live is set if it has only just happened.
+	Live bool
 	// LogFile is the log's newest file, and ConfigFile the one that the broker named at its start, if that is in sight.
 	LogFile, ConfigFile string
 	// Plugins is all that a Startup loaded.
@@ -61,7 +63,9 @@ func (s *Source) Loaded(l Load) LoadEffect {
 	if s.store.OnLoad == nil {
 		return LoadEffect{}
 	}
-	l.Log = s
+	s.lock()
+	l.Log, l.Live = s, s.following
+	s.unlock()
 	return s.store.OnLoad(l)
 }
 

@@ -17,6 +17,7 @@ import (
 	"mqttaudit/internal/model"
 	bt "mqttaudit/internal/testkit/brokertest"
 	mb "mqttaudit/internal/testkit/modelbroker"
+	"mqttaudit/sysreader/broker"
 )
 
 var scenes = flag.Int("scenes", 8, "how many seeded scenes to play on real Mosquitto")
@@ -30,6 +31,7 @@ type stage struct {
 	clients map[string]*bt.Client
 	refuses bool // the broker has access rules
 	logs    []string
+	place   *broker.ConfigPlace
 	reloads int
 }
 
@@ -45,7 +47,7 @@ func newStage(t *testing.T, seed uint64) *stage {
 		settings = append(settings, bt.DynamicSecurity(t, "site/#", "cmd/#", "$share/#", "$SYS/#"))
 	}
 	s.real = bt.StartMosquitto(t, settings...)
-	s.logs = []string{s.real.Log}
+	s.logs, s.place = []string{s.real.Log}, s.real.ConfigPlace()
 	s.truth.Start()
 	return s
 }
@@ -111,6 +113,7 @@ func (s *stage) rotate() {
 
 func (s *stage) restart() {
 	s.real.Run(s.t)
+	s.place = s.real.ConfigPlace()
 	s.truth.Start()
 }
 
@@ -178,7 +181,9 @@ func TestCompleteMeansTrueOnMosquitto(t *testing.T) {
 				s.perhapsDamage()
 				s.steps(6, true)
 			}
-			r := startRun(t, Config{Endpoint: endpointAt(t, s.real.Address), Branches: []string{"site/#"}, Evidence: Evidence{Logs: s.logs}, Live: true})
+			configs := []*broker.ConfigPlace{nil, s.place, {Path: s.place.Path}} // none, discovered, named by hand
+			e := Evidence{Logs: s.logs, Config: configs[seed%3]}
+			r := startRun(t, Config{Endpoint: endpointAt(t, s.real.Address), Branches: []string{"site/#"}, Evidence: e, Live: true})
 			if s.chance(2) {
 				awaitCount(t, r)
 			}

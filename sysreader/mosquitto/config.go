@@ -65,7 +65,7 @@ func (r *configReader) visit(path string) bool {
 		r.fail(fmt.Errorf("%s includes more than %d files or %d bytes", r.place.Path, maxConfigFiles, maxConfigSize))
 	default:
 		r.read = append(r.read, entry)
-		if entry.Changed.After(r.config.Changed) {
+		if !entry.Changed.Before(r.config.Changed) { // a new file, rather than its folder
 			r.config.Changed = entry.Changed
 			r.config.LastChanged = path
 		}

@@ -35,10 +35,10 @@ type Configuration struct {
 	// witness is the log that ties the file to the broker, where no process does.
 	witness *evidence.Source
 	// plugins is those that the broker has, by its process or by its log; nil if that is not known.
-	plugins     *loaded
-	askedPlugin bool
-	upgrades    bool
-	gap         model.Gap
+	plugins      *loaded
+	askedProcess bool
+	upgrades     bool
+	gap          model.Gap
 }
 
 type loaded struct {
@@ -95,22 +95,32 @@ func (c *Configuration) loaded(l evidence.Load) (effect evidence.LoadEffect) {
 		}
 		c.witness = l.Log
 	}
-	if c.stampsAreForeign() {
-		l.At = time.Time{}
-	}
-	if !l.At.IsZero() && !stamped(l.At).to.After(c.place.Started) {
-		return effect // of an earlier process, which may have had another file
+	l.At = c.timeOf(l)
+	if !stamped(l.At).to.After(c.place.Started) {
+		return effect // it may be an earlier process's, which had another file
 	}
 	switch l.Kind {
 	case evidence.NoLoad:
 	case evidence.Startup:
-		effect.Empty = c.started(l) && c.loads.start.read(c.changed()) && !c.config.Persistence && !c.config.PluginSaves
+		c.started(l)
+		effect.Empty = c.loads.start.read(c.changed()) && !c.config.Persistence && !c.config.PluginSaves
 	case evidence.Reload:
 		effect.Same = c.loads.reload(l.At, c.changed())
 	case evidence.FailedReload:
 		c.loads.last = c.loads.previous
 	}
 	return effect
+}
+
+// timeOf is the start of the second in which a load was, or zero if that is not known.
+func (c *Configuration) timeOf(l evidence.Load) time.Time {
+	switch {
+	case !l.At.IsZero() && !c.stampsAreForeign():
+		return l.At
+	case l.Live:
+		return time.Now().Add(-time.Second)
+	}
+	return time.Time{}
 }
 
 // changed is zero if it is not known.
@@ -144,19 +154,15 @@ func (c *Configuration) stampsAreForeign() bool {
 	return format != "" && !strings.Contains(format, "%z") && c.place.InContainer()
 }
 
-// started takes a start from the log, and reports whether it is known to be the running broker's.
-func (c *Configuration) started(l evidence.Load) bool {
-	switch {
-	case c.namedByHand() || l.At.After(c.opened):
+// started takes a start from the log: that of the process that was found, or of a later one.
+func (c *Configuration) started(l evidence.Load) {
+	if c.namedByHand() || l.Live || l.At.After(c.opened) {
 		c.loads = startedAt(stamped(l.At))
 		c.witness, c.place.PID, c.plugins = l.Log, 0, nil
-	case l.At.IsZero():
-		return false
 	}
 	if c.plugins == nil {
 		c.plugins = &loaded{l.Plugins, l.Log}
 	}
-	return true
 }
 
 // state writes what is known now into the evidence.
@@ -221,8 +227,8 @@ func (c *Configuration) findRefusals(settings *evidence.Settings) model.Gap {
 		settings.NeverRefuses = true
 		return model.Gap{}
 	}
-	if c.place.PID != 0 && !c.askedPlugin {
-		c.askedPlugin = true
+	if c.place.PID != 0 && !c.askedProcess {
+		c.askedProcess = true
 		if files, err := loadedPlugins(c.place); err == nil {
 			c.plugins = &loaded{files: files}
 		}

@@ -32,10 +32,8 @@ func startedAt(start moment) loads { return loads{start, start, start} }
 // reload reports whether a reload is known to have read what the load before it did.
 func (l *loads) reload(at, changed time.Time) (same bool) {
 	l.previous, l.last = l.last, stamped(at)
-	if l.last.to.Before(l.previous.to) { // a line with no time does not undo the load before it
-		l.last = l.previous
-	}
-	if !at.After(l.previous.to) { // an edit at that time may be for either load
+	l.last.to = broker.Later(l.last.to, l.previous.to) // a container's start may be given more time than it took
+	if !at.After(l.previous.to) {                      // an edit at that time may be for either load
 		return moment{to: l.previous.from}.read(changed)
 	}
 	return l.previous.read(changed)
