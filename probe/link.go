@@ -166,15 +166,10 @@ func (l *link) reconnect(ctx context.Context, backoff time.Duration) time.Durati
 		if err == nil || ctx.Err() != nil {
 			return backoff
 		}
-		l.fail(err)
+		l.mu.Lock()
+		l.uptime.failed(time.Now(), err)
+		l.mu.Unlock()
 	}
-}
-
-// fail records why the link could not connect.
-func (l *link) fail(cause error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.uptime.failed(time.Now(), cause)
 }
 
 // wait returns when a connection or the context has ended.

@@ -79,12 +79,11 @@ func (p *Probe) Start(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	p.cancel = cancel
 	if staysOut {
-		p.useOneConnection()
-		p.data.fail(err)
+		p.stayOut()
 	}
 	p.wg.Go(func() {
 		if staysOut {
-			p.data.reconnect(ctx, maxBackoff)
+			p.awaitSlot(ctx)
 		}
 		p.data.keep(ctx)
 	})

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -40,9 +39,7 @@ func (c *configuration) Load(context.Context) error {
 	var listeners []broker.ConfigListener
 	if e.Endpoint != nil {
 		listeners = listenersAt(config, e.Endpoint.URL.Port())
-		endpoint := *e.Endpoint
-		endpoint.FreeSlots = func() int { return c.freeSlots(config, listeners) }
-		e.Endpoint = &endpoint
+		e.MindSlots(c.run.store)
 	} else if e.Sniff != "" || len(e.Pcaps) > 0 {
 		listeners = config.Listeners
 	}
@@ -54,51 +51,6 @@ func (c *configuration) Load(context.Context) error {
 		})
 	}
 	return nil
-}
-
-// listenersAt is those that a port may lead to. Behind a port mapping, that is any.
-func listenersAt(config broker.Config, port string) []broker.ConfigListener {
-	at := slices.DeleteFunc(slices.Clone(config.Listeners), func(l broker.ConfigListener) bool { return strconv.Itoa(int(l.Port)) != port })
-	if len(at) == 0 {
-		return config.Listeners
-	}
-	return at
-}
-
-// freeSlots is how many more connections some listeners would all take.
-func (c *configuration) freeSlots(config broker.Config, listeners []broker.ConfigListener) int {
-	free := math.MaxInt
-	if config.MaxConnections > 0 {
-		free = config.MaxConnections - c.connections(config.Listeners...)
-	}
-	for _, l := range listeners {
-		if l.MaxConnections > 0 {
-			free = min(free, l.MaxConnections-c.connections(l))
-		}
-	}
-	return free
-}
-
-// connections asks the kernel where it can. Otherwise it takes all the broker's clients to be on these listeners.
-func (c *configuration) connections(listeners ...broker.ConfigListener) (sum int) {
-	for _, l := range listeners {
-		n, err := c.run.config.Config.Connections(l.Port)
-		if err != nil {
-			return c.connectedClients()
-		}
-		sum += n
-	}
-	return sum
-}
-
-func (c *configuration) connectedClients() (n int) {
-	store := c.run.store
-	store.EachClient(func(s *model.Session, _ []*model.Holding) {
-		if !s.Offline() && !s.Gone {
-			n++
-		}
-	})
-	return max(n, int(store.Broker().Counters[model.StatConnected]))
 }
 
 func (c *configuration) Follow(ctx context.Context) {

@@ -216,6 +216,23 @@ func TestWithoutPersistenceAStartIsABaseline(t *testing.T) {
 	}
 }
 
+func TestABrokerThatRestartsIsJudgedByItsNewConfiguration(t *testing.T) {
+	c := startConfigured(t, bt.LogSubscribes)
+	c.connectHMI()
+	r := c.start()
+	awaitCount(t, r)
+	require.True(t, r.Result().Coverage.Refusals.Complete)
+
+	c.Stop()
+	c.add(bt.DynamicSecurity(t, "site/#", "$SYS/#"))
+	c.Run(t)
+	c.connectHMI()
+	awaitCount(t, r)
+	result := r.Finish()
+	require.True(t, result.Broker.Config.InForce)
+	require.False(t, result.Coverage.Refusals.Complete)
+}
+
 func TestABridgeAddsUp(t *testing.T) {
 	t.Parallel()
 	for _, state := range []string{"up", "down", "up, after an edit of another file"} {
@@ -312,6 +329,15 @@ func TestTheLastSlotIsNeverTaken(t *testing.T) {
 	log, err := os.ReadFile(c.Log)
 	require.NoError(t, err)
 	require.NotContains(t, string(log), model.IDPrefix)
+}
+
+func TestTheAuditorComesInOnceThereIsRoom(t *testing.T) {
+	c := startConfigured(t, "max_connections 2")
+	hmi := c.connectHMI()
+	r := c.start()
+	hmi.Close()
+	awaitCount(t, r)
+	require.Equal(t, "5", r.Finish().Broker.Protocol)
 }
 
 func TestABadConfigurationIsAGap(t *testing.T) {
