@@ -96,6 +96,9 @@ func (d *doc) checks(r *model.Result) {
 	if len(r.Checks) > 0 {
 		d.section("Checks")
 	}
+	if len(r.IncompleteChecks()) > 0 {
+		d.say(model.SeeDoctor, plain)
+	}
 	for _, complete := range []bool{false, true} {
 		for _, c := range r.Checks {
 			if c.Complete != complete {

@@ -13,6 +13,7 @@ import (
 
 	"mqttaudit/internal/config"
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
@@ -56,13 +57,17 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 	if err != nil {
 		return err
 	}
-	text, omissions := report.Starter(r.Finish(), starterSettings(t.flags, len(url) > 0, p.run), policy.StarterSize)
+	result := r.Finish()
+	text, omissions := report.Starter(result, starterSettings(t.flags, len(url) > 0, p.run), policy.StarterSize)
 	if err := writeNew(path, text); err != nil {
 		return err
 	}
 	notice("wrote %s; uncomment the clients and wildcards that belong there", path)
 	for _, sentence := range omissions {
 		notice("%s", sentence)
+	}
+	if c := result.Coverage; !c.Clients.Complete || !c.Subscriptions.Complete {
+		notice("%s", model.SeeDoctor)
 	}
 	return nil
 }

@@ -41,6 +41,9 @@ func auditText(p *Printer, r *model.Result) {
 	for _, g := range r.Coverage.Gaps {
 		p.Labelled(Warn, "  gap  ", Plain, g.String())
 	}
+	if len(r.IncompleteChecks()) > 0 {
+		p.Para(Plain, "  ", "%s", model.SeeDoctor)
+	}
 	if p.shorten != nil {
 		p.Para(Faint, "  ", "Very long client IDs are cut at …; --format json has them whole.")
 	}

@@ -144,5 +144,5 @@ func TestJournalSaysWhatElseACheckLacks(t *testing.T) {
 	complete := model.Visibility{Complete: true}
 	r.Coverage = model.Coverage{Summary: "Every client is in sight.", Clients: complete, Subscriptions: complete}
 	j.Note(r)
-	require.Equal(t, []string{"not fully checked: rule. Refusals are not in sight."}, lines)
+	require.Equal(t, []string{"not fully checked: rule. Refusals are not in sight. " + model.SeeDoctor}, lines)
 }
