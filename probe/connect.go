@@ -35,7 +35,7 @@ func (e *Endpoint) NewID() string {
 // Connect logs in under a client ID from NewID.
 func (e *Endpoint) Connect(ctx context.Context, id string, r Receiver) (*Conn, error) {
 	if !e.leavesFree(1, 1) {
-		return nil, errNoSlot
+		return nil, ErrNoSlot
 	}
 	protocol := V5
 	if e.Protocol == V311 {

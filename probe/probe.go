@@ -70,7 +70,7 @@ func (p *Probe) newDataLink() *link {
 // or refuses the login; a refused filter is evidence, not an error, and so is a full listener.
 func (p *Probe) Start(ctx context.Context) error {
 	err := p.connect(ctx)
-	staysOut := errors.Is(err, errNoSlot)
+	staysOut := errors.Is(err, ErrNoSlot)
 	if err != nil && !staysOut {
 		p.sys.close()
 		p.data.close()

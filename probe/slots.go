@@ -16,7 +16,8 @@ const (
 	slotCheckEvery   = 5 * time.Second
 )
 
-var errNoSlot = errors.New("the listener is close to its max_connections, and the auditor leaves the last slot free")
+// ErrNoSlot is why the auditor did not connect to a listener that is nearly full.
+var ErrNoSlot = errors.New("the listener is close to its max_connections, and the auditor leaves the last slot free")
 
 // leavesFree reports whether some more connections would leave enough of the listener's slots free.
 func (e *Endpoint) leavesFree(connections, slots int) bool {

@@ -92,7 +92,11 @@ func historianQoS0(p *Pass) {
 		p.Unseen("The role or granted QoS of %s is not known. %s", unknownQoS, p.Broker.Advice.Subscriptions)
 	}
 	p.needsTrafficOf(traffic)
-	if unsampled.count > 0 {
+	switch {
+	case unsampled.count == 0:
+	case p.Coverage.HasGap(model.QoSUpgraded):
+		p.Unseen("The broker's upgrade_outgoing_qos hides the publisher's QoS on topics such as %s: capture its port with --sniff IFACE.", unsampled)
+	default:
 		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, "+
 			"and without --client-id on MQTT 3.1.1.", unsampled)
 	}

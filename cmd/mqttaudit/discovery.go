@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"mqttaudit/internal/config"
 	"mqttaudit/internal/evidence"
@@ -17,12 +18,11 @@ func tryWithoutLogin(ctx context.Context, settings *config.Config, audit *run.Co
 	if e == nil || !settings.Found.GaveURL || e.Username != "" || e.ClientID != "" || settings.Cert != "" {
 		return nil
 	}
-	if l := settings.Found.Chosen; l.AllowAnonymous && l.MaxConnections > 0 {
-		return nil // a trial could take the last slot, which the probe itself leaves free
-	}
 	conn, err := e.Connect(ctx, e.NewID(), probe.Receiver{Publishes: func([]wire.Publish) {}})
 	if err == nil {
 		conn.Close()
+	}
+	if err == nil || errors.Is(err, probe.ErrNoSlot) { // the probe waits for a slot itself
 		return nil
 	}
 	notice("%v", err)

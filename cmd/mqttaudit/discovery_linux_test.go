@@ -280,3 +280,16 @@ func TestAnotherBrokerOnTheSamePortIsLeftOut(t *testing.T) {
 	require.Equal(t, []string{"here"}, o.others())
 	require.False(t, o.Coverage.HasGap(model.UnknownConnection))
 }
+
+func TestNoCommandTakesTheLastSlot(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	m := bt.StartMosquitto(t, "max_connections 2")
+	bt.Connect(t, m.Address, "hmi")
+	discoverAs(t, nil, "--for", "1s").outcome().requireGap(t, model.NoSlot)
+	why := start(t, "why", discover, "site/#", "--for", "1s")
+	require.Equal(t, 2, why.wait())
+	require.Contains(t, why.stderr.String(), "max_connections")
+	require.NotContains(t, readFile(t, m.Log), model.IDPrefix)
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"mqttaudit/internal/config"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/review"
 )
@@ -110,6 +111,7 @@ func (t *target) plan(cmd *cobra.Command, url, outputs []string) (*plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	audit.MindSlots(evidence.NewStore()) // for the connections that are made outside a run
 	if settings.Found != nil {
 		var refusal error
 		if !t.needsProbe {

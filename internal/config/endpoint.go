@@ -62,7 +62,7 @@ func Comparison(first *probe.Endpoint, url, username string) (*probe.Endpoint, e
 			return nil, err
 		}
 		e.URL = u
-		e.Dial = nil
+		e.Dial, e.FreeSlots = nil, nil
 		if u.User != nil {
 			e.Username = u.User.Username()
 			e.Password, _ = u.User.Password()

@@ -17,6 +17,13 @@ func runAsRoot(r *model.Result) *Step {
 	return &Step{Do: "Run this with sudo, so that it can read the broker's files.", Cost: noChange}
 }
 
+func waitForASlot(r *model.Result) *Step {
+	if !r.Coverage.HasGap(model.NoSlot) {
+		return nil
+	}
+	return &Step{Do: "The listener is close to its max_connections. Name another listener's URL, or wait until it has ten free.", Cost: noChange}
+}
+
 func logIn(r *model.Result) *Step {
 	switch {
 	case r.Broker.Protocol != "" || r.Coverage.Subscriptions.Complete:

@@ -51,7 +51,7 @@ func TestTheNextStep(t *testing.T) {
 		"nothing else helps":  {do: "Its own reason."},
 		"root comes first":    {changes: changes{defaultTypes, withGap(model.NeedsRoot)}, do: "sudo"},
 		"no login":            {changes: changes{func(r *model.Result) { r.Broker.Protocol = "" }}, do: "-u NAME"},
-		"edits before others": {changes: changes{defaultTypes, withGap(model.NotReloaded)}, do: "has not loaded"},
+		"edits before others": {changes: changes{defaultTypes, withGap(model.NotReloaded)}, do: "known to have loaded"},
 		"no counts":           {changes: changes{func(r *model.Result) { r.Broker.Config.SysInterval = 0 }}, do: "sys_interval 0"},
 		"counts withheld":     {changes{noCounts}, "own counts", "acl_file", []string{"user auditor", "topic read $SYS/#"}},
 		"no right for all":    {changes: changes{noCounts, func(r *model.Result) { r.Broker.Login = "" }}, do: "Log in with"},

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ func loadEdits(r *model.Result) *Step {
 		return nil
 	}
 	return &Step{
-		Do:     "The broker's configuration has edits that it has not loaded. Check that they are wanted, or undo them.",
+		Do:     "The broker's configuration has edits that it is not known to have loaded. Check that they are wanted, or undo them.",
 		Cost:   "The reload applies those edits.",
 		Reload: true,
 	}
@@ -49,7 +50,7 @@ func readCounts(r *model.Result) *Step {
 	}
 	return &Step{
 		Do:     "Let the auditor's login read the broker's own counts, which show whether the evidence is whole.",
-		File:   "the acl_file",
+		File:   cmp.Or(c.ACLFile, "the listener's acl_file"),
 		Lines:  []string{"user " + login, "topic read $SYS/#"},
 		Cost:   "Whoever has that login can read the broker's statistics.",
 		Reload: true,

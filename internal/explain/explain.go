@@ -111,6 +111,9 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 	if v.Gap != nil && e.mend(v.Gap) != "" {
 		return e.mend(v.Gap)
 	}
+	if g := e.gapInReach(fact, v); g != nil {
+		return e.mend(g)
+	}
 	switch {
 	case v.Lack == coverage.NoClients:
 		return "Check that this is the site's broker, and audit while its clients are connected."
@@ -128,6 +131,18 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 		return "Add the broker's URL, and run this where its evidence is live."
 	}
 	return e.sourceOf(fact)
+}
+
+// gapInReach finds a gap that affects no fact by itself, but keeps out a source that would give this one.
+func (e explainer) gapInReach(fact model.Facts, v coverage.Verdict) *model.Gap {
+	for i, g := range e.facts.Gaps {
+		hidesFiles := g.Code == model.NeedsRoot && fact.Has(model.StateFacts|model.Connects) && !v.Observed
+		hidesPlugins := fact == model.Refusals && (g.Code == model.ConfigUnread || g.Code == model.NotReloaded)
+		if hidesFiles || hidesPlugins {
+			return &e.facts.Gaps[i]
+		}
+	}
+	return nil
 }
 
 // omitted reports whether a source in use leaves the fact out by its nature.

@@ -27,7 +27,7 @@ func describe(g model.Gap) (model.GapKind, string) {
 	case model.ConfigUnread:
 		return model.GapUnreadable, g.Cause
 	case model.NotReloaded:
-		return model.GapPartial, g.Subject + " was edited after the broker last loaded it, so it is not in force"
+		return model.GapPartial, g.Subject + " has changed since the broker was last seen to load it, so it is not known to be in force"
 	case model.QoSUpgraded:
 		return model.GapWithheld, "upgrade_outgoing_qos hides the QoS that messages were published at"
 	case model.NoSlot:
@@ -157,6 +157,12 @@ func (e explainer) mend(g *model.Gap) string {
 		return e.Broker.Advice.Logging
 	case model.NeedsRoot:
 		return "Run this with sudo."
+	case model.ConfigUnread:
+		return "Make the broker's configuration readable, or name it with --broker-config."
+	case model.NotReloaded:
+		return "Check the edits to the broker's configuration, and reload it."
+	case model.NoSlot:
+		return "Audit when the broker has more connections free, or through another listener."
 	case model.NeverMarked:
 		return "Run this on the broker's machine, and pass the log that it is writing or capture with --sniff."
 	case model.MarkMissing:

@@ -26,6 +26,8 @@ type BrokerConfig struct {
 	// File is the main file, as the broker names it; empty for a broker that has none.
 	File        string   `json:"file"`
 	IncludeDirs []string `json:"include_dirs"`
+	// ACLFile is empty if there is none, or if each listener has its own.
+	ACLFile string `json:"acl_file,omitempty"`
 	// InForce is set if the broker is known to have loaded it, at its start or by a reload.
 	InForce bool `json:"in_force"`
 	// LogDestinations and LogTypes use the words of log_dest and log_type, with "all" spelled out.

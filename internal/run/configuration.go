@@ -24,7 +24,7 @@ type configuration struct {
 }
 
 func openConfig(r *Run) (source, error) {
-	if r.config.Endpoint == nil && len(r.config.openers()) == 1 {
+	if r.config.Endpoint == nil && !r.config.Any() {
 		return nil, settingError{errors.New("a broker's configuration names no clients; give the broker's URL or its log too")}
 	}
 	c := &configuration{run: r, source: r.store.Source("configuration", evidence.Poll)}

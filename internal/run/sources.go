@@ -28,8 +28,14 @@ type Evidence struct {
 	StreamFor time.Duration
 }
 
-// Any reports whether there is a source.
-func (e Evidence) Any() bool { return len(e.openers()) > 0 }
+// Any reports whether there is a source of clients.
+func (e Evidence) Any() bool { return e.clientSources() > 0 }
+
+// clientSources leaves out the configuration, which only helps to read the others.
+func (e Evidence) clientSources() int {
+	e.Config = nil
+	return len(e.openers())
+}
 
 // source is the life cycle of every kind of evidence.
 type source interface {
@@ -138,8 +144,7 @@ func (r *Run) captureOptions() capture.Options {
 // loadSources reads each source up to the present. One that fails becomes a gap, unless it is all there is.
 func (r *Run) loadSources(ctx context.Context) error {
 	var failures []error
-	openers := r.config.openers()
-	for _, o := range openers {
+	for _, o := range r.config.openers() {
 		err := r.loadSource(ctx, o)
 		if _, fatal := errors.AsType[settingError](err); fatal {
 			return err
@@ -148,7 +153,7 @@ func (r *Run) loadSources(ctx context.Context) error {
 			failures = append(failures, err)
 		}
 	}
-	if r.config.Endpoint == nil && len(failures) == len(openers) {
+	if r.config.Endpoint == nil && len(failures) == r.config.clientSources() {
 		return errors.Join(failures...)
 	}
 	for _, err := range failures {

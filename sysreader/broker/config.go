@@ -111,7 +111,7 @@ type BridgeTopic struct {
 // Summary is what a result tells of the configuration.
 func (c *Config) Summary(inForce bool) *model.BrokerConfig {
 	summary := &model.BrokerConfig{
-		IncludeDirs: c.IncludeDirs, InForce: inForce,
+		IncludeDirs: c.IncludeDirs, ACLFile: c.ACLFile, InForce: inForce,
 		LogDestinations: c.Log.Destinations, DefaultLogDestinations: c.Log.DefaultDestinations, LogFile: c.Log.File,
 		LogTypes: c.Log.Types, DefaultLogTypes: c.Log.DefaultTypes, ConnectionMessages: c.Log.ConnectionMessages,
 		CanRefuse: c.CanRefuse, Persistence: c.Persistence,
