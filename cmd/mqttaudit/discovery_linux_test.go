@@ -99,11 +99,12 @@ func TestAContainersLogIsFollowedThroughRotation(t *testing.T) {
 func TestTheConfigurationCanBeNamed(t *testing.T) {
 	t.Parallel()
 	m := bt.StartMosquitto(t)
-	config := filepath.Join(m.Dir, "mosquitto.conf")
-	o := startAudit(t, m.Address, "--for", "1s", "--broker-config", config).outcome()
+	config, acl := filepath.Join(m.Dir, "mosquitto.conf"), bt.WriteFile(t, "acl", "topic read #\n")
+	o := startAudit(t, m.Address, "--for", "1s", "--broker-config", config, "--acl", acl).outcome()
 	require.Equal(t, config, o.Broker.Config.File)
+	require.Equal(t, acl, o.Broker.Config.ACLFile)
 
-	p := startAudit(t, m.Address, "--acl", bt.WriteFile(t, "acl", "topic read #\n"))
+	p := startAudit(t, m.Address, "--acl", acl)
 	require.Equal(t, 2, p.wait())
 	require.Contains(t, p.stderr.String(), "--broker-config")
 }

@@ -229,6 +229,11 @@ func (st *Store) disprove(it item) {
 func (st *Store) confirm(it item, events Events, at instant) {
 	at = at.add(-countTransit) - 1
 	records := surestFirst(it.entry.all())
+	for _, r := range records { // a count proves the session, but not a connection that may have changed in a break
+		if _, since := r.source.watch.start(SessionEvents); r.source.kind == Stream && r.at < since {
+			r.connected = nil
+		}
+	}
 	surest := *records[max(0, slices.IndexFunc(records, func(r *record) bool { return r.connected != nil }))]
 	for _, s := range st.sources {
 		_, since := s.watch.start(events)

@@ -41,7 +41,9 @@ func ReadConfig(place broker.ConfigPlace) (broker.Config, error) {
 	if place.Path != "" {
 		r.readFile(place.Path)
 	}
-	return r.finish(), r.err
+	config := r.finish()
+	config.ACLFile = cmp.Or(place.ACL, config.ACLFile)
+	return config, r.err
 }
 
 func newConfigReader(place broker.ConfigPlace) *configReader {
