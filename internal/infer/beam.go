@@ -42,7 +42,7 @@ func (s *search) additions(parts []part, wanted func(*candidate) bool) (all []pa
 		case c, nil:
 			all = append(all, part{candidate: c})
 		default:
-			s.work += len(s.steps)
+			s.work += 4 * len(s.steps)
 			all = append(all, part{candidate: left, whole: c}, part{candidate: c})
 		}
 	}
@@ -77,7 +77,7 @@ func (s *search) finish(start []part) {
 	slices.SortStableFunc(openings, func(x, y opening) int { return cmp.Compare(x.loss, y.loss) })
 	var found []part
 	for _, o := range openings {
-		s.work += len(more)
+		s.work += 4 * len(more)
 		for _, p := range more {
 			edge := s.edge(p.candidate)
 			if s.size(p.candidate, o.framing, true) < o.least-edge || s.size(p.candidate, o.framing, false) > o.most+edge {

@@ -12,7 +12,7 @@ const (
 	// beam is how many unfinished fits of each size are carried on with.
 	beam = 40
 	// A search is bounded, in comparisons of a candidate with a reading.
-	leastEffort, effortPerCandidate = 3_000_000, 2000
+	leastEffort, effortPerCandidate = 2_000_000, 600
 )
 
 // search looks for the fit of one direction of a connection. Comparing the bytes

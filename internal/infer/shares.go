@@ -29,7 +29,7 @@ func (s *search) shares() iter.Seq[part] {
 		for members := 2; members <= maxMembers; members++ {
 			for _, c := range s.candidates {
 				all := members * s.total()
-				near := s.size(c, s.widest, true) > all*4/5 && s.size(c, s.framings[0], false) < all*5/4
+				near := s.size(c, s.widest, true) > all*4/5 && s.size(c, s.framings[0], false) < all*5/4 && s.keepsPace(c, members)
 				for turn := 0; turn < members && near; turn++ {
 					if !yield(part{candidate: s.turns(c, members, turn), whole: c, members: members}) {
 						return
@@ -38,6 +38,21 @@ func (s *search) shares() iter.Seq[part] {
 			}
 		}
 	}
+}
+
+// keepsPace reports whether the counter mostly rises when a member must have had a turn, and rests when none can have.
+func (s *search) keepsPace(c *candidate, members int) bool {
+	off := 0
+	for k, l := range s.row(c) {
+		rose := s.steps[k] > s.widest.mostControl()
+		if rose && l.records == 0 || !rose && int(l.records) >= members {
+			off++
+		}
+		if off > len(s.steps)/20+2 {
+			return false
+		}
+	}
+	return true
 }
 
 // turns is one member's messages.
