@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"mqttaudit/internal/capture"
 	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/internal/testkit/scene"
 )
@@ -31,9 +30,7 @@ func TestACaptureInfersTopicsThroughTLS(t *testing.T) {
 		"from the probe": func(t *testing.T, st *scene.Stage) *Run {
 			c := auditOf(t, st)
 			c.Evidence = Evidence{Sniff: "lo", Ports: []uint16{uint16(st.Port)}}
-			r := startRun(t, c)
-			r.sources[0].(*capture.Sniffer).UseTracer(r.probe)
-			return r
+			return startRun(t, c)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

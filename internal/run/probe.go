@@ -40,6 +40,8 @@ func (r *Run) Connect(ctx context.Context) error {
 	r.spawn(r.followCounts)
 	if s := r.socketSource(); s != nil {
 		r.spawn(s.Attribute(sockets.AttributeOptions{Tracer: r.probe, Approved: r.approved, Notice: r.config.Notice}))
+	} else { // there is one trace, and the sockets have every connection that a capture has
+		r.lendProbe()
 	}
 	if r.config.Unattended {
 		r.spawn(func(ctx context.Context) { every(ctx, time.Minute, 0, r.Meter.ForgetIdle) })

@@ -133,6 +133,7 @@ func (r *Run) captureOptions() capture.Options {
 	o := capture.Options{
 		Name: c.captureName(), Store: r.store, Meter: r.Meter, Sparkplug: &r.sparkplug,
 		Probing: c.Endpoint != nil, Branches: c.Branches, Ports: c.Ports, OnlyPorts: c.Ports != nil,
+		Approved: r.approved,
 	}
 	if c.Endpoint != nil && c.Ports == nil {
 		port, _ := strconv.ParseUint(c.Endpoint.URL.Port(), 10, 16)
