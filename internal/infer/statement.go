@@ -206,6 +206,9 @@ type Gaps struct {
 	disputed string // the subject of the one that is stated
 }
 
+// Disputed reports whether some client's bytes contradict its filters.
+func (g *Gaps) Disputed() bool { return g.disputed != "" }
+
 // State reports the clients whose bytes contradict their filters, and those whose bytes fit several.
 func (g *Gaps) State(e *evidence.Source, all iter.Seq[*Statement]) {
 	var disputed, ties []string
@@ -218,6 +221,7 @@ func (g *Gaps) State(e *evidence.Source, all iter.Seq[*Statement]) {
 		}
 	}
 	e.Withdraw(model.BytesDisagree, g.disputed)
+	g.disputed = ""
 	if len(disputed) > 0 {
 		g.disputed = slices.Min(disputed)
 		e.Gap(model.Gap{Code: model.BytesDisagree, Affects: model.Subscriptions, Count: len(disputed), Subject: g.disputed})

@@ -60,10 +60,10 @@ type attribution struct {
 	current []Connection
 
 	// Only the goroutine that runs the rounds has these.
-	stated   map[uint64]*statement // by cookie
-	disputed string                // the subject of the gap that is stated
-	sampled  time.Time             // when QoS was last asked for
-	noticed  bool
+	stated  map[uint64]*statement // by cookie
+	gaps    infer.Gaps
+	sampled time.Time // when QoS was last asked for
+	noticed bool
 }
 
 // Readable reports whether Load has succeeded.
@@ -185,5 +185,5 @@ func (a *attribution) hasNews() bool {
 			return true
 		}
 	}
-	return a.disputed != ""
+	return a.gaps.Disputed()
 }

@@ -70,12 +70,12 @@ func (r *round) open(all map[uint64]*series) (list []series) {
 func (s series) sent() int64     { return int64(s.Written - s.counts[0].written) }
 func (s series) received() int64 { return int64(s.Received - s.counts[0].received) }
 
-func (s series) connection(times []time.Time, c client) infer.Connection {
+func (s series) connection(times []time.Time, c infer.Client) infer.Connection {
 	readings := make([]infer.Reading, len(s.counts))
 	for i, count := range s.counts {
 		readings[i] = infer.Reading{At: times[s.first+i], Sent: count.written, Received: count.received}
 	}
-	return infer.Connection{Readings: readings, TLS: s.Listener.TLS, Version: c.version(), Known: c.known}
+	return infer.Connection{Readings: readings, TLS: s.Listener.TLS, Version: c.Version(), Known: c.Known}
 }
 
 // sampleQoS asks for the topics' QoS if a client of unknown filters acknowledges messages.
@@ -87,7 +87,7 @@ func (a *attribution) sampleQoS() {
 	a.mu.Unlock()
 	clients := a.clients()
 	if slices.ContainsFunc(open, func(s series) bool {
-		return s.received() > fewAcks && s.sent() > s.received() && clients[s.Name].unknown()
+		return s.received() > fewAcks && s.sent() > s.received() && clients[s.Name].Unknown()
 	}) {
 		a.sampled = time.Now()
 		a.Tracer.TraceQoS()
@@ -113,7 +113,7 @@ func (a *attribution) analyse(ctx context.Context) bool {
 	var probe *infer.Connection
 	if len(own) > 0 { // the one that counts is sent the most, and acknowledges the least
 		counting := slices.MaxFunc(own, func(x, y series) int { return cmp.Compare(x.sent()-x.received(), y.sent()-y.received()) })
-		probe = new(counting.connection(times, client{}))
+		probe = new(counting.connection(times, infer.Client{}))
 	}
 	if analysis := infer.Analyse(trace, times, probe); analysis != nil {
 		a.explain(ctx, analysis, times, others, trace.Topics())
@@ -137,7 +137,7 @@ func (a *attribution) explain(ctx context.Context, analysis *infer.Analysis, tim
 	slices.SortFunc(open, func(x, y series) int {
 		return cmp.Or(a.stated[x.Cookie].at.Compare(a.stated[y.Cookie].at), cmp.Compare(y.sent(), x.sent()))
 	})
-	in := newSight(a.Tracer.Measured(), topics)
+	in := infer.NewSight(a.Tracer.Measured(), topics, a.Approved)
 	for i := 0; i < len(open) && ctx.Err() == nil; i++ {
 		s, c := open[i], clients[open[i].Name]
 		if result, ok := analysis.Explain(s.connection(times, c)); ok {
