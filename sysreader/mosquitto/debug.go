@@ -100,6 +100,7 @@ func (d *debugReader) connack(at time.Time, text string) {
 	if d.source.Connection(id).Protocol != "3.1" {
 		d.source.Resumed(at, id, !isNew)
 	}
+	d.source.ForgetPublished(id)
 	d.source.Delivered(at, id, 0)
 }
 
@@ -146,6 +147,7 @@ func (d *debugReader) publish(at time.Time, line debugLine) {
 	case line.verb == "Received":
 		d.published = append(d.published[:0], f.topic...)
 		d.source.Published(f.topic, f.qos)
+		d.source.PublishedBy(at, id, f.topic, f.qos)
 	case f.repeat:
 	case f.retain && id == d.lastSubscriber && at.Sub(d.subscribedAt) <= time.Second:
 		d.source.Delivered(at, id, 1)
