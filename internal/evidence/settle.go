@@ -230,7 +230,8 @@ func (st *Store) confirm(it item, events Events, at instant) {
 	at = at.add(-countTransit) - 1
 	records := surestFirst(it.entry.all())
 	for _, r := range records { // a count proves the session, but not a connection that may have changed in a break
-		if _, since := r.source.watch.start(SessionEvents); r.source.kind == Stream && r.at < since {
+		from, since := r.source.watch.start(SessionEvents)
+		if r.source.kind == Stream && r.epoch < from && r.at <= since {
 			r.connected = nil
 		}
 	}
