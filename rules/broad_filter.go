@@ -2,9 +2,12 @@ package rules
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -18,6 +21,7 @@ func init() {
 			"or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
 			"It is a warning however young, and an error once its time held adds up to `long_lived`, over any number of sessions. " +
 			"A connection of unknown filters that is sent 70% or more of the bytes that the site publishes is a warning too, or a note for a historian. " +
+			"A broad filter that ended during the audit is a note. " +
 			"Connections with no client ID are not accused one by one while an approved client is out of sight.",
 		Why:      "A filter left over from commissioning draws a copy of everything for months, and nobody remembers agreeing to it.",
 		Evidence: "Every subscription. The share of traffic needs a probe or a capture; bytes need socket counters or a capture.",
@@ -32,6 +36,7 @@ func init() {
 func broadFilter(p *Pass) {
 	var traffic trafficUse
 	var nameless []suspect
+	var idle examples
 	for sub, client := range p.Held() {
 		switch {
 		case sub.Approved():
@@ -41,10 +46,35 @@ func broadFilter(p *Pass) {
 			p.Report(p.broadFinding(sub, client))
 		case topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)):
 			traffic.add(sub) // it could be broad by what it draws
+			if sub.Exhaustive() && p.Totals.Messages == 0 && topic.Literals(topic.Path(sub.Filter)) <= 1 {
+				idle.add(sub.Filter)
+			}
 		}
 	}
 	p.reportNameless(append(nameless, broadByBytes(p)...))
+	p.reportVisits()
 	p.needsTrafficOf(traffic)
+	if idle.count > 0 {
+		p.Unseen("Nothing was published, so the share of the site that %s draws is not known: audit while the plant is producing.", idle)
+	}
+}
+
+// reportVisits passes over other auditors, which come and go by their nature.
+func (p *Pass) reportVisits() {
+	for _, v := range p.Visits {
+		approved := slices.ContainsFunc(p.Policy.Wildcards, func(w policy.WildcardEntry) bool {
+			return policy.MatchID(w.Client, v.Client) && w.Approval(p.End).Fault == "" && topic.Covers(topic.Path(w.Filter), topic.Path(v.Filter))
+		})
+		if approved || strings.HasPrefix(v.Client, model.IDPrefix) {
+			continue
+		}
+		p.Report(model.Finding{
+			Severity: model.Info, Client: v.Client, Filter: v.Filter,
+			Message:  fmt.Sprintf("%s held %s during the audit, and no longer does", v.Client, v.Filter),
+			Evidence: []string{"from " + show.Time(v.Since) + " until " + show.Time(v.Until)},
+			Fix:      "Find out whose it is, as it may come back.",
+		})
+	}
 }
 
 func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model.Finding {

@@ -154,3 +154,13 @@ func TestTheDefaultSysIntervalCanBeClear(t *testing.T) {
 	s.connectEveryKind()
 	s.audit("--log", s.Log, "--for", "15s").requireClear(t)
 }
+
+func TestABroadFilterThatCameAndWentIsNoted(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	bt.Connect(t, s.Address, "earlier").Subscribe("site/#", 0).Close()
+	p := s.begin("--log", s.Log)
+	bt.Connect(t, s.Address, "stranger").Subscribe("#", 0).Close()
+	s.laptop.Subscribe("site/#", 0).Unsubscribe("site/#")
+	require.ElementsMatch(t, []string{"info broad-filter stranger #", "info broad-filter laptop site/#"}, s.end(p).findings("broad-filter"))
+}

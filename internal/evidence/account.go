@@ -20,6 +20,7 @@ type Account struct {
 	Subscriptions []model.Subscription
 	Refusals      []model.SubscribeRefusal
 	Denials       []model.Denial
+	Visits        []model.Visit
 
 	Facts        *coverage.Evidence
 	SeesConnects bool
@@ -42,6 +43,7 @@ func (st *Store) Account(since, now time.Time) *Account {
 		Sources:  []string{},
 		Refusals: st.mergedRefusals(),
 		Denials:  st.mergedDenials(),
+		Visits:   st.visits(instantOf(since)),
 		Facts:    st.facts(instantOf(since), at),
 	}
 	for _, s := range st.sources {

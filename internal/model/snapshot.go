@@ -26,6 +26,7 @@ type Snapshot struct {
 	Clients       []Client           `json:"clients"` // by name
 	Refusals      []SubscribeRefusal `json:"refusals"`
 	Denials       []Denial           `json:"denials"`
+	Visits        []Visit            `json:"visits,omitempty"`
 	Topics        []rates.Topic      `json:"topics"` // the busiest
 	// ByBranch divides the traffic at the first level where its topics part ways.
 	ByBranch  []BranchTotal `json:"by_branch"`

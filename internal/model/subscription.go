@@ -94,3 +94,11 @@ type DeliveryRate struct {
 	Rate  *float64 `json:"rate"`
 	Basis Basis    `json:"rate_basis"`
 }
+
+// Visit is a broad filter that was held during the audit, and had ended before its end.
+type Visit struct {
+	Client string    `json:"client"`
+	Filter string    `json:"filter"`
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until"`
+}

@@ -57,7 +57,7 @@ func (p *Policy) Broad(sub *model.Subscription) bool {
 	switch {
 	case topic.IsSystem(path) || !topic.HasWildcard(path):
 		return false
-	case topic.IsOpenEnded(path) && topic.Literals(path) <= 1:
+	case topic.IsBroad(path):
 		return true
 	}
 	return sub.Share != nil && *sub.Share >= p.Limits.BroadShare && sub.Load.Topics >= p.Limits.BroadTopics

@@ -44,7 +44,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	a := store.Account(since, o.Now)
 	s := &model.Snapshot{
 		Start: o.Start, End: o.Now, Broker: a.Broker, Branches: a.Branches,
-		Clients: a.Clients, Subscriptions: a.Subscriptions, Refusals: a.Refusals, Denials: a.Denials,
+		Clients: a.Clients, Subscriptions: a.Subscriptions, Refusals: a.Refusals, Denials: a.Denials, Visits: a.Visits,
 		Sparkplug: measure.Sparkplug(o.Sparkplug),
 		Coverage:  model.Coverage{Sources: a.Sources, SeesConnects: a.SeesConnects, FanOut: a.FanOut, TrafficSeen: a.TrafficSeen, Dropped: a.Dropped},
 	}

@@ -109,6 +109,9 @@ func IsSystem(name string) bool { return strings.HasPrefix(name, "$") }
 // IsOpenEnded reports whether the filter ends in #.
 func IsOpenEnded(filter string) bool { return filter == "#" || strings.HasSuffix(filter, "/#") }
 
+// IsBroad reports whether a path ends in # and has at most one literal level. A $ path never is.
+func IsBroad(path string) bool { return IsOpenEnded(path) && Literals(path) <= 1 && !IsSystem(path) }
+
 // Literals counts the levels of a path that are not wildcards.
 func Literals(path string) (n int) {
 	for level := range strings.SplitSeq(path, "/") {
