@@ -188,6 +188,7 @@ func (s *Source) report(event Events, client, filter string, stamp time.Time) {
 func (s *Source) closeMarks(n int, now instant) {
 	for _, o := range s.proof.open[:n] {
 		if o.shown == 0 {
+			s.doubtCounts()
 			s.breakWith(model.Gap{Code: model.MarkSkipped}, now)
 			continue
 		}
@@ -214,7 +215,18 @@ func (st *Store) checkProofs(now instant) {
 			}
 		}
 		missed := len(p.open) > 0 && s.overdue(p.open[0], now)
+		if missed {
+			s.doubtCounts()
+		}
 		p.live = s.following && !missed && p.provenAt != 0 && now.sub(p.provenAt) < 2*MarkEvery
 	}
 	st.checkSettings()
+}
+
+// doubtCounts is for a source that has failed a mark. It may have stopped just after
+// the one before, and the counts since then were compared with what it no longer knew.
+func (s *Source) doubtCounts() {
+	if s.proof.live {
+		s.store.forgetCountsSince(s.proof.provenAt)
+	}
 }

@@ -30,7 +30,7 @@ func TestBestListener(t *testing.T) {
 		"no limit on connections": {Query{}, config{MaxConnections: 5}, secure},
 	} {
 		at := netip.MustParseAddrPort("127.0.0.1:1")
-		require.Equal(t, c.better, best([]Listener{{c.worse, at}, {c.better, at}}, c.query).ConfigListener, name)
+		require.Equal(t, c.better, best([]Listener{{ConfigListener: c.worse, At: at}, {ConfigListener: c.better, At: at}}, c.query).ConfigListener, name)
 	}
 }
 
