@@ -63,7 +63,7 @@ func forward(ctx context.Context, results <-chan *model.Result, p *tea.Program) 
 	for {
 		select {
 		case <-ctx.Done():
-			p.Quit()
+			p.Send(tea.Quit()) // p.Quit does nothing until the program has started
 			return
 		case r, ok := <-results:
 			if ok {
