@@ -11,7 +11,7 @@ import (
 )
 
 // basics is what any package may import. They know no broker and no audit.
-const basics = "show topic suggest wire address input sqlite grant"
+const basics = "show topic suggest wire address input sqlite grant access"
 
 // brokers is the packages below sysreader that each read one kind of broker. None may import another.
 const (
@@ -22,7 +22,7 @@ const (
 // allowed is what else each package may import, by the last part of its path.
 // The flow is sources -> evidence -> coverage, measure -> Snapshot -> rules -> Result -> outputs.
 var allowed = map[string]string{
-	"show": "", "topic": "", "suggest": "", "wire": "", "address": "", "input": "", "sqlite": "", "grant": "",
+	"show": "", "topic": "", "suggest": "", "wire": "", "address": "", "input": "", "sqlite": "", "grant": "", "access": "",
 
 	"rates":     "",
 	"model":     "rates",

@@ -24,6 +24,7 @@ type Coverage struct {
 	Drops         Visibility `json:"drops"`
 	Deliveries    Visibility `json:"deliveries"`
 	Traffic       Visibility `json:"traffic"`
+	Access        Visibility `json:"access"`
 
 	Sources []string `json:"sources"`
 	Gaps    []Gap    `json:"gaps"`
@@ -47,7 +48,7 @@ func (c *Coverage) Of(facts Facts) []Visibility {
 		Visibility
 	}{
 		{Subscriptions, c.Subscriptions}, {Clients, c.Clients}, {Refusals, c.Refusals},
-		{Connects, c.Connects}, {Drops, c.Drops}, {Deliveries, c.Deliveries}, {Traffic, c.Traffic},
+		{Connects, c.Connects}, {Drops, c.Drops}, {Deliveries, c.Deliveries}, {Traffic, c.Traffic}, {Access, c.Access},
 	} {
 		if facts.Has(part.Facts) {
 			list = append(list, part.Visibility)

@@ -8,7 +8,7 @@ import (
 )
 
 // Facts is a set of the kinds of fact that evidence can give.
-type Facts uint8
+type Facts uint16
 
 // The kinds of fact. The first four are the broker's state, and need a baseline.
 // The others are what happens while the audit looks on.
@@ -21,13 +21,14 @@ const (
 	Drops
 	Deliveries
 	Traffic
+	Access // the access rules that are in force
 
 	Subscriptions = PlainSubscriptions | SharedSubscriptions
 	StateFacts    = Clients | Subscriptions | Refusals
 	AllFacts      = StateFacts | Connects | Drops | Deliveries | Traffic
 )
 
-var factNames = []string{"clients", "subscriptions", "shared-subscriptions", "refusals", "connects", "drops", "deliveries", "traffic"}
+var factNames = []string{"clients", "subscriptions", "shared-subscriptions", "refusals", "connects", "drops", "deliveries", "traffic", "access"}
 
 // Has reports whether the set holds any of some facts.
 func (f Facts) Has(some Facts) bool { return f&some != 0 }

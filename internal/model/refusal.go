@@ -30,6 +30,9 @@ type Denial struct {
 	Topic string    `json:"topic,omitempty"`
 	Code  wire.Code `json:"code"`
 	Count int       `json:"count"`
+	// At is the latest time, and Line the log line or rule that shows it.
+	At   time.Time `json:"at,omitzero"`
+	Line string    `json:"line,omitempty"`
 }
 
 // FilterNotLogged is the filter of a refusal whose evidence gives none.

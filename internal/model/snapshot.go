@@ -27,6 +27,9 @@ type Snapshot struct {
 	Refusals      []SubscribeRefusal `json:"refusals"`
 	Denials       []Denial           `json:"denials"`
 	Visits        []Visit            `json:"visits,omitempty"`
+	Ejections     []Ejection         `json:"ejections,omitempty"`
+	Departures    []Departure        `json:"departures,omitempty"`
+	Bridges       []Bridge           `json:"bridges,omitempty"`
 	Topics        []rates.Topic      `json:"topics"` // the busiest
 	// ByBranch divides the traffic at the first level where its topics part ways.
 	ByBranch  []BranchTotal `json:"by_branch"`
@@ -37,6 +40,8 @@ type Snapshot struct {
 
 	// AllTopics yields every measured topic. A Result drops it, as it keeps a whole rates.View alive.
 	AllTopics iter.Seq[rates.Topic] `json:"-"`
+	// Rules is the access rules, or nil if they are not known. A saved result keeps only each subscription's Rights.
+	Rules AccessRules `json:"-"`
 }
 
 // Branch is a filter that the auditor asked for, to measure its traffic.

@@ -18,6 +18,11 @@ type Subscription struct {
 	// Load is the measured traffic that the filter matches, and Share its part of all.
 	Load  *rates.Load `json:"load"`
 	Share *float64    `json:"share"`
+	// DeliveredRate is the messages a second that it is sent, where that is known.
+	DeliveredRate *float64 `json:"delivered_rate"`
+	// Rights and Delivery are nil if nothing is known of them.
+	Rights   *Rights   `json:"rights,omitempty"`
+	Delivery *Delivery `json:"delivery,omitempty"`
 	// Approval is the policy's entry for it, valid or not.
 	Approval *Approval `json:"approval"`
 }
