@@ -77,7 +77,9 @@ type Product struct {
 	Name, Version string
 	// LimitsInFlight is set if by default it limits a client that sets no Receive Maximum.
 	LimitsInFlight bool
-	Advice         model.Advice
+	// ChecksOnlySubscribe is set if it does not check rights again at delivery.
+	ChecksOnlySubscribe bool
+	Advice              model.Advice
 }
 
 // Identify records which product the broker is. An empty version keeps one that is known.
@@ -91,6 +93,7 @@ func (st *Store) Identify(p Product) {
 	b.Product = p.Name
 	b.Version = cmp.Or(p.Version, b.Version)
 	b.LimitsInFlight = p.LimitsInFlight
+	b.ChecksOnlySubscribe = p.ChecksOnlySubscribe
 	b.Advice = p.Advice
 }
 

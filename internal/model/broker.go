@@ -12,6 +12,8 @@ type Broker struct {
 	Capabilities *Capabilities `json:"capabilities"` // MQTT 5 only
 	// LimitsInFlight is set if by default it limits a client that sets no Receive Maximum.
 	LimitsInFlight bool `json:"limits_in_flight,omitempty"`
+	// ChecksOnlySubscribe is set if it checks a client's right to read at SUBSCRIBE, and not again at each delivery.
+	ChecksOnlySubscribe bool `json:"checks_only_subscribe,omitempty"`
 	// Counters is what the broker counts, where it is understood.
 	Counters map[Stat]int64 `json:"counters"`
 	// Sys is the raw $SYS values.

@@ -35,11 +35,15 @@ type Identity struct {
 	Advice model.Advice
 	// LimitsInFlight marks one whose defaults limit a client that sets no Receive Maximum.
 	LimitsInFlight bool
+	// ChecksOnlySubscribe marks one whose access rules never withhold a message from a filter that it granted.
+	ChecksOnlySubscribe bool
 }
 
 // Identify records that the broker is this product. The version may be empty.
 func (id *Identity) Identify(store *evidence.Store, version string) {
-	store.Identify(evidence.Product{Name: id.Name, Version: version, LimitsInFlight: id.LimitsInFlight, Advice: id.Advice})
+	store.Identify(evidence.Product{
+		Name: id.Name, Version: version, LimitsInFlight: id.LimitsInFlight, ChecksOnlySubscribe: id.ChecksOnlySubscribe, Advice: id.Advice,
+	})
 }
 
 // LogLine is a line of a broker's log, without a journal's or container's prefix.

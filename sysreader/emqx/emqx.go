@@ -11,8 +11,9 @@ import (
 const apiAdvice = "Pass the REST API with --api http://HOST:18083 and an API key that has the `viewer` role."
 
 var identity = broker.Identity{
-	Name:           "emqx",
-	LimitsInFlight: true,
+	Name:                "emqx",
+	ChecksOnlySubscribe: true,
+	LimitsInFlight:      true,
 	Advice: model.Advice{
 		Subscriptions: apiAdvice + " To see subscriptions as they are made, " +
 			"set `sys_topics.sys_event_messages.client_subscribed` and `client_unsubscribed` to true.",

@@ -10,7 +10,8 @@ import (
 const apiAdvice = "On HiveMQ Enterprise, enable `<rest-api>` in config.xml and pass it with --api http://HOST:8888."
 
 var identity = broker.Identity{
-	Name: "hivemq",
+	Name:                "hivemq",
+	ChecksOnlySubscribe: true,
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,

@@ -10,7 +10,8 @@ import (
 const apiAdvice = "Enable `http_server` in nanomq.conf, and pass it with --api http://HOST:8081 and its user name and password."
 
 var identity = broker.Identity{
-	Name: "nanomq",
+	Name:                "nanomq",
+	ChecksOnlySubscribe: true,
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,

@@ -11,7 +11,8 @@ const apiAdvice = "Pass the management API with --api http://HOST:15672, " +
 	"as a user that has the `monitoring` tag and a permission entry on each virtual host."
 
 var identity = broker.Identity{
-	Name: "rabbitmq",
+	Name:                "rabbitmq",
+	ChecksOnlySubscribe: true,
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,

@@ -10,7 +10,8 @@ import (
 const apiAdvice = "Create a key with `vmq-admin api-key create`, put it in MQTTAUDIT_API_PASSWORD, and pass --api http://HOST:8888."
 
 var identity = broker.Identity{
-	Name: "vernemq",
+	Name:                "vernemq",
+	ChecksOnlySubscribe: true,
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
