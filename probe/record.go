@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"strconv"
 	"time"
 
 	"mqttaudit/internal/evidence"
@@ -23,6 +24,8 @@ func (r recorder) own(id string) { r.self.Own(id) }
 
 func (r recorder) connected(e *Endpoint, c *Conn) {
 	client := evidence.Client{ID: c.ID, Address: c.Address(), User: e.Username, Protocol: string(c.Protocol), Persistent: new(false)}
+	port, _ := strconv.ParseUint(e.URL.Port(), 10, 16)
+	client.Port = uint16(port)
 	r.self.Connected(time.Now(), client, true)
 	r.store.Reached(e.String(), e.Username, string(c.Protocol), c.Capabilities)
 }

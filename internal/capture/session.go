@@ -50,6 +50,7 @@ func (cn *conn) establish(at time.Time) {
 	if cn.login != nil {
 		client = cn.login.Client
 	}
+	client.Port = cn.server().Port()
 	cn.name = client.Name()
 	if old := cn.byID[cn.name]; old != nil { // taken over
 		old.report()

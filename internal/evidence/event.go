@@ -14,6 +14,7 @@ type Client struct {
 	User     string
 	Protocol string
 	Bridge   bool
+	Port     uint16 // of the broker's listener; zero if it is not known
 	// Persistent says whether the session outlives the connection.
 	Persistent *bool
 	// TookOver is set on a connect whose source has already reported the end of the one that it evicts.

@@ -128,6 +128,8 @@ type record struct {
 	sessionEpoch, connectionEpoch epoch
 	nameless                      bool // the entry's name is its address
 	bridge                        bool
+	anonymous                     bool // its connect had no user name
+	port                          uint16
 	// Its last connect asked for a clean session, or to resume one. Neither is set if that was not seen.
 	clean, resumes bool
 

@@ -36,6 +36,7 @@ func (s *Source) Connected(stamp time.Time, c Client, clean bool) {
 		r.doubtFilters(at)
 	}
 	r.describe(c)
+	r.anonymous, r.port = c.ID != "" && c.User == "", s.portOf(c)
 	r.hold(s, SessionEvents, at)
 	r.connected, r.since = yes, at
 	r.connectionEpoch = s.watch.epoch
@@ -53,7 +54,7 @@ func (r *record) describe(c Client) {
 	}
 	r.nameless = c.ID == ""
 	r.address = strings.Clone(c.Address)
-	r.user = strings.Clone(c.User)
+	r.user, r.anonymous = strings.Clone(c.User), false
 	r.protocol = c.Protocol
 	r.bridge = c.Bridge
 	r.persistent = c.Persistent

@@ -157,7 +157,7 @@ func (t *socketTable) show(e *entry, k *socket, filtersKnown bool, names sourceN
 	s.Socket.Explained = k.explained
 	s.Publishes = bestPublishes(s.Publishes, k.publishes)
 	s.Sources = names.add(s.Sources, t.source)
-	s.Connected = yes
+	s.Connected, s.Port = yes, cmp.Or(k.Port, s.Port)
 	if s.Since.IsZero() {
 		s.Since = k.since.time()
 	}

@@ -12,6 +12,8 @@ import (
 type Socket struct {
 	// Name is its peer's canonical address, unless another open connection has that too.
 	Name string
+	// Port is its listener's.
+	Port uint16
 	// Cookie tells it from an earlier connection of that name.
 	Cookie uint64
 	// OpenedAfter is the latest reading that lacked it; zero if it is older than them all.

@@ -45,6 +45,9 @@ type Source struct {
 
 	sessions, filters int // records, ended ones too
 	ends              int // since the last sweep
+
+	// accepted has the port of each connection that has yet to log in, by its address.
+	accepted map[string]uint16
 }
 
 // Source adds a source, under the name that findings will give as evidence.

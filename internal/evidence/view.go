@@ -190,7 +190,10 @@ func (r *record) fill(s *model.Session) {
 		s.ID = r.entry.name
 	}
 	s.Address = cmp.Or(s.Address, r.address)
-	s.User = cmp.Or(s.User, r.user)
+	if s.User == "" && !s.Anonymous {
+		s.User, s.Anonymous = r.user, r.anonymous
+	}
+	s.Port = cmp.Or(s.Port, r.port)
 	s.Protocol = cmp.Or(s.Protocol, r.protocol)
 	s.Persistent = cmp.Or(s.Persistent, r.persistent)
 	s.Bridge = s.Bridge || r.bridge

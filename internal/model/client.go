@@ -20,9 +20,13 @@ type Client struct {
 
 // Session is a connection or a stored session. Snapshots share it until the evidence changes.
 type Session struct {
-	ID         string `json:"id"` // empty if only the address is known
-	Address    string `json:"address"`
-	User       string `json:"user,omitempty"`
+	ID      string `json:"id"` // empty if only the address is known
+	Address string `json:"address"`
+	User    string `json:"user,omitempty"`
+	// Anonymous is set if it is known to have given no user name. Otherwise an empty User is unknown.
+	Anonymous bool `json:"anonymous,omitempty"`
+	// Port is that of the listener that it last came in by; zero if that is not known.
+	Port       uint16 `json:"port,omitempty"`
 	Protocol   string `json:"protocol,omitempty"`
 	Connected  *bool  `json:"connected"`
 	Persistent *bool  `json:"persistent"` // the session outlives the connection

@@ -97,5 +97,7 @@ func (t *tracked) socket(now time.Time, site siteRate) evidence.Socket {
 	if !t.backlogSince.IsZero() {
 		counters.BacklogSeconds = now.Sub(t.backlogSince).Seconds()
 	}
-	return evidence.Socket{Name: t.Name, Cookie: t.Cookie, OpenedAfter: t.openedAfter, IsClient: t.isClient(now), Counters: counters}
+	return evidence.Socket{
+		Name: t.Name, Port: t.Listener.Port, Cookie: t.Cookie, OpenedAfter: t.openedAfter, IsClient: t.isClient(now), Counters: counters,
+	}
 }

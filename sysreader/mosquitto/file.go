@@ -128,7 +128,8 @@ func (l *fileReader) otherLine(at time.Time, text string) bool {
 		l.dynsec = l.dynsec || strings.Contains(text, "dynamic_security")
 		return true
 	}
-	if strings.HasPrefix(text, "Error found at ") || strings.HasPrefix(text, "Error: Unable to open config file ") {
+	if strings.HasPrefix(text, "Error found at ") || strings.HasPrefix(text, "Error opening acl file ") ||
+		strings.HasPrefix(text, "Error: Unable to open config file ") {
 		l.loads.tell(evidence.FailedReload, at) // a client may have such an ID too, so the line is read on
 	}
 	if !l.recognised && strings.Count(text, " ") < 2 { // too little to tell it from any other text

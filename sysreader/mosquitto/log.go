@@ -37,6 +37,7 @@ func (l *logReader) apply(at time.Time, n notice) {
 		source.Shows(evidence.SessionEvents)
 		if n.port != 0 {
 			source.Store().AddPort(n.port)
+			source.Accepted(n.client.Address, n.port)
 		}
 	case connected:
 		l.connect(at, n)

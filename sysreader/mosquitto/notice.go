@@ -117,12 +117,12 @@ func parseNew(text string) notice {
 		return n
 	}
 	line, ok := strings.CutPrefix(text, "connection from ")
-	_, portText, named := strings.Cut(line, " on port ")
+	address, portText, named := strings.Cut(line, " on port ")
 	if !ok || !named {
 		return notice{}
 	}
 	port, _ := strconv.ParseUint(strings.TrimSuffix(portText, "."), 10, 16)
-	return notice{kind: socketOpened, port: uint16(port)}
+	return notice{kind: socketOpened, port: uint16(port), client: evidence.Client{Address: address}}
 }
 
 // parseConnect reads "ADDRESS as ID (p5, c1, k60, u'NAME')."
