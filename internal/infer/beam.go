@@ -61,13 +61,12 @@ func (s *search) finish(start []part) {
 	least := hopeless
 	for _, f := range s.variants(start) {
 		rest := s.rest(f)
-		total, short, pings := sum(rest), 0, 0
+		total, pings, most := sum(rest), 0, f.control().most
 		for _, left := range rest {
-			short += max(0, -left)
-			pings += min(max(left, 0), f.mostControl())
+			pings += min(max(left, 0), most)
 		}
 		// What lies on the wrong side of a reading cancels out in the total.
-		if slack := min(s.bound, total/8+s.total()/100); short < s.bound {
+		if slack := min(s.bound, total/8+s.total()/100); shortfall(rest) < s.bound {
 			openings = append(openings, opening{f, rest, s.loss(f), total - slack - pings, total + slack})
 			least = min(least, total-slack-pings)
 		}
@@ -131,15 +130,4 @@ func (s *search) likelyFraming() framing {
 		return framing{tls: tls13, added: tls13, ack: ackSize}
 	}
 	return s.framings[0]
-}
-
-// spread is how uneven a rest is without a candidate. Taking more than there is counts for much more.
-func (s *search) spread(rest []int, total int, f framing, c *candidate) (spread int) {
-	mean := (total - s.size(c, f, false)) / len(rest)
-	for k, l := range s.row(c) {
-		left := rest[k] - l.bytes(f.form(false), f.added)
-		spread += max(left-mean, mean-left) + 4*max(0, -left)
-	}
-	s.work += len(rest)
-	return spread
 }

@@ -31,7 +31,14 @@ type candidate struct {
 	row      []load    // between each reading and the next
 	peak     load      // the largest of the row
 	busy     intervals // where the row has messages
+
+	// partial is its load over the last series that had only some of the readings.
+	partial     load
+	partialOver span
 }
+
+// span is a run of the stretches between readings.
+type span struct{ first, length int }
 
 // intervals is a set of the stretches between readings.
 type intervals [(MaxReadings + 63) / 64]uint64

@@ -103,6 +103,9 @@ func (f framing) qos(aboveZero bool) int {
 	return 0
 }
 
+// identifies reports whether each message carries a subscription identifier.
+func (f framing) identifies() bool { return f.added == f.tls+subscriptionIDSize }
+
 // gathers reports whether a record holds any number of messages.
 func (f framing) gathers() bool { return f.added < f.tls }
 
@@ -118,17 +121,22 @@ func (f framing) controls() []int {
 	return all
 }
 
-// mostControl is the most that isControl holds for.
-func (f framing) mostControl() int {
-	if f.gathers() {
-		return maxGathered*f.tls + pingSize
-	}
-	return f.pingBytes()
+// control is the bytes between two readings that are no part of a message.
+type control struct {
+	ping, most int
+	record     int // of gathered messages; 0 if each has its own
 }
 
-// isControl reports whether some bytes are a ping, or the records of gathered messages.
-func (f framing) isControl(n int) bool {
-	return n == f.pingBytes() || f.gathers() && n > 0 && n <= f.mostControl() && (n%f.tls == 0 || n%f.tls == pingSize)
+func (f framing) control() control {
+	if f.gathers() {
+		return control{ping: f.pingBytes(), most: maxGathered*f.tls + pingSize, record: f.tls}
+	}
+	return control{ping: f.pingBytes(), most: f.pingBytes()}
+}
+
+// is reports whether some bytes are a ping, or the records of gathered messages.
+func (c control) is(n int) bool {
+	return n == c.ping || c.record > 0 && n > 0 && n <= c.most && (n%c.record == 0 || n%c.record == pingSize)
 }
 
 // form is one of the four packets that a message can become.
@@ -183,6 +191,13 @@ func (l *load) add(other *load, times int32) {
 		l.packets[as] += times * other.packets[as]
 	}
 	l.records += times * other.records
+}
+
+func totalOf(row []load) (total load) {
+	for k := range row {
+		total.add(&row[k], 1)
+	}
+	return total
 }
 
 func (l *load) bytes(as form, added int) int {

@@ -20,7 +20,7 @@ const (
 // busy is the number of readings at which the counter rose by more than a ping, or should have.
 func (s *search) busy() (n int) {
 	for k, left := range s.rest(s.best.fit) {
-		if left != s.steps[k] || left != 0 && !s.best.isControl(left) {
+		if left != s.steps[k] || left != 0 && !s.best.control().is(left) {
 			n++
 		}
 	}
@@ -46,7 +46,7 @@ func (s *search) flow() Flow {
 	case flow.Fit >= minFit:
 		over := 0
 		for _, left := range s.rest(s.best.fit) {
-			if !s.best.isControl(left) {
+			if !s.best.control().is(left) {
 				over += left
 			}
 		}
@@ -134,8 +134,7 @@ func (s *search) rivals(i int) (margin int, equals []*candidate) {
 // resembles reports whether a rival has about the bytes of a part, and at most
 // times a running total that the part has near then too. Only such a one is worth tracking.
 func (s *search) resembles(rival part, f framing, p part, size int) bool {
-	off := s.size(rival.candidate, f, rival.qos1) - size
-	if max(off, -off) > size/10+2*s.edge(p.candidate) {
+	if abs(s.size(rival.candidate, f, rival.qos1)-size) > size/10+2*s.edge(p.candidate) {
 		return false
 	}
 	mine, theirs := s.row(p.candidate), s.row(rival.candidate)
@@ -164,6 +163,10 @@ func (s *search) resembles(rival part, f framing, p part, size int) bool {
 
 // showsQoS reports whether the part fits clearly worse at the other QoS.
 func (s *search) showsQoS(i int) bool {
+	// A subscription identifier adds what QoS 1 does. Only a client that sends nothing but pings cannot be at QoS 1.
+	if s.best.identifies() && !s.best.parts[i].qos1 && s.reverse > (s.best.controls+2)*s.best.pingBytes() {
+		return false
+	}
 	for _, f := range s.variants(s.best.parts) {
 		if f.parts[i].qos1 == s.best.parts[i].qos1 {
 			continue
@@ -237,8 +240,7 @@ func (s *search) rough(known *candidate) (best *candidate, explained float64) {
 		for _, f := range s.variants([]part{{candidate: c}}) {
 			loss := 0
 			for steps := range slices.Chunk(s.rest(f), stretch) {
-				left := sum(steps)
-				loss += max(left, -left)
+				loss += abs(sum(steps))
 			}
 			if e := float64(loss) / float64(s.total()); e < least {
 				best, least = c, e
@@ -246,11 +248,4 @@ func (s *search) rough(known *candidate) (best *candidate, explained float64) {
 		}
 	}
 	return best, 1 - least
-}
-
-func sum(values []int) (total int) {
-	for _, v := range values {
-		total += v
-	}
-	return total
 }

@@ -67,15 +67,18 @@ func (s *search) row(c *candidate) []load { return s.rowOf(c)[s.first:][:len(s.s
 
 // size is a candidate's bytes over the series.
 func (s *search) size(c *candidate, f framing, qos1 bool) int {
-	total := c.total
-	if len(s.steps) < len(s.cuts)-1 {
-		total = load{}
-		for k := range s.row(c) {
-			total.add(&s.row(c)[k], 1)
-		}
+	return s.loadOf(c).bytes(f.form(qos1), f.added)
+}
+
+func (s *search) loadOf(c *candidate) *load {
+	if len(s.steps) == len(s.cuts)-1 {
+		return &c.total
+	}
+	if over := (span{s.first, len(s.steps)}); c.partialOver != over {
+		c.partial, c.partialOver = totalOf(s.row(c)), over
 		s.work += len(s.steps)
 	}
-	return total.bytes(f.form(qos1), f.added)
+	return &c.partial
 }
 
 // findPossible leaves out the candidates that have messages where the counter stood still, or rose too little.
@@ -83,16 +86,18 @@ func (s *search) findPossible() {
 	const allowed = 2 // such readings
 	least := slices.MinFunc(s.framings, bySize)
 	least.v5 = false
-	n := len(s.steps)
-	room := slices.Repeat([]int{hopeless}, n)
+	type room struct{ interval, bytes int } // with the intervals beside it
 	var still intervals
-	for k := 1; k < n-1; k++ {
-		room[k] = s.counts[k+2] - s.counts[k-1]
-		if room[k] == 0 {
+	var rooms []room
+	for k := 1; k < len(s.steps)-1; k++ {
+		if bytes := s.counts[k+2] - s.counts[k-1]; bytes == 0 {
 			still.add(s.first + k)
+		} else {
+			rooms = append(rooms, room{k, bytes})
 		}
 	}
-	leastRoom := slices.Min(room)
+	// The tightest first, so that few are looked at.
+	slices.SortFunc(rooms, func(x, y room) int { return cmp.Compare(x.bytes, y.bytes) })
 	s.possible = make([]*candidate, 0, 64)
 	for _, c := range s.candidates {
 		size := s.size(c, least, false)
@@ -100,9 +105,12 @@ func (s *search) findPossible() {
 			continue
 		}
 		row := s.row(c)
-		over := c.busy.shared(still)
-		for k := 0; k < n && over <= allowed && c.peak.bytes(0, least.added) > leastRoom; k++ {
-			if room[k] > 0 && row[k].bytes(0, least.added) > room[k] {
+		over, peak := c.busy.shared(still), c.peak.bytes(0, least.added)
+		for _, r := range rooms {
+			if over > allowed || r.bytes >= peak {
+				break
+			}
+			if row[r.interval].bytes(0, least.added) > r.bytes {
 				over++
 			}
 		}
@@ -119,8 +127,9 @@ func (s *search) edge(c *candidate) int {
 
 // qosChoices is QoS 0, and QoS 1 too if that differs and the other direction has room for the acknowledgements.
 func (s *search) qosChoices(c *candidate, f framing) []bool {
-	acks := int(c.total.packets[asQoS1]-c.total.packets[0]) / 2 * len(s.steps) / (len(s.cuts) - 1)
-	if c.total.packets[asQoS1] == c.total.packets[0] || s.reverse < (acks-2)*f.ackBytes()*2/3 {
+	l := s.loadOf(c)
+	acks := int(l.packets[asQoS1]-l.packets[0]) / 2
+	if acks == 0 || s.reverse < (acks-2)*f.ackBytes()*2/3 {
 		if f.qos2 {
 			return nil
 		}
@@ -133,51 +142,6 @@ func (s *search) qosChoices(c *candidate, f framing) []bool {
 }
 
 var eitherQoS = []bool{false, true}
-
-// rest is the bytes between readings that a fit leaves over.
-func (s *search) rest(f fit) []int {
-	rest := make([]int, len(s.steps))
-	for k := range rest {
-		rest[k] = s.steps[k] - s.acks[k]*f.ackBytes()
-	}
-	for _, p := range f.parts {
-		as := f.form(p.qos1)
-		for k, l := range s.row(p.candidate) {
-			rest[k] -= l.bytes(as, f.added)
-		}
-	}
-	s.work += len(rest) * (1 + len(f.parts))
-	return rest
-}
-
-// lossOf counts a ping as next to nothing.
-func (f framing) lossOf(left int) int {
-	if left > 0 && f.isControl(left) {
-		return 1
-	}
-	return max(left, -left)
-}
-
-func (s *search) loss(f fit) (loss int) {
-	for _, left := range s.rest(f) {
-		loss += f.lossOf(left)
-	}
-	return loss
-}
-
-// lossWith is the loss once one more part is taken from the rest. It stops at the bound.
-func (s *search) lossWith(rest []int, f framing, p part) (loss int) {
-	as, row := f.form(p.qos1), s.row(p.candidate)
-	for k, left := range rest {
-		loss += f.lossOf(left - row[k].bytes(as, f.added))
-		if loss >= s.bound {
-			s.work += k
-			return loss
-		}
-	}
-	s.work += len(rest)
-	return loss
-}
 
 // score tracks a fit, unless it misses more than a limit.
 func (s *search) score(f fit, limit int) scored {

@@ -10,7 +10,7 @@ func (s *search) tryShares() {
 	var found []part
 	for p := range s.shares() {
 		for _, f := range s.variants([]part{p}) {
-			if loss := s.loss(f); loss < s.bound {
+			if loss := s.lossWith(s.rest(fit{framing: f.framing}), f.framing, f.parts[0]); loss < s.bound {
 				s.bound, found = loss, f.parts
 			}
 		}
@@ -42,9 +42,9 @@ func (s *search) shares() iter.Seq[part] {
 
 // keepsPace reports whether the counter mostly rises when a member must have had a turn, and rests when none can have.
 func (s *search) keepsPace(c *candidate, members int) bool {
-	off := 0
+	off, most := 0, s.widest.control().most
 	for k, l := range s.row(c) {
-		rose := s.steps[k] > s.widest.mostControl()
+		rose := s.steps[k] > most
 		if rose && l.records == 0 || !rose && int(l.records) >= members {
 			off++
 		}
@@ -62,10 +62,7 @@ func (s *search) turns(c *candidate, members, turn int) *candidate {
 	for i := turn; i < len(all); i += members {
 		own.messages = append(own.messages, all[i])
 	}
-	for k := range s.rowOf(own) {
-		own.total.add(&own.row[k], 1)
-	}
-	own.usual = c.usual
+	own.total, own.usual = totalOf(s.rowOf(own)), c.usual
 	s.work += 16*len(own.messages) + 8*len(own.row)
 	return own
 }
