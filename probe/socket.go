@@ -26,6 +26,8 @@ type socket struct {
 	mayNap   bool // a delay would hold nothing up
 	nap      time.Duration
 	messages int // since the last nap
+	// drained is called when all that had come has been read. It may be nil.
+	drained func()
 }
 
 func newSocket(conn net.Conn) *socket {
@@ -39,6 +41,9 @@ func (s *socket) Read(p []byte) (int, error) { return s.buffered.Read(p) }
 type napper struct{ *socket }
 
 func (s napper) Read(p []byte) (int, error) {
+	if s.drained != nil {
+		s.drained()
+	}
 	if s.short && s.mayNap {
 		fitting := s.nap * messagesPerNap / time.Duration(s.messages+1)
 		s.nap = max(minNap, min(fitting, 2*s.nap, maxNap))

@@ -46,7 +46,7 @@ type tap struct {
 }
 
 func newTap(stream net.Conn, raw *socket, protocol Protocol, r Receiver) *tap {
-	return &tap{
+	t := &tap{
 		Conn:     stream,
 		raw:      raw,
 		receiver: r,
@@ -55,6 +55,8 @@ func newTap(stream net.Conn, raw *socket, protocol Protocol, r Receiver) *tap {
 		pongs:    make(chan struct{}, 1),
 		closed:   make(chan struct{}),
 	}
+	raw.drained = t.sendAcks // not after each read, which TLS and WebSocket end at each message
+	return t
 }
 
 // Read runs on paho's reader goroutine, and does all the counting.
@@ -85,7 +87,6 @@ func (t *tap) readOnce() error {
 	}
 	scanErr := t.scanner.Feed(t.buf[:n], &t.batch, t)
 	t.garbled.Store(errors.Is(scanErr, wire.ErrMalformed))
-	t.sendAcks()
 	return cmp.Or(scanErr, readErr)
 }
 
