@@ -40,6 +40,9 @@ type Endpoint struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// FreeSlots, if set, tells how many more connections the listener would take.
 	FreeSlots func() int
+
+	// opened, if set, hears the local address of each connection before it logs in.
+	opened func(address string)
 }
 
 // Secure reports whether the connection uses TLS.
@@ -63,6 +66,9 @@ func (e *Endpoint) dial(ctx context.Context) (net.Conn, *socket, error) {
 	tcp, err := dial(ctx, "tcp", e.URL.Host)
 	if err != nil {
 		return nil, nil, err
+	}
+	if e.opened != nil {
+		e.opened(tcp.LocalAddr().String())
 	}
 	raw := newSocket(tcp)
 	var stream net.Conn = raw

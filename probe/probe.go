@@ -183,6 +183,7 @@ func (p *Probe) open(ctx context.Context, id string, r Receiver) (*Conn, error) 
 	p.mu.Lock()
 	endpoint := p.Endpoint
 	p.mu.Unlock()
+	endpoint.opened = p.Store.Attempting
 	c, err := endpoint.Connect(ctx, id, r)
 	if err != nil {
 		return nil, err

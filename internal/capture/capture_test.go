@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -87,6 +88,12 @@ func TestRefusals(t *testing.T) {
 		require.Equal(t, []string{
 			"dash-v311 site/# 0x80 true", "dash-v5 site/# 0x87 true", "mixed-v311 site/b/# 0x80 true", "mixed-v5 # 0x87 true", "mixed-v5 $SYS/# 0x87 true",
 		}, refusals, name)
+		require.Len(t, s.Ejections, 1)
+		require.Equal(t, "wrong-pw", s.Ejections[0].Client)
+		for i := range s.Denials {
+			require.WithinRange(t, s.Denials[i].At, s.Start, s.End)
+			s.Denials[i].At = time.Time{}
+		}
 		require.Equal(t, []model.Denial{{Client: "gateway", Topic: "secret/x", Code: 0x87, Count: 1}, {Client: "wrong-pw", Code: 0x87, Count: 1}}, s.Denials)
 		require.Equal(t, []int{0, 0, 0, 1, 1}, received(s))
 		text, err := json.Marshal(s)

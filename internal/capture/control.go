@@ -51,6 +51,9 @@ func (h *half) Control(first byte, body []byte) error {
 	case wire.Pingreq:
 		cn.source.CarriedOn(cn.name)
 	case wire.Disconnect:
+		if h != cn.up() {
+			cn.dismissal = wire.Code(f.Uint(1))
+		}
 		cn.leave()
 	}
 	return nil
@@ -101,7 +104,7 @@ func (cn *conn) connack(f *wire.Fields, v5 bool) {
 	if code != 0 {
 		cn.brokers[cn.server()] = true
 		cn.left = true
-		cn.source.LoginRefused(cn.login.Name(), code)
+		cn.source.LoginRefused(cn.at, evidence.Ejection{ID: cn.login.ID, Address: cn.address(), Reason: code.String()}, code)
 		return
 	}
 	cn.login.ID = cmp.Or(cn.login.ID, string(f.Properties(v5).AssignedID))

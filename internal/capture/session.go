@@ -7,6 +7,7 @@ import (
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/infer"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/wire"
 )
 
 // maxAsked limits a connection's unanswered SUBSCRIBE and UNSUBSCRIBE packets.
@@ -21,7 +22,9 @@ type session struct {
 	at    time.Time // of the packet being read
 	login *login    // from its CONNECT
 	left  bool
-	wire  model.Wire
+	// dismissal is the code of the broker's DISCONNECT, if it sent one.
+	dismissal wire.Code
+	wire      model.Wire
 
 	asked        map[uint16][]request
 	subscribedAt time.Time
@@ -108,6 +111,7 @@ func (cn *conn) leave() {
 	if cn.name != "" && !cn.left {
 		cn.unacked = nil
 		cn.report()
+		cn.reportEjection()
 		cn.source.Disconnected(cn.last, cn.name)
 		delete(cn.byID, cn.name)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/infer"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/sparkplug"
@@ -157,10 +158,13 @@ func (cn *conn) acknowledged(by *half, id uint16, code wire.Code) {
 		}
 		return
 	}
-	if index, ok := cn.inFlight[id]; ok && code >= 0x80 {
-		t := &cn.topics.topics[index]
-		t.Refused = true
-		cn.source.PublishRefused(cn.name, t.Name, code)
+	if index, ok := cn.inFlight[id]; ok {
+		if t := &cn.topics.topics[index]; code >= 0x80 {
+			t.Refused = true
+			cn.source.PublishRefused(cn.at, evidence.PublishRefusal{Client: cn.name, Topic: t.Name, Code: code})
+		} else if t.Refused {
+			cn.source.PublishAccepted(cn.name, t.Name)
+		}
 	}
 	delete(cn.inFlight, id)
 }

@@ -20,6 +20,8 @@ type Account struct {
 	Subscriptions []model.Subscription
 	Refusals      []model.SubscribeRefusal
 	Denials       []model.Denial
+	Ejections     []model.Ejection
+	Departures    []model.Departure
 	Visits        []model.Visit
 
 	Facts        *coverage.Evidence
@@ -46,6 +48,7 @@ func (st *Store) Account(since, now time.Time) *Account {
 		Visits:   st.visits(instantOf(since)),
 		Facts:    st.facts(instantOf(since), at),
 	}
+	a.Ejections, a.Departures = st.mergedEjections(instantOf(since)), st.departures()
 	for _, s := range st.sources {
 		a.addSource(s)
 	}

@@ -72,6 +72,12 @@ func (s *Source) correct(skew time.Duration, limit instant) {
 	for _, refusal := range s.refusals.subscribes {
 		move(&refusal.at)
 	}
+	for _, d := range s.refusals.denials {
+		move(&d.first, &d.last)
+	}
+	for _, e := range s.refusals.ejections {
+		move(&e.first, &e.last)
+	}
 	for r := range s.records() {
 		move(&r.began, &r.at, &r.since, &r.cleared)
 		if r.extra != nil {

@@ -16,6 +16,9 @@ func (s *Source) PublishedBy(stamp time.Time, name, topic string, qos byte) {
 		r = s.active(name, s.date(stamp))
 	}
 	x := r.more()
+	if x.denied {
+		s.accept(name, topic)
+	}
 	x.publishes = model.AddPublished(slices.Clone(x.publishes), topic, int(qos)) // Snapshots share the old list
 	r.entry.view = nil
 }

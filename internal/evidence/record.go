@@ -121,6 +121,7 @@ type record struct {
 	entry  *entry
 
 	address, user, protocol string
+	farewell                string // the log line that says how it left
 	connected, persistent   *bool
 	since                   instant // when it connected or, if it is offline, when it left
 	cleared                 instant // what it held before this has certainly ended
@@ -140,19 +141,21 @@ type record struct {
 
 // extra is what few clients have.
 type extra struct {
-	formerAddresses []string
-	takeovers       int
-	takenOver       instant
-	queued, dropped *int64
-	queueRises      int
-	dropping        bool
-	droppingSince   instant
-	replays         model.Replays
-	replayed        bool       // on this connection
-	refused         []*refusal // on this connection
-	wire            *model.Wire
-	publishes       []model.Published
-	unexplained     *delivery
+	formerAddresses   []string
+	takeovers         int
+	takenOver         instant
+	queued, dropped   *int64
+	queueRises        int
+	dropping          bool
+	droppingSince     instant
+	replays           model.Replays
+	replayed          bool       // on this connection
+	refused           []*refusal // on this connection
+	wire              *model.Wire
+	publishes         []model.Published
+	inferredPublishes []model.Published // on its latest connection that had any
+	denied            bool              // some publish of its own was
+	unexplained       *delivery
 }
 
 func (r *record) more() *extra {

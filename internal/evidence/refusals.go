@@ -25,8 +25,10 @@ type key struct{ client, filter string }
 type refusalLog struct {
 	subscribes map[key]*refusal
 	serial     int
-	// others is the refused publishes by topic, and the refused logins with none.
-	others map[key]*model.Denial
+	// denials has the refused publishes by topic, and the refused logins with none.
+	denials     map[key]*denial
+	logsDenials bool
+	ejections   map[ejectionKey]*ejection
 }
 
 type refusal struct {
@@ -113,29 +115,6 @@ func (r *record) leaveRefusals(at instant) {
 	r.extra.refused = nil
 }
 
-// LoginRefused states that a client, or an address, was refused a connection.
-func (s *Source) LoginRefused(name string, code wire.Code) { s.PublishRefused(name, "", code) }
-
-// PublishRefused states that a client's message was refused.
-func (s *Source) PublishRefused(name, topic string, code wire.Code) {
-	s.lock()
-	defer s.unlock()
-	log := &s.refusals
-	if log.others == nil {
-		log.others = map[key]*model.Denial{}
-	}
-	d := log.others[key{name, topic}]
-	if d == nil {
-		if len(log.others) == maxRefusals {
-			return
-		}
-		d = &model.Denial{Client: strings.Clone(name), Topic: strings.Clone(topic)}
-		log.others[key{d.Client, d.Topic}] = d
-	}
-	d.Code = code
-	d.Count++
-}
-
 // mergedRefusals needs the views up to date.
 func (st *Store) mergedRefusals() []model.SubscribeRefusal {
 	merged := map[key]*model.SubscribeRefusal{}
@@ -183,22 +162,4 @@ func (st *Store) addWhatFollowed(ref *model.SubscribeRefusal, e *entry) {
 	if h := e.view.holding(ref.Filter); h != nil && !h.Presumed && !h.Inferred {
 		ref.Granted = true
 	}
-}
-
-// mergedDenials takes the highest count where sources saw the same refusals.
-func (st *Store) mergedDenials() []model.Denial {
-	most := map[key]model.Denial{}
-	for _, s := range st.sources {
-		for _, d := range s.refusals.others {
-			k := key{st.nameOf(d.Client), d.Topic}
-			if d.Count > most[k].Count {
-				most[k] = model.Denial{Client: k.client, Topic: d.Topic, Code: d.Code, Count: d.Count}
-			}
-		}
-	}
-	list := slices.AppendSeq([]model.Denial{}, maps.Values(most))
-	slices.SortFunc(list, func(a, b model.Denial) int {
-		return cmp.Or(b.Count-a.Count, strings.Compare(a.Client, b.Client), strings.Compare(a.Topic, b.Topic))
-	})
-	return list
 }

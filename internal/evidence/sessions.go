@@ -100,20 +100,11 @@ func (s *Source) Resumed(stamp time.Time, name string, present bool) {
 }
 
 // Disconnected states that a client's connection ended.
-func (s *Source) Disconnected(stamp time.Time, name string) {
-	s.lock()
-	defer s.unlock()
-	s.report(Disconnects, name, "", stamp)
-	at := s.date(stamp)
-	if s.store.isBridge(name) {
-		return
-	}
-	s.edit(name).disconnect(at)
-	s.noteEnd()
-}
+func (s *Source) Disconnected(stamp time.Time, name string) { s.Left(stamp, name, "") }
 
 func (r *record) disconnect(at instant) {
 	r.leaveRefusals(at)
+	r.farewell = ""
 	r.doubtLogin()
 	r.connected, r.since, r.at = no, at, at
 	if r.epoch != 0 {

@@ -42,6 +42,9 @@ type Store struct {
 	configuration *Source
 	settings      Settings
 
+	// attempts is the addresses of the auditor's latest connections.
+	attempts []string
+
 	clients clientTable
 	changes uint64
 	marks   markLog

@@ -76,6 +76,7 @@ func (st *Store) refresh(now instant) {
 		}
 	}
 	st.addSockets(now, names)
+	st.keepInferredPublishes()
 	table.sort()
 }
 

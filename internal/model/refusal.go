@@ -33,7 +33,19 @@ type Denial struct {
 	// At is the latest time, and Line the log line or rule that shows it.
 	At   time.Time `json:"at,omitzero"`
 	Line string    `json:"line,omitempty"`
+	// PauseSeconds is the longest of the latest pauses between them.
+	PauseSeconds float64 `json:"pause_seconds,omitempty"`
+	// Over is set on a publish that has been accepted since, or that the client no longer tries.
+	Over bool `json:"over,omitempty"`
+	// Inferred is set if the broker did not say so. From byte counts, Topic is TopicNotSeen.
+	Inferred bool `json:"inferred,omitempty"`
 }
+
+// TopicNotSeen is the topic of a denial whose evidence gives none.
+const TopicNotSeen = "(topic not seen)"
+
+// Recurs reports whether the next one is not yet overdue.
+func (d *Denial) Recurs(now time.Time) bool { return recurs(d.At, d.PauseSeconds, now) }
 
 // FilterNotLogged is the filter of a refusal whose evidence gives none.
 const FilterNotLogged = "(filter not logged)"

@@ -45,6 +45,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	s := &model.Snapshot{
 		Start: o.Start, End: o.Now, Broker: a.Broker, Branches: a.Branches,
 		Clients: a.Clients, Subscriptions: a.Subscriptions, Refusals: a.Refusals, Denials: a.Denials, Visits: a.Visits,
+		Ejections: a.Ejections, Departures: a.Departures,
 		Sparkplug: measure.Sparkplug(o.Sparkplug),
 		Coverage:  model.Coverage{Sources: a.Sources, SeesConnects: a.SeesConnects, FanOut: a.FanOut, TrafficSeen: a.TrafficSeen, Dropped: a.Dropped},
 	}

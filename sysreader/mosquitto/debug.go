@@ -58,11 +58,11 @@ type request struct {
 	qos            *int // nil if the line says that it was denied
 }
 
-func (d *debugReader) apply(at time.Time, line debugLine) {
+func (d *debugReader) apply(at time.Time, line debugLine, text string) {
 	sending := line.verb == "Sending"
 	switch line.packet {
 	case "PUBLISH":
-		d.publish(at, line)
+		d.publish(at, line, text)
 		return
 	case "":
 		d.ask(at, line.rest)
@@ -138,12 +138,12 @@ func (f *publishFields) payloadBytes() uint64 {
 	return size
 }
 
-func (d *debugReader) publish(at time.Time, line debugLine) {
+func (d *debugReader) publish(at time.Time, line debugLine, text string) {
 	id, f, ok := cutPublish(line.rest)
 	switch {
 	case !ok || f.topic == "" && line.verb != "Sending":
 	case line.verb == "Denied":
-		d.source.PublishRefused(id, f.topic, wire.NotAuthorized)
+		d.source.PublishRefused(at, evidence.PublishRefusal{Client: id, Topic: f.topic, Code: wire.NotAuthorized, Line: text})
 	case line.verb == "Received":
 		d.published = append(d.published[:0], f.topic...)
 		d.source.Published(f.topic, f.qos)

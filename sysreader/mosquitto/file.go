@@ -43,6 +43,7 @@ func (l *fileReader) readLine(line broker.LogLine) bool {
 	if ours && !l.recognised {
 		l.recognised = true
 		l.source.Expect(evidence.SubscriptionEvents)
+		l.source.LogsDenials()
 		identity.Identify(l.source.Store(), "")
 		l.loads.tell(evidence.NoLoad, at)
 	}
@@ -66,7 +67,7 @@ func (l *fileReader) read(at time.Time, text string) bool {
 		return l.otherLine(at, text)
 	case l.lookalikes && !l.isMosquittos(at, text):
 	case isDebug:
-		l.debug.apply(at, line)
+		l.debug.apply(at, line, text)
 		return l.recognised || line.packet != ""
 	default:
 		l.notice(at, n)
@@ -138,6 +139,9 @@ func (l *fileReader) otherLine(at time.Time, text string) bool {
 	kind := l.clientLine(at, text, eitherKind)
 	if kind == evidence.Subscribes {
 		l.debug.sawGrant()
+	}
+	if kind == 0 {
+		l.ejections.otherLine(at, text)
 	}
 	return kind != 0
 }

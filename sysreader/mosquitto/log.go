@@ -6,7 +6,6 @@ import (
 
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/wire"
 	"mqttaudit/sysreader/broker"
 )
 
@@ -15,8 +14,9 @@ const maxLineLength = 999
 
 // logReader reads the lines that Mosquitto writes to its log and to its log topics.
 type logReader struct {
-	source *evidence.Source
-	stamps broker.Stamps
+	source    *evidence.Source
+	stamps    broker.Stamps
+	ejections ejectionReader
 
 	starting bool // the broker has said so, and is not yet known to be running
 	// lookalikes is set once a client's ID starts like one of Mosquitto's own lines.
@@ -26,14 +26,18 @@ type logReader struct {
 }
 
 func newLogReader(source *evidence.Source) *logReader {
-	return &logReader{source: source}
+	return &logReader{source: source, ejections: ejectionReader{source: source}}
 }
 
 func (l *logReader) apply(at time.Time, n notice) {
 	source := l.source
 	id := n.client.ID
 	switch n.kind {
+	case noNotice:
+		l.ejections.otherLine(at, n.line)
+		return
 	case socketOpened:
+		l.ejections.opened(at, n.client.Address)
 		source.Shows(evidence.SessionEvents)
 		if n.port != 0 {
 			source.Store().AddPort(n.port)
@@ -42,10 +46,7 @@ func (l *logReader) apply(at time.Time, n notice) {
 	case connected:
 		l.connect(at, n)
 	case disconnected:
-		l.disconnect(at, id)
-	case loginRefused:
-		id, _ = l.cutAddress(id)
-		source.LoginRefused(id, wire.NotAuthorized)
+		l.disconnect(at, &n)
 	case expired:
 		source.Expired(at, id)
 	case dropping:
@@ -55,10 +56,12 @@ func (l *logReader) apply(at time.Time, n notice) {
 	case starting, running, terminating:
 		l.lifeCycle(at, n)
 	}
+	l.ejections.cause = evidence.Ejection{}
 }
 
 func (l *logReader) connect(at time.Time, n notice) {
 	l.starting = false
+	l.ejections.settled(n.client.Address)
 	l.lookalikes = l.lookalikes || looksLikeMosquitto(n.client.ID)
 	if n.ambiguous {
 		l.source.Break(at, model.LineAmbiguous, "New client connected from "+n.client.Address)
@@ -68,15 +71,24 @@ func (l *logReader) connect(at time.Time, n notice) {
 	l.source.Shows(evidence.SessionEvents) // one log type has both
 }
 
-func (l *logReader) disconnect(at time.Time, text string) {
-	id, address := l.cutAddress(text)
+func (l *logReader) disconnect(at time.Time, n *notice) {
+	id, address := l.cutAddress(n.client.ID)
 	if id == "<unknown>" || strings.HasPrefix(address, id+":") { // it never logged in
+		id = ""
+	}
+	if id == "" || n.reason != "" {
+		l.ejections.ended(at, id, address, n)
+	}
+	if id == "" || n.reason == "not authorised" { // that may give the ID of a client that stays connected
 		return
 	}
 	if c := l.source.Connection(id); c.Online && address != "" && c.Address != "" && c.Address != address {
 		return // another connection that tried this ID
 	}
-	l.source.Disconnected(at, id)
+	if strings.HasPrefix(id, "auto-") { // the broker made the ID up, and nobody will ask after it
+		n.line = ""
+	}
+	l.source.Left(at, id, n.line)
 	l.source.Shows(evidence.SessionEvents)
 }
 

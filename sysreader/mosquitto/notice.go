@@ -17,7 +17,6 @@ const (
 	socketOpened
 	connected
 	disconnected
-	loginRefused
 	expired
 	dropping
 	configLoaded
@@ -35,6 +34,8 @@ type notice struct {
 	port    uint16
 	version string
 	path    string
+	// line is all of it, and reason why a connection ended, unless its client ended it.
+	line, reason string
 	// ambiguous is set if the ID could end at another place too.
 	ambiguous bool
 }
@@ -48,6 +49,12 @@ func looksLikeMosquitto(id string) bool {
 }
 
 func parseNotice(text string) notice {
+	n := parseWords(text)
+	n.line = text
+	return n
+}
+
+func parseWords(text string) notice {
 	switch word, rest, _ := strings.Cut(text, " "); word {
 	case "New":
 		return parseNew(rest)
@@ -56,7 +63,7 @@ func parseNotice(text string) notice {
 	case "Bad":
 		line, ok := strings.CutPrefix(rest, "socket read/write on client ")
 		if end := strings.LastIndex(line, ": "); ok && end > 0 {
-			return about(disconnected, line[:end])
+			return ended(line[:end], line[end+len(": "):])
 		}
 	case "Socket":
 		return between(disconnected, rest, "error on client ", ", disconnecting.")
@@ -80,6 +87,10 @@ func parseNotice(text string) notice {
 
 func about(kind noticeKind, id string) notice {
 	return notice{kind: kind, client: evidence.Client{ID: id}}
+}
+
+func ended(id, reason string) notice {
+	return notice{kind: disconnected, client: evidence.Client{ID: id}, reason: strings.TrimSuffix(reason, ".")}
 }
 
 func between(kind noticeKind, text, before, after string) notice {
@@ -175,7 +186,11 @@ func findFlags(text string, from int) int {
 	}
 }
 
-var disconnectEndings = []string{" closed its connection.", " has exceeded timeout, disconnecting.", " been disconnected by administrative action."}
+var disconnectEndings = []struct{ words, reason string }{
+	{" closed its connection.", ""},
+	{" has exceeded timeout, disconnecting.", "exceeded timeout"},
+	{" been disconnected by administrative action.", "administrative action"},
+}
 
 // parseDisconnect reads what follows "Client ". From 2.1 on, the ID that it gives ends in " [ADDRESS]".
 func parseDisconnect(text string) notice {
@@ -183,18 +198,17 @@ func parseDisconnect(text string) notice {
 		return notice{kind: ignored} // the connect line follows, and counts as the takeover
 	}
 	for _, farewell := range disconnectEndings {
-		if id, ok := strings.CutSuffix(text, farewell); ok {
-			return about(disconnected, id)
+		if id, ok := strings.CutSuffix(text, farewell.words); ok {
+			return ended(id, farewell.reason)
 		}
 	}
 	end := strings.LastIndex(text, " disconnected")
 	switch {
 	case end < 0:
 		return notice{}
-	case strings.HasSuffix(text, "not authorised."): // it may give the ID of a client that stays connected
-		return about(loginRefused, text[:end])
 	case strings.HasSuffix(text, "session taken over."): // also said of an offline session
 		return notice{kind: ignored}
 	}
-	return about(disconnected, text[:end])
+	reason := strings.TrimLeft(strings.TrimPrefix(text[end+len(" disconnected"):], " due to"), ",: ")
+	return ended(text[:end], reason)
 }
