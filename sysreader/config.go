@@ -15,3 +15,8 @@ func ReadConfig(place broker.ConfigPlace) (broker.Config, error) { return mosqui
 func WatchConfig(source *evidence.Source, place broker.ConfigPlace) (refresh func() broker.Config) {
 	return mosquitto.NewConfiguration(source, place).Refresh
 }
+
+// WatchRules is WatchConfig for a place that has only a file of access rules.
+func WatchRules(source *evidence.Source, place broker.ConfigPlace) (refresh func()) {
+	return mosquitto.WatchRules(source, place)
+}

@@ -48,7 +48,7 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	t.addPolicyFlag(cmd, policyUsage)
 	f.BoolVar(&t.flags.NoDiscover, "no-discover", false, "use only what is named; do not look for the broker on this machine")
 	f.StringVar(&t.flags.BrokerConfig, "broker-config", "", "Mosquitto's configuration `file`, where it is not found")
-	f.StringVar(&t.flags.ACL, "acl", "", "its ACL `file`, in place of the one that the configuration names")
+	f.StringVar(&t.flags.ACL, "acl", "", "a `file` with its access rules: an acl_file, or dynamic security's JSON")
 	f.StringArrayVar((*[]string)(&t.flags.Log), "log", nil, "the broker's log `file` or pattern, to replay and follow; repeatable, - for standard input")
 	f.StringArrayVar((*[]string)(&t.flags.Snapshot), "snapshot", nil, "Mosquitto's mosquitto.db, SQLite store or SIGUSR2 tree in a `file`; repeatable")
 	f.StringVar(&t.flags.API, "api", "", "`URL` of the broker's admin API")

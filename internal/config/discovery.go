@@ -101,7 +101,7 @@ func (c *Config) namedConfig() *broker.ConfigPlace {
 }
 
 // addHost adds the configuration and the sockets to the evidence.
-func (c *Config) addHost(e *run.Evidence) error {
+func (c *Config) addHost(e *run.Evidence) {
 	e.Config = c.namedConfig()
 	if d := c.Found; d != nil {
 		if d.Config != nil {
@@ -109,14 +109,7 @@ func (c *Config) addHost(e *run.Evidence) error {
 		}
 		e.Sockets = d.sockets()
 	}
-	switch {
-	case c.ACL == "":
-	case e.Config == nil:
-		return errors.New("--acl needs the broker's configuration too: name it with --broker-config")
-	default:
-		e.Config.ACL = c.ACL
-	}
-	return nil
+	e.ACL = c.ACL
 }
 
 func (d *Discovery) sockets() *sockets.Place {

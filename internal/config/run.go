@@ -27,9 +27,7 @@ func (c *Config) Run(useBroker bool) (run.Config, error) {
 	if err != nil {
 		return run.Config{}, err
 	}
-	if err := c.addHost(&evidence); err != nil {
-		return run.Config{}, err
-	}
+	c.addHost(&evidence)
 	audit := run.Config{
 		Branches:  branches,
 		Retained:  c.Retained,

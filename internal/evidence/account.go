@@ -26,6 +26,9 @@ type Account struct {
 
 	Facts        *coverage.Evidence
 	SeesConnects bool
+	// Rules is nil if none are known. RulesSource names their source.
+	Rules       Rules
+	RulesSource string
 	// From the broker's counters; nil if they do not tell.
 	FanOut, TrafficSeen *float64
 	Dropped             *int64
@@ -71,8 +74,12 @@ func (st *Store) describeBroker() model.Broker {
 }
 
 func (a *Account) addSource(s *Source) {
-	if s.from != 0 || s.sessions > 0 || s.kind == Probe || s.watch.ever != 0 || s == s.store.configuration && s.store.settings.Summary != nil {
+	configures, settings := s == s.store.configuration, &s.store.settings
+	if s.from != 0 || s.sessions > 0 || s.kind == Probe || s.watch.ever != 0 || configures && (settings.Summary != nil || settings.Rules != nil) {
 		a.Sources = append(a.Sources, s.name)
+	}
+	if configures {
+		a.Rules, a.RulesSource = settings.Rules, s.name
 	}
 	a.SeesConnects = a.SeesConnects || s.kind == Stream && s.watch.ever.has(Connects)
 	a.FanOut = cmp.Or(a.FanOut, s.counts.fanOut())

@@ -138,6 +138,9 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 		if s == s.store.configuration && s.store.neverRefuses() {
 			facts |= model.Refusals
 		}
+		if s == s.store.configuration && s.store.settings.RulesInForce {
+			facts |= model.Access
+		}
 		observe(facts, s.through).Exhaustive = true
 	}
 	if s.kind != Stream {

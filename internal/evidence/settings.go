@@ -19,6 +19,9 @@ type Settings struct {
 	// UpgradesQoS is set if it may deliver a message at a higher QoS than it was published at.
 	UpgradesQoS bool
 	Bridges     []Bridge
+	// Rules is nil if none are known. RulesInForce is set if the broker has loaded them, and has no others.
+	Rules        Rules
+	RulesInForce bool
 }
 
 // Bridge is a session that the broker keeps for itself, and that no event tells of.

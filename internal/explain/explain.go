@@ -41,6 +41,7 @@ func Coverage(s *model.Snapshot, facts *coverage.Evidence) {
 	c.Drops = e.visibility(model.Drops)
 	c.Deliveries = e.visibility(model.Deliveries)
 	c.Traffic = e.visibility(model.Traffic)
+	c.Access = e.access()
 	c.Summary = summary(c)
 }
 
@@ -62,6 +63,9 @@ func (e explainer) visibility(fact model.Facts) model.Visibility {
 }
 
 func (e explainer) connected() bool { return e.Broker.Protocol != "" }
+
+// uses reports whether there is a source of a kind, such as "log".
+func (e explainer) uses(kind string) bool { return e.Coverage.Uses(kind) }
 
 func (e explainer) missing(fact model.Facts, v coverage.Verdict) string {
 	noun, cause := nouns[fact], ""
@@ -136,8 +140,8 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 // gapInReach finds a gap that affects no fact by itself, but keeps out a source that would give this one.
 func (e explainer) gapInReach(fact model.Facts, v coverage.Verdict) *model.Gap {
 	for i, g := range e.facts.Gaps {
-		hidesFiles := g.Code == model.NeedsRoot && fact.Has(model.StateFacts|model.Connects) && !v.Observed
-		hidesPlugins := fact == model.Refusals && (g.Code == model.ConfigUnread || g.Code == model.NotReloaded)
+		hidesFiles := g.Code == model.NeedsRoot && g.Affects != model.Access && fact.Has(model.StateFacts|model.Connects) && !v.Observed
+		hidesPlugins := fact == model.Refusals && g.Affects != model.Access && (g.Code == model.ConfigUnread || g.Code == model.NotReloaded)
 		if hidesFiles || hidesPlugins {
 			return &e.facts.Gaps[i]
 		}

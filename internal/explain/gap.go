@@ -3,8 +3,6 @@ package explain
 import (
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -20,12 +18,14 @@ func describe(g model.Gap) (model.GapKind, string) {
 	switch g.Code {
 	case model.SourceFailed, model.SourceEmpty:
 		return model.GapFailed, g.Cause
-	case model.SourceOmits:
+	case model.SourceOmits, model.RulesUnknown:
 		return model.GapPartial, g.Cause
 	case model.NeedsRoot:
 		return model.GapFailed, "only root can read " + g.Subject
-	case model.ConfigUnread:
+	case model.ConfigUnread, model.RulesUnread:
 		return model.GapUnreadable, g.Cause
+	case model.RulesUnproven:
+		return model.GapPartial, "nothing shows that the broker has loaded " + g.Subject
 	case model.NotReloaded:
 		return model.GapPartial, g.Subject + " has changed since the broker was last seen to load it, so it is not known to be in force"
 	case model.QoSUpgraded:
@@ -124,6 +124,8 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 			show.Plural(g.Count, "client"), g.Subject)
 	case model.BranchRefused:
 		return model.GapWithheld, "not seen: " + g.Cause
+	case model.BranchHidden:
+		return model.GapWithheld, fmt.Sprintf("the auditor may not read all of %s, and others may publish to %s", g.Subject, g.Cause)
 	case model.TrafficWithheld:
 		return model.GapWithheld, fmt.Sprintf("# received %d%% of the messages that the broker took in; "+
 			"an ACL may withhold the rest from this login, or deny their publishers", g.Count)
@@ -160,7 +162,15 @@ func (e explainer) mend(g *model.Gap) string {
 	case model.ConfigUnread:
 		return "Make the broker's configuration readable, or name it with --broker-config."
 	case model.NotReloaded:
-		return "Check the edits to the broker's configuration, and reload it."
+		return "Check the edits to " + g.Subject + ", and reload the broker."
+	case model.RulesUnread:
+		return e.mendRules(g)
+	case model.RulesUnknown:
+		return e.countDeliveries()
+	case model.RulesUnproven:
+		return e.proveRules()
+	case model.BranchHidden:
+		return e.showBranch(g.Subject)
 	case model.NoSlot:
 		return "Audit when the broker has more connections free, or through another listener."
 	case model.NeverMarked:
@@ -195,7 +205,7 @@ func (e explainer) mend(g *model.Gap) string {
 
 func (e explainer) shortenLine() string {
 	const step = "The line is too long for the broker's log. Shorten that client's ID or filter"
-	if slices.ContainsFunc(e.Coverage.Sources, func(name string) bool { return strings.HasPrefix(name, "capture ") }) {
+	if e.uses("capture") {
 		return step + "."
 	}
 	return step + ", or capture with --sniff IFACE while the clients connect."

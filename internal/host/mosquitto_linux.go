@@ -165,6 +165,11 @@ func (m *mosquitto) findFiles() *Broker {
 	for _, l := range c.Listeners {
 		named = append(named, l.ACLFile, l.CertFile, l.CAFile)
 	}
+	for _, g := range c.Gates {
+		for _, check := range g.Checks {
+			named = append(named, check.File)
+		}
+	}
 	for _, name := range named {
 		if path := m.pathTo(name); path != "" {
 			m.Files = append(m.Files, path)

@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Coverage says what the evidence does not show.
 type Coverage struct {
@@ -55,6 +58,11 @@ func (c *Coverage) Of(facts Facts) []Visibility {
 		}
 	}
 	return list
+}
+
+// Uses reports whether there is a source of a kind, which is the first word of its name.
+func (c *Coverage) Uses(kind string) bool {
+	return slices.ContainsFunc(c.Sources, func(name string) bool { return name == kind || strings.HasPrefix(name, kind+" ") })
 }
 
 // HasGap reports whether there is a gap with this code.

@@ -13,6 +13,8 @@ type Gap struct {
 	Subject string `json:"-"`
 	// Cause is the source's own words, such as an error's text.
 	Cause string `json:"-"`
+	// NamedByHand is set if the gap is in a file that a flag or the policy names.
+	NamedByHand bool `json:"-"`
 	// Over is set on a gap that ended, at Ended. Any other is still open.
 	Over  bool      `json:"-"`
 	Ended time.Time `json:"ended,omitzero"`
@@ -45,6 +47,9 @@ const (
 	NeedsRoot      GapCode = "needs-root"
 	ConfigUnread   GapCode = "config-unread"
 	NotReloaded    GapCode = "not-reloaded"
+	RulesUnread    GapCode = "rules-unread"
+	RulesUnknown   GapCode = "rules-unknown"
+	RulesUnproven  GapCode = "rules-unproven"
 	QoSUpgraded    GapCode = "qos-upgraded"
 	NoSlot         GapCode = "no-slot"
 )
@@ -75,6 +80,7 @@ const (
 // The auditor did not get all of the traffic.
 const (
 	BranchRefused     GapCode = "branch-refused"
+	BranchHidden      GapCode = "branch-hidden"
 	TrafficWithheld   GapCode = "traffic-withheld"
 	TrafficShort      GapCode = "traffic-short"
 	TopicsWithheld    GapCode = "topics-withheld"

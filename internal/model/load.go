@@ -51,6 +51,9 @@ func Load(in io.Reader) (*Result, error) {
 	if r.Outcome == "" {
 		r.deriveCoverage()
 	}
+	if a := &r.Coverage.Access; !a.Complete && a.Missing == "" {
+		*a = Visibility{Unobserved: true, Missing: "The audit did not read the access rules.", Remedy: "Audit again."}
+	}
 	return r.FailingOn(cmp.Or(r.FailOn, Warning)), nil
 }
 

@@ -50,6 +50,8 @@ type Branch struct {
 	Measured bool       `json:"measured"`
 	Code     *wire.Code `json:"code"` // of its SUBACK, if it had one
 	Outcome  string     `json:"outcome"`
+	// Hidden is nil unless the access rules keep some of its traffic from the auditor.
+	Hidden *Hidden `json:"hidden,omitempty"`
 }
 
 // Measured lists the filters whose traffic was counted.

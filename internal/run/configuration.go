@@ -28,7 +28,7 @@ func openConfig(r *Run) (source, error) {
 		return nil, settingError{errors.New("a broker's configuration names no clients; give the broker's URL or its log too")}
 	}
 	c := &configuration{run: r, source: r.store.Source("configuration", evidence.Poll)}
-	c.refresh = sysreader.WatchConfig(c.source, *r.config.Config)
+	c.refresh = sysreader.WatchConfig(c.source, r.config.withRules(*r.config.Config))
 	return c, nil
 }
 
@@ -54,7 +54,7 @@ func (c *configuration) Load(context.Context) error {
 }
 
 func (c *configuration) Follow(ctx context.Context) {
-	every(ctx, rereadEvery, 100, func() { c.refresh() })
+	every(ctx, rereadEvery, 10, func() { c.refresh() })
 	c.refresh()
 }
 

@@ -70,6 +70,7 @@ type Run struct {
 	unstarted  *probe.Probe // kept between attempts to connect
 	retained   *rates.Meter // nil unless it is wanted
 	sparkplug  sparkplug.Tracker
+	rights     measure.Rights
 	crossCheck *measure.CrossCheck
 	typed      atomic.Pointer[string] // a path that the user is sizing
 	start      time.Time
@@ -150,7 +151,7 @@ func (r *Run) snapshot(top int) *model.Snapshot {
 func (r *Run) snapshotOptions(top int) snapshot.Options {
 	o := snapshot.Options{
 		Start: r.start, Now: time.Now(), Meter: r.Meter, Retained: r.retained,
-		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall,
+		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall, Rights: &r.rights,
 	}
 	o.Gaps = r.crossCheck.Gaps(o.Now)
 	nodesAsOf := o.Now

@@ -24,6 +24,8 @@ type Evidence struct {
 	// Config, if set, is the broker's configuration, and Sockets where its connections are.
 	Config  *broker.ConfigPlace
 	Sockets *sockets.Place
+	// ACL, if set, is a file that stands for the broker's access rules.
+	ACL string
 	// StreamFor is how long a capture stream is read, unless it is Live.
 	StreamFor time.Duration
 }
@@ -33,7 +35,7 @@ func (e Evidence) Any() bool { return e.clientSources() > 0 }
 
 // clientSources leaves out the configuration, which only helps to read the others.
 func (e Evidence) clientSources() int {
-	e.Config = nil
+	e.Config, e.ACL = nil, ""
 	return len(e.openers())
 }
 
@@ -61,6 +63,8 @@ func (e Evidence) openers() []opener {
 	var list []opener
 	if e.Config != nil { // before the log, which it tells how to read
 		list = append(list, opener{"configuration", openConfig})
+	} else if e.ACL != "" {
+		list = append(list, opener{rulesSource, openRules})
 	}
 	if e.API != nil {
 		list = append(list, opener{"api", openAPI})

@@ -29,6 +29,8 @@ type Options struct {
 	Recent    bool
 	Sparkplug []model.EdgeNode
 	Gaps      []model.Gap
+	// Rights, if set, saves work from one Snapshot to the next.
+	Rights *measure.Rights
 	// Recall, if set, makes subscriptions as old as earlier runs know them to be.
 	Recall func(*model.Snapshot)
 	// Annotate, if set, adds a policy's roles and approvals, as the last step.
@@ -55,7 +57,8 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	}
 	facts := a.Facts
 	addTraffic(s, a, o)
-	known := slices.Concat(facts.Gaps, o.Gaps)
+	ofRights := cmp.Or(o.Rights, new(measure.Rights)).Fill(s, a.Rules, a.RulesSource, o.Recent)
+	known := slices.Concat(facts.Gaps, ofRights, o.Gaps)
 	facts.Gaps = slices.Concat(known, measure.Gaps(s, known, facts.Of(model.Connects).Observed))
 	addCoverage(s, facts)
 	if o.Annotate != nil {

@@ -23,6 +23,8 @@ type Config struct {
 	// MaxConnections limits all listeners together; zero is no limit.
 	MaxConnections int
 	Security
+	// Gates says which access rules apply on each listener.
+	Gates               []Gate
 	Plugins             []string
 	DynamicSecurityFile string
 	// CanRefuse is set if a plugin can refuse a subscribe, and PluginSaves if one may keep sessions over a restart.

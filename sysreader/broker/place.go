@@ -9,8 +9,10 @@ type ConfigPlace struct {
 	Root, Dir string
 	// Path is the main file, as the broker names it; empty for a broker that has none.
 	Path string
-	// ACL, if set, is a file of this process's own that stands for the acl_file.
+	// ACL, if set, is a file of this process's own that stands for the broker's access rules, in either format.
 	ACL string
+	// Auditor is the certificate that the auditor logs in with, if any.
+	Auditor Certificate
 	// Started is when the broker's process did; zero if the file was named by hand.
 	Started time.Time
 	// PID is that process, or zero. It shows which plugins are loaded, which a reload does not change.
@@ -18,3 +20,6 @@ type ConfigPlace struct {
 	// Verbose is set if its command line turns every log type on.
 	Verbose bool
 }
+
+// Certificate is the names in a client's certificate that a broker may take for its user name.
+type Certificate struct{ CommonName, Subject string }

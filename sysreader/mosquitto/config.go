@@ -33,6 +33,9 @@ type configReader struct {
 	bridges                              []*bridgeSection
 	anonymous                            *bool
 	persistenceLocation, persistenceName string
+	// global is the checks of every listener, and named the plugins that plugin_use can name.
+	global checkSection
+	named  map[string]*pluginSection
 }
 
 // ReadConfig reads mosquitto.conf and the files that it includes. With an error it returns what could be read.
@@ -41,13 +44,11 @@ func ReadConfig(place broker.ConfigPlace) (broker.Config, error) {
 	if place.Path != "" {
 		r.readFile(place.Path)
 	}
-	config := r.finish()
-	config.ACLFile = cmp.Or(place.ACL, config.ACLFile)
-	return config, r.err
+	return r.finish(), r.err
 }
 
 func newConfigReader(place broker.ConfigPlace) *configReader {
-	return &configReader{place: place, persistenceName: "mosquitto.db", config: broker.Config{
+	return &configReader{place: place, persistenceName: "mosquitto.db", named: map[string]*pluginSection{}, config: broker.Config{
 		Log:         broker.LogConfig{DefaultDestinations: true, DefaultTypes: true, ConnectionMessages: true, Timestamps: true},
 		SysInterval: 10 * time.Second, MaxInflightMessages: 20, MaxQueuedMessages: 1000,
 	}}
@@ -148,6 +149,7 @@ func (r *configReader) finish() broker.Config {
 		l.AllowAnonymous = *cmp.Or(l.anonymous, &l.AllowAnonymous)
 		c.Listeners = append(c.Listeners, l.ConfigListener)
 	}
+	c.Gates = r.gates()
 	for _, b := range r.bridges {
 		c.Bridges = append(c.Bridges, b.finish(r.place))
 	}

@@ -27,12 +27,14 @@ type configFile struct {
 	changed  time.Time // this file, or the main one
 	listener *listenerSection
 	bridge   *bridgeSection
-	plugin   string
+	plugin   *pluginSection
 }
 
 type listenerSection struct {
 	broker.ConfigListener
 	anonymous *bool // listener_allow_anonymous, which outranks allow_anonymous
+	gate      broker.Gate
+	checks    checkSection
 }
 
 // set takes one line, and reports whether it is valid. Only the values of the options named here are kept, so no secret is.
@@ -65,7 +67,8 @@ func (f *configFile) set(option, value string) bool {
 		}
 	default:
 		return optionName.MatchString(option) &&
-			f.setLog(option, value) && f.setListener(option, value) && f.setSecurity(option, value) && f.setBridge(option, value)
+			f.setLog(option, value) && f.setListener(option, value) && f.setSecurity(option, value) &&
+			f.setChecks(option, value) && f.setBridge(option, value)
 	}
 	return value != ""
 }
@@ -142,44 +145,25 @@ func (f *configFile) setListener(option, value string) bool {
 
 func (f *configFile) setSecurity(option, value string) bool {
 	c := &f.config
-	security := &c.Security
-	if c.PerListenerSettings {
-		security = &f.listener.Security
-	}
 	switch option {
 	case "per_listener_settings":
 		return parseBool(value, &c.PerListenerSettings)
 	case "allow_anonymous":
 		f.anonymous = &c.AllowAnonymous
-		return parseBool(value, &security.AllowAnonymous)
+		return parseBool(value, &f.security().AllowAnonymous)
 	case "listener_allow_anonymous":
 		f.listener.anonymous = new(bool)
 		return parseBool(value, f.listener.anonymous)
-	case "acl_file":
-		security.ACLFile = value
-	case "plugin", "auth_plugin", "global_plugin":
-		f.addPlugin(value)
-	case "plugin_load":
-		_, file := firstWord(value)
-		f.addPlugin(file)
-	case "plugin_opt_config_file", "auth_opt_config_file":
-		if pluginName(f.plugin) == "mosquitto_dynamic_security" {
-			c.DynamicSecurityFile = value
-		}
-	case "plugin_opt_acl_file":
-		if pluginName(f.plugin) == "mosquitto_acl_file" {
-			security.ACLFile = value
-		}
 	}
 	return true
 }
 
-func (f *configFile) addPlugin(file string) {
-	f.plugin = file
-	c := &f.config
-	c.Plugins = append(c.Plugins, file)
-	c.CanRefuse = c.CanRefuse || pluginRefuses(file)
-	c.PluginSaves = c.PluginSaves || pluginSaves(file)
+// security is the settings that a line here changes: the listener's own, or the broker's.
+func (f *configFile) security() *broker.Security {
+	if f.config.PerListenerSettings {
+		return &f.listener.Security
+	}
+	return &f.config.Security
 }
 
 func parseBool(value string, into *bool) bool {

@@ -38,7 +38,9 @@ type Configuration struct {
 	plugins      *loaded
 	askedProcess bool
 	upgrades     bool
-	gap          model.Gap
+	rulebook     *rulebook
+	// gap is what the configuration lacks, and rulesGap what its access rules do.
+	gap, rulesGap model.Gap
 }
 
 type loaded struct {
@@ -48,7 +50,7 @@ type loaded struct {
 
 // NewConfiguration has the store's logs tell it of each load. Open it before they are read.
 func NewConfiguration(source *evidence.Source, place broker.ConfigPlace) *Configuration {
-	c := &Configuration{source: source, place: place, opened: time.Now()}
+	c := &Configuration{source: source, place: place, opened: time.Now(), rulebook: newRulebook(place)}
 	if !place.Started.IsZero() {
 		start := place.Started.Add(startSlack)
 		if place.InContainer() {
@@ -175,11 +177,19 @@ func (c *Configuration) state() {
 		settings.Summary = c.config.Summary(inForce)
 	}
 	gap := c.whyNotInForce(inForce)
-	if inForce && !c.config.CanRefuse {
-		gap = c.findRefusals(&settings)
+	if inForce {
+		gap = c.findPlugins(&settings)
 	}
+	gap.Affects = model.Access
+	if !c.config.CanRefuse { // it would have settled them
+		gap.Affects |= model.Refusals
+	}
+	rulesGap := c.readRules(inForce)
+	settings.Rules = c.rulebook.rules
+	settings.RulesInForce = gap.Code == "" && rulesGap.Code == ""
 	c.source.Configure(settings)
-	c.replaceGap(gap)
+	replaceGap(c.source, &c.gap, gap)
+	replaceGap(c.source, &c.rulesGap, rulesGap)
 	if c.upgrades {
 		c.source.Gap(model.Gap{Code: model.QoSUpgraded})
 	} else {
@@ -187,18 +197,15 @@ func (c *Configuration) state() {
 	}
 }
 
-func (c *Configuration) replaceGap(gap model.Gap) {
-	if gap.Code != c.gap.Code || gap.Subject != c.gap.Subject {
-		c.source.Withdraw(c.gap.Code, c.gap.Subject)
+// replaceGap states a gap in place of an earlier one. One with no Code is none.
+func replaceGap(source *evidence.Source, old *model.Gap, gap model.Gap) {
+	if gap.Code != old.Code || gap.Subject != old.Subject {
+		source.Withdraw(old.Code, old.Subject)
 	}
-	c.gap = gap
-	if gap.Code == "" {
-		return
+	*old = gap
+	if gap.Code != "" {
+		source.Gap(gap)
 	}
-	if !c.config.CanRefuse { // it would have settled them
-		gap.Affects = model.Refusals
-	}
-	c.source.Gap(gap)
 }
 
 func (c *Configuration) whyNotInForce(inForce bool) model.Gap {
@@ -220,11 +227,10 @@ func (c *Configuration) whyNotInForce(inForce bool) model.Gap {
 
 func omits(cause string) model.Gap { return model.Gap{Code: model.SourceOmits, Cause: cause} }
 
-// findRefusals is for a file that is in force and names no plugin that refuses. Only a plugin
-// can, but one that was there at the start stays, whatever a reload has read since.
-func (c *Configuration) findRefusals(settings *evidence.Settings) model.Gap {
+// findPlugins is for a file that is in force. The plugins are those of the start, whatever a reload has read since.
+func (c *Configuration) findPlugins(settings *evidence.Settings) model.Gap {
 	if c.loads.start.read(c.changed()) {
-		settings.NeverRefuses = true
+		settings.NeverRefuses = !c.config.CanRefuse
 		return model.Gap{}
 	}
 	if c.place.PID != 0 && !c.askedProcess {
@@ -240,7 +246,7 @@ func (c *Configuration) findRefusals(settings *evidence.Settings) model.Gap {
 	if settings.Witness == nil {
 		settings.Witness = c.plugins.witness
 	}
-	settings.Summary.CanRefuse = slices.ContainsFunc(c.plugins.files, pluginRefuses)
+	settings.Summary.CanRefuse = c.config.CanRefuse || slices.ContainsFunc(c.plugins.files, pluginRefuses)
 	settings.NeverRefuses = !settings.Summary.CanRefuse
 	return model.Gap{}
 }

@@ -14,8 +14,14 @@ import (
 // maxLibrarySize is how much of a library is searched. A larger one is taken for a plugin.
 const maxLibrarySize = 256 << 20
 
+// The plugins whose rules can be read.
+const (
+	aclPlugin             = "mosquitto_acl_file"
+	dynamicSecurityPlugin = "mosquitto_dynamic_security"
+)
+
 // plainPlugins is those of Mosquitto's own that neither refuse a subscribe nor save a session. Another's may do both.
-var plainPlugins = []string{"mosquitto_acl_file", "mosquitto_password_file", "mosquitto_sparkplug_aware"}
+var plainPlugins = []string{aclPlugin, "mosquitto_password_file", "mosquitto_sparkplug_aware"}
 
 func pluginName(file string) string {
 	name, _, _ := strings.Cut(path.Base(strings.ReplaceAll(file, `\`, "/")), ".")
@@ -27,9 +33,13 @@ func pluginRefuses(file string) bool {
 	return name != "mosquitto_persist_sqlite" && !slices.Contains(plainPlugins, name)
 }
 
+func pluginChecksAccess(file string) bool {
+	return pluginRefuses(file) || pluginName(file) == aclPlugin
+}
+
 func pluginSaves(file string) bool {
 	name := pluginName(file)
-	return name != "mosquitto_dynamic_security" && !slices.Contains(plainPlugins, name)
+	return name != dynamicSecurityPlugin && !slices.Contains(plainPlugins, name)
 }
 
 // loadedPlugins lists the plugins that the broker's process has, whatever its configuration says now.

@@ -1,0 +1,71 @@
+package explain
+
+import (
+	"slices"
+
+	"mqttaudit/internal/coverage"
+	"mqttaudit/internal/model"
+)
+
+// onTheBroker is the only way to know which rules a broker has loaded.
+const onTheBroker = "Run this with sudo on the broker's own Linux machine, where it sees which rules are loaded."
+
+// access words the verdict on the access rules. They are one thing, and not items of which some are in sight.
+func (e explainer) access() model.Visibility {
+	v := e.facts.Of(model.Access)
+	if v.Complete() {
+		return model.Visibility{Complete: true}
+	}
+	missing := "The access rules are not known"
+	if e.Rules != nil {
+		missing = "The access rules that were read may not be all that is in force"
+	}
+	if v.Gap != nil {
+		missing += " (" + Gap(*v.Gap).String() + ")"
+	}
+	return model.Visibility{Unobserved: e.Rules == nil, Missing: missing + ".", Remedy: e.accessRemedy(v)}
+}
+
+func (e explainer) accessRemedy(v coverage.Verdict) string {
+	switch {
+	case v.Gap != nil && e.mend(v.Gap) != "":
+		return e.mend(v.Gap)
+	case e.Broker.Product != "mosquitto" && e.Broker.Config == nil:
+		return "Only Mosquitto's can be read. " + e.countDeliveries()
+	case e.uses("sockets") && e.Broker.Config != nil:
+		return e.countDeliveries()
+	}
+	return onTheBroker
+}
+
+// countDeliveries is the step that does without the rules.
+func (e explainer) countDeliveries() string {
+	if e.uses("capture") {
+		return "Only deliveries that are counted can show what each client gets."
+	}
+	return "A capture, with --sniff IFACE or --pcap FILE, shows what each client gets."
+}
+
+// showBranch is the step that lets the auditor read all of a branch.
+func (e explainer) showBranch(filter string) string {
+	i := slices.IndexFunc(e.Branches, func(b model.Branch) bool { return b.Filter == filter && b.Hidden != nil })
+	if i < 0 {
+		return ""
+	}
+	return e.Branches[i].Hidden.Change.String()
+}
+
+// mendRules is for a file of rules that is missing or malformed. A configuration that was copied names files that are not here.
+func (e explainer) mendRules(g *model.Gap) string {
+	if c := e.Broker.Config; c != nil && !c.InForce && !g.NamedByHand {
+		return "Pass a copy of that file with --acl FILE."
+	}
+	return "Correct that file, and audit again."
+}
+
+func (e explainer) proveRules() string {
+	if c := e.Broker.Config; c != nil && c.InForce {
+		return "Leave out --acl, so that the broker's own file is read."
+	}
+	return onTheBroker
+}
