@@ -8,8 +8,10 @@ import (
 
 // topicTable is what was published, to compare deliveries with.
 type topicTable struct {
-	ids          map[string]int32
-	topics       []infer.SeenTopic
+	ids    map[string]int32
+	topics []infer.SeenTopic
+	// awaited names each topic's last publisher, until its message is delivered to anyone.
+	awaited      []string
 	bytes, pairs int
 	full         bool
 }
@@ -25,6 +27,7 @@ func (t *topicTable) note(name []byte, at time.Time) int32 {
 		id = int32(len(t.topics))
 		t.bytes += len(name)
 		t.topics = append(t.topics, infer.SeenTopic{Name: string(name), First: at})
+		t.awaited = append(t.awaited, "")
 		t.ids[t.topics[id].Name] = id
 	}
 	t.topics[id].Last = at

@@ -42,6 +42,8 @@ func (h *half) Publishes(batch []wire.Publish) {
 		}
 		if !p.Dup {
 			kept = append(kept, p)
+		} else if h != cn.up() {
+			cn.source.Sent(cn.at, cn.name, evidence.Message{QoS: p.QoS, Repeat: true})
 		}
 	}
 	if h == cn.up() {
@@ -87,6 +89,7 @@ func (cn *conn) publish(batch []wire.Publish) {
 			}
 			t.Messages++
 			t.Publisher = cn.number
+			cn.topics.awaited[id] = cn.name
 			cn.sight(&p, id, fromPublisher)
 			if cn.Probing && t.Delivered && !t.Refused {
 				cn.source.Published(name, p.QoS)
@@ -119,14 +122,15 @@ func (cn *conn) deliver(batch []wire.Publish) {
 			cn.unacked[p.ID] = cn.at
 			cn.wire.MaxUnacked = max(cn.wire.MaxUnacked, len(cn.unacked))
 		}
-		if p.Retain && !cn.subscribedAt.IsZero() && (!cn.keepsRetain || cn.at.Sub(cn.subscribedAt) < burstTime) {
+		replayed := p.Retain && !cn.subscribedAt.IsZero() && (!cn.keepsRetain || cn.at.Sub(cn.subscribedAt) < burstTime)
+		id := int32(-1)
+		if replayed {
 			cn.source.Replayed(cn.name, uint64(p.PayloadLen))
-			continue
+		} else if len(p.Topic) > 0 {
+			id = cn.topics.note(p.Topic, cn.at)
+			cn.distribute(id)
 		}
-		if len(p.Topic) == 0 {
-			continue
-		}
-		id := cn.topics.note(p.Topic, cn.at)
+		cn.source.Sent(cn.at, cn.name, evidence.Message{Topic: p.Name(), QoS: p.QoS, Retained: replayed})
 		if id < 0 {
 			continue
 		}
@@ -149,9 +153,21 @@ func (cn *conn) deliver(batch []wire.Publish) {
 	}
 }
 
+// distribute waits for a message's first delivery, as nothing else shows that the broker has accepted it.
+func (cn *conn) distribute(id int32) {
+	if id < 0 {
+		return
+	}
+	if publisher := cn.topics.awaited[id]; publisher != "" {
+		cn.source.Distributed(cn.at, publisher, cn.topics.topics[id].Name)
+		cn.topics.awaited[id] = ""
+	}
+}
+
 // acknowledged takes a PUBACK or PUBREC.
 func (cn *conn) acknowledged(by *half, id uint16, code wire.Code) {
 	if by == cn.up() {
+		cn.source.Acknowledged(cn.at, cn.name)
 		if sent, ok := cn.unacked[id]; ok {
 			cn.wire.AckLag = max(cn.wire.AckLag, cn.at.Sub(sent).Seconds())
 			delete(cn.unacked, id)

@@ -24,6 +24,11 @@ type Account struct {
 	Departures    []model.Departure
 	Visits        []model.Visit
 
+	// Receipts and Tallies have the connected clients whose messages are counted.
+	Receipts   map[*model.Session]Receipt
+	Tallies    map[*model.Holding]Tally
+	HasSockets bool
+
 	Facts        *coverage.Evidence
 	SeesConnects bool
 	// Rules is nil if none are known. RulesSource names their source.
@@ -56,6 +61,7 @@ func (st *Store) Account(since, now time.Time) *Account {
 		a.addSource(s)
 	}
 	a.addClients(st.clients.list, at)
+	st.addReceipts(a, at)
 	return a
 }
 

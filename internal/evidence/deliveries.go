@@ -13,6 +13,9 @@ type deliveries struct {
 	// The rate is of the messages after the first `before`, from `from` until `to` or the source's present.
 	before   uint64
 	from, to instant
+	// unplaced is how many fitted none of its filters.
+	unplaced uint64
+	window   window
 }
 
 // restart measures the rate from now on.

@@ -156,6 +156,7 @@ type extra struct {
 	inferredPublishes []model.Published // on its latest connection that had any
 	denied            bool              // some publish of its own was
 	unexplained       *delivery
+	oversize          oversize
 }
 
 func (r *record) more() *extra {
@@ -297,6 +298,9 @@ func (r *record) filter(text string) *filter {
 	} else if r.entry.records != nil {
 		r.filters.add(f)
 		r.source.filters++
+		if l := &r.source.store.ledger; l.byFilter != nil {
+			l.enrol(r.entry, f.text, nil)
+		}
 	}
 	return f
 }

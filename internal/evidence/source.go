@@ -42,6 +42,8 @@ type Source struct {
 	following     bool    // it reports events as they happen
 	stopped       bool    // the broker has shut down
 	listsDeparted bool
+	// countsEveryClient is set if a client with no deliveries has had none.
+	countsEveryClient bool
 
 	sessions, filters int // records, ended ones too
 	ends              int // since the last sweep

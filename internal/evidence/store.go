@@ -46,6 +46,7 @@ type Store struct {
 	attempts []string
 
 	clients clientTable
+	ledger  ledger
 	changes uint64
 	marks   markLog
 	counted chan struct{}

@@ -15,6 +15,7 @@ type epoch int32
 // logs can change at every reload, so each epoch must show each kind anew.
 type watch struct {
 	epoch epoch
+	began instant // this epoch
 	// shown is the kinds seen in this epoch, ever in any, and always those that need no showing.
 	shown, ever, always Events
 	// expected is the kinds that the source is read for.
@@ -42,6 +43,7 @@ func newWatch() watch {
 // next begins an epoch, from which on the lost kinds must be observed afresh.
 func (w *watch) next(at instant, lost Events) {
 	w.epoch++
+	w.began = at
 	for kind := range eventKinds {
 		if lost.has(1 << kind) {
 			w.from[kind], w.since[kind] = w.epoch, at

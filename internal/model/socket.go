@@ -14,13 +14,29 @@ type Socket struct {
 	QueuedBytes uint64 `json:"queued_bytes"`
 	// BacklogSeconds is how long QueuedBytes has stayed high.
 	BacklogSeconds float64 `json:"backlog_seconds,omitempty"`
+	// StalledSeconds is how long the client has taken none of them.
+	StalledSeconds float64 `json:"stalled_seconds,omitempty"`
 	// Explained is the share of its bytes that its filters account for.
 	Explained *float64 `json:"explained"`
 	// ShareOfSite is SentRate over the rate at which all clients publish; nil if too little is known of that.
 	ShareOfSite *float64 `json:"share_of_site,omitempty"`
 	// Connection is never the same for two connections, on any machine. It is empty if that cannot be ensured.
 	Connection string `json:"-"`
+	// Recent is the last minute at most, and Quiet the time since it was last sent more than it sent.
+	Recent Period `json:"-"`
+	Quiet  Period `json:"-"`
+	// MayCompress is set if a message can take fewer bytes than its payload, as on a WebSocket.
+	MayCompress bool `json:"-"`
 }
+
+// Period is the bytes of a connection over some time, pings left out.
+type Period struct {
+	From, To       time.Time
+	Sent, Received uint64
+}
+
+// Stalled reports whether the client has stopped reading. A nil Socket has not.
+func (s *Socket) Stalled() bool { return s != nil && s.StalledSeconds >= 4 }
 
 // Backlogged reports whether the backlog has outlasted any burst. A nil Socket has none.
 func (s *Socket) Backlogged() bool { return s != nil && s.BacklogSeconds >= 5 }

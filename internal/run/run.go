@@ -17,6 +17,7 @@ import (
 	"mqttaudit/probe"
 	"mqttaudit/rates"
 	"mqttaudit/rules"
+	"mqttaudit/sysreader"
 )
 
 // Config says what to audit.
@@ -153,6 +154,7 @@ func (r *Run) snapshotOptions(top int) snapshot.Options {
 		Start: r.start, Now: time.Now(), Meter: r.Meter, Retained: r.retained,
 		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall, Rights: &r.rights,
 	}
+	o.IgnoresShare = sysreader.IgnoresShare(r.store.Product())
 	o.Gaps = r.crossCheck.Gaps(o.Now)
 	nodesAsOf := o.Now
 	if !r.config.Live {

@@ -31,6 +31,8 @@ type Options struct {
 	Gaps      []model.Gap
 	// Rights, if set, saves work from one Snapshot to the next.
 	Rights *measure.Rights
+	// IgnoresShare is set if the broker grants a shared subscription, and delivers nothing.
+	IgnoresShare bool
 	// Recall, if set, makes subscriptions as old as earlier runs know them to be.
 	Recall func(*model.Snapshot)
 	// Annotate, if set, adds a policy's roles and approvals, as the last step.
@@ -39,6 +41,9 @@ type Options struct {
 
 // Take builds a Snapshot.
 func Take(store *evidence.Store, o Options) *model.Snapshot {
+	if o.Meter == nil {
+		o.Meter = rates.NewMeter(0)
+	}
 	since := o.Start
 	if o.Recent && o.Now.Sub(since) > recentPeriod {
 		since = o.Now.Add(-recentPeriod)
@@ -61,6 +66,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	known := slices.Concat(facts.Gaps, ofRights, o.Gaps)
 	facts.Gaps = slices.Concat(known, measure.Gaps(s, known, facts.Of(model.Connects).Observed))
 	addCoverage(s, facts)
+	measure.Deliveries(s, measure.DeliveryOptions{Account: a, Meter: o.Meter, Recent: o.Recent, IgnoresShare: o.IgnoresShare})
 	if o.Annotate != nil {
 		o.Annotate(s)
 	}
@@ -69,9 +75,6 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 
 func addTraffic(s *model.Snapshot, a *evidence.Account, o Options) {
 	facts := a.Facts
-	if o.Meter == nil {
-		o.Meter = rates.NewMeter(0)
-	}
 	allKnown := facts.Of(model.PlainSubscriptions).Complete() && facts.Of(model.SharedSubscriptions).Complete()
 	measure.Traffic(s, o.Meter, measure.Options{Top: o.Top, Recent: o.Recent, AllSubscriptionsKnown: allKnown})
 	for i := range s.Bursts {

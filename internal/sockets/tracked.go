@@ -38,6 +38,7 @@ type tracked struct {
 	// Rates are measured from older, which newer replaces every half window.
 	older, newer sample
 	backlogSince time.Time
+	periods      periods
 }
 
 type sample struct {
@@ -51,6 +52,7 @@ func (t *tracked) settled(now time.Time) bool {
 
 func (t *tracked) update(c Connection, now time.Time) {
 	t.answered = t.answered || c.Written > t.Written && now.Sub(t.first) >= handshakeTime
+	t.periods.update(t.Connection, c, now)
 	t.Written, t.Queued, t.Received = c.Written, c.Queued, c.Received
 	latest := sample{now, c.Written, c.Received}
 	switch {
@@ -90,6 +92,7 @@ func (t *tracked) isClient(now time.Time) bool {
 
 func (t *tracked) socket(now time.Time, site siteRate) evidence.Socket {
 	counters := model.Socket{SentBytes: t.Written, ReceivedBytes: t.Received, QueuedBytes: t.Queued, Connection: t.identity}
+	t.periods.fill(&counters, t.Listener)
 	if f, ok := t.flow(now); ok {
 		counters.SentRate = new(f.sent / f.seconds)
 		counters.ShareOfSite = site.shareOf(f)

@@ -81,6 +81,8 @@ func (d *debugReader) apply(at time.Time, line debugLine, text string) {
 		d.subscriber = ""
 	case line.packet == "CONNACK" && sending:
 		d.connack(at, line.rest)
+	case (line.packet == "PUBACK" || line.packet == "PUBCOMP") && !sending:
+		d.acknowledged(at, line.rest)
 	case line.packet == "PINGREQ" && !sending:
 		d.source.Seen(at, line.rest) // it may have connected before the log begins
 		if d.refusals {
@@ -149,7 +151,7 @@ func (d *debugReader) publish(at time.Time, line debugLine, text string) {
 		d.source.Published(f.topic, f.qos)
 		d.source.PublishedBy(at, id, f.topic, f.qos)
 	case f.repeat:
-	case f.retain && id == d.lastSubscriber && at.Sub(d.subscribedAt) <= time.Second:
+	case d.isReplay(at, id, f):
 		d.source.Delivered(at, id, 1)
 		d.source.Replayed(id, f.payloadBytes())
 	// Any other may have been queued, or have lost the prefix of a mount point.
@@ -157,6 +159,9 @@ func (d *debugReader) publish(at time.Time, line debugLine, text string) {
 		d.source.Forwarded(at, id, f.topic, f.qos)
 	default:
 		d.source.Delivered(at, id, 1)
+	}
+	if ok {
+		d.account(at, line.verb, id, f)
 	}
 }
 

@@ -26,6 +26,7 @@ type logReader struct {
 }
 
 func newLogReader(source *evidence.Source) *logReader {
+	source.CountsEveryClient()
 	return &logReader{source: source, ejections: ejectionReader{source: source}}
 }
 
@@ -51,6 +52,8 @@ func (l *logReader) apply(at time.Time, n notice) {
 		source.Expired(at, id)
 	case dropping:
 		source.Dropping(at, id)
+	case tooLarge:
+		source.TooLarge(at, id, n.bytes)
 	case reloading:
 		source.Reconfigured(at)
 	case starting, running, terminating:

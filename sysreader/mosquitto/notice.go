@@ -19,6 +19,7 @@ const (
 	disconnected
 	expired
 	dropping
+	tooLarge
 	configLoaded
 	reloading
 	starting
@@ -32,6 +33,7 @@ type notice struct {
 	client  evidence.Client
 	clean   bool
 	port    uint16
+	bytes   int
 	version string
 	path    string
 	// line is all of it, and reason why a connection ended, unless its client ended it.
@@ -41,7 +43,7 @@ type notice struct {
 }
 
 // openingWords is how Mosquitto's own lines start. So can a client's ID.
-var openingWords = []string{"New", "Client", "Bad", "Socket", "Expiring", "Outgoing", "Reloading", "Config", "mosquitto", "Sending", "Received", "Denied"}
+var openingWords = []string{"New", "Client", "Bad", "Socket", "Expiring", "Outgoing", "Dropping", "Reloading", "Config", "mosquitto", "Sending", "Received", "Denied"}
 
 func looksLikeMosquitto(id string) bool {
 	word, _, _ := strings.Cut(id, " ")
@@ -71,6 +73,8 @@ func parseWords(text string) notice {
 		return between(expired, rest, "client ", " due to timeout.")
 	case "Outgoing":
 		return between(dropping, rest, "messages are being dropped for client ", ".")
+	case "Dropping":
+		return parseTooLarge(rest)
 	case "Reloading":
 		if rest == "config." {
 			return notice{kind: reloading}

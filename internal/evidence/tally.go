@@ -1,0 +1,155 @@
+package evidence
+
+import "time"
+
+const (
+	// fewMissed is how many messages, or seconds with some, chance and lag do not explain.
+	fewMissed = 3
+	// deliveryGrace is how long a message may take to go out. Stamps count whole seconds.
+	deliveryGrace = 3 * time.Second
+	// missMemory is how long missed messages count against a client that misses no more.
+	missMemory = 15 * time.Minute
+)
+
+// terms is what a count holds under. When they change, it starts again.
+type terms struct {
+	source            *Source
+	epoch             epoch
+	connected, joined instant
+	// unplaced is the client's messages that fitted none of its filters. Any may have been one that it was owed.
+	unplaced uint64
+}
+
+func (r *record) terms(subscribed instant) terms {
+	t := terms{source: r.source, epoch: r.source.watch.epoch, connected: r.since, joined: subscribed}
+	if r.deliveries != nil && subscribed != 0 {
+		t.unplaced = r.deliveries.unplaced
+	}
+	return t
+}
+
+// tally is one subscription's page in the ledger.
+type tally struct {
+	terms terms
+	seen  bool
+	// sent and own, which is what the client published itself, are counted from followedAt.
+	sent, own  uint64
+	followedAt instant
+	paidFor    uint64
+
+	// owed is the messages that it has yet to be sent, and topic that of one of them.
+	owed  uint64
+	topic string
+	// dry is how many have come since it was last sent one.
+	dry      uint64
+	drySince instant
+	// The least that it was owed in this second and in the one before. A burst raises that once, and missed messages again and again.
+	least, leastBefore uint64
+	second, roseAt     instant
+	rises              int
+}
+
+func (t *tally) under(now terms, followedAt instant) *tally {
+	if t.terms != now {
+		*t = tally{terms: now}
+	}
+	if t.followedAt != followedAt {
+		t.followedAt, t.sent, t.own = followedAt, 0, 0
+	}
+	return t
+}
+
+// pass notes a message that may go to another member of the group.
+func (t *tally) pass(at instant) {
+	if t.dry == 0 {
+		t.drySince = at
+	}
+	t.dry++
+}
+
+func (t *tally) owe(at instant, topic string) {
+	if at.sub(t.second) >= time.Second {
+		t.nextSecond(at)
+	}
+	if t.owed == 0 || t.dry == 1 { // the one before is still to go
+		t.topic = topic
+	}
+	t.owed++
+	t.pass(at)
+}
+
+func (t *tally) nextSecond(at instant) {
+	switch {
+	case t.least > t.leastBefore:
+		t.rises++
+		t.roseAt = at
+	case t.least < t.leastBefore:
+		t.rises = 0
+	case t.dry == 0 && at.sub(t.roseAt) > missMemory:
+		t.owed, t.least, t.rises = 0, 0, 0
+	}
+	t.second, t.leastBefore, t.least = at, t.least, t.owed
+}
+
+func (t *tally) pay() {
+	t.owed -= min(t.owed, 1)
+	t.least, t.dry = min(t.least, t.owed), 0
+}
+
+func (t *tally) isDry(now instant, messages uint64) bool {
+	return t.dry >= messages && now.sub(t.drySince) >= deliveryGrace
+}
+
+func (t *tally) fallsShort(now instant) bool {
+	return t.isDry(now, fewMissed) || t.rises >= fewMissed && t.least >= t.leastBefore
+}
+
+// Tally is what a source that shows each message says of one subscription.
+type Tally struct {
+	// Seen is set if it was sent a live message, on this connection.
+	Seen bool
+	// Sent is over the period, and so is Own, which the client published itself.
+	Sent, Own uint64
+	From, To  time.Time
+	// SeesPublishers is set if the source shows every message that the broker accepts.
+	SeesPublishers bool
+	// Missed is zero unless it is sure to be missing messages. Topic is one of them, and Stopped is set if it gets none now.
+	Missed  uint64
+	Topic   string
+	Stopped bool
+	// Behind is set if it lacks some, but too few to be sure.
+	Behind bool
+}
+
+// tallyOf reports false if the client's messages cannot be set against its filters.
+func (st *Store) tallyOf(e *entry, r *record, filter string, now instant) (Tally, bool) {
+	s := r.source
+	since, holds := e.heldSince(filter)
+	if !holds {
+		return Tally{}, false
+	}
+	now = s.present(now)
+	t := new(tally)
+	if kept := st.ledger.tallyOf(e, filter); kept != nil {
+		t = kept
+	}
+	t.under(r.terms(since), s.clock.followedAt)
+	_, watched := s.watch.start(Deliveries)
+	out := Tally{
+		Seen: t.seen, Sent: t.sent, Own: t.own, SeesPublishers: s.countsEveryClient,
+		From: max(s.from, s.clock.followedAt, watched, s.watch.began, r.since, since).time(), To: now.time(),
+	}
+	debtor, turns := t, uint64(0)
+	if a := st.ledger.byFilter[filter]; a != nil && a.group != nil {
+		debtor = a.group.under(terms{source: s, epoch: s.watch.epoch}, 0)
+		turns = uint64(fewMissed * len(a.tallies))
+	}
+	switch {
+	case turns > 0 && !t.isDry(now, turns): // what the group lacks, it lacks through another member
+	case debtor.fallsShort(now):
+		out.Missed, out.Topic, out.Stopped = debtor.owed, debtor.topic, t.isDry(now, fewMissed)
+	default:
+		out.Behind = debtor.isDry(now, 1) || debtor.rises > 1
+	}
+	return out, r.deliveries == nil || r.deliveries.unplaced == 0
+}

@@ -1,0 +1,278 @@
+package measure
+
+import (
+	"cmp"
+	"strings"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/topic"
+	"mqttaudit/rates"
+)
+
+// DeliveryOptions is what deliveries are judged by, besides the Snapshot.
+type DeliveryOptions struct {
+	Account *evidence.Account
+	Meter   *rates.Meter
+	// Recent is as in Options.
+	Recent bool
+	// IgnoresShare is set if the broker grants a shared subscription, and delivers nothing.
+	IgnoresShare bool
+}
+
+// receiver is a connected client, with what is known of each of its subscriptions.
+type receiver struct {
+	*model.Client
+	receipt evidence.Receipt
+	flows   []*flow
+}
+
+// flow is a subscription that is being judged.
+type flow struct {
+	*model.Subscription
+	model.Delivery
+	to      *receiver
+	tally   evidence.Tally
+	tallied bool
+	// missed is the messages that it was seen not to be sent, and stopped is set if it gets none now.
+	missed  uint64
+	stopped bool
+}
+
+func (f *flow) live() bool { return f.Load != nil && f.Load.Messages > 0 }
+
+func (f *flow) shared() bool {
+	group, _ := topic.Split(f.Filter)
+	return group != ""
+}
+
+// Deliveries says what each subscription is really sent. The Snapshot must have its traffic, its rights and its coverage.
+func Deliveries(s *model.Snapshot, o DeliveryOptions) {
+	j := judge{s, o}
+	receivers := j.receivers()
+	for _, r := range receivers {
+		for _, f := range r.flows {
+			j.readTally(f)
+		}
+	}
+	j.compareVolumes(receivers)
+	for _, r := range receivers {
+		oversized := r.oversized()
+		for _, f := range r.flows {
+			j.conclude(f, f == oversized)
+		}
+		r.lowerEstimate()
+	}
+}
+
+type judge struct {
+	*model.Snapshot
+	DeliveryOptions
+}
+
+// receivers leaves out the clients of which nothing can be said.
+func (j judge) receivers() (list []*receiver) {
+	a := j.Account
+	byName := map[string]*receiver{}
+	for i := range j.Subscriptions {
+		sub := &j.Subscriptions[i]
+		tally, tallied := a.Tallies[sub.Holding]
+		if sub.Self || !tallied && len(a.Receipts) == 0 && !a.HasSockets && sub.Rights == nil && !sub.Inferred && !j.ignoresShare(sub) {
+			continue
+		}
+		r := byName[sub.Client]
+		if r == nil {
+			c := j.Client(sub.Client)
+			if c.Offline() || c.Dialled() {
+				continue
+			}
+			r = &receiver{Client: c, receipt: a.Receipts[c.Session]}
+			byName[sub.Client] = r
+			list = append(list, r)
+		}
+		r.flows = append(r.flows, &flow{Subscription: sub, to: r, tally: tally, tallied: tallied})
+	}
+	return list
+}
+
+func (j judge) ignoresShare(sub *model.Subscription) bool {
+	lacks := j.IgnoresShare || j.Broker.Capabilities != nil && !j.Broker.Capabilities.Shared
+	return lacks && !sub.Inferred && strings.HasPrefix(sub.Filter, "$share/")
+}
+
+// readTally takes the word of a source that shows each message.
+func (j judge) readTally(f *flow) {
+	t := &f.tally
+	if f.Inferred { // it is known by its deliveries
+		f.Seen = true
+		if f.Basis == model.Measured {
+			f.DeliveredRate = f.Rate
+		}
+		return
+	}
+	if !f.tallied {
+		return
+	}
+	f.Seen, f.Behind = t.Seen, t.Behind
+	f.Counted = t.SeesPublishers || t.Seen || !f.live()
+	// A filter that is only presumed may have ended, and a group may have members out of sight.
+	if f.Presumed || f.shared() && j.Broker.Protocol != "" && !j.Coverage.Subscriptions.Complete {
+		f.Behind = f.Behind || t.Missed > 0
+	} else {
+		f.missed, f.stopped = t.Missed, t.Stopped
+	}
+	// A log that has stopped shows no deliveries either.
+	if seconds := t.To.Sub(t.From).Seconds(); seconds >= 1 && (j.Coverage.Deliveries.Complete || j.Broker.Protocol == "") {
+		f.DeliveredRate = new(float64(t.Sent) / seconds)
+	}
+	if j.Recent && f.DeliveredRate != nil && f.Exhaustive() && f.missed == 0 && t.Own == 0 { // its own mean is of months
+		f.DeliveredRate = f.Rate
+	}
+}
+
+// oversized guesses which filter has the messages that are too large for the client: the one with the largest.
+func (r *receiver) oversized() (largest *flow) {
+	if r.receipt.TooLarge == 0 {
+		return nil
+	}
+	for _, f := range r.flows {
+		if largest == nil || f.meanSize() > largest.meanSize() {
+			largest = f
+		}
+	}
+	return largest
+}
+
+func (f *flow) meanSize() uint64 {
+	if !f.live() {
+		return 0
+	}
+	return f.Load.WireBytes / f.Load.Messages
+}
+
+func (j judge) conclude(f *flow, oversized bool) {
+	f.Dropped = f.to.Dropping
+	short := j.cause(f, oversized)
+	if short != nil {
+		short.Missed = f.missed
+		short.Whole = short.Whole || f.stopped && (!f.Seen || short.Cause.IsStall())
+		if short.Topic == "" && f.missed > 0 {
+			short.Topic = f.tally.Topic
+		}
+		f.Shortfall, f.Counted, f.Behind = short, false, false
+		f.lowerRate(j.Recent)
+	}
+	f.Counted = f.Counted && !f.Behind
+	if f.Delivery != (model.Delivery{}) {
+		f.Subscription.Delivery = new(f.Delivery)
+	}
+}
+
+// cause is nil unless something shows that messages are missing.
+func (j judge) cause(f *flow, oversized bool) *model.Shortfall {
+	c := f.to
+	if short := j.withheld(f); short != nil && short.Whole {
+		return short
+	}
+	switch {
+	case j.ignoresShare(f.Subscription) && !f.Seen:
+		return &model.Shortfall{Cause: model.ShareIgnored, Whole: true}
+	case c.Socket.Stalled() && (f.live() || f.Seen):
+		return &model.Shortfall{Cause: model.NotReading, Whole: true}
+	case oversized:
+		whole := f.meanSize() > 0 && f.meanSize()+uint64(c.receipt.TooLarge)/10 >= uint64(c.receipt.TooLarge) && f.Load.Topics == 1
+		return &model.Shortfall{Cause: model.TooLarge, Bytes: c.receipt.TooLarge, Whole: whole}
+	case f.missed > 0 && c.receipt.Unacknowledged > 0 && f.mayAcknowledge() && (f.stopped || j.withheld(f) == nil):
+		return &model.Shortfall{Cause: model.Unacknowledged, InFlight: c.receipt.Unacknowledged}
+	case f.missed > 0 && j.seemsUnacknowledged(f):
+		return &model.Shortfall{Cause: model.Unacknowledged, Likely: true}
+	case j.withheld(f) != nil:
+		return j.withheld(f)
+	case f.missed == 0:
+		return nil
+	case c.Wire != nil && c.Wire.MaxPacketSize != nil && *c.Wire.MaxPacketSize > 0 && f.meanSize() > uint64(*c.Wire.MaxPacketSize)/2:
+		return &model.Shortfall{Cause: model.TooLarge, Likely: f.meanSize() <= uint64(*c.Wire.MaxPacketSize)}
+	case j.StillDropping(c.Client):
+		return &model.Shortfall{Cause: model.QueueFull}
+	}
+	return &model.Shortfall{Cause: model.Unexplained}
+}
+
+func (f *flow) mayAcknowledge() bool { return f.QoS == nil || *f.QoS > 0 }
+
+// withheld goes by rules that are in force, or that deliveries bear out. Deliveries outrank them.
+func (j judge) withheld(f *flow) *model.Shortfall {
+	r := f.Rights
+	if r == nil || r.Extent == access.All || f.Inferred || !j.Coverage.Access.Complete && f.missed == 0 {
+		return nil
+	}
+	gets := f.Seen && f.missed == 0
+	none := r.Extent == access.None
+	if none && gets && f.tally.Sent > 0 || !none && r.WithheldTopics == 0 && f.missed == 0 {
+		return nil
+	}
+	if !none && r.WithheldTopics == 0 && !j.withholds(f, f.tally.Topic) {
+		return nil
+	}
+	whole := none || f.live() && r.WithheldTopics >= f.Load.Topics
+	short := &model.Shortfall{Cause: model.Withheld, Whole: whole, Topic: r.WithheldTopic}
+	if r.Line != (access.Line{}) {
+		short.Line = r.Line.String()
+	}
+	return short
+}
+
+// withholds asks the rules about a topic that the auditor itself was not sent.
+func (j judge) withholds(f *flow, name string) bool {
+	if j.Rules == nil || name == "" {
+		return false
+	}
+	answer, known := j.Rules.Read(f.to.Session, name)
+	return known && answer.Extent == access.None
+}
+
+// seemsUnacknowledged is for a connection whose packets cannot be read. It has gone silent,
+// either after messages that it did not answer, or though nothing forbids it them.
+func (j judge) seemsUnacknowledged(f *flow) bool {
+	k := f.to.Socket
+	if f.tallied || k == nil || !f.stopped || !f.mayAcknowledge() || !j.Broker.LimitsInFlight || k.SentBytes < f.meanSize() {
+		return false
+	}
+	unanswered := k.Recent.Sent > 0 && k.Recent.Received == 0 && k.Quiet.Sent == 0
+	return unanswered && f.Rights == nil || j.allows(f)
+}
+
+// allows reports whether the broker is known to let the client have some of a filter's live traffic.
+func (j judge) allows(f *flow) bool {
+	if r := f.Rights; r != nil && j.Coverage.Access.Complete {
+		return r.Extent != access.None && f.live() && r.WithheldTopics < f.Load.Topics
+	}
+	return j.Broker.ChecksOnlySubscribe
+}
+
+// lowerRate gives a subscription that falls short a rate, if none was counted.
+func (f *flow) lowerRate(recent bool) {
+	switch short := f.Shortfall; {
+	case short.Whole && (recent || !f.tallied || !short.Cause.IsStall()):
+		f.DeliveredRate = new(0.0)
+	case short.Cause == model.TooLarge: // a log has those as sent
+		f.DeliveredRate = nil
+	case short.Cause == model.Withheld && (recent || f.DeliveredRate == nil) && f.live() && f.Load.Rate > 0:
+		f.DeliveredRate = new(f.DeliveryRate.Value() * max(0, 1-f.Rights.WithheldRate/f.Load.Rate))
+	}
+}
+
+// lowerEstimate takes what a client is not sent off its estimated rate.
+func (r *receiver) lowerEstimate() {
+	if r.Basis == model.Measured || r.Rate == nil {
+		return
+	}
+	rate := *r.Rate
+	for _, f := range r.flows {
+		if f.Shortfall != nil && f.Rate != nil {
+			rate -= *f.Rate - *cmp.Or(f.DeliveredRate, f.Rate)
+		}
+	}
+	r.Rate = new(max(rate, 0))
+}
