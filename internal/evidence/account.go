@@ -23,6 +23,7 @@ type Account struct {
 	Ejections     []model.Ejection
 	Departures    []model.Departure
 	Visits        []model.Visit
+	Bridges       []model.Bridge
 
 	// Receipts and Tallies have the connected clients whose messages are counted.
 	Receipts   map[*model.Session]Receipt
@@ -60,6 +61,7 @@ func (st *Store) Account(since, now time.Time) *Account {
 	for _, s := range st.sources {
 		a.addSource(s)
 	}
+	a.Bridges = st.mergedBridges(at)
 	a.addClients(st.clients.list, at)
 	st.addReceipts(a, at)
 	return a

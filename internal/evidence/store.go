@@ -47,6 +47,7 @@ type Store struct {
 
 	clients clientTable
 	ledger  ledger
+	bridges bridgeLog
 	changes uint64
 	marks   markLog
 	counted chan struct{}

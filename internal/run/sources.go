@@ -62,7 +62,7 @@ type opener struct {
 func (e Evidence) openers() []opener {
 	var list []opener
 	if e.Config != nil { // before the log, which it tells how to read
-		list = append(list, opener{"configuration", openConfig})
+		list = append(list, opener{"configuration", openConfig}, opener{"bridges", openBridges})
 	} else if e.ACL != "" {
 		list = append(list, opener{rulesSource, openRules})
 	}

@@ -56,6 +56,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 		Sparkplug: measure.Sparkplug(o.Sparkplug),
 		Coverage:  model.Coverage{Sources: a.Sources, SeesConnects: a.SeesConnects, FanOut: a.FanOut, TrafficSeen: a.TrafficSeen, Dropped: a.Dropped},
 	}
+	addBridges(s, a.Bridges)
 	s.Broker.Advice = explain.Advice(s.Broker.Advice)
 	if o.Recall != nil {
 		o.Recall(s)

@@ -33,13 +33,13 @@ type topicReader struct {
 }
 
 func (s *topicReader) read(m broker.Message) bool {
-	rest, isConnection := strings.CutPrefix(m.Topic, "$SYS/broker/connection/")
-	id, isState := strings.CutSuffix(rest, "/state")
-	if !isConnection || !isState || id == "" {
+	id := broker.StateID(m.Topic)
+	if id == "" {
 		return false
 	}
 	product := s.Store.Product() // ConnectMQ does not name itself; on a known product this is a bridge's word
 	up := slices.Contains([]string{"1", "true", "online", "connected"}, strings.ToLower(m.Payload))
+	s.announce(id, m)
 
 	s.claims = slices.DeleteFunc(s.claims, func(claim string) bool { return claim == id })
 	switch {
@@ -61,4 +61,13 @@ func (s *topicReader) read(m broker.Message) bool {
 		})
 	}
 	return false
+}
+
+// announce passes on a bridge's state, which is 1 or 0.
+func (s *topicReader) announce(id string, m broker.Message) {
+	var up *bool
+	if m.Payload == "1" || m.Payload == "0" {
+		up = new(m.Payload == "1")
+	}
+	s.Source.BridgeAnnounced(m.At, id, up, m.Topic+" is "+m.Payload)
 }

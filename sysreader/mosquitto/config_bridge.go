@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/sysreader/broker"
 )
@@ -14,12 +15,15 @@ const maxHostnameSize = 256
 
 type bridgeSection struct {
 	broker.Bridge
-	localClean *bool
+	localClean               *bool
+	start                    model.BridgeStart
+	notifies, tryPrivate, v5 bool
+	stateTopic               string // empty for the usual one
 }
 
 func (f *configFile) setBridge(option, value string) bool {
 	if option == "connection" {
-		f.bridge = &bridgeSection{Bridge: broker.Bridge{Changed: f.changed}}
+		f.bridge = &bridgeSection{Bridge: broker.Bridge{Changed: f.changed}, notifies: true, tryPrivate: true}
 		f.bridge.Name, _ = firstWord(value)
 		f.bridges = append(f.bridges, f.bridge)
 		return value != ""
@@ -38,6 +42,20 @@ func (f *configFile) setBridge(option, value string) bool {
 	case "local_cleansession":
 		b.localClean = new(bool)
 		return parseBool(value, b.localClean)
+	case "start_type":
+		b.start = ""
+		if word, _ := firstWord(value); word != "automatic" {
+			b.start = model.BridgeStart(word)
+		}
+		return b.start == "" || b.start == model.StartLazy || b.start == model.StartOnce
+	case "notifications":
+		return parseBool(value, &b.notifies)
+	case "notification_topic":
+		b.stateTopic = value
+	case "try_private":
+		return parseBool(value, &b.tryPrivate)
+	case "bridge_protocol_version":
+		b.v5 = strings.HasPrefix(value, "mqttv5")
 	case "topic":
 		t, valid := parseBridgeTopic(value)
 		if valid {

@@ -61,6 +61,7 @@ func (l *fileReader) read(at time.Time, text string) bool {
 	var n notice
 	if !isDebug {
 		n = parseNotice(text)
+		l.bridgeLine(at, text, n)
 	}
 	switch {
 	case !isDebug && n.kind == noNotice:

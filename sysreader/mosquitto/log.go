@@ -17,6 +17,7 @@ type logReader struct {
 	source    *evidence.Source
 	stamps    broker.Stamps
 	ejections ejectionReader
+	dials     dialLog
 
 	starting bool // the broker has said so, and is not yet known to be running
 	// lookalikes is set once a client's ID starts like one of Mosquitto's own lines.

@@ -124,6 +124,8 @@ func (s *topicReader) logLine(kind string, m broker.Message) {
 	case kind == "M/unsubscribe":
 		s.log.clientLine(m.At, text, evidence.Unsubscribes)
 	default:
-		s.log.apply(m.At, parseNotice(text))
+		n := parseNotice(text)
+		s.log.bridgeLine(m.At, text, n)
+		s.log.apply(m.At, n)
 	}
 }
