@@ -69,7 +69,7 @@ func TestATwinBrokersLogProvesNothing(t *testing.T) {
 	s.swapFilter()
 	o := s.audit("--log", twin.Log)
 	for _, rule := range coreRules {
-		o.requireIncomplete(t, rule, "another broker's", "pass the log that it is writing")
+		o.requireIncomplete(t, rule, "another broker's", "the log that the broker is writing")
 	}
 }
 

@@ -17,13 +17,15 @@ func (c *Config) expandLogs() {
 		c.Log = paths
 		return
 	}
-	if !c.NoDiscover {
+	if c.seeksRotated() {
 		for _, path := range paths {
 			paths = append(paths, c.readableRotated(path, paths)...)
 		}
 	}
 	c.Log = input.Distinct(paths)
 }
+
+func (c *Config) seeksRotated() bool { return !c.NoDiscover && !slices.Contains(c.Log, input.Stdin) }
 
 func (c *Config) readableRotated(log string, named []string) (paths []string) {
 	for _, path := range input.Rotated(log) {

@@ -27,6 +27,7 @@ func (c *Config) Run(useBroker bool) (run.Config, error) {
 	if err != nil {
 		return run.Config{}, err
 	}
+	evidence.RotatedSought = c.seeksRotated()
 	c.addHost(&evidence)
 	audit := run.Config{
 		Branches:  branches,

@@ -44,5 +44,5 @@ func goToTheBroker(r *model.Result) *Step {
 	if !isMosquitto(r) || r.Broker.Config != nil || r.Coverage.SeesConnects || seesOthers {
 		return nil
 	}
-	return &Step{Do: "Run `sudo mqttaudit doctor` on the broker's own Linux machine, where it finds the log, configuration and sockets.", Cost: noChange}
+	return &Step{Do: "Run `sudo mqttaudit doctor` on the broker's own Linux machine, where it finds the log, configuration, access rules and sockets.", Cost: noChange}
 }

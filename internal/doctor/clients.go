@@ -23,7 +23,7 @@ func reconnectClients(r *model.Result) *Step {
 	restart, renew := olderThanTheEvidence(r)
 	var do []string
 	if restart != nil {
-		do = append(do, fmt.Sprintf("Restart %s, one at a time, so that the evidence has each one's name and filters.", show.List(restart, maxNamed)))
+		do = append(do, fmt.Sprintf("Restart %s, one at a time, so that the evidence has each one's name, login and filters.", show.List(restart, maxNamed)))
 	}
 	cost := "A client with a clean session misses what is published while it is away, so choose a quiet time."
 	if renew != nil {
@@ -53,6 +53,7 @@ func olderThanTheEvidence(r *model.Result) (restart, renew []string) {
 	// Without a count of shared subscriptions, only a session that was seen to begin is known to hold none.
 	_, sharedCounted := r.Broker.Counters[model.StatShared]
 	lacksFilters := !r.Coverage.Subscriptions.Complete
+	lacksRights := withUnknownRights(r)
 	var quiet []string // they may hold a filter that nothing has matched
 	for _, c := range r.Clients {
 		name := c.Name()
@@ -64,6 +65,8 @@ func olderThanTheEvidence(r *model.Result) (restart, renew []string) {
 			renew = append(renew, name)
 		case c.Offline():
 		case older && !sharedCounted, lacksFilters && (inferred[name] || presumed[name]), !r.Coverage.Clients.Complete && (c.ID == "" || c.Presumed):
+			restart = append(restart, name)
+		case lacksRights[name]:
 			restart = append(restart, name)
 		case older && !certain[name]:
 			quiet = append(quiet, name)

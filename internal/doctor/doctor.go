@@ -33,7 +33,8 @@ type Step struct {
 
 // steps has the cheapest first, and each before those that depend on it. One returns nil if it would not help.
 var steps = []func(*model.Result) *Step{
-	runAsRoot, waitForASlot, logIn, loadEdits, turnOnCounts, readCounts, logSubscribes, goToTheBroker, reconnectClients, followTheCheck,
+	runAsRoot, waitForASlot, logIn, loadEdits, turnOnCounts, readCounts, showBranch, logSubscribes,
+	goToTheBroker, knowTheRules, reconnectClients, followTheCheck,
 }
 
 // Examine looks at an audit's evidence, whatever its findings.

@@ -42,6 +42,14 @@ func TestTheNextStep(t *testing.T) {
 	defaultTypes := func(r *model.Result) { r.Broker.Config.DefaultLogTypes = true }
 	noCounts := func(r *model.Result) { r.Broker.Counters = nil }
 	remote := func(r *model.Result) { r.Broker.Config = nil }
+	undelivered := func(r *model.Result) {
+		r.Checks = append(r.Checks, model.Check{Rule: "not-delivered", Core: true})
+		r.Coverage.Access.Remedy = "Go there."
+	}
+	rulesKnown := func(r *model.Result) { r.Coverage.Access.Complete, r.Coverage.Subscriptions.Complete = true, true }
+	hidden := func(r *model.Result) {
+		r.Branches = []model.Branch{{Filter: "#", Hidden: &model.Hidden{Filter: "b/#", Change: model.Change{File: "acl", Lines: []string{"a line"}}}}}
+	}
 	sixTypes := []string{"log_type error", "log_type warning", "log_type notice", "log_type information", "log_type subscribe", "log_type unsubscribe"}
 	for name, c := range map[string]struct {
 		changes
@@ -69,9 +77,12 @@ func TestTheNextStep(t *testing.T) {
 		},
 		"no count of shared subscriptions": {
 			changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{}), func(r *model.Result) { delete(r.Broker.Counters, model.StatShared) }},
-			do:      "Restart gw, one at a time, so that the evidence has each one's name and filters. Start hmi once with a clean session",
+			do:      "Restart gw, one at a time, so that the evidence has each one's name, login and filters. Start hmi once with a clean session",
 		},
 		"then those that may hold a filter": {changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{})}, do: "Restart gw, one"},
+		"the rules before a restart":        {changes: changes{undelivered, withClient("gw", nil)}, do: "Go there."},
+		"a login that the rules need":       {changes: changes{undelivered, rulesKnown, withClient("hmi", &model.Holding{})}, do: "Restart hmi"},
+		"a hidden branch":                   {changes{hidden}, "publish to b/#", "acl", []string{"a line"}},
 		"one with no name":                  {changes: changes{withClient("", nil)}, do: "Restart 10.0.0.7:5000"},
 		"no restart for a stopped log":      {changes: changes{withClient("gw", nil), withGap(model.MarkMissing)}, do: "Its own reason."},
 	} {

@@ -18,11 +18,12 @@ func isMosquitto(r *model.Result) bool {
 
 // loadEdits comes before any other change, because a reload would apply these edits with it.
 func loadEdits(r *model.Result) *Step {
-	if !r.Coverage.HasGap(model.NotReloaded) {
+	i := slices.IndexFunc(r.Coverage.Gaps, func(g model.Gap) bool { return g.Code == model.NotReloaded })
+	if i < 0 {
 		return nil
 	}
 	return &Step{
-		Do:     "The broker's configuration has edits that it is not known to have loaded. Check that they are wanted, or undo them.",
+		Do:     r.Coverage.Gaps[i].Subject + " has edits that the broker is not known to have loaded. Check that they are wanted, or undo them.",
 		Cost:   "The reload applies those edits.",
 		Reload: true,
 	}

@@ -32,7 +32,7 @@ func (e explainer) accessRemedy(v coverage.Verdict) string {
 		return e.mend(v.Gap)
 	case e.Broker.Product != "mosquitto" && e.Broker.Config == nil:
 		return "Only Mosquitto's can be read. " + e.countDeliveries()
-	case e.uses("sockets") && e.Broker.Config != nil:
+	case e.isOnTheBroker() && e.Broker.Config != nil:
 		return e.countDeliveries()
 	}
 	return onTheBroker
@@ -40,7 +40,7 @@ func (e explainer) accessRemedy(v coverage.Verdict) string {
 
 // countDeliveries is the step that does without the rules.
 func (e explainer) countDeliveries() string {
-	if e.uses("capture") {
+	if e.Coverage.Uses("capture") {
 		return "Only deliveries that are counted can show what each client gets."
 	}
 	return "A capture, with --sniff IFACE or --pcap FILE, shows what each client gets."

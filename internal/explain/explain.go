@@ -2,7 +2,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,17 +11,6 @@ import (
 	"mqttaudit/internal/show"
 )
 
-// Advice fills in what holds for any broker, where a product has nothing of its own to say.
-func Advice(a model.Advice) model.Advice {
-	a.Subscriptions = cmp.Or(a.Subscriptions, "Pass the broker's admin API with --api URL, or a capture of its port with --pcap FILE or --sniff IFACE.")
-	a.Clients = cmp.Or(a.Clients, "Pass the broker's admin API with --api URL, or its log with --log FILE.")
-	a.Refusals = cmp.Or(a.Refusals, "Pass a capture in which the clients connect with --pcap FILE or --sniff IFACE, or the broker's log with --log FILE.")
-	a.Access = cmp.Or(a.Access, defaultAccess)
-	return a
-}
-
-const defaultAccess = "Give the login the right to subscribe to this filter in the broker's access rules, or subscribe to one that it may read."
-
 type explainer struct {
 	*model.Snapshot
 	facts *coverage.Evidence
@@ -31,6 +19,7 @@ type explainer struct {
 // Coverage words the rule's verdicts for a Snapshot that is being built.
 func Coverage(s *model.Snapshot, facts *coverage.Evidence) {
 	e, c := explainer{s, facts}, &s.Coverage
+	e.fitAdvice()
 	c.Clients = e.visibility(model.Clients)
 	c.Subscriptions = e.visibility(model.PlainSubscriptions)
 	if c.Subscriptions.Complete {
@@ -63,9 +52,6 @@ func (e explainer) visibility(fact model.Facts) model.Visibility {
 }
 
 func (e explainer) connected() bool { return e.Broker.Protocol != "" }
-
-// uses reports whether there is a source of a kind, such as "log".
-func (e explainer) uses(kind string) bool { return e.Coverage.Uses(kind) }
 
 func (e explainer) missing(fact model.Facts, v coverage.Verdict) string {
 	noun, cause := nouns[fact], ""
@@ -126,13 +112,13 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 	case v.Lack == coverage.KeptChanging:
 		return "Listen for longer (in an audit, with --for)."
 	case v.Lack == coverage.NoCount && len(e.Broker.Counters) == 0:
-		return "Let the auditor's login read $SYS/#, or pass the broker's admin API with --api URL."
+		return e.offer("Let the auditor's login read $SYS/#. " + orPassAPI)
 	case v.Observed && fact.Has(model.StateFacts) && !e.omitted(v):
 		return e.newBaseline(fact, v)
 	case !e.connected() && fact == model.Refusals:
-		return "Add the broker's URL. " + e.Broker.Advice.Refusals
+		return strings.TrimSpace(e.connect() + ". " + strings.TrimPrefix(e.Broker.Advice.Refusals, noOtherSource))
 	case !e.connected() && !e.omitted(v) && fact.Has(model.StateFacts|model.Drops|model.Traffic):
-		return "Add the broker's URL, and run this where its evidence is live."
+		return e.connect() + ", and run this where its evidence is live."
 	}
 	return e.sourceOf(fact)
 }
@@ -162,9 +148,9 @@ func (e explainer) sourceOf(fact model.Facts) string {
 	case model.Refusals:
 		return advice.Refusals
 	case model.Drops:
-		return "Let the auditor's login read $SYS/# and listen for longer than its interval, or pass the broker's admin API with --api URL."
+		return e.offer("Let the auditor's login read $SYS/#, and listen for longer than its interval. " + orPassAPI)
 	case model.Deliveries:
-		return "Pass a capture with --sniff IFACE or --pcap FILE."
+		return e.offer("Pass a capture with --sniff IFACE or --pcap FILE.")
 	case model.Traffic:
 		return "Audit the running broker, with a -t that its login may read."
 	}
@@ -222,7 +208,7 @@ func (e explainer) earlierClients(v coverage.Verdict) string {
 	case v.Gap == nil && away != nil && e.facts.Counts[model.Clients].Unseen == 0:
 		return fmt.Sprintf("The evidence does not say whether the broker kept the session of %s. Audit again after the next connect.", show.List(away, 5))
 	}
-	return "Pass the rotated logs too, if there are any. The other clients come into sight when they next connect."
+	return strings.TrimSpace(e.olderLogs() + " The other clients come into sight when they next connect.")
 }
 
 func outOfSight(things []string, n int) string {

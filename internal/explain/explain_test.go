@@ -11,6 +11,9 @@ import (
 
 	"mqttaudit/internal/coverage"
 	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/emqx"
+	"mqttaudit/sysreader/mosquitto"
+	"mqttaudit/sysreader/nats"
 )
 
 func TestEveryGapCodeHasWords(t *testing.T) {
@@ -79,4 +82,31 @@ func TestACaptureInUseIsNotSuggested(t *testing.T) {
 	e.Coverage.Sources = []string{"log m.log", "capture on lo"}
 	require.Contains(t, e.mend(cut), "Shorten")
 	require.NotContains(t, e.mend(cut), "--sniff")
+}
+
+func TestNoSourceInUseIsSuggested(t *testing.T) {
+	now := time.Now()
+	flags := map[string][]string{"log m.log": {"--log"}, "api": {"--api"}, "capture on lo": {"--sniff", "--pcap"}, "snapshot m.db": {"--snapshot"}}
+	unseen := map[model.Facts]coverage.Count{model.Clients: {Current: true, Unseen: 1}}
+	for _, advice := range []model.Advice{Advice(model.Advice{}), mosquitto.Product.Advice, emqx.Product.Advice, nats.Product.Advice} {
+		for _, observed := range [][]model.Observation{nil, {{Source: "x", Facts: model.AllFacts, To: now}}} {
+			for source, flags := range flags {
+				s := &model.Snapshot{Broker: model.Broker{Protocol: "5", Advice: advice}, Coverage: model.Coverage{Sources: []string{source}}}
+				Coverage(s, &coverage.Evidence{Until: now, Observations: observed, Counts: unseen})
+				for _, v := range s.Coverage.Of(model.AllFacts | model.Access) {
+					require.True(t, v.Complete || v.Remedy != "", v.Missing)
+					for _, flag := range flags {
+						require.NotContains(t, v.Remedy, flag)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestRotatedLogsAreSuggestedOnlyIfNoneWereSought(t *testing.T) {
+	e := explainer{&model.Snapshot{Coverage: model.Coverage{Sources: []string{"log m.log"}}}, new(coverage.Evidence)}
+	require.Contains(t, e.earlierClients(coverage.Verdict{}), "rotated")
+	e.Coverage.HasRotatedLogs = true
+	require.NotContains(t, e.earlierClients(coverage.Verdict{}), "rotated")
 }

@@ -160,6 +160,9 @@ func (e explainer) mend(g *model.Gap) string {
 	case model.NeedsRoot:
 		return "Run this with sudo."
 	case model.ConfigUnread:
+		if g.NamedByHand {
+			return "Correct that, and audit again."
+		}
 		return "Make the broker's configuration readable, or name it with --broker-config."
 	case model.NotReloaded:
 		return "Check the edits to " + g.Subject + ", and reload the broker."
@@ -174,7 +177,7 @@ func (e explainer) mend(g *model.Gap) string {
 	case model.NoSlot:
 		return "Audit when the broker has more connections free, or through another listener."
 	case model.NeverMarked:
-		return "Run this on the broker's machine, and pass the log that it is writing or capture with --sniff."
+		return e.liveSource()
 	case model.MarkMissing:
 		return "Check that the broker can still write its log, and that the pipe from it is open."
 	case model.SourceFailed:
@@ -205,7 +208,7 @@ func (e explainer) mend(g *model.Gap) string {
 
 func (e explainer) shortenLine() string {
 	const step = "The line is too long for the broker's log. Shorten that client's ID or filter"
-	if e.uses("capture") {
+	if e.Coverage.Uses("capture") {
 		return step + "."
 	}
 	return step + ", or capture with --sniff IFACE while the clients connect."

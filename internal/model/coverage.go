@@ -31,6 +31,8 @@ type Coverage struct {
 
 	Sources []string `json:"sources"`
 	Gaps    []Gap    `json:"gaps"`
+	// HasRotatedLogs is set if a log's older files were named, or looked for.
+	HasRotatedLogs bool `json:"-"`
 }
 
 // Visibility says whether one kind of fact is complete.
@@ -60,9 +62,13 @@ func (c *Coverage) Of(facts Facts) []Visibility {
 	return list
 }
 
-// Uses reports whether there is a source of a kind, which is the first word of its name.
+// Uses reports whether a source of a kind was given, even one that failed. The kind is the first word of its name.
 func (c *Coverage) Uses(kind string) bool {
-	return slices.ContainsFunc(c.Sources, func(name string) bool { return name == kind || strings.HasPrefix(name, kind+" ") })
+	isOfKind := func(name string) bool {
+		word, _, _ := strings.Cut(name, " ")
+		return word == kind
+	}
+	return slices.ContainsFunc(c.Sources, isOfKind) || slices.ContainsFunc(c.Gaps, func(g Gap) bool { return isOfKind(g.Source) })
 }
 
 // HasGap reports whether there is a gap with this code.

@@ -155,6 +155,7 @@ func (r *Run) snapshotOptions(top int) snapshot.Options {
 		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall, Rights: &r.rights,
 	}
 	o.IgnoresShare = sysreader.IgnoresShare(r.store.Product())
+	o.HasRotatedLogs = r.config.RotatedSought || len(r.config.Logs) > 1
 	o.Gaps = r.crossCheck.Gaps(o.Now)
 	nodesAsOf := o.Now
 	if !r.config.Live {

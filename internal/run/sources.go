@@ -17,10 +17,12 @@ import (
 // Evidence is the sources beside the probe.
 type Evidence struct {
 	Logs, Snapshots []string
-	API             *sysreader.APIOptions
-	Pcaps           []string
-	Sniff           string   // an interface
-	Ports           []uint16 // if set, the only ones in a capture that count
+	// RotatedSought is set if Logs has all the rotated files that there are.
+	RotatedSought bool
+	API           *sysreader.APIOptions
+	Pcaps         []string
+	Sniff         string   // an interface
+	Ports         []uint16 // if set, the only ones in a capture that count
 	// Config, if set, is the broker's configuration, and Sockets where its connections are.
 	Config  *broker.ConfigPlace
 	Sockets *sockets.Place

@@ -29,6 +29,8 @@ type Options struct {
 	Recent    bool
 	Sparkplug []model.EdgeNode
 	Gaps      []model.Gap
+	// HasRotatedLogs is set if a log's older files were named, or looked for.
+	HasRotatedLogs bool
 	// Rights, if set, saves work from one Snapshot to the next.
 	Rights *measure.Rights
 	// IgnoresShare is set if the broker grants a shared subscription, and delivers nothing.
@@ -57,6 +59,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 		Coverage:  model.Coverage{Sources: a.Sources, SeesConnects: a.SeesConnects, FanOut: a.FanOut, TrafficSeen: a.TrafficSeen, Dropped: a.Dropped},
 	}
 	addBridges(s, a.Bridges)
+	s.Coverage.HasRotatedLogs = o.HasRotatedLogs
 	s.Broker.Advice = explain.Advice(s.Broker.Advice)
 	if o.Recall != nil {
 		o.Recall(s)

@@ -7,7 +7,7 @@ import (
 )
 
 const pastAdvice = "Aedes announces only what happens during the audit, and has no listing. " +
-	"Listen until the clients have reconnected, or capture its port with --sniff IFACE or --pcap FILE."
+	"Listen until the clients have reconnected. Or capture its port with --sniff IFACE or --pcap FILE."
 
 var identity = broker.Identity{
 	Name: "aedes",

@@ -18,8 +18,8 @@ var identity = broker.Identity{
 		Subscriptions: apiAdvice + " To see subscriptions as they are made, " +
 			"set `sys_topics.sys_event_messages.client_subscribed` and `client_unsubscribed` to true.",
 		Clients: apiAdvice,
-		Refusals: "Pass emqx.log with --log FILE, which names one denial a minute, " +
-			"or capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Refusals: "Pass emqx.log with --log FILE, which names one denial a minute. " +
+			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "In acl.conf (Access Control, Authorization, File), add this above the rule that denies it: " +
 			"`{allow, {username, <login:string>}, subscribe, [{eq, <path:string>}]}.`",
 	},

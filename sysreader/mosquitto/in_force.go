@@ -216,7 +216,7 @@ func (c *Configuration) whyNotInForce(inForce bool) model.Gap {
 	case isPathError && errors.Is(denied, fs.ErrPermission):
 		return model.Gap{Code: model.NeedsRoot, Subject: denied.Path}
 	case c.err != nil:
-		return model.Gap{Code: model.ConfigUnread, Cause: c.err.Error()}
+		return model.Gap{Code: model.ConfigUnread, Cause: c.err.Error(), NamedByHand: c.namedByHand()}
 	case c.namedByHand() && c.witness == nil:
 		return omits("nothing shows that " + c.place.Path + " is this broker's; that takes the log that it names")
 	case c.config.Changed.IsZero() || c.loads.last.to.IsZero() || c.stampsAreForeign():

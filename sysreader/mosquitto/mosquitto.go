@@ -10,7 +10,7 @@ const (
 	loggingAdvice = "Add these lines to mosquitto.conf and reload it with SIGHUP, which keeps clients connected: " +
 		"`log_type error`, `log_type warning`, `log_type notice`, `log_type information`, `log_type subscribe`, `log_type unsubscribe`. " +
 		"They cost one log line for each subscribe."
-	earlierAdvice = "Meanwhile, --sniff IFACE shows who draws now, and --snapshot FILE reads a SIGUSR2 tree or mosquitto.db."
+	earlierAdvice = "Meanwhile, --sniff IFACE shows who draws now. A SIGUSR2 tree or mosquitto.db has older filters: pass it with --snapshot FILE."
 )
 
 var identity = broker.Identity{
@@ -25,7 +25,7 @@ var identity = broker.Identity{
 		Logging: loggingAdvice,
 		Clients: "Pass the broker's log with --log FILE; its default settings name every client that connects.",
 		Refusals: "Capture the clients' connects with --sniff IFACE, which changes nothing on the broker. " +
-			"`log_type all` with --log FILE shows refusals too, but logs every message: about 2 GB a day at 43 msg/s, " +
+			"With `log_type all` the broker's log shows refusals, but it logs every message: about 2 GB a day at 43 msg/s, " +
 			"so turn it off again after the audit.",
 		Access: "With dynamic security, give the login a role of its own: `mosquitto_ctrl dynsec createRole <role:shell>`, " +
 			"`mosquitto_ctrl dynsec addRoleACL <role:shell> subscribeLiteral <filter:shell> allow` and " +

@@ -15,8 +15,8 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
-		Refusals: "Pass NanoMQ's log, at level `warn` or lower, with --log FILE, " +
-			"or capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Refusals: "Pass NanoMQ's log, at level `warn` or lower, with --log FILE. " +
+			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "In the ACL rules, add this above the one that denies it: " +
 			"`{\"permit\": \"allow\", \"username\": <login:string>, \"action\": \"subscribe\", \"topics\": [<filter:string>]}`.",
 	},

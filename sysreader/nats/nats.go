@@ -16,8 +16,8 @@ var identity = broker.Identity{
 		Subscriptions: apiAdvice + " It shows neither an offline session's QoS 0 filters nor other servers' clients; " +
 			"a capture shows them as they connect.",
 		Clients: apiAdvice + " It knows an offline session only by a hash, until that client connects.",
-		Refusals: "Pass the server's log with --log FILE for denied filters, " +
-			"or capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Refusals: "Pass the server's log with --log FILE for denied filters. " +
+			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "Add `<filter:nats>` to the subjects that `permissions.subscribe` allows the user <login:string>. " +
 			"QoS 1 may need `$MQTT.sub.>` too.",
 	},

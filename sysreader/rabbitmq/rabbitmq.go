@@ -16,7 +16,7 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
-		Refusals:      "Pass RabbitMQ's log with --log FILE for denied filters, or capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Refusals:      "Pass RabbitMQ's log with --log FILE for denied filters. Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "Add `|<filter:amqp-pattern>` to the read pattern that `rabbitmqctl list_user_topic_permissions <login:shell>` shows " +
 			"for amq.topic. " +
 			"`set_topic_permissions` replaces both patterns, so repeat the write pattern as it is. " +

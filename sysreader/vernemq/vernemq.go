@@ -15,8 +15,8 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
-		Refusals: "Pass VerneMQ's console.log with --log FILE, which names the client but not the filter, " +
-			"or capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Refusals: "Pass VerneMQ's console.log with --log FILE, which names the client but not the filter. " +
+			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "At the end of vmq.acl, add the lines `user <login:bare>` and `topic read <filter:bare>`. " +
 			"One denied filter fails every filter in its SUBSCRIBE.",
 	},
