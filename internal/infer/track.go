@@ -123,9 +123,18 @@ func (t *tracker) follow(s series, windows []window, limit int) (o outcome) {
 	return o
 }
 
+// survivors keeps the offsets that lead to one of the sums. Offsets fall as sums rise, so one pass finds them all.
 func survivors(kept, offsets []int, count, control int, sums []int) []int {
+	if len(offsets) == 0 {
+		return kept
+	}
+	i, _ := slices.BinarySearch(sums, count-offsets[0]-control)
 	for _, offset := range offsets {
-		if _, found := slices.BinarySearch(sums, count-offset-control); found {
+		wanted := count - offset - control
+		for i < len(sums) && sums[i] < wanted {
+			i++
+		}
+		if i < len(sums) && sums[i] == wanted {
 			kept = append(kept, offset+control)
 		}
 	}
