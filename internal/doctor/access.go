@@ -15,12 +15,12 @@ func showBranch(r *model.Result) *Step {
 		return nil
 	}
 	b := r.Branches[i]
-	change := b.Hidden.Change
-	return &Step{
-		Do:   "Others may publish to " + b.Hidden.Filter + ", and the auditor may not read it all. " + change.Do,
-		File: change.File, Lines: change.Lines, Reload: change.Reload,
-		Cost: "Whoever has that login can read all of " + b.Filter + ".",
-	}
+	why := "Others may publish to " + b.Hidden.Filter + ", and the auditor may not read it all."
+	return stepFor(why, b.Hidden.Change, "Whoever has that login can read all of "+b.Filter+".")
+}
+
+func stepFor(why string, change model.Change, cost string) *Step {
+	return &Step{Do: why + " " + change.Do, File: change.File, Lines: change.Lines, Reload: change.Reload, Cost: cost}
 }
 
 // needsRules reports whether only the access rules could show that each client gets what it holds.

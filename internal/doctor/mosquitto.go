@@ -42,6 +42,10 @@ func turnOnCounts(r *model.Result) *Step {
 
 func readCounts(r *model.Result) *Step {
 	c, login := r.Broker.Config, r.Broker.Login
+	const cost = "Whoever has that login can read the broker's statistics."
+	if change := r.Coverage.ShowCounts; change != nil && len(r.Broker.Counters) == 0 {
+		return stepFor("The broker's own counts show whether the evidence is whole.", *change, cost)
+	}
 	if c == nil || c.CanRefuse || r.Broker.Protocol == "" || len(r.Broker.Counters) > 0 {
 		return nil
 	}
@@ -53,7 +57,7 @@ func readCounts(r *model.Result) *Step {
 		Do:     "Let the auditor's login read the broker's own counts, which show whether the evidence is whole.",
 		File:   cmp.Or(c.ACLFile, "the listener's acl_file"),
 		Lines:  []string{"user " + login, "topic read $SYS/#"},
-		Cost:   "Whoever has that login can read the broker's statistics.",
+		Cost:   cost,
 		Reload: true,
 	}
 }

@@ -141,6 +141,8 @@ func (b *cutback) addTo(sub *model.Subscription, recent bool) *model.Rights {
 	return &model.Rights{Answer: sub.Rights.Answer, WithheldTopics: b.topics, WithheldRate: rate * share, WithheldTopic: b.example}
 }
 
+const countTopics = "$SYS/#"
+
 // fillBranches finds the branches in which others may publish what the auditor may not read.
 func (m *Rights) fillBranches(s *model.Snapshot) (gaps []model.Gap) {
 	i := slices.IndexFunc(s.Clients, func(c model.Client) bool { return c.Self && c.Online() })
@@ -148,6 +150,9 @@ func (m *Rights) fillBranches(s *model.Snapshot) (gaps []model.Gap) {
 		return nil
 	}
 	auditor := s.Clients[i].Session
+	if said, known := m.rules.Read(auditor, countTopics); known && said.Extent == access.None {
+		s.Coverage.ShowCounts = new(m.rules.LetRead(auditor, countTopics))
+	}
 	for i := range s.Branches {
 		b := &s.Branches[i]
 		if !b.Measured {

@@ -31,6 +31,8 @@ type Coverage struct {
 
 	Sources []string `json:"sources"`
 	Gaps    []Gap    `json:"gaps"`
+	// ShowCounts is set if the access rules keep the broker's own counts from the auditor, and is the change that shows them.
+	ShowCounts *Change `json:"-"`
 	// HasRotatedLogs is set if a log's older files were named, or looked for.
 	HasRotatedLogs bool `json:"-"`
 }
