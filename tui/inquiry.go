@@ -79,6 +79,35 @@ func (m *app) selectedFilter() string {
 	return ""
 }
 
+// selectedClient is the client of the selected row, unless it has none or that is the auditor.
+func (m *app) selectedClient() string {
+	var name string
+	switch p := m.pane().(type) {
+	case *table[subscriptionRow]:
+		if s := p.selection(); s != nil && !s.Self {
+			name = s.Client
+		}
+	case *table[clientRow]:
+		if c := p.selection(); c != nil && !c.Self {
+			name = c.Name()
+		}
+	case *table[findingRow]:
+		if f := p.selection(); f != nil && f.Finding != nil {
+			name = f.Client
+		}
+	}
+	return name
+}
+
+// why asks about the selected client, or else for a filter.
+func (m *app) why(string) tea.Cmd {
+	if name := m.selectedClient(); name != "" && m.WhyClient != nil {
+		return m.inquire(join("Why", name), "Looking, for up to 10 s…", m.WhyClient, name, false)
+	}
+	m.askWhy()
+	return nil
+}
+
 func (m *app) askWhy() {
 	m.ask(prompt{label: "Why", hint: "a filter", submit: func(filter string) tea.Cmd {
 		return m.inquire(join("Why", filter), "Listening, for up to 10 s…", m.Why, filter, false)

@@ -120,7 +120,12 @@ func filterKeys() []binding {
 			do: just((*app).askApproval),
 		},
 		{
-			keys: []string{"w"}, label: "w", help: "why does a filter receive nothing? Takes the selected one, or one that you type", hint: "why",
+			keys: []string{"w"}, label: "w", help: "why does the selected client receive nothing? With none selected, as W", hint: "why",
+			on: func(m *app) bool { return inPane(m) && m.Why != nil },
+			do: (*app).why,
+		},
+		{
+			keys: []string{"W"}, label: "W", help: "why does a filter receive nothing? Takes the selected one, or one that you type",
 			on: func(m *app) bool { return inPane(m) && m.Why != nil },
 			do: just((*app).askWhy),
 		},

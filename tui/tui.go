@@ -29,6 +29,8 @@ type Options struct {
 	Export func(r *model.Result, path string) error
 	// Why diagnoses a filter, and Peek shows the next payload that one matches.
 	Why, Peek Inquiry
+	// WhyClient diagnoses the client whose name it is given.
+	WhyClient Inquiry
 	// Size says what a filter costs. It is asked again with each result.
 	Size Inquiry
 	// Approve adds an entry to the policy, and returns the file's name.

@@ -128,7 +128,7 @@ func TestWhyAsksForAccessToTheWholeFilter(t *testing.T) {
 	m := bt.StartMosquitto(t, "acl_file "+bt.WriteFile(t, "acl", "user admin\ntopic readwrite #\n"))
 	bt.ConnectAs(t, m.Address, bt.Login{ID: "gw", User: "admin"}).Repeat(0, "site/l1/alarm", "site/l2/alarm")
 	d := startWhy(t, m.Address, "site/+/alarm", "-u", "hmi", "--compare-username", "admin").requireAnswer(answer{model.Silent, "acl-silent", ""})
-	require.Contains(t, d.Causes[0].Detail, "Give this login read access to site/+/alarm")
+	require.Contains(t, d.Causes[0].Next, "read access to 'site/+/alarm'")
 }
 
 func TestTheBrokerGetsEachDisconnectUnderLoad(t *testing.T) {

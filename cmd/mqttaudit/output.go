@@ -60,7 +60,6 @@ func (o *output[T]) write(value T) error {
 	}
 	style := styleOf(os.Stdout)
 	style.Topics = o.style.Topics
-	style.StepsShown = o.style.StepsShown
 	return errors.Join(failed, format.Write(os.Stdout, value, style))
 }
 

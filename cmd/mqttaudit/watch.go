@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mqttaudit/internal/config"
+	"mqttaudit/internal/diagnose"
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
@@ -87,6 +88,13 @@ func (p *plan) watch(ctx context.Context) error {
 // actions is what the UI's keys do to a run.
 func (p *plan) actions(r *run.Run) tui.Options {
 	policyFile := p.settings.PolicyFile
+	why := func(ctx context.Context, q diagnose.Question) (string, error) {
+		d, err := r.Why(ctx, q)
+		if err != nil {
+			return "", err
+		}
+		return report.Why.String(d), nil
+	}
 	return tui.Options{
 		Tree: r.Meter.Tree,
 		Export: func(result *model.Result, path string) error {
@@ -105,11 +113,10 @@ func (p *plan) actions(r *run.Run) tui.Options {
 			return policyFile.Path(), err
 		},
 		Why: func(ctx context.Context, filter string) (string, error) {
-			d, err := r.Why(ctx, filter, whyFor)
-			if err != nil {
-				return "", err
-			}
-			return report.Why.String(d), nil
+			return why(ctx, diagnose.Question{Filter: filter, For: whyFor})
+		},
+		WhyClient: func(ctx context.Context, id string) (string, error) {
+			return why(ctx, diagnose.Question{Client: id, For: whyFor})
 		},
 		Size: func(_ context.Context, filter string) (string, error) {
 			sized, err := r.Size(filter)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"os"
 	"strings"
@@ -31,9 +30,10 @@ func whyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why [URL] FILTER",
 		Short: "Explain why a filter, or another client, receives nothing",
-		Long: `Test a filter against a broker, compare it with what is really published, and give
-the cause and the corrected filter. With --client, diagnose someone else's subscriber
-from the evidence flags instead. Exit code 0 means that it receives, and 1 that it does not.`,
+		Long: `Follow the path from the publisher to a subscriber, and name the first broken link. A filter
+is tried on the broker, and compared with what is really published. With --client, someone
+else's subscriber is diagnosed from the evidence.
+Exit code 0 means that it receives, 1 that it does not, and 3 that too little is in sight.`,
 		Example: `  mqttaudit why mqtt://broker 'home/+/Temperature'
   mqttaudit why mqtt://broker 'site/a/#' -u hmi --compare-username admin
   mqttaudit why mqtt://broker --client hmi-2 --log /var/log/mosquitto/mosquitto.log`,
@@ -75,12 +75,17 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 	if w.compareAs != "" && p.settings.Found.MayBeImpostor() {
 		return errors.New("--compare-username needs the broker's URL, because the process that was found is another user's")
 	}
-	var d *model.Diagnosis
-	if w.client != "" {
-		d, err = run.WhyClient(cmd.Context(), p.run, w.client, *w.period)
-	} else {
-		d, err = w.filter(cmd.Context(), p.run, filter)
+	q := diagnose.Question{Client: w.client, Filter: filter, For: *w.period}
+	if w.client == "" && p.run.Endpoint != nil {
+		q.Compare, err = config.Comparison(p.run.Endpoint, w.compare, w.compareAs)
+		if err != nil {
+			return err
+		}
 	}
+	if isTerminal(os.Stderr) {
+		q.Progress = func(step string) { notice("%s", step) }
+	}
+	d, err := run.Why(cmd.Context(), p.run, q)
 	if err != nil {
 		return err
 	}
@@ -95,27 +100,4 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 		return exitIncomplete
 	}
 	return exitFindings
-}
-
-func (w *why) filter(ctx context.Context, c run.Config, filter string) (*model.Diagnosis, error) {
-	if c.Endpoint == nil {
-		return run.WhyMeasured(ctx, c, filter, *w.period)
-	}
-	if err := run.CheckClientID(ctx, c); err != nil {
-		return nil, err
-	}
-	second, err := config.Comparison(c.Endpoint, w.compare, w.compareAs)
-	if err != nil {
-		return nil, err
-	}
-	o := diagnose.Options{Endpoint: c.Endpoint, Compare: second, Filter: filter, For: *w.period}
-	if w.out.format == "text" {
-		p := report.NewPrinter(os.Stdout, styleOf(os.Stdout))
-		w.out.style.StepsShown = true
-		o.Progress = func(step string) {
-			report.Step(p, step)
-			_ = p.Flush() // the result's own write reports a failure
-		}
-	}
-	return diagnose.Filter(ctx, o)
 }

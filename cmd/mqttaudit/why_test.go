@@ -132,7 +132,7 @@ func TestWhyForAnotherClient(t *testing.T) {
 	for id, want := range map[string]answer{
 		"forgetful": {model.Silent, "no-subscription", ""}, "stale": {model.Silent, "case", "site/a/#"},
 		"refused": {model.Refused, "not-authorized", ""}, "twin": {model.Silent, "client-id-conflict", ""}, "once": {model.Receives, "", ""},
-		"member": {model.Silent, "shared-group", ""}, "slow": {model.Silent, "dropped", ""},
+		"member": {model.Silent, "shared-group", ""}, "slow": {model.Silent, "unacknowledged", ""},
 	} {
 		running[startWhy(t, m.Address, "--client", id, "--log", m.Log)] = want
 	}

@@ -2,12 +2,11 @@ package diagnose
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"mqttaudit/internal/evidence"
-	"mqttaudit/internal/explain"
-	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 	"mqttaudit/probe"
@@ -18,9 +17,8 @@ import (
 // listener is what one login receives from the filter under test, and from one wider filter.
 type listener struct {
 	*probe.Listener
-	path  string // the filter under test; empty if it is not sent
-	store *evidence.Store
-	view  *view // takes what the wider filter brings
+	path  string  // the filter under test; empty if it is not sent
+	views []*view // what the wider filters brought, the widest last
 
 	mu       sync.Mutex
 	arrivals arrivals
@@ -34,15 +32,16 @@ type arrivals struct {
 	at             time.Time
 }
 
-func listen(ctx context.Context, e *probe.Endpoint, path string, sysTimeout time.Duration) (*listener, error) {
-	l := &listener{path: path, store: evidence.NewStore(), view: newView("")}
+func listen(ctx context.Context, e *probe.Endpoint, store *evidence.Store, path string, sysTimeout time.Duration) (*listener, error) {
+	first := newView("")
+	l := &listener{path: path, views: []*view{first}}
 	connected, err := probe.Listen(ctx, probe.ListenOptions{
 		Endpoint:   *e,
-		Store:      l.store,
-		Live:       &l.view.live.Counter,
-		Retained:   &l.view.retained.Counter,
+		Store:      store,
+		Live:       &first.live.Counter,
+		Retained:   &first.retained.Counter,
 		Watch:      l.watch,
-		Sys:        sysreader.NewSys(l.store),
+		Sys:        sysreader.NewSys(store),
 		SysFilters: sysreader.SysFilters(e.URL.Hostname()),
 		SysTimeout: sysTimeout,
 	})
@@ -51,13 +50,6 @@ func listen(ctx context.Context, e *probe.Endpoint, path string, sysTimeout time
 	}
 	l.Listener = connected
 	return l, nil
-}
-
-// broker is what the broker has said of itself so far.
-func (l *listener) broker() model.Broker {
-	b := l.store.Broker()
-	b.Advice = explain.Advice(b.Advice)
-	return b
 }
 
 func (l *listener) watch(batch []wire.Publish) {
@@ -93,22 +85,38 @@ func (l *listener) arrived() arrivals {
 	return l.arrivals
 }
 
+func (l *listener) widest() *view { return l.views[len(l.views)-1] }
+
 // widen moves on to a wider filter and a fresh view, and reports whether it was granted.
 func (l *listener) widen(ctx context.Context, path string) bool {
 	l.mu.Lock()
 	l.replayed = l.arrivals.retained > 0
 	l.mu.Unlock()
-	if old := l.view.path; old != "" && old != l.path { // or every message would come twice
-		l.Unsubscribe(ctx, old)
+	old := l.widest()
+	if old.path != "" && old.path != l.path { // or every message would come twice
+		l.Unsubscribe(ctx, old.path)
 	}
-	l.view = newView(path)
-	l.CountInto(&l.view.live.Counter, &l.view.retained.Counter)
+	old.collect()
+	v := newView("")
+	l.views = append(l.views, v)
+	l.CountInto(&v.live.Counter, &v.retained.Counter)
 	code, err := l.Subscribe(ctx, path)
 	if err != nil || !code.Granted() {
-		l.view.path = ""
 		return false
 	}
+	v.path = path
 	return true
+}
+
+// topics is all that was heard. A narrower view may have heard a slow topic.
+func (l *listener) topics() Topics {
+	l.widest().collect()
+	var live, retained []*rates.Meter
+	for _, v := range slices.Backward(l.views) {
+		live = append(live, v.live)
+		retained = append(retained, v.retained)
+	}
+	return Union(live, retained)
 }
 
 // view is the topics that one wider filter showed.
@@ -134,5 +142,3 @@ func (v *view) collect() {
 	v.retained.Tick(now, now.Sub(v.collected))
 	v.collected = now
 }
-
-func (v *view) topics() Topics { return Union(v.live, v.retained) }

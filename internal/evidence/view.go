@@ -197,6 +197,7 @@ func (r *record) fill(s *model.Session) {
 	s.Port = cmp.Or(s.Port, r.port)
 	s.Protocol = cmp.Or(s.Protocol, r.protocol)
 	s.Persistent = cmp.Or(s.Persistent, r.persistent)
+	s.Resumes = s.Resumes || r.resumes
 	s.Bridge = s.Bridge || r.bridge
 	s.DeliveriesSeen = s.DeliveriesSeen || r.source.kind == Stream && r.deliveries != nil
 	s.AllSubscriptionsSeen = s.AllSubscriptionsSeen || r.sessionWatched()

@@ -30,6 +30,8 @@ type Session struct {
 	Protocol   string `json:"protocol,omitempty"`
 	Connected  *bool  `json:"connected"`
 	Persistent *bool  `json:"persistent"` // the session outlives the connection
+	// Resumes is set if it connected with the Clean flag off.
+	Resumes bool `json:"-"`
 	// Since is when it connected or, if it is offline, when it left.
 	Since time.Time `json:"since,omitzero"`
 	// Gone marks a client that has left and kept no session. It is listed if a capture shows it, or it was Contested.

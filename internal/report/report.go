@@ -16,8 +16,6 @@ import (
 type Style struct {
 	Width  int // to wrap at; 0 for none
 	Colour bool
-	// StepsShown leaves out the steps of a diagnosis, which were written as they came.
-	StepsShown bool
 	Topics     int // topics to list in text; 0 for a few, negative for all in the result
 }
 

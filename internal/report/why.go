@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -14,16 +15,7 @@ import (
 // Why is the formats of a diagnosis.
 var Why = Formats[*model.Diagnosis]{Text(whyText), JSON[*model.Diagnosis]()}
 
-// Step writes one step of a diagnosis.
-func Step(p *Printer, step string) { p.Labelled(Faint, "· ", Plain, step) }
-
 func whyText(p *Printer, d *model.Diagnosis) {
-	if !p.StepsShown {
-		for _, step := range d.Steps {
-			Step(p, step)
-		}
-	}
-	subject := d.Filter + d.Client
 	tone := Bad
 	verdict := map[model.Verdict]string{
 		model.Receives: "receives", model.Silent: "is silent", model.Refused: "is refused",
@@ -31,11 +23,19 @@ func whyText(p *Printer, d *model.Diagnosis) {
 	}[d.Verdict]
 	if d.Verdict == model.Receives {
 		tone = Good
+		if len(d.Causes) > 0 {
+			verdict += ", but not everything"
+		}
 	}
-	p.Blank()
-	p.Para(tone, "", "%s %s.", subject, verdict)
-	for _, c := range d.Causes {
+	p.Para(tone, "", "%s %s.", d.Filter+d.Client, verdict)
+	for i, c := range d.Causes {
 		p.Labelled(Bold, "  "+c.Code+": ", Plain, c.Detail)
+		if c.Line != "" {
+			p.Labelled(Plain, "    ", Faint, c.Line)
+		}
+		if i == 0 && c.Next != "" {
+			p.Labelled(Bold, "  Next: ", Plain, c.Next)
+		}
 	}
 	alignment(p, d.Alignment)
 	if len(d.Suggestions) > 0 {
@@ -53,6 +53,23 @@ func whyText(p *Printer, d *model.Diagnosis) {
 	}
 	for _, b := range d.Branches {
 		p.Labelled(Plain, "  "+b.Filter+"  ", Faint, receives(b))
+	}
+	links(p, d)
+}
+
+// links writes the path. What the causes have said is not said again.
+func links(p *Printer, d *model.Diagnosis) {
+	p.Heading("Path")
+	for _, l := range d.Path {
+		if l.State == model.LinkNone {
+			continue
+		}
+		detail := l.Detail
+		if slices.ContainsFunc(d.Causes, func(c model.Cause) bool { return c.Detail == detail }) {
+			detail = "see above"
+		}
+		tone := map[model.LinkState]Tone{model.LinkGood: Good, model.LinkBroken: Bad, model.LinkUnseen: Faint}[l.State]
+		p.Labelled(tone, fmt.Sprintf("  %-6s  %-19s  ", l.State, strings.ReplaceAll(string(l.Link), "-", " ")), Faint, detail)
 	}
 }
 

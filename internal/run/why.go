@@ -6,88 +6,65 @@ import (
 	"time"
 
 	"mqttaudit/internal/diagnose"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/probe"
+	"mqttaudit/rates"
 )
 
-// WhyClient diagnoses another client from the evidence, within a time. It
-// never connects with that ID.
-func WhyClient(ctx context.Context, c Config, id string, limit time.Duration) (*model.Diagnosis, error) {
-	if c.Endpoint != nil && c.Endpoint.ClientID == id {
+// Why answers a question from all the evidence. It never connects with the ID of the client in question.
+func Why(ctx context.Context, c Config, q diagnose.Question) (*model.Diagnosis, error) {
+	if q.Client != "" && c.Endpoint != nil && c.Endpoint.ClientID == q.Client {
 		return nil, errors.New("--client-id cannot be the ID under diagnosis: connecting with it would throw that client off")
 	}
-	ctx, cancel := diagnose.WithinLimit(ctx, limit)
-	defer cancel()
-	c.StreamFor = limit
+	c.StreamFor = q.For
 	c.Retained = true
 	if c.Branches == nil {
-		c.branchesFor = func(s *model.Snapshot) []string { return diagnose.Branches(s, id) }
+		c.branchesFor = func(s *model.Snapshot) []string { return diagnose.Branches(s, q.Client) }
 	}
 	r := New(c)
-	if err := r.Start(ctx); err != nil {
+	defer r.Close()
+	starting, cancel := context.WithTimeout(ctx, q.For)
+	defer cancel()
+	sources := diagnose.Sources{Gather: r.facts, Live: c.Live, Store: r.store}
+	err := r.Load(starting)
+	switch {
+	case err != nil || c.Endpoint == nil:
+	case q.Client != "":
+		err = r.Connect(starting)
+	default: // the filter's trial is the only connection, as some logins may have no more
+		sources.Endpoint = r.config.Endpoint
+		r.spawn(r.followCounts)
+		err = r.checkClientID()
+	}
+	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
-	for c.Live && ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-			if r.probe != nil {
-				r.tick()
-			}
-		case <-time.After(time.Second + 50*time.Millisecond): // just after the meter's tick
-			if d, settled := diagnose.Client(r.snapshot(noTopics), diagnose.Union(r.Meter, r.retained), id); settled {
-				return d, nil
-			}
-		}
-	}
-	d, _ := diagnose.Client(r.snapshot(noTopics), diagnose.Union(r.Meter, r.retained), id)
-	return d, nil
+	q.For = max(q.For-time.Since(r.start), q.For/2)
+	return diagnose.Ask(ctx, q, sources)
 }
 
-// WhyMeasured diagnoses a filter by the traffic in a capture.
-func WhyMeasured(ctx context.Context, c Config, filter string, limit time.Duration) (*model.Diagnosis, error) {
-	if c.Pcaps == nil && c.Sniff == "" {
-		return nil, errors.New("name a broker, or a capture, whose traffic the filter can be tried on")
+// Why answers a question beside a running audit.
+func (r *Run) Why(ctx context.Context, q diagnose.Question) (*model.Diagnosis, error) {
+	sources := diagnose.Sources{Gather: r.facts, Live: r.config.Live, Store: evidence.NewStore()}
+	if q.Client == "" && r.probe != nil && !r.probe.Single() {
+		endpoint := *r.config.Endpoint
+		endpoint.ClientID = endpoint.NewID()
+		r.probe.Own(endpoint.ClientID)
+		sources.Endpoint = &endpoint
+		resume := r.store.IgnoreCounts() // they take in a connection that the audit has no account of
+		defer resume()
 	}
-	c.StreamFor = limit
-	r := New(c)
-	if err := r.Start(ctx); err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	if c.Live {
-		select {
-		case <-ctx.Done():
-		case <-time.After(limit):
-		}
-	}
-	return diagnose.Measured(r.snapshot(noTopics), filter), nil
+	return diagnose.Ask(ctx, q, sources)
 }
 
-// CheckClientID reads the evidence only to see whether an exact client ID is someone else's.
-func CheckClientID(ctx context.Context, c Config) error {
-	if c.Endpoint.ClientID == "" {
-		return nil
+// facts is what a diagnosis goes by. The last takes in what has been counted since the meter's tick.
+func (r *Run) facts(last bool) diagnose.Facts {
+	if last && r.probe != nil {
+		r.tick()
 	}
-	r := New(c)
-	defer r.Close()
-	if err := r.loadSources(ctx); err != nil {
-		return err
-	}
-	return r.checkClientID()
-}
-
-// Why diagnoses a filter beside a running audit.
-func (r *Run) Why(ctx context.Context, filter string, limit time.Duration) (*model.Diagnosis, error) {
-	if r.probe == nil || r.probe.Single() {
-		return diagnose.Measured(r.snapshot(noTopics), filter), nil
-	}
-	endpoint := *r.config.Endpoint
-	endpoint.ClientID = endpoint.NewID()
-	r.probe.Own(endpoint.ClientID)
-	resume := r.store.IgnoreCounts() // they take in a connection that the audit has no account of
-	defer resume()
-	return diagnose.Filter(ctx, diagnose.Options{Endpoint: &endpoint, Filter: filter, For: limit})
+	s := r.snapshot(noTopics)
+	return diagnose.Facts{Snapshot: s, Topics: diagnose.Union([]*rates.Meter{r.Meter}, []*rates.Meter{r.retained}), Approved: r.approved}
 }
 
 // Peek returns the next message that matches a path. It is not stored.

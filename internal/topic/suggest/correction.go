@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,17 @@ type Correction struct {
 	levels []string
 	open   []bool // the levels that came from a topic, and may become +
 	topics int
+	// group, if set, is the share prefix that replaces the faulty filter's.
+	group string
+}
+
+// Filter is the corrected path behind the faulty filter's share prefix, if it has one.
+func (c *Correction) Filter(faulty string) string {
+	filter := cmp.Or(c.group, strings.TrimSuffix(faulty, topic.Path(faulty))) + c.Path
+	if topic.Validate(filter) != nil {
+		return Repair(filter)
+	}
+	return filter
 }
 
 // Faults lists the steps that differ.
@@ -43,7 +55,12 @@ func (c *Correction) Unmistakable() bool {
 
 // Doubtful reports whether the filter may well be right, and mean something that is quiet.
 func (c *Correction) Doubtful() bool {
-	return slices.ContainsFunc(c.Faults(), func(s Step) bool { return s.Fault == OtherNumber || s.Fault == ExtraLevel && s.kind != oneLevel })
+	return c.OtherUnit() || slices.ContainsFunc(c.Steps, func(s Step) bool { return s.Fault == ExtraLevel && s.kind != oneLevel })
+}
+
+// Slip reports whether the filter differs only in form or spelling, which nobody does on purpose.
+func (c *Correction) Slip() bool {
+	return !c.Doubtful() && !slices.ContainsFunc(c.Faults(), func(s Step) bool { return !s.Fault.isOfForm() && s.Fault != Misspelling })
 }
 
 // sameButDepth reports whether the topic is what the filter's + was meant to

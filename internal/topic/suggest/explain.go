@@ -25,6 +25,9 @@ func Explain(s Step) string {
 		}
 		return text
 	case Misspelling:
+		if namesAnother(s) {
+			return fmt.Sprintf("nothing was seen with %q at %s, only with %q, which may be another unit", s.Want, level, s.Got)
+		}
 		return fmt.Sprintf("%q looks like a misspelling of %q", s.Want, s.Got)
 	case Truncation:
 		return fmt.Sprintf("%s is %q, but %q is published; a level must match in full", level, s.Want, s.Got)
@@ -62,6 +65,8 @@ func Explain(s Step) string {
 		return fmt.Sprintf("a leading wildcard never matches a topic that starts with $ [MQTT-4.7.2-1], so name %s", s.Got)
 	case Address:
 		return fmt.Sprintf("%q is the broker's address, and no part of a topic", s.Want)
+	case ShareGroup:
+		return fmt.Sprintf("the level after $share/ names the group, so the topics' first level %q is lost in %q; a group and a slash must come before it", s.Got, s.Want)
 	case List:
 		return "MQTT has no lists: a comma or space is part of the filter, so subscribe to each filter on its own"
 	}

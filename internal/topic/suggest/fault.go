@@ -22,11 +22,12 @@ const (
 	DollarTopic    Fault = "dollar-topic"
 	Address        Fault = "address" // the broker's URL is in front
 	List           Fault = "list"
+	ShareGroup     Fault = "share-group" // the slash after it is missing
 )
 
 func (f Fault) isOfForm() bool {
 	switch f {
-	case Case, Characters, EmptyLevel, ForeignPattern, Placeholder, Separator, ShellExpansion, DollarTopic, Address, List:
+	case Case, Characters, EmptyLevel, ForeignPattern, Placeholder, Separator, ShellExpansion, DollarTopic, Address, List, ShareGroup:
 		return true
 	}
 	return false

@@ -13,6 +13,10 @@ func TestStretch(t *testing.T) {
 		"site/+/temp": "site/+/+/+/+/temp", "site/+/m1/+/temp": "site/+/+/m1/+/temp",
 		"plant/+/temp": "", "site/+/flow": "", "site/+": "", "site/a/temp": "",
 	} {
-		require.Equal(t, want, Stretch(filter, names), filter)
+		var got string
+		for _, c := range Stretch(filter, names) {
+			got = c.Path
+		}
+		require.Equal(t, want, got, filter)
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/snapshot"
 	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/internal/wire"
 	"mqttaudit/probe"
@@ -17,14 +19,14 @@ import (
 // answer is a diagnosis in short: its verdict, first cause and first suggestion.
 type answer struct {
 	verdict    model.Verdict
-	cause      causeCode
+	cause      code
 	suggestion string
 }
 
 func answerOf(d *model.Diagnosis) answer {
 	a := answer{verdict: d.Verdict}
 	if len(d.Causes) > 0 {
-		a.cause = causeCode(d.Causes[0].Code)
+		a.cause = code(d.Causes[0].Code)
 	}
 	if len(d.Suggestions) > 0 {
 		a.suggestion = d.Suggestions[0]
@@ -45,6 +47,16 @@ func serve(t *testing.T, broker *bt.Script, topics ...string) *probe.Endpoint {
 		}
 	}()
 	return &probe.Endpoint{URL: u, Protocol: probe.Auto}
+}
+
+// tryFilter asks with no other evidence than the trial's.
+func tryFilter(t *testing.T, e *probe.Endpoint, q Question) (*model.Diagnosis, error) {
+	store := evidence.NewStore()
+	gather := func(bool) Facts {
+		s := snapshot.Take(store, snapshot.Options{Now: time.Now()})
+		return Facts{Snapshot: s, Topics: Topics(s.AllTopics)}
+	}
+	return Ask(t.Context(), q, Sources{Gather: gather, Live: true, Endpoint: e, Store: store})
 }
 
 func siteRules(conn net.Conn, filter string, suback []byte) []byte {
@@ -77,7 +89,7 @@ func TestFilter(t *testing.T) {
 			t.Parallel()
 			broker := &bt.Script{Subscribe: siteRules}
 			e := serve(t, broker, "home/kitchen/temperature", "flat/bath/humidity")
-			d, err := Filter(t.Context(), Options{Endpoint: e, Filter: filter, For: 1500 * time.Millisecond})
+			d, err := tryFilter(t, e, Question{Filter: filter, For: 1500 * time.Millisecond})
 			require.NoError(t, err)
 			require.Equal(t, want, answerOf(d), d.Steps)
 			for _, sent := range broker.Seen().Filters {
@@ -89,8 +101,8 @@ func TestFilter(t *testing.T) {
 
 func TestFilterComparesTwoBrokers(t *testing.T) {
 	t.Parallel()
-	o := Options{Endpoint: serve(t, new(bt.Script)), Compare: serve(t, new(bt.Script), "site/a"), Filter: "site/#", For: 5 * time.Second}
-	d, err := Filter(t.Context(), o)
+	q := Question{Compare: serve(t, new(bt.Script), "site/a"), Filter: "site/#", For: 5 * time.Second}
+	d, err := tryFilter(t, serve(t, new(bt.Script)), q)
 	require.NoError(t, err)
 	require.Equal(t, answer{model.Silent, otherBroker, ""}, answerOf(d))
 }
@@ -100,7 +112,7 @@ func TestFilterGivesNoVerdictOnALostConnection(t *testing.T) {
 	broker := &bt.Script{Subscribe: func(_ net.Conn, _ string, suback []byte) []byte {
 		return append(suback, 0xE0, 1, 0x8B) // shutting down
 	}}
-	_, err := Filter(t.Context(), Options{Endpoint: serve(t, broker), Filter: "site/#", For: 5 * time.Second})
+	_, err := tryFilter(t, serve(t, broker), Question{Filter: "site/#", For: 5 * time.Second})
 	require.ErrorContains(t, err, "closed the connection")
 }
 

@@ -1,0 +1,215 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+// recently is how long a refusal of a client that has left since still counts.
+const recently = 15 * time.Minute
+
+// upstream walks the links before the broker: publisher connected, publish allowed and bridge up.
+func (w *walker) upstream(r *route) {
+	if topic.Validate(r.filter) != nil || strings.HasPrefix(r.path, "$SYS") {
+		return
+	}
+	before := len(w.list)
+	w.bridgeUp(r)
+	w.publishAllowed(r)
+	w.publisherConnected(r, len(w.list) > before)
+	for _, n := range w.list[before:] {
+		if r.flowing {
+			n.means(model.Receives)
+		} else {
+			r.explained = r.explained || n.broke
+		}
+	}
+}
+
+// feeds reports whether what is published on a branch is what the filter is for. A branch
+// that would take in a sure correction as well says nothing for the filter's spelling.
+func (r *route) feeds(branch string) bool {
+	return topic.Overlap(r.path, branch) && (!r.mistyped() || !topic.Match(branch, r.near[0].Topic))
+}
+
+// closest is how exactly the best of some branches fits the filter, or -1 if none feeds it.
+func (r *route) closest(published []model.Published) (fit int, branch string) {
+	fit = -1
+	for _, p := range published {
+		if n := topic.Literals(p.Branch); n > fit && r.feeds(p.Branch) {
+			fit, branch = n, p.Branch
+		}
+	}
+	return fit, branch
+}
+
+// unaccounted reports whether the filter's silence is a question, so that evidence which names no topic counts too.
+func (w *walker) unaccounted(r *route) bool {
+	return r.quiet() && !r.mistyped() && !w.working() && w.mayRead(w.subscriber, r.path).Extent != access.None
+}
+
+func (w *walker) bridgeUp(r *route) {
+	for i := range w.Bridges {
+		b := &w.Bridges[i]
+		fed := slices.IndexFunc(b.Topics, func(t model.BridgeTopic) bool { return t.In && r.feeds(t.Filter) })
+		line := cmp.Or(b.Line, b.Definition)
+		const next = "Check that the other broker runs, that the two can reach each other, and that the bridge's login is accepted."
+		switch {
+		case fed >= 0 && b.Down():
+			w.broken(model.BridgeUp, bridgeDown, "the bridge %s, which brings in %s, is down%s", b.Name, b.Topics[fed].Filter, w.since(b.Since)).at(line).then(next)
+		case fed >= 0 && b.Up != nil:
+			w.good(model.BridgeUp, "%s is connected", b.Name)
+		case fed >= 0:
+			w.unseen(model.BridgeUp, "nothing shows whether %s is connected", b.Name)
+		case !b.BringsUnknown() || !b.Down():
+		case w.unaccounted(r):
+			w.broken(model.BridgeUp, bridgeDown, "the bridge %s is down%s; the evidence does not show which topics it brings in", b.Name, w.since(b.Since)).at(line).then(next)
+		default:
+			w.unseen(model.BridgeUp, "%s is down, and its topics are not known", b.Name)
+		}
+	}
+}
+
+func (w *walker) publishAllowed(r *route) {
+	if r.flowing {
+		w.good(model.PublishAllowed, "the broker takes its messages")
+	}
+	named := map[string]bool{}
+	for _, d := range w.Denials {
+		target := topic.Path(d.Topic)
+		if d.Topic == "" || d.Over || named[d.Client] || len(named) == maxCauses || !w.concerns(r, d) {
+			continue
+		}
+		named[d.Client] = true
+		if r.flowing && target == d.Topic && w.Topics.matched(target).Rate > 0 {
+			continue
+		}
+		c := w.Snapshot.Client(d.Client)
+		if c != nil && c.Online() {
+			w.good(model.PublisherConnected, "%s is connected", d.Client)
+		}
+		switch {
+		case d.Topic == model.TopicNotSeen:
+			w.broken(model.PublishAllowed, publishDenied, "%s publishes, and nothing of it arrives; the evidence does not show its topics", d.Client).
+				at(d.Line).then("Compare its topics with what its login may write.")
+		case target != d.Topic:
+			w.broken(model.PublishAllowed, sharePrefix, "%s publishes to %s, but that prefix is only for subscribing", d.Client, d.Topic).
+				at(d.Line).then("Make it publish to %s.", show.Shell(target))
+		case c != nil && w.mayWrite(c.Session, d.Topic).Extent == access.All && w.Coverage.HasGap(model.NotReloaded):
+			w.broken(model.PublishAllowed, notReloaded, "the broker denies what %s publishes to %s, though the access rules on disk allow it", d.Client, d.Topic).
+				at(d.Line).then(reload)
+		default:
+			w.broken(model.PublishAllowed, publishDenied, "the broker denied %s of %s to %s, the last%s", show.Plural(d.Count, "message"), d.Client, d.Topic, cmp.Or(w.ago(d.At), " at an unknown time")).
+				at(d.Line).then("If %s is meant to publish there, let its login write %s; if not, correct its topic or ID.", d.Client, show.Shell(d.Topic))
+		}
+	}
+}
+
+// concerns reports whether a denial is of the filter's data, and no thing of the past.
+func (w *walker) concerns(r *route, d model.Denial) bool {
+	if d.Topic == model.TopicNotSeen {
+		return w.unaccounted(r)
+	}
+	c := w.Snapshot.Client(d.Client)
+	sameConnection := c != nil && c.Online() && !c.Since.After(d.At)
+	return topic.Overlap(r.path, topic.Path(d.Topic)) && (sameConnection || d.At.IsZero() || w.End.Sub(d.At) < recently)
+}
+
+// mayWrite has no Extent if the rules are not known.
+func (w *walker) mayWrite(c *model.Session, path string) access.Answer {
+	if w.Rules == nil {
+		return access.Answer{}
+	}
+	if answer, known := w.Rules.Write(c, path); known {
+		return answer
+	}
+	return access.Answer{}
+}
+
+// publisherConnected names who publishes there, or last did. A later link's fault accounts for one that has left.
+func (w *walker) publisherConnected(r *route, laterFault bool) {
+	best := -1
+	var publisher, branch string
+	for i := range w.Clients {
+		c := &w.Clients[i]
+		if fit, on := r.closest(c.Publishes); fit > best && c.Online() {
+			best, publisher, branch = fit, c.Name(), on
+		}
+	}
+	if !laterFault && (w.departed(r, best) || best < 0 && w.absentWriter(r)) && !r.flowing {
+		return
+	}
+	switch {
+	case best >= 0:
+		w.good(model.PublisherConnected, "%s publishes %s", publisher, branch)
+	case r.flowing:
+		w.good(model.PublisherConnected, "messages arrive")
+	default:
+		w.unseen(model.PublisherConnected, "the evidence names no publisher")
+	}
+}
+
+// departed blames the last publisher that left, if its topics fit the filter better than a connected one's.
+// Many connect only to publish, so while other data arrives, it takes the policy to say that one is missed.
+func (w *walker) departed(r *route, connectedFit int) bool {
+	var last *model.Departure
+	var branch string
+	for i := range w.Departures {
+		d := &w.Departures[i]
+		fit, on := r.closest(d.Publishes)
+		if fit < 0 || last != nil && d.At.Before(last.At) {
+			continue
+		}
+		if w.required(d.Client) || fit > connectedFit && !r.flowing && (r.live > 0 || !w.working()) {
+			last, branch = d, on
+		}
+	}
+	if last == nil {
+		return false
+	}
+	fate, line := "left"+w.ago(last.At), last.Line
+	if e := w.ejection(last.Client); e != nil {
+		fate, line = w.ejected(e), e.Line
+	}
+	w.broken(model.PublisherConnected, publisherOffline, "%s last published %s, and %s", last.Client, branch, fate).
+		at(line).then("Look at that client: mqttaudit why --client %s", show.Shell(last.Client))
+	return true
+}
+
+func (w *walker) required(id string) bool {
+	return slices.ContainsFunc(w.Missing, func(c model.Session) bool { return c.ID == id })
+}
+
+// absentWriter goes by the access rules where no publisher was seen, and reports whether they name the fault.
+func (w *walker) absentWriter(r *route) bool {
+	if w.Rules == nil || r.mistyped() {
+		return false
+	}
+	candidates := w.Missing
+	if w.unaccounted(r) {
+		candidates = slices.Clone(candidates)
+		for i := range w.Clients {
+			if c := &w.Clients[i]; c.Offline() && !c.Self && c != w.subscriber {
+				candidates = append(candidates, *c.Session)
+			}
+		}
+	}
+	for i := range candidates {
+		c := &candidates[i]
+		may := w.mayWrite(c, r.path)
+		if may.Extent == "" || may.Extent == access.None || c.Name() == w.Diagnosis.Client || w.mayWrite(c, "#").Extent == access.All {
+			continue
+		}
+		w.broken(model.PublisherConnected, publisherOffline, "%s is not connected, and the access rules let it publish to %s", cmp.Or(c.Name(), "the login "+c.User), r.path).
+			at(may.Line.String()).then("Start it, or find out why it cannot connect.")
+		return true
+	}
+	return false
+}

@@ -1,0 +1,224 @@
+package diagnose
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/grant"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+	"mqttaudit/internal/topic/suggest"
+	"mqttaudit/internal/wire"
+	"mqttaudit/sysreader"
+)
+
+// clientConnected reports whether there is a subscriber that may be connected.
+func (w *walker) clientConnected() bool {
+	if t := w.trial; t != nil && t.own != nil {
+		w.good(model.ClientConnected, "the auditor reached %s", t.where())
+		return true
+	}
+	id, c := w.Diagnosis.Client, w.subscriber
+	if id == "" {
+		return false
+	}
+	if c != nil && c.Contested() && w.End.Sub(c.TakenOver) < model.TakeoverGap*10 {
+		w.broken(model.ClientConnected, clientIDConflict, "its ID was taken over %s in a row: two programs share it and evict each other", show.Plural(c.Takeovers, "time")).
+			then("Give each its own client ID.")
+		return false
+	}
+	e := w.ejection(id)
+	away := c == nil || c.Gone || c.Offline()
+	if e == nil && away {
+		e = w.namelessRefusal()
+	}
+	switch {
+	case e != nil && e.Login:
+		who := "it"
+		if e.Nameless {
+			who = "it is not connected, and a client at " + e.Client + ", which the broker does not name,"
+		}
+		w.broken(model.ClientConnected, loginRefused, "%s %s", who, w.ejected(e)).at(e.Line).means(model.Refused).
+			then("Check its user name and password, or its certificate.")
+	case e != nil:
+		w.broken(model.ClientConnected, disconnectedByBroker, "it %s", w.ejected(e)).at(e.Line).
+			then("Mend that in the client; connecting again will not help.")
+	case c == nil || c.Gone:
+		w.absent(id)
+	case c.Offline():
+		w.offline(c)
+	case c.Online():
+		w.good(model.ClientConnected, "from %s", cmp.Or(c.Address, "an unknown address"))
+		return true
+	default:
+		w.unseen(model.ClientConnected, "only its session is in sight")
+		return true
+	}
+	return false
+}
+
+// ejection is the latest run of them that keeps a client away now, or nil. In a loop, it may be connected just now.
+func (w *walker) ejection(id string) (last *model.Ejection) {
+	c := w.Snapshot.Client(id)
+	for i := range w.Ejections {
+		e := &w.Ejections[i]
+		if e.Client != id && e.Likely != id || last != nil && e.Last.Before(last.Last) {
+			continue
+		}
+		cameBack := e.Admitted && !e.Nameless || c != nil && (c.Online() || c.Since.After(e.Last))
+		if !cameBack || !e.Login && e.Repeated() && e.Recurs(w.End) {
+			last = e
+		}
+	}
+	return last
+}
+
+// namelessRefusal is a login that is refused again and again, which the broker gives only an address for, and which may be the subscriber's.
+func (w *walker) namelessRefusal() *model.Ejection {
+	var host string
+	if c := w.subscriber; c != nil {
+		host, _, _ = net.SplitHostPort(c.Address)
+	}
+	for i := range w.Ejections {
+		e := &w.Ejections[i]
+		if e.Nameless && e.Kind != model.NotMQTT && e.Count > 1 && e.Recurs(w.End) && (host == "" || host == e.Client) {
+			return e
+		}
+	}
+	return nil
+}
+
+func (w *walker) ejected(e *model.Ejection) string {
+	what := "was thrown off by the broker "
+	if e.Login {
+		what = "was refused its login "
+	}
+	return what + show.Plural(e.Count, "time") + ", last" + cmp.Or(w.ago(e.Last), " at an unknown time") + ": " + e.Reason
+}
+
+func (w *walker) absent(id string) {
+	hint := ""
+	for _, c := range w.Clients {
+		if c.ID != "" && c.ID != id && (suggest.Fold(c.ID) == suggest.Fold(id) || strings.HasPrefix(c.ID, id)) {
+			hint = ". There is a client " + c.ID
+		}
+	}
+	if i := slices.IndexFunc(w.Departures, func(d model.Departure) bool { return d.Client == id }); i >= 0 && (w.Coverage.Clients.Complete || w.Coverage.Connects.Complete) {
+		d := &w.Departures[i]
+		w.broken(model.ClientConnected, notConnected, "it left%s, and has no session here", w.ago(d.At)).at(d.Line).then("Start it again.")
+		return
+	}
+	if w.Coverage.Clients.Complete || w.subscriber != nil {
+		w.broken(model.ClientConnected, notConnected, "it is not connected to this broker, and has no session here%s", hint).
+			then("Start it, and check which broker it connects to.")
+		return
+	}
+	w.doubt(model.ClientConnected, "the evidence does not show it%s", hint).then("%s", cmp.Or(w.Coverage.Clients.Remedy, w.Broker.Advice.Clients))
+}
+
+func (w *walker) offline(c *model.Client) {
+	n := w.broken(model.ClientConnected, offline, "it left%s, and the broker only keeps its session", w.ago(c.Since)).then("Start it again.")
+	if i := slices.IndexFunc(w.routes, func(r *route) bool { return r.sub != nil && r.sub.QoS != nil && *r.sub.QoS == 0 }); i >= 0 {
+		n.Detail += ". It holds " + w.routes[i].filter + " at QoS 0, which queues nothing meanwhile"
+		n.then("Start it again, and have it subscribe at QoS 1.")
+	}
+}
+
+func (w *walker) allFiltersSeen() bool {
+	return w.subscriber.AllSubscriptionsSeen || w.Coverage.Subscriptions.Complete
+}
+
+func (w *walker) filtersGranted(connected bool) {
+	for _, r := range w.routes {
+		w.prefixKnown(r)
+	}
+	if w.trial != nil {
+		w.subackGrants(w.trial)
+		return
+	}
+	wasRefused := false
+	for _, r := range w.Refusals {
+		if r.Client != w.Diagnosis.Client || r.Granted {
+			continue
+		}
+		wasRefused = true
+		reason := "the evidence gives no code"
+		if r.Code != nil {
+			reason = r.Code.String()
+		}
+		w.broken(model.FilterGranted, notAuthorized, "its SUBSCRIBE to %s was refused (%s), and it was never granted afterwards", r.Filter, reason).
+			means(model.Refused).then("%s", w.GrantAdvice(r))
+	}
+	var filters []string
+	for _, r := range w.routes {
+		if r.sub != nil {
+			filters = append(filters, r.filter)
+		}
+	}
+	switch c := w.subscriber; {
+	case len(filters) > 0:
+		w.good(model.FilterGranted, "it holds %s", show.List(filters, 3))
+	case !connected || wasRefused:
+	case !w.allFiltersSeen():
+		w.doubt(model.FilterGranted, "its filters are out of sight").then("%s", cmp.Or(w.Coverage.Subscriptions.Remedy, w.Broker.Advice.Subscriptions))
+	case c.Resumes && c.Protocol == "5":
+		w.broken(model.FilterGranted, sessionExpired, "it connected with Clean Start off and did not subscribe, but the broker had no session for it; "+
+			"with a Session Expiry Interval of 0, the default, a session ends with its connection").
+			then("Set a Session Expiry Interval in the client, and have it subscribe whenever CONNACK says that no session is present.")
+	default:
+		w.broken(model.FilterGranted, noSubscription, "it holds no subscription, and a new session starts empty").
+			then("Have it subscribe again after every connect.")
+	}
+}
+
+// prefixKnown checks that the broker knows a filter's group or queue prefix, which the auditor itself leaves off.
+func (w *walker) prefixKnown(r *route) {
+	if topic.Validate(r.filter) != nil || !topic.Harmless(r.path) {
+		return
+	}
+	group, _ := topic.Split(r.filter)
+	prefix, _, _ := strings.Cut(r.filter, "/")
+	caps, instead := w.Broker.Capabilities, r.path
+	switch {
+	case group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(w.Broker.Product)):
+		w.broken(model.FilterGranted, unsupported, "this broker has no shared subscriptions (Shared Subscription Available is 0, or it is known not to); "+
+			"some grant $share/… and deliver nothing").means(model.Refused)
+	case r.path != r.filter && prefix != "$share" && sysreader.LacksQueuePrefix(w.Broker.Product):
+		w.broken(model.FilterGranted, unsupported, "%s is another broker's prefix; %s takes it for an ordinary level, which nothing is published to", prefix, w.Broker.Product)
+		if group != "" {
+			instead = "$share/group/" + r.path
+		}
+	default:
+		return
+	}
+	if !takesEverything(instead) {
+		w.Suggestions = append(w.Suggestions, instead)
+		w.Matches = append(w.Matches, w.Topics.matched(instead))
+	}
+}
+
+func (w *walker) subackGrants(t *trial) {
+	advice := grant.Advice(w.Broker.Advice.Access, grant.Request{Login: t.endpoint.Username, Filter: t.Filter})
+	refuse := func(c code, format string, args ...any) *note {
+		return w.broken(model.FilterGranted, c, format, args...).means(model.Refused)
+	}
+	switch code := t.suback; {
+	case !t.sent:
+		w.unseen(model.FilterGranted, "it was not sent")
+	case t.noSuback != nil:
+		refuse(noSuback, "%v; some brokers refuse a filter that way", t.noSuback).then("%s", advice)
+	case code.Granted():
+		w.good(model.FilterGranted, "the SUBACK says %v", code)
+	case code == wire.WildcardsUnsupported, code == wire.SharedUnsupported:
+		refuse(unsupported, "%v (Wildcard or Shared Subscription Available is 0)", code).then("Subscribe to exact topics, or enable them on the broker.")
+	case code == wire.InvalidFilter:
+		refuse(invalidFilter, "%v: it breaks a limit of this broker's own, such as on levels or length", code)
+	case code == wire.NotAuthorized, code == wire.Unspecified:
+		refuse(notAuthorized, "%v: the filter is refused, not idle, though many libraries report success", code).then("%s", advice)
+	default:
+		refuse(refused, "%v", code)
+	}
+}

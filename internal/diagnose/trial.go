@@ -1,0 +1,184 @@
+package diagnose
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+	"mqttaudit/internal/wire"
+	"mqttaudit/probe"
+)
+
+// trial is the auditor subscribing to a filter itself. It listens to the filter alone,
+// then to its parent branch too, and then as widely as the broker allows.
+type trial struct {
+	Question
+	endpoint   *probe.Endpoint
+	own, other *listener // own is nil if it could not connect, and other if there is nothing to compare
+	store      *evidence.Store
+	before     model.Broker // with its retained counts
+	began      time.Time
+	steps      []string
+
+	// sent is false for a filter that is invalid or not harmless, which is only compared with the topics.
+	sent     bool
+	suback   wire.Code
+	noSuback error
+
+	wider   []string // the branches not yet tried, the nearest first
+	widenAt time.Time
+	hinted  bool
+}
+
+func startTrial(ctx context.Context, q Question, s Sources) (*trial, error) {
+	path := topic.Path(q.Filter)
+	t := &trial{Question: q, endpoint: s.Endpoint, store: s.Store, began: time.Now(), wider: parents(path)}
+	t.sent = topic.Validate(q.Filter) == nil && topic.Harmless(path)
+	if !t.sent {
+		path = ""
+	}
+	var err error
+	t.own, err = listen(ctx, s.Endpoint, s.Store, path, q.For/5)
+	if err != nil && t.sent {
+		return nil, err
+	}
+	if err != nil {
+		t.step("No topics to compare it with: %v.", err)
+		return t, nil
+	}
+	t.before = s.Store.Broker()
+	t.step("Reached %s over MQTT %s.", t.where(), t.before.Protocol)
+	if !t.sent {
+		return t, nil
+	}
+	if path != q.Filter {
+		t.step("Testing it as %s: with its prefix, the auditor would join a group or queue.", path)
+	}
+	if name, rest, named := strings.Cut(path, "/"); named && strings.HasPrefix(q.Filter, "$queue/") {
+		t.step("If %s is the name of a queue, as from EMQX 6.1.1, try %s instead.", name, show.Shell(rest))
+	}
+	if q.Compare != nil {
+		t.other, err = listen(ctx, q.Compare, evidence.NewStore(), path, q.For/5)
+		if err != nil {
+			t.close()
+			return nil, fmt.Errorf("to compare: %w", err)
+		}
+	}
+	t.suback, t.noSuback = t.own.Subscribe(ctx, path)
+	if t.other != nil {
+		code, err := t.other.Subscribe(ctx, path)
+		t.step("Comparing with %s %s. Granted there: %t.", q.Compare, login(q.Compare), err == nil && code.Granted())
+	}
+	t.widenAt = time.Now().Add(pollEvery / 2)
+	return t, nil
+}
+
+func (t *trial) step(format string, args ...any) {
+	t.steps = append(t.steps, fmt.Sprintf(format, args...))
+}
+
+func (t *trial) where() string {
+	return fmt.Sprintf("%s (%s) %s", t.endpoint, t.before.Label(), login(t.endpoint))
+}
+
+func login(e *probe.Endpoint) string {
+	if e.Username == "" {
+		return "with no user name"
+	}
+	return "as " + e.Username
+}
+
+func (t *trial) granted() bool { return t.sent && t.noSuback == nil && t.suback.Granted() }
+
+func (t *trial) lost() bool { return t.own == nil || t.own.Lost() }
+
+func (t *trial) close() {
+	for _, l := range []*listener{t.own, t.other} {
+		if l != nil {
+			l.Close()
+		}
+	}
+}
+
+// advance widens the view when that is due, unless the last walk shows that the broker can be spared it.
+func (t *trial) advance(ctx context.Context, w *walker) {
+	if len(w.Suggestions) > 0 && w.watched > confirmTime && !t.hinted {
+		t.hinted = true
+		t.tell("So far " + w.Suggestions[0] + " would have received, and the filter has not. Waiting on, in case its publisher is slow; Ctrl-C concludes.")
+	}
+	if t.lost() || len(t.wider) == 0 || time.Now().Before(t.widenAt) {
+		return
+	}
+	if len(t.own.views) == 1 {
+		t.own.Mark(ctx)
+		if len(t.wider) > 1 && t.widen(ctx, t.wider[0]) {
+			t.widenAt = time.Now().Add(min(t.For/10, time.Second))
+			return
+		}
+	} else if r := w.routes[0]; r.flowing || len(r.near) > 0 && r.near[0].Certain() {
+		return
+	}
+	for _, path := range slices.Backward(t.wider) {
+		if ctx.Err() != nil || t.widen(ctx, path) {
+			break
+		}
+	}
+	t.wider = nil
+}
+
+func (t *trial) widen(ctx context.Context, path string) (granted bool) {
+	granted = t.own.widen(ctx, path)
+	if granted {
+		t.step("Listening to %s too, to see what is published nearby.", path)
+	} else {
+		t.step("This login may not listen to %s.", path)
+	}
+	return granted
+}
+
+// otherGets returns a topic of the filter's that only the second login or broker gets, if there is one.
+func (t *trial) otherGets() (got arrivals, more bool) {
+	if t.other == nil {
+		return got, false
+	}
+	got = t.other.arrived()
+	own := t.own.arrived()
+	return got, own.live == 0 && (got.live > 0 || got.retained > own.retained)
+}
+
+// unaccounted words the evidence that the broker takes in traffic which this login does not get from #, or is empty.
+func (t *trial) unaccounted() string {
+	widest := t.own.widest()
+	if widest.path != "#" {
+		return ""
+	}
+	var seen float64
+	for published := range widest.live.View(nil).Topics() {
+		if !topic.IsSystem(published.Name) {
+			seen += published.Rate
+		}
+	}
+	rate, enough := intake(t.before.Counters, t.store.Broker().Counters)
+	const fewMessages = 5
+	if seen >= enough*rate || (rate-seen)*time.Since(t.began).Seconds() < fewMessages {
+		return ""
+	}
+	return fmt.Sprintf("the broker takes in about %s, and this login gets %s of them from #", show.Rate(rate), show.Rate(seen))
+}
+
+// intake is the messages a second that the broker takes in, and the share of
+// them that a login which is denied nothing would get at least.
+func intake(before, after map[model.Stat]int64) (rate, enough float64) {
+	seconds := float64(after[model.StatUptime] - before[model.StatUptime])
+	if received, counted := before[model.StatReceived]; counted && seconds > 0 {
+		return float64(after[model.StatReceived]-received) / seconds, 0.75
+	}
+	// The one-minute load lags, so it takes a larger difference.
+	return float64(after[model.StatReceivedLastMinute]) / 60, 0.5
+}
