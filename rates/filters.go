@@ -12,6 +12,7 @@ type filterSet struct {
 	ids     map[string]int32
 	index   topic.Index[int32]
 	peaks   []float64 // per filter
+	heard   []heard   // per filter
 	carried []Sum     // per filter: the messages of topics that have been forgotten
 	classes []class
 	classID map[class]int32
@@ -47,6 +48,9 @@ func (f *filterSet) notePeaks(s *slice) {
 	}
 	for id, messages := range f.sums {
 		f.peaks[id] = max(f.peaks[id], s.peak(messages))
+		if messages > 0 {
+			f.heard[id].last = max(f.heard[id].last, s.end.UnixMilli())
+		}
 	}
 	clear(f.counts)
 	clear(f.sums)
@@ -93,14 +97,17 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 		}
 		peak := 0.0
 		carried := Sum{}
+		last := heard{from: m.history.earliest()}
 		if id, ok := old.ids[path]; ok {
 			peak = old.peaks[id]
 			carried = old.carried[id]
+			last = old.heard[id]
 		}
 		id := int32(len(f.ids))
 		f.ids[path] = id
 		f.peaks = append(f.peaks, peak)
 		f.carried = append(f.carried, carried)
+		f.heard = append(f.heard, last)
 		f.sums = append(f.sums, 0)
 		f.index.Add(path, id)
 		if m.dir.count > 0 {

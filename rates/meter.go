@@ -35,6 +35,7 @@ type Meter struct {
 	history  history
 	filters  filterSet
 	series   series
+	watch    watch
 	total    Sum
 	overflow Sum
 	topics   int // with a message; the QoS sampler can name a topic first
@@ -71,6 +72,7 @@ func (m *Meter) Tick(now time.Time, observed time.Duration) {
 			latest.cells = append(latest.cells, m.collect(chunk, &latest.total))
 		}
 	}
+	m.watch.tick(now, observed)
 	m.seconds = max(m.seconds+observed.Seconds(), 0)
 	m.peak = max(m.peak, latest.peak(latest.total.messages))
 	m.filters.notePeaks(&latest)

@@ -16,7 +16,7 @@ func init() {
 		Title: "A historian receives at QoS 0",
 		What: "A historian is granted QoS 0, or topics under its filter are published at QoS 0: " +
 			"a message travels at the lower of the two. Sparkplug B data and `$` topics are exempt. " +
-			"The finding names the gateway or bridge that sends at QoS 0, where that is read or inferred. " +
+			"The finding names the gateway or bridge that sends at QoS 0, where that is read or inferred, and the bridge's `topic` line if this broker defines it. " +
 			"It is an error, or a warning if the role is only guessed from the client ID.",
 		Why:      "A broker may drop QoS 0 messages for a slow or offline subscriber, and leaves no trace of the missing samples.",
 		Evidence: "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
@@ -125,9 +125,10 @@ func (p *Pass) historianFeeds() map[string]*feed {
 	feeds := map[string]*feed{}
 	p.feeds = feeds
 	var index topic.Index[*feed]
+	suspects := p.opaqueBridges()
 	for sub, c := range p.Held() {
 		if path := topic.Path(sub.Filter); policy.Role(c.Role) == policy.Historian && !topic.IsSystem(path) && feeds[path] == nil {
-			feeds[path] = new(feed)
+			feeds[path] = &feed{senders: senders{suspects: suspects}}
 			index.Add(path, feeds[path])
 		}
 	}

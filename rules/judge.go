@@ -22,14 +22,16 @@ func Judge(evidence *model.Snapshot, site *policy.Policy) *model.Result {
 // was built. That saves a copy of every client and subscription.
 func JudgeAnnotated(s *model.Snapshot, site *policy.Policy) *model.Result {
 	common := &shared{holders: holders(s)}
+	common.indexBridges(s.Bridges)
 	r := &model.Result{Schema: model.Schema, Site: site.Site, Findings: []model.Finding{}}
 	for _, rule := range all {
 		check, findings := rule.judge(&Pass{Snapshot: s, Policy: site, shared: common})
 		r.Checks = append(r.Checks, check)
 		r.Findings = append(r.Findings, findings...)
 	}
-	groupByClient(r.Findings)
 	last := &Pass{Snapshot: s, Policy: site, shared: common}
+	last.absorb(r)
+	groupByClient(r.Findings)
 	r.Register = last.handoverRegister()
 	r.Snapshot = *s
 	r.AllTopics = nil
@@ -71,7 +73,7 @@ func (rule *Rule) judge(p *Pass) (model.Check, []model.Finding) {
 			f.Severity = level
 		}
 	}
-	check.Core = rule.Core
+	check.Core = rule.Core || p.core
 	p.conclude(&check)
 	return check, p.findings
 }

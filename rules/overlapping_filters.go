@@ -14,7 +14,8 @@ func init() {
 		Needs: model.Subscriptions,
 		Title: "A client's filters overlap",
 		What: "One client holds a filter that another of its filters covers, or two that both match a live topic. " +
-			"It is a warning for a historian with live traffic in the overlap, and otherwise, or if approved, a note. A client gets one finding.",
+			"It is a warning for a historian with live traffic in the overlap, and otherwise, or if approved, a note. A client gets one finding. " +
+			"A two-way bridge that is sent back what it forwards is a warning; its configuration, a capture or a debug log shows that.",
 		Why:      "Brokers may deliver one copy for each filter, at different QoS, so the client stores or handles messages twice.",
 		Evidence: "Every subscription; for filters that only partly overlap, their traffic too.",
 		Fix:      "Keep one of the filters, or make them disjoint.",
@@ -41,6 +42,7 @@ func (o *overlap) nested() bool {
 }
 
 func overlappingFilters(p *Pass) {
+	p.reportEchoes()
 	clients, byClient := p.holdersOfSeveral()
 	var index topic.Index[*overlap]
 	found := map[*model.Client][]*overlap{}

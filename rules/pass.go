@@ -23,12 +23,16 @@ type Pass struct {
 	// notChecked is set if there was nothing for it to do.
 	notChecked bool
 	readTopics bool
+	core       bool
 }
 
 // shared is what is worked out once for all rules.
 type shared struct {
 	holders []*model.Client // of each subscription
 	feeds   map[string]*feed
+	bridges map[string]*model.Bridge // by ID
+	down    []*model.Bridge
+	missing []*policy.ClientEntry // once that rule has run
 }
 
 // Report adds a finding.
@@ -36,6 +40,9 @@ func (p *Pass) Report(f model.Finding) { p.findings = append(p.findings, f) }
 
 // Needs adds facts that the check needs on this site, though not on every one.
 func (p *Pass) Needs(facts model.Facts) { p.needs |= facts }
+
+// Core makes an all-clear depend on the check, because this site has declared what it checks.
+func (p *Pass) Core() { p.core = true }
 
 // Unseen says, in sentences, what the check could not judge and how to mend that.
 func (p *Pass) Unseen(format string, args ...any) {

@@ -20,14 +20,13 @@ const namedPublishers = 5
 type publisher struct {
 	client *model.Client
 	*model.Published
-}
-
-func (p publisher) isBridge() bool {
-	return p.client.Bridge || policy.Role(p.client.Role) == policy.Bridge
+	bridge bool
+	// line is the bridge's `topic` line that lowers the QoS, if that was read.
+	line string
 }
 
 // qos0Index finds who publishes a topic at QoS 0.
-type qos0Index struct{ topic.Index[publisher] }
+type qos0Index struct{ seen, configured topic.Index[publisher] }
 
 func (p *Pass) qos0Publishers() *qos0Index {
 	index := new(qos0Index)
@@ -35,7 +34,16 @@ func (p *Pass) qos0Publishers() *qos0Index {
 		c := &p.Clients[i]
 		for j := range c.Publishes {
 			if published := &c.Publishes[j]; published.QoS == 0 {
-				index.Add(published.Branch, publisher{c, published})
+				isBridge := c.Bridge || policy.Role(c.Role) == policy.Bridge || p.bridges[c.Name()] != nil
+				index.seen.Add(published.Branch, publisher{client: c, Published: published, bridge: isBridge})
+			}
+		}
+	}
+	for _, b := range p.Bridges {
+		c := cmp.Or(p.Client(b.ID()), &model.Client{Session: &model.Session{ID: b.ID()}})
+		for _, t := range b.Topics {
+			if t.In && t.QoS == 0 && t.Line != "" && !b.Down() {
+				index.configured.Add(t.Filter, publisher{client: c, Published: &model.Published{Branch: t.Filter}, bridge: true, line: t.Line})
 			}
 		}
 	}
@@ -45,18 +53,29 @@ func (p *Pass) qos0Publishers() *qos0Index {
 // of returns the publishers whose branches fit a topic most closely. A branch
 // is only a filter over a client's topics, so a wide one may take in another's.
 func (x *qos0Index) of(name string) []publisher {
-	found := x.Match(nil, name)
+	found := x.seen.Match(nil, name)
 	closest := 0
 	for _, p := range found {
 		closest = max(closest, topic.Literals(p.Branch))
 	}
-	return slices.DeleteFunc(found, func(p publisher) bool { return topic.Literals(p.Branch) < closest })
+	found = slices.DeleteFunc(found, func(p publisher) bool { return topic.Literals(p.Branch) < closest })
+	lines := x.configured.Match(nil, name)
+	if len(found) == 0 {
+		return lines
+	}
+	for _, line := range lines {
+		if i := slices.IndexFunc(found, func(p publisher) bool { return p.client == line.client }); i >= 0 {
+			found[i] = line
+		}
+	}
+	return found
 }
 
 // senders is who publishes a feed's topics at QoS 0.
 type senders struct {
-	topics  map[publisher]int
-	unknown examples // topics that nobody is known to publish
+	topics   map[publisher]int
+	unknown  examples // topics that nobody is known to publish
+	suspects []string // bridges that may bring those
 }
 
 func (s *senders) add(name string, publishers []publisher) {
@@ -92,7 +111,7 @@ func distinct(list []publisher, word func(publisher) string) (words []string) {
 
 func (p publisher) label() string {
 	label := p.client.Name()
-	if p.isBridge() {
+	if p.bridge {
 		label = "the bridge " + label
 	}
 	if p.Inferred {
@@ -123,7 +142,7 @@ func (s *senders) evidence() (lines []string) {
 		if p.Inferred {
 			line += " (inferred from its byte counts)"
 		}
-		lines = append(lines, line)
+		lines = append(lines, cmp.Or(p.line, line))
 	}
 	if len(list) > 0 && s.unknown.count > 0 {
 		lines = append(lines, "publisher not known: "+s.unknown.String())
@@ -136,13 +155,21 @@ func (s *senders) fix() string {
 	list := s.list()
 	names := func(ofBridges bool) []string {
 		return distinct(list, func(p publisher) string {
-			if p.isBridge() != ofBridges {
+			if p.bridge != ofBridges || p.line != "" {
 				return ""
 			}
 			return p.client.Name()
 		})
 	}
 	var steps []string
+	if lines := distinct(list, func(p publisher) string { return p.line }); lines != nil {
+		steps = append(steps, "Set QoS 1 in the bridge's line "+show.List(lines, namedPublishers)+
+			": it follows `in` or `both`, and is 0 if left out. It takes effect when this broker next starts.")
+	}
+	if s.unknown.count > 0 && len(s.suspects) > 0 {
+		steps = append(steps, "If the topics come over the bridge "+show.List(s.suspects, namedPublishers)+
+			", look first at its `topic` line on the broker that defines it: the QoS follows `in`, `out` or `both`, and is 0 if left out.")
+	}
 	if bridges := names(true); bridges != nil {
 		steps = append(steps, "On the broker that defines the bridge "+show.List(bridges, namedPublishers)+
 			", set QoS 1 in the `topic` line for these topics: it follows `in`, `out` or `both`, and is 0 if left out. "+
@@ -160,4 +187,14 @@ func (s *senders) fix() string {
 		steps = append(steps, "Set QoS 1 in "+where+": a subscription cannot raise the QoS of a message.")
 	}
 	return strings.Join(steps, " ")
+}
+
+// opaqueBridges names the bridges that are up, and are not known to bring in anything.
+func (p *Pass) opaqueBridges() (names []string) {
+	for i := range p.Bridges {
+		if b := &p.Bridges[i]; !b.Down() && b.Definition == "" && p.BroughtBy(b.Client) == nil {
+			names = append(names, b.Name)
+		}
+	}
+	return names
 }

@@ -38,7 +38,11 @@ func (p *Pass) handoverRegister() model.Register {
 		}
 	}
 	for _, w := range p.Policy.Wildcards {
-		r.Approvals = append(r.Approvals, model.ApprovalUse{Approval: *w.Approval(p.End), Subscriptions: uses[approvalKey{w.Client, w.Filter}]})
+		use := model.ApprovalUse{Approval: *w.Approval(p.End), Subscriptions: uses[approvalKey{w.Client, w.Filter}]}
+		use.Needed = use.Subscriptions == 0 && slices.ContainsFunc(p.missing[:min(len(p.missing), maxCompared)], func(e *policy.ClientEntry) bool {
+			return policy.MatchID(e.ID, w.Client) || policy.MatchID(w.Client, e.ID)
+		})
+		r.Approvals = append(r.Approvals, use)
 	}
 	r.Uncovered = measure.Divide(p.telemetryOutside(&historians), maxUncovered)
 	return r

@@ -12,10 +12,11 @@ func init() {
 	register(&Rule{
 		ID: "retained-replay", Rank: 11,
 		Needs: model.Clients,
-		Title: "A collector pulls the retained snapshot on every reconnect",
+		Title: "Retained messages are replayed as if they were new",
 		What: "A client was sent retained messages on subscribing, on two connections or more. " +
 			"HMIs, dashboards, engineering tools and gateways are exempt, as they need the last values. " +
-			"It is a warning for a historian or alarm service, and otherwise a note.",
+			"It is a warning for a historian or alarm service, and otherwise a note. " +
+			"With `--retained`, a retained command is a warning too; a state, a setting or a reply under a command word is none.",
 		Why:      "Each reconnect brings a burst of old values, which a collector stores or raises again as if they were new.",
 		Evidence: "The collector's deliveries, from a capture or a log that has every message.",
 		Fix: "Subscribe with Retain Handling 2, or 1 with a persistent session (MQTT 5). " +
@@ -30,7 +31,22 @@ func isCollector(c *model.Client) bool {
 	return policy.Role(c.Role) == policy.Historian || policy.Role(c.Role) == policy.Alarm
 }
 
+// retainedCommands is one finding for them all, as the broker does not say who sent each.
+func retainedCommands(r *model.Retained) model.Finding {
+	topics := examples{count: r.Commands, first: r.CommandTopics[:min(len(r.CommandTopics), 3)]}
+	return model.Finding{
+		Severity: model.Warning, Filter: r.CommandTopics[0],
+		Message:  "a command is retained on " + topics.String() + ", so a device may carry it out again each time it subscribes",
+		Evidence: []string{"retained: " + show.List(r.CommandTopics, len(r.CommandTopics))},
+		Fix: "Turn Retain off where these commands are published. The old ones stay until an empty retained message clears them; " +
+			"the devices are sent that too, so first make sure that they ignore it.",
+	}
+}
+
 func retainedReplay(p *Pass) {
+	if p.Retained != nil && len(p.Retained.CommandTopics) > 0 {
+		p.Report(retainedCommands(p.Retained))
+	}
 	var unseen examples
 	for c := range p.Others() {
 		switch role := policy.Role(c.Role); {

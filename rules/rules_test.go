@@ -88,14 +88,15 @@ func TestBadFixturesFail(t *testing.T) {
 
 // healthy has every fact complete, and nothing wrong.
 func healthy(t *testing.T) (*model.Snapshot, *policy.Policy) {
-	sc := scene{Traffic: []string{"site/a/t 10 1", "spBv1.0/g/NDATA/n 1 0"}, Subs: []string{"historian site/a/t 1 1h"}}
+	sc := scene{Traffic: []string{"site/a/t 10 1", "spBv1.0/g/NDATA/n 1 0"}, Subs: []string{"historian site/a/t 1 1h"}, Expected: []string{"site/#"}}
 	s, err := sc.snapshot()
 	require.NoError(t, err)
 	whole := model.Visibility{Complete: true}
 	s.Coverage.Connects, s.Coverage.Drops, s.Coverage.Deliveries = whole, whole, whole
 	s.Sparkplug = &model.Sparkplug{Nodes: []model.EdgeNode{{Group: "g", Node: "n"}}}
+	s.Clients[0].Persistent = new(true)
 	s.Clients[0].DeliveriesSeen, s.Clients[0].Protocol = true, "3.1.1"
-	site, err := policy.Parse([]byte("clients: [{id: historian, role: historian}]"), IDs())
+	site, err := policy.Parse([]byte("clients: [{id: historian, role: historian}]\nexpect: [{filter: site/#, every: 1m}]"), IDs())
 	require.NoError(t, err)
 	return s, site
 }
@@ -127,6 +128,7 @@ func TestEveryCoreRuleOffIsNoAllClear(t *testing.T) {
 	r := Judge(s, site)
 	require.Equal(t, "Clear: no findings; 1 core check turned off", r.Verdict())
 	site.Rules = policy.Levels{"unknown-client": model.Off, "broad-filter": model.Off, "suback-rejected": model.Off, "historian-qos0": model.Off}
+	site.Rules["missing-client"], site.Rules["silent-branch"] = model.Off, model.Off
 	require.Equal(t, model.Incomplete, Judge(s, site).Outcome)
 }
 

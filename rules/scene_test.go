@@ -31,6 +31,7 @@ type scene struct {
 	// topics, and a QoS of - for one that was not sampled.
 	Traffic  []string
 	Branches []string
+	Expected []string // the filters whose last message is noted
 	// Subs is "CLIENT FILTER QOS AGE". An age of ? was not seen, and a QoS of ? is
 	// unknown. An age such as 1h+30h adds the time held in earlier sessions.
 	Subs []string
@@ -146,7 +147,7 @@ func (sc *scene) snapshot() (*model.Snapshot, error) {
 		source.Branch(model.Branch{Filter: filter, Measured: true})
 	}
 	source.List(now, l)
-	s := snapshot.Take(store, snapshot.Options{Start: now.Add(-10 * time.Second), Now: now, Meter: meter})
+	s := snapshot.Take(store, snapshot.Options{Start: now.Add(-10 * time.Second), Now: now, Meter: meter, Expected: sc.Expected})
 	for i := range s.Subscriptions {
 		s.Subscriptions[i].SecondsHeldBefore = time.Duration(before[s.Subscriptions[i].Client]).Seconds()
 	}

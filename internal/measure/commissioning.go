@@ -15,7 +15,7 @@ const retainedSlack = 10
 func Retained(s *model.Snapshot, meter *rates.Meter) *model.Retained {
 	measured := s.Measured()
 	view := meter.View(measured)
-	r := &model.Retained{Sum: view.Totals.Sum, Branches: []model.BranchTotal{}}
+	r := &model.Retained{Sum: view.Totals.Sum, Branches: []model.BranchTotal{}, AllTopics: view.Topics()}
 	for i, load := range view.Loads {
 		r.Branches = append(r.Branches, model.BranchTotal{Filter: measured[i], Topics: load.Topics, Sum: load.Sum})
 	}

@@ -63,6 +63,8 @@ type BridgeTopic struct {
 	In     bool   `json:"in"`
 	Out    bool   `json:"out"`
 	QoS    int    `json:"qos"`
+	// Expected is set if only the policy says so; the QoS is then unknown.
+	Expected bool `json:"expected,omitempty"`
 	// Line is its line of configuration, if that was read.
 	Line string `json:"line,omitempty"`
 }

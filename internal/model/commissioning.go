@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"iter"
 
 	"mqttaudit/internal/show"
 	"mqttaudit/rates"
@@ -13,6 +14,11 @@ type Retained struct {
 	Branches []BranchTotal `json:"branches"`
 	// Expected is the broker's own count, less its $SYS values. It is known only for #.
 	Expected *int64 `json:"expected"`
+	// Commands is how many of its topics the policy takes for commands, and CommandTopics the first few.
+	Commands      int      `json:"commands,omitempty"`
+	CommandTopics []string `json:"command_topics,omitempty"`
+	// AllTopics yields every retained topic, until a policy has been applied.
+	AllTopics iter.Seq[rates.Topic] `json:"-"`
 }
 
 // BranchTotal is the traffic under one branch.

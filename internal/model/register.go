@@ -21,6 +21,8 @@ type Register struct {
 type ApprovalUse struct {
 	Approval
 	Subscriptions int `json:"subscriptions"`
+	// Needed is set if it is for a required client that is not connected, so that it must stay.
+	Needed bool `json:"needed,omitempty"`
 }
 
 // ListedClient is an entry of the policy's client list.

@@ -63,6 +63,17 @@ type Finding struct {
 	Message  string   `json:"message"`
 	Fix      string   `json:"fix"`
 	Evidence []string `json:"evidence"`
+	// Explains is the findings that follow from this one, and are not listed by themselves.
+	Explains []Consequence `json:"explains,omitempty"`
+}
+
+// Consequence is a finding that another accounts for.
+type Consequence struct {
+	Rule   string `json:"rule"`
+	Client string `json:"client"`
+	Filter string `json:"filter"`
+	// Guessed is set if nothing ties the two together, and nothing speaks against it.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 // Status is the outcome of a check.
@@ -88,6 +99,8 @@ type Check struct {
 	Core bool `json:"core"`
 	// CoreOff is set on a core rule that the policy turns off.
 	CoreOff bool `json:"core_off,omitempty"`
+	// ToldUnder is the rules whose findings stand for some of this one's.
+	ToldUnder []string `json:"told_under,omitempty"`
 }
 
 // Count returns the number of findings of one severity.

@@ -31,6 +31,8 @@ type Snapshot struct {
 	Departures    []Departure        `json:"departures,omitempty"`
 	Bridges       []Bridge           `json:"bridges,omitempty"`
 	Topics        []rates.Topic      `json:"topics"` // the busiest
+	// Arrivals is when each filter that the policy expects last carried a message.
+	Arrivals []rates.Arrival `json:"arrivals,omitempty"`
 	// ByBranch divides the traffic at the first level where its topics part ways.
 	ByBranch  []BranchTotal `json:"by_branch"`
 	Timeline  []rates.Point `json:"timeline"`

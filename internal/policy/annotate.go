@@ -12,6 +12,8 @@ func (p *Policy) Annotate(s *model.Snapshot) {
 	for i := range s.Clients {
 		p.annotateClient(&s.Clients[i])
 	}
+	p.annotateBridges(s)
+	p.annotateRetained(s)
 	approvals := p.approvals(s.End)
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]

@@ -10,6 +10,8 @@ type ClientEntry struct {
 	ID    string `yaml:"id"` // * matches any run of characters
 	Role  Role   `yaml:"role"`
 	Owner string `yaml:"owner"`
+	// Required is empty if the role decides.
+	Required Answer `yaml:"required"`
 }
 
 // IsPattern reports whether the entry can match more than one ID.

@@ -22,21 +22,22 @@ const headerWithin = 50
 
 // The names that each column goes by, the surest first.
 var (
-	idColumn    = []string{"mqttclientid", "clientid", "clientids", "clientidentifier", "client", "id", "deviceid"}
-	roleColumn  = []string{"role", "clientrole"}
-	ownerColumn = []string{"owner", "ownedby", "responsible"}
+	idColumn       = []string{"mqttclientid", "clientid", "clientids", "clientidentifier", "client", "id", "deviceid"}
+	roleColumn     = []string{"role", "clientrole"}
+	ownerColumn    = []string{"owner", "ownedby", "responsible"}
+	requiredColumn = []string{"required"}
 )
 
 // layout is where a list keeps its columns; -1 for one that it lacks.
 type layout struct {
-	separator       rune
-	headerLine      int
-	width           int // of the header, in cells
-	id, role, owner int
+	separator                 rune
+	headerLine                int
+	width                     int // of the header, in cells
+	id, role, owner, required int
 }
 
 func (l layout) columns() (n int) {
-	for _, i := range []int{l.id, l.role, l.owner} {
+	for _, i := range []int{l.id, l.role, l.owner, l.required} {
 		if i >= 0 {
 			n++
 		}
@@ -80,7 +81,7 @@ func reader(text string, separator rune) *csv.Reader {
 
 // findLayout takes the separator and the row that name the most columns.
 func findLayout(text string) layout {
-	best := layout{id: -1, role: -1, owner: -1}
+	best := layout{id: -1, role: -1, owner: -1, required: -1}
 	for _, separator := range ",;\t|" {
 		r := reader(text, separator)
 		for range headerWithin {
@@ -99,6 +100,7 @@ func findLayout(text string) layout {
 				id:         column(row, idColumn),
 				role:       column(row, roleColumn),
 				owner:      column(row, ownerColumn),
+				required:   column(row, requiredColumn),
 			}
 			if l.id >= 0 && l.isBetter(best) {
 				best = l
@@ -137,7 +139,7 @@ var rounded = regexp.MustCompile(`^\d[.,]?\d*E\+\d+$`)
 
 func (l layout) read(text string) (entries []ClientEntry, err error) {
 	r := reader(text, l.separator)
-	roles := map[string]Role{} // of the IDs so far
+	earlier := map[string]ClientEntry{}
 	var header []string
 	for {
 		row, err := r.Read()
@@ -159,13 +161,16 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 		if err != nil {
 			return nil, lineError{line, err}
 		}
-		role, listed := roles[e.ID]
-		if listed && role != e.Role {
-			return nil, lineError{line, fmt.Errorf("%q is listed twice, as %q and as %q", e.ID, role, e.Role)}
+		first, listed := earlier[e.ID]
+		if listed && first.Role != e.Role {
+			return nil, lineError{line, fmt.Errorf("%q is listed twice, as %q and as %q", e.ID, first.Role, e.Role)}
+		}
+		if listed && first.IsRequired() != e.IsRequired() {
+			return nil, lineError{line, fmt.Errorf("%q is listed twice, as required and as not required", e.ID)}
 		}
 		// A row with no ID is a heading, or a device that has none.
 		if e.ID != "" && !listed {
-			roles[e.ID] = e.Role
+			earlier[e.ID] = e
 			entries = append(entries, e)
 		}
 	}
@@ -182,7 +187,10 @@ func (l layout) entry(row []string) (ClientEntry, error) {
 	if rounded.MatchString(e.ID) {
 		return e, fmt.Errorf("the spreadsheet has rounded the ID to %s; format the column as text and type it again", e.ID)
 	}
-	err := e.Role.UnmarshalText([]byte(cell(row, l.role)))
+	if err := e.Role.UnmarshalText([]byte(cell(row, l.role))); err != nil {
+		return e, err
+	}
+	err := e.Required.UnmarshalText([]byte(cell(row, l.required)))
 	return e, err
 }
 

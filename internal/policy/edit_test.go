@@ -37,7 +37,7 @@ func TestApprovalKeepsCommentsAndOrder(t *testing.T) {
 
 func TestClientListAsPeopleSaveIt(t *testing.T) {
 	const clean = "id,role,owner\nhist-1,historian,Müller\n007,,\n\"a,b\",hmi,OT\n"
-	want := []ClientEntry{{"hist-1", Historian, "Müller"}, {ID: "007"}, {"a,b", HMI, "OT"}}
+	want := []ClientEntry{{ID: "hist-1", Role: Historian, Owner: "Müller"}, {ID: "007"}, {ID: "a,b", Role: HMI, Owner: "OT"}}
 	for name, text := range map[string]string{
 		"clean":        clean,
 		"Excel UTF-8":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),

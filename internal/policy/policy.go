@@ -12,6 +12,7 @@ type Policy struct {
 	Clients     []ClientEntry   `yaml:"clients"`
 	ClientsFile string          `yaml:"clients_file"`
 	Wildcards   []WildcardEntry `yaml:"wildcards"`
+	Expect      []Expectation   `yaml:"expect"`
 	Categories  Categories      `yaml:"categories"`
 	Limits      Limits          `yaml:"limits"`
 	Rules       Levels          `yaml:"rules"`

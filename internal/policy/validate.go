@@ -40,6 +40,18 @@ func (p *Policy) validate(body ast.Node) error {
 			return fault(path+".max_rate", "max_rate cannot be negative")
 		}
 	}
+	if len(p.Expect) > MaxExpectations {
+		return fault("expect", "expect may have at most %d entries; cover several branches with one filter", MaxExpectations)
+	}
+	for i, e := range p.Expect {
+		path := fmt.Sprintf("expect[%d]", i)
+		if err := e.check(); err != nil {
+			return fault(path, "%w", err)
+		}
+		if slices.ContainsFunc(p.Expect[:i], func(other Expectation) bool { return other.Filter == e.Filter }) {
+			return fault(path, "%q is expected twice", e.Filter)
+		}
+	}
 	l := p.Limits
 	if l.BroadShare <= 0 || l.BroadShare > 1 {
 		return fault("limits.broad_share", "broad_share is a share of the traffic, above 0 and at most 1")

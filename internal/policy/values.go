@@ -61,6 +61,11 @@ func (d *Duration) UnmarshalText(text []byte) error { return d.Set(string(text))
 
 func (d Duration) String() string { return show.Duration(time.Duration(d)) }
 
+// Flag writes it as a flag's value, rounded up to a second.
+func (d Duration) Flag() string {
+	return (time.Duration(d) + time.Second - 1).Truncate(time.Second).String()
+}
+
 // Type names the value in a flag's help.
 func (Duration) Type() string { return "duration" }
 

@@ -16,7 +16,7 @@ type normalizer struct{ err error }
 
 var keySeparators = strings.NewReplacer("-", "_", " ", "_")
 
-var textKeys = []string{"id", "client", "client_id", "filter", "site", "owner", "purpose", "username", "protocol"}
+var textKeys = []string{"id", "client", "client_id", "filter", "from", "site", "owner", "purpose", "username", "protocol"}
 
 func (n *normalizer) Visit(node ast.Node) ast.Visitor {
 	mapping, ok := node.(*ast.MappingNode)
@@ -67,6 +67,9 @@ func (d *Date) UnmarshalYAML(node ast.Node) error { return scalar(node, d) }
 
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (r *Role) UnmarshalYAML(node ast.Node) error { return scalar(node, r) }
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (a *Answer) UnmarshalYAML(node ast.Node) error { return scalar(node, a) }
 
 // Levels is the severities that a policy gives to rules, by ID.
 type Levels map[string]model.Severity

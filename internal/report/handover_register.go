@@ -140,6 +140,8 @@ func (h *handover) approvals() {
 		limit := "none"
 		expires := "never"
 		switch {
+		case a.Needed:
+			status = Status(Note, "client missing")
 		case a.Subscriptions == 0 && complete:
 			unused++
 			status = Status(Warn, "remove")

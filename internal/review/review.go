@@ -220,13 +220,15 @@ func orNil[T comparable](value T) *T {
 	return &value
 }
 
-// unused spares an approval whose client was there for only part of the period.
+// unused spares an approval whose client was there for only part of the period, or is required and away.
 func unused(b *Broker, site *policy.Policy, entries []*entry) (list []Unused) {
 	for _, w := range site.Wildcards {
 		uses := func(e *entry) bool {
 			return (e.Gone.IsZero() || e.SeenNow) && policy.MatchID(w.Client, e.Client) && topic.Covers(topic.Path(w.Filter), topic.Path(e.Filter))
 		}
-		if !slices.ContainsFunc(entries, uses) {
+		isThere := func(e *entry) bool { return e.SeenNow && policy.MatchID(w.Client, e.Client) }
+		isMissed := site.Requires(w.Client) && !slices.ContainsFunc(entries, isThere)
+		if !isMissed && !slices.ContainsFunc(entries, uses) {
 			a := model.Approval{Client: w.Client, Filter: w.Filter, Owner: w.Owner, Purpose: w.Purpose, MaxRate: w.MaxRate, Expires: time.Time(w.Expires)}
 			list = append(list, Unused{b.Name, a, b.Complete})
 		}

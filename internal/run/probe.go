@@ -158,7 +158,7 @@ func (r *Run) followSubscriptions(ctx context.Context) {
 			sampled = r.probe.Measured()
 		}
 		r.probe.Sample(slices.Concat(sampled, sized))
-		r.Meter.Follow(append(held, sized...))
+		r.Meter.Follow(slices.Concat(held, sized, now.site.Expected()))
 	}
 	follow()
 	every(ctx, time.Second/2, 10, follow)

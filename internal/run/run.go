@@ -152,7 +152,7 @@ func (r *Run) snapshot(top int) *model.Snapshot {
 func (r *Run) snapshotOptions(top int) snapshot.Options {
 	o := snapshot.Options{
 		Start: r.start, Now: time.Now(), Meter: r.Meter, Retained: r.retained,
-		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall, Rights: &r.rights,
+		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall, Expected: r.policy.Load().Expected(), Rights: &r.rights,
 	}
 	o.IgnoresShare = sysreader.IgnoresShare(r.store.Product())
 	o.HasRotatedLogs = r.config.RotatedSought || len(r.config.Logs) > 1

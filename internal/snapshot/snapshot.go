@@ -26,7 +26,9 @@ type Options struct {
 	// Top is how many of the busiest topics to list: all if 0, none if negative.
 	Top int
 	// Recent goes by the last 15 minutes' rates and gaps, for a run of months.
-	Recent    bool
+	Recent bool
+	// Expected is the paths whose last message is wanted.
+	Expected  []string
 	Sparkplug []model.EdgeNode
 	Gaps      []model.Gap
 	// HasRotatedLogs is set if a log's older files were named, or looked for.
@@ -81,6 +83,7 @@ func addTraffic(s *model.Snapshot, a *evidence.Account, o Options) {
 	facts := a.Facts
 	allKnown := facts.Of(model.PlainSubscriptions).Complete() && facts.Of(model.SharedSubscriptions).Complete()
 	measure.Traffic(s, o.Meter, measure.Options{Top: o.Top, Recent: o.Recent, AllSubscriptionsKnown: allKnown})
+	s.Arrivals = o.Meter.Arrivals(o.Expected)
 	for i := range s.Bursts {
 		s.Bursts[i].Recovery = measure.Recovery(&s.Bursts[i], a.Backlogs)
 	}

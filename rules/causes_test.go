@@ -1,0 +1,105 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/model"
+)
+
+// told lists the findings as "severity rule client", each with the rules that it stands for.
+func told(t *testing.T, text string) (*model.Result, []string) {
+	t.Helper()
+	sc, err := parseScene([]byte("status: pass\ntraffic: [site/a/t 10 1]\nexpected: [site/b/#, site/c/#]\n" + text))
+	require.NoError(t, err)
+	s, err := sc.snapshot()
+	require.NoError(t, err)
+	r := Judge(s, sc.policy(t))
+	var lines []string
+	for _, f := range r.Findings {
+		line := fmt.Sprint(f.Severity, " ", f.Rule, " ", f.Client+f.Filter)
+		for _, c := range f.Explains {
+			line += " +" + c.Rule
+			if c.Guessed {
+				line += "?"
+			}
+		}
+		lines = append(lines, line)
+	}
+	return r, lines
+}
+
+const expectBoth = "expect: [{filter: site/b/#, every: 5s}, {filter: site/c/#, every: 5s}]"
+
+func TestOneCauseGivesOneFinding(t *testing.T) {
+	const downBridge = `clients: {edge: {connected: false, publishes: [{branch: site/b/+}]}}
+evidence: {bridges: [{name: edge, client: edge, up: false}]}
+`
+	for name, c := range map[string]struct {
+		scene string
+		want  []string
+	}{
+		"a bridge, and only the branch that it carries": {
+			downBridge + "policy: {clients: [{id: edge, role: bridge}], " + expectBoth + "}",
+			[]string{"error bridge-down edge +missing-client +silent-branch", "error silent-branch site/c/#"},
+		},
+		"the survivor has the highest severity": {
+			downBridge + "policy: {expect: [{filter: site/b/#, every: 5s}]}",
+			[]string{"error bridge-down edge +silent-branch"},
+		},
+		"a rule that is off absorbs nothing, and a chain leads to the next cause": {
+			downBridge + "policy: {clients: [{id: edge, role: bridge}], rules: {bridge-down: off}, expect: [{filter: site/b/#, every: 5s}]}",
+			[]string{"error missing-client edge +silent-branch"},
+		},
+		"a bridge that carries who knows what": {
+			"evidence: {bridges: [{name: edge, up: false}]}\npolicy: {" + expectBoth + "}",
+			[]string{"error bridge-down edge +silent-branch? +silent-branch?"},
+		},
+		"the policy says what it carries": {
+			"evidence: {bridges: [{name: edge, up: false}]}\npolicy: {expect: [{filter: site/b/#, every: 5s, from: edge}]}",
+			[]string{"error bridge-down edge +silent-branch"},
+		},
+		"a retired bridge takes no blame": {
+			"evidence: {bridges: [{name: old, up: false, unconfirmed: true}]}\npolicy: {expect: [{filter: site/b/#, every: 5s}]}",
+			[]string{"error silent-branch site/b/#", "info bridge-down old"},
+		},
+		"a missing historian's session is not called abandoned": {
+			`subs: [rec site/a/t 1 1h]
+clients: {rec: {connected: false, since: "2030-06-01T00:00:00Z"}}
+policy: {clients: [{id: rec, role: historian}]}`,
+			[]string{"error missing-client rec +abandoned-session"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, got := told(t, c.scene)
+			require.Equal(t, c.want, got)
+			for _, f := range r.Findings {
+				for _, effect := range f.Explains {
+					check := r.Checks[slices.IndexFunc(r.Checks, func(c model.Check) bool { return c.Rule == effect.Rule })]
+					require.Equal(t, model.Fail, check.Status)
+					require.Contains(t, check.ToldUnder, f.Rule)
+					require.Regexp(t, "as a result: .*"+effect.Rule, f.Evidence)
+				}
+			}
+		})
+	}
+}
+
+func TestWhatIsDeclaredAndUncheckedIsNoAllClear(t *testing.T) {
+	const site = "subs: [hmi site/a/t 0 1h]\npolicy: {clients: [{id: hmi, role: hmi}]"
+	r, _ := told(t, site+"}")
+	require.Equal(t, model.Clear, r.Outcome, r.IncompleteChecks())
+	r, _ = told(t, site+", expect: [{filter: site/b/#, every: 5m}]}")
+	require.Equal(t, model.Incomplete, r.Outcome)
+	require.Equal(t, []string{"silent-branch"}, r.IncompleteChecks())
+}
+
+func TestAMissingClientKeepsItsApproval(t *testing.T) {
+	r, _ := told(t, `clients: {hmi: {}}
+policy: {clients: [{id: "historian-*", role: historian}], wildcards: [{client: historian-1, filter: "#"}, {client: laptop, filter: "#"}]}`)
+	require.True(t, r.Register.Approvals[0].Needed)
+	require.False(t, r.Register.Approvals[1].Needed)
+}

@@ -1,0 +1,190 @@
+package rules
+
+import (
+	"slices"
+	"time"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
+	"mqttaudit/internal/show"
+)
+
+func init() {
+	register(&Rule{
+		ID: "missing-client", Rank: 2,
+		Needs: model.Clients,
+		Title: "A required client is not connected",
+		What: "A required entry under `clients` matches no connected client. It is an error. " +
+			"A historian, alarm service or bridge is required unless its entry says otherwise. With such an entry, this is a core check.",
+		Why:      "A historian that has stopped holds no filter that could be wrong, so every other check passes while nothing is recorded.",
+		Evidence: "Every connected client's ID; or a live log that shows this one leave.",
+		Fix:      "Start it, or read its own log for why it cannot connect. If it need not always be connected, set `required: false` on its entry.",
+		Settings: "`required` under `clients`, or that column of the `clients_file`.",
+		Waiver:   "`required: false` on the entry.",
+		Check:    missingClient,
+	})
+}
+
+// presence is what the evidence has of the clients that an entry matches.
+type presence struct {
+	online, unknown bool
+	// These are of the last to leave. One that kept no session has only a departure.
+	offline   *model.Client
+	departure *model.Departure
+}
+
+// left is who left last, and when, if that is known.
+func (s *presence) left() (name string, at time.Time) {
+	switch {
+	case s.departure != nil:
+		return s.departure.Client, s.departure.At
+	case s.offline != nil:
+		return s.offline.Name(), s.offline.Since
+	}
+	return "", time.Time{}
+}
+
+// namelessConnections is those with no known ID, and when the latest was opened.
+type namelessConnections struct {
+	examples
+	latest time.Time
+}
+
+// since reports whether one of them may be a client that has come back.
+func (n *namelessConnections) since(s *presence) bool {
+	_, at := s.left()
+	return n.count > 0 && (at.IsZero() || n.latest.After(at))
+}
+
+func (s *presence) add(connected *bool) {
+	s.online = s.online || connected != nil && *connected
+	s.unknown = s.unknown || connected == nil
+}
+
+func missingClient(p *Pass) {
+	entries, found := p.presences()
+	if len(entries) == 0 {
+		p.NotChecked("The policy requires no client. List the historian under `clients:` with `role: historian`.")
+		return
+	}
+	p.Core()
+	var nameless namelessConnections
+	var unknown examples
+	for c := range p.Others() {
+		// With every client known, a socket with no name is one of them, behind a proxy.
+		if c.ID == "" && !c.Offline() && (c.Socket == nil || !p.Coverage.Clients.Complete) {
+			nameless.add(c.Address)
+			if c.Since.After(nameless.latest) {
+				nameless.latest = c.Since
+			}
+		}
+	}
+	for _, e := range entries {
+		s := found[e.ID]
+		left := s.departure != nil || s.offline != nil && !s.offline.Presumed
+		seenToLeave := left && !e.IsPattern() && p.Coverage.Connects.Complete && !nameless.since(s)
+		switch {
+		case s.online:
+		case !s.unknown && (seenToLeave || p.Coverage.Clients.Complete && nameless.count == 0):
+			p.missing = append(p.missing, e)
+			p.Report(p.missingFinding(e, s))
+		default:
+			unknown.add(e.ID)
+		}
+	}
+	switch {
+	case unknown.count == 0:
+	case nameless.count > 0:
+		p.Unseen("%s may be among the connections with no known ID: %s.", unknown, nameless.examples)
+	default:
+		p.Unseen("It is not known whether %s connected.", unknown.String()+isAre(unknown.count))
+	}
+}
+
+// presences lists the required entries, and finds the clients of each. It counts one that another entry takes too.
+func (p *Pass) presences() (entries []*policy.ClientEntry, found map[string]*presence) {
+	found = map[string]*presence{}
+	var patterns []string // with no match online so far
+	for i := range p.Policy.Clients {
+		e := &p.Policy.Clients[i]
+		shadowed := !e.IsPattern() && p.Policy.Entry(e.ID) != e
+		if !e.IsRequired() || shadowed || found[e.ID] != nil {
+			continue
+		}
+		entries, found[e.ID] = append(entries, e), new(presence)
+		if e.IsPattern() {
+			patterns = append(patterns, e.ID)
+		}
+	}
+	note := func(name string, update func(*presence)) {
+		if s := found[name]; s != nil {
+			update(s)
+		}
+		patterns = slices.DeleteFunc(patterns, func(pattern string) bool {
+			if !policy.MatchID(pattern, name) {
+				return false
+			}
+			update(found[pattern])
+			return found[pattern].online
+		})
+	}
+	for i := range p.Clients {
+		c := &p.Clients[i]
+		if c.Self || p.opens(c.Name()) {
+			continue
+		}
+		note(c.Name(), func(s *presence) {
+			s.add(c.Connected)
+			if c.Offline() && (s.offline == nil || c.Since.After(s.offline.Since)) {
+				s.offline = c
+			}
+		})
+	}
+	for i := range p.Departures {
+		d := &p.Departures[i]
+		note(d.Client, func(s *presence) {
+			if s.departure == nil || d.At.After(s.departure.At) {
+				s.departure = d
+			}
+		})
+	}
+	for _, b := range p.Bridges {
+		if !b.Outgoing {
+			continue
+		}
+		if b.Up == nil && b.Start == model.StartLazy { // at rest, as it should be
+			b.Up = new(true)
+		}
+		note(b.ID(), func(s *presence) { s.add(b.Up) })
+		note(b.Name, func(s *presence) { s.add(b.Up) })
+	}
+	return entries, found
+}
+
+func (p *Pass) missingFinding(e *policy.ClientEntry, s *presence) model.Finding {
+	f := model.Finding{Severity: model.Error, Client: e.ID, Message: e.ID + " is required, and is not connected"}
+	if e.IsPattern() {
+		f.Message = "no client that matches " + e.ID + " is connected, and one is required"
+	}
+	listing := "the policy requires it"
+	if e.Required == "" {
+		listing += ", as its role is " + string(e.Role)
+	}
+	if e.Owner != "" {
+		listing += "; its owner is " + e.Owner
+	}
+	f.Evidence = []string{listing}
+	if name, at := s.left(); !at.IsZero() {
+		if !e.IsPattern() {
+			name = "it"
+		}
+		f.Message += "; " + name + " left " + show.Duration(p.End.Sub(at).Truncate(time.Second)) + " ago"
+	}
+	if s.departure != nil && s.departure.Line != "" {
+		f.Evidence = append(f.Evidence, s.departure.Line)
+	}
+	if s.offline != nil {
+		f.Evidence = append(f.Evidence, describe(s.offline)...)
+	}
+	return f
+}
