@@ -110,7 +110,7 @@ func (c *Client) candidates(lists [][]*rule, x *index, path string) [][]*rule {
 		// The index counts %c as one level, so only the levels before it can narrow the search.
 		path = c.beforeNames(path)
 	}
-	return x.search(lists, path, true)
+	return x.search(lists, c.who, path, true)
 }
 
 // beforeNames widens a path to # from the first level in which the client's ID or user name could start.
@@ -138,18 +138,19 @@ func (c *Client) pathOf(ru *rule) (string, bool) {
 	case c.rules.since21:
 		return c.fillLevels(ru.path)
 	case ru.pattern:
-		return c.fillText(ru.path)
+		return c.who.fill(ru.path), c.who.ClientID != "" || !strings.Contains(ru.path, "%c")
 	}
 	return ru.path, true // dynamic security has no placeholders in 2.0
 }
 
-// fillText replaces %c and %u wherever they stand, as Mosquitto 2.0 does.
-func (c *Client) fillText(path string) (string, bool) {
-	parts := strings.Split(path, "%c")
-	for i, part := range parts {
-		parts[i] = strings.ReplaceAll(part, "%u", c.who.User)
+// fill replaces %c and %u wherever they stand, as Mosquitto 2.0 does.
+func (w Who) fill(text string) string {
+	before, after, found := strings.Cut(text, "%c")
+	filled := strings.ReplaceAll(before, "%u", w.User)
+	if !found {
+		return filled
 	}
-	return strings.Join(parts, c.who.ClientID), len(parts) == 1 || c.who.ClientID != ""
+	return filled + w.ClientID + w.fill(after)
 }
 
 // fillLevels replaces the levels that are just %c or %u, as Mosquitto 2.1 does.

@@ -108,7 +108,13 @@ func (r *Rules) loadRoles(file *dynsecFile) error {
 		ro.noWildcards = from.AllowWildcardSubs != nil && !*from.AllowWildcardSubs
 		r.roles[ro.name] = ro
 		slices.SortStableFunc(from.ACLs, func(a, b dynsecACL) int { return cmp.Compare(b.Priority, a.Priority) })
+		seen := map[[2]string]dynsecACL{}
 		for _, acl := range from.ACLs {
+			key := [2]string{strings.ToLower(acl.ACLType), acl.Topic}
+			if twin, twice := seen[key]; twice && twin != acl {
+				return fmt.Errorf("the role %q has two ACLs of one type for one topic", ro.name)
+			}
+			seen[key] = acl
 			if err := r.loadACL(ro, acl); err != nil {
 				return fmt.Errorf("in the role %q, %w", ro.name, err)
 			}
@@ -131,16 +137,13 @@ func (r *Rules) loadACL(ro *role, acl dynsecACL) error {
 	}
 	text := "role " + ro.name + ": " + acl.ACLType + " " + acl.Topic + " " + verdict
 	ru := &rule{path: acl.Topic, allow: acl.Allow, line: Line{File: r.file, Text: text}}
-	if !strings.EqualFold(acl.ACLType, "subscribeLiteral") {
-		ru.applies[action] = true
-		r.notePlaceholders(ru)
-		ro.add(ru)
+	ru.applies[action] = true
+	if strings.EqualFold(acl.ACLType, "subscribeLiteral") {
+		ro.literal[ru.path] = ru
 		return nil
 	}
-	if twin := ro.literal[ru.path]; twin != nil && twin.allow != ru.allow {
-		return errors.New("subscribeLiteral both allows and denies one filter")
-	}
-	ro.literal[ru.path] = ru
+	r.notePlaceholders(ru)
+	ro.add(ru)
 	return nil
 }
 

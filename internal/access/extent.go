@@ -43,9 +43,8 @@ func unreserved(a Action, path string) (open, reason string) {
 	case a != Subscribe && strings.HasPrefix(path, "$share"):
 		return "", "Mosquitto carries no topic that starts with $share, whatever the rules say"
 	case a == Write && strings.HasPrefix(path, "$SYS"):
-		open, _ = topic.Intersect(path, bridgeState)
-		if !topic.Overlap(path, bridgeState) {
-			open = ""
+		if shared, ok := topic.Intersect(path, bridgeState); ok {
+			open = shared
 		}
 		return open, "Mosquitto lets no client publish to $SYS, whatever the rules say"
 	}
@@ -119,7 +118,7 @@ func (c *Client) depth() (depth int) {
 func (c *Client) overlaps(a Action, allow bool, path string, last decision) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i, ro := range c.roles[:min(last.role+1, len(c.roles))] {
-			for _, list := range c.candidates(nil, ro.index(a, allow), path) {
+			for _, list := range c.candidates(nil, ro.effective(a, allow), path) {
 				for _, ru := range list {
 					if i == last.role && ru.rank > last.rule.rank {
 						break

@@ -1,9 +1,12 @@
 package access
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"sync"
+
+	"mqttaudit/internal/topic"
 )
 
 // fewRules are quicker to try one by one than to index.
@@ -26,9 +29,23 @@ type branches struct {
 	plus       *index
 	// every has all rules with a level there, so that a + in the path does not visit each branch.
 	every *index
-	// framed has the levels with %c or %u, by the text before and after those. frames has the lengths of that text.
-	framed map[[2]string]*index
-	frames [][2]int
+	// shapes has each way in which a level of literal holds %c or %u.
+	shapes []shape
+}
+
+// shape is a level's text from its first placeholder to its last, and how many bytes stand before and after that.
+type shape struct {
+	middle        string
+	before, after int
+}
+
+// template returns the level of this shape that would give a level for a client.
+func (s shape) template(level string, who Who) (string, bool) {
+	end := len(level) - s.after
+	if end < s.before || level[s.before:end] != who.fill(s.middle) {
+		return "", false
+	}
+	return level[:s.before] + s.middle + level[end:], true
 }
 
 // with adds a rule to an index, which may be nil.
@@ -42,7 +59,7 @@ func (x *index) with(ru *rule, depth int) *index {
 
 func (x *index) branches() *branches {
 	x.split.Do(func() {
-		x.next = &branches{literal: map[string]*index{}, framed: map[[2]string]*index{}}
+		x.next = &branches{literal: map[string]*index{}}
 		for _, ru := range x.rules {
 			x.next.add(ru, x.depth)
 		}
@@ -61,15 +78,14 @@ func (b *branches) add(ru *rule, depth int) {
 		return
 	case level == "+":
 		b.plus = b.plus.with(ru, depth+1)
-	case ru.template && strings.Contains(level, "%"):
-		after := min(strings.LastIndex(level, "%")+len("%c"), len(level))
-		key := [2]string{level[:strings.Index(level, "%")], level[after:]}
-		b.framed[key] = b.framed[key].with(ru, depth+1)
-		if frame := [2]int{len(key[0]), len(key[1])}; !slices.Contains(b.frames, frame) {
-			b.frames = append(b.frames, frame)
-		}
 	default:
 		b.literal[level] = b.literal[level].with(ru, depth+1)
+	}
+	if start := strings.Index(level, "%"); ru.template && start >= 0 {
+		end := min(strings.LastIndex(level, "%")+len("%c"), len(level))
+		if s := (shape{level[start:end], start, len(level) - end}); !slices.Contains(b.shapes, s) {
+			b.shapes = append(b.shapes, s)
+		}
 	}
 	b.every = b.every.with(ru, depth+1)
 }
@@ -85,7 +101,7 @@ func levelAt(path string, depth int) (string, bool) {
 }
 
 // search appends lists of rules, each in order of rank. If more is false, the path has ended.
-func (x *index) search(found [][]*rule, path string, more bool) [][]*rule {
+func (x *index) search(found [][]*rule, who Who, path string, more bool) [][]*rule {
 	if x == nil {
 		return found
 	}
@@ -101,13 +117,32 @@ func (x *index) search(found [][]*rule, path string, more bool) [][]*rule {
 	}
 	level, rest, more := strings.Cut(path, "/")
 	if level == "+" {
-		return b.every.search(found, rest, more)
+		return b.every.search(found, who, rest, more)
 	}
-	for _, frame := range b.frames {
-		if frame[0]+frame[1] <= len(level) {
-			found = b.framed[[2]string{level[:frame[0]], level[len(level)-frame[1]:]}].search(found, rest, more)
+	for _, s := range b.shapes {
+		if template, ok := s.template(level, who); ok && template != level {
+			found = b.literal[template].search(found, who, rest, more)
 		}
 	}
-	found = b.literal[level].search(found, rest, more)
-	return b.plus.search(found, rest, more)
+	found = b.literal[level].search(found, who, rest, more)
+	return b.plus.search(found, who, rest, more)
+}
+
+// asTopic turns a path's wildcards into levels that only a wildcard matches. A search for it finds the rules
+// that cover the path, and not all that overlap it.
+func asTopic(path string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(path, "+", unnamed), "#", unnamed)
+}
+
+// overlapping yields the rules of an index that share a topic with the path. None may be a template.
+func overlapping(x *index, path string) iter.Seq[*rule] {
+	return func(yield func(*rule) bool) {
+		for _, list := range x.search(nil, Who{}, path, true) {
+			for _, ru := range list {
+				if topic.Overlap(ru.path, path) && !yield(ru) {
+					return
+				}
+			}
+		}
+	}
 }

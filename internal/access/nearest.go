@@ -25,10 +25,11 @@ func (c *Client) nearest(a Action, path string) Line {
 		for _, ru := range around(ro.grantsByPath(), path, func(ru *rule) string { return ru.path }) {
 			own, applies := c.pathOf(ru)
 			score := 1 + nearness(own, path)
-			if ru.applies[a] || a == Subscribe && ru == ro.literal[ru.path] {
-				score += 0.1 // of two that are as near, the one for this action
+			if !ru.applies[a] {
+				score -= otherAction(own, path)
 			}
-			if applies && score > bestScore {
+			// A pattern is everyone's, so it must be near to be this login's rule.
+			if applies && score > bestScore && (!ru.pattern || score >= 1+alike) {
 				best, bestScore = ru, score
 			}
 		}
@@ -36,7 +37,7 @@ func (c *Client) nearest(a Action, path string) Line {
 	switch {
 	case c.login == nil && c.rules.lookalike(c.who.User) != "":
 		return c.note(c.noEntry())
-	case best != nil && (c.login != nil || bestScore >= 1+alike):
+	case best != nil:
 		return best.line
 	case c.noPatterns:
 		return c.note("no pattern applies to a client with + or # in its ID or user name")
@@ -46,6 +47,14 @@ func (c *Client) nearest(a Action, path string) Line {
 		return c.note("nothing is granted to clients without a login")
 	}
 	return Line{File: c.rules.file, Number: c.login.line.Number, Text: "nothing is granted to the login " + c.who.User}
+}
+
+// otherAction is how much less near a rule is for granting another action. If it has the very path, that may be the slip.
+func otherAction(granted, path string) float64 {
+	if granted == path {
+		return 0.005
+	}
+	return 0.2
 }
 
 func (c *Client) noEntry() string {
@@ -111,7 +120,11 @@ func similarity(a, b string) float64 {
 	for start+end < shorter && a[len(a)-1-end]|lower == b[len(b)-1-end]|lower {
 		end++
 	}
-	return float64(start+end) / float64(max(len(a), len(b), 1))
+	same := float64(start + end)
+	if len(a) == len(b) && start+end+2 == len(a) && a[start] == b[start+1] && a[start+1] == b[start] {
+		same += 1.5 // two swapped letters are more likely a slip than one other letter is
+	}
+	return same / float64(max(len(a), len(b), 1))
 }
 
 // names finds logins by their digits: plc7 is another unit than plc8, and no misspelling of it.

@@ -36,11 +36,28 @@ type role struct {
 	// depth is the most levels that a rule has.
 	depth int
 
-	// The indexes are built on first use: most logins of a large file are not connected.
-	indexed        sync.Once
-	allows, denies [actions]*index
-	sorted         sync.Once
-	grants         []*rule // by path
+	// These are built on first use: most logins of a large file are not connected.
+	indexed, pruned, sorted sync.Once
+	all, live               indexes
+	grants                  []*rule // by path
+}
+
+// indexes has an index for each action's grants, and one for its denies. One without rules is nil.
+type indexes struct{ allows, denies [actions]*index }
+
+func (x *indexes) of(a Action, allow bool) *index {
+	if allow {
+		return x.allows[a]
+	}
+	return x.denies[a]
+}
+
+func (x *indexes) add(ru *rule, a Action) {
+	if ru.allow {
+		x.allows[a] = x.allows[a].with(ru, 0)
+	} else {
+		x.denies[a] = x.denies[a].with(ru, 0)
+	}
 }
 
 // add gives the role a rule that ranks after those that it has.
@@ -54,21 +71,46 @@ func (ro *role) add(ru *rule) {
 func (ro *role) index(a Action, allow bool) *index {
 	ro.indexed.Do(func() {
 		for _, ru := range ro.rules {
-			kind := &ro.denies
-			if ru.allow {
-				kind = &ro.allows
-			}
-			for action, applies := range ru.applies {
-				if applies {
-					kind[action] = kind[action].with(ru, 0)
+			for action := range actions {
+				if ru.applies[action] {
+					ro.all.add(ru, action)
 				}
 			}
 		}
 	})
-	if allow {
-		return ro.allows[a]
+	return ro.all.of(a, allow)
+}
+
+// effective is index without the rules that can never decide, as an earlier one says the opposite of all
+// their topics. Otherwise one wide deny would have each answer try every grant below it.
+func (ro *role) effective(a Action, allow bool) *index {
+	if len(ro.rules) <= fewRules {
+		return ro.index(a, allow)
 	}
-	return ro.denies[a]
+	ro.pruned.Do(func() {
+		for _, ru := range ro.rules {
+			for _, action := range []Action{Read, Write} {
+				if ru.applies[action] && !ro.overrules(ru, action) {
+					ro.live.add(ru, action)
+				}
+			}
+		}
+	})
+	return ro.live.of(a, allow)
+}
+
+func (ro *role) overrules(ru *rule, a Action) bool {
+	for _, list := range ro.index(a, !ru.allow).search(nil, Who{}, asTopic(ru.path), true) {
+		for _, other := range list {
+			if other.rank > ru.rank {
+				break
+			}
+			if !other.template && !ru.template && topic.Covers(other.path, ru.path) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // checkPath says why Mosquitto does not take a path in a rule, without quoting it.

@@ -25,8 +25,6 @@ func (c *Client) decideFilter(filter string) decision {
 	if filter == "#" && !c.rules.since21 {
 		asked = "/#" // 2.0 cuts both down to one empty level
 	}
-	// To the index, the filter's wildcards are levels that only a rule's wildcards match.
-	name := strings.ReplaceAll(strings.ReplaceAll(asked, "+", unnamed), "#", unnamed)
 	covers := func(path, _ string) bool { return c.coversFilter(path, asked) }
 	for _, ro := range c.roles {
 		if ro.noWildcards && c.rules.since21 && topic.HasWildcard(filter) {
@@ -34,7 +32,7 @@ func (c *Client) decideFilter(filter string) decision {
 		}
 		ru := ro.literal[filter]
 		if ru == nil {
-			ru, _ = c.first(ro, Subscribe, name, covers)
+			ru, _ = c.first(ro, Subscribe, asTopic(asked), covers)
 		}
 		if ru != nil {
 			return decision{allow: ru.allow, rule: ru}

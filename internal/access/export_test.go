@@ -1,0 +1,14 @@
+package access
+
+// The tests on real Mosquitto are in a package of their own, as brokertest imports this one.
+
+const Password = password
+
+var (
+	NewDice           = newDice
+	Parse             = parse
+	RequireOnlyOpened = requireOnlyOpened
+	SomeRoots         = someRoots
+)
+
+func (c *Client) Barred() bool { return c.barred != "" }
