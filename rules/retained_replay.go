@@ -16,7 +16,8 @@ func init() {
 		What: "A client was sent retained messages on subscribing, on two connections or more. " +
 			"HMIs, dashboards, engineering tools and gateways are exempt, as they need the last values. " +
 			"It is a warning for a historian or alarm service, and otherwise a note. " +
-			"With `--retained`, a retained command is a warning too; a state, a setting or a reply under a command word is none.",
+			"With `--retained`, a retained command is a warning too; a state, a setting or a reply under a command word is none. " +
+			"A client of any role that keeps subscribing to a filter that it holds is reported too, which takes only `log_type subscribe`.",
 		Why:      "Each reconnect brings a burst of old values, which a collector stores or raises again as if they were new.",
 		Evidence: "The collector's deliveries, from a capture or a log that has every message.",
 		Fix: "Subscribe with Retain Handling 2, or 1 with a persistent session (MQTT 5). " +
@@ -47,6 +48,7 @@ func retainedReplay(p *Pass) {
 	if p.Retained != nil && len(p.Retained.CommandTopics) > 0 {
 		p.Report(retainedCommands(p.Retained))
 	}
+	resubscribeLoops(p)
 	var unseen examples
 	for c := range p.Others() {
 		switch role := policy.Role(c.Role); {

@@ -22,6 +22,8 @@ type Account struct {
 	Denials       []model.Denial
 	Ejections     []model.Ejection
 	Departures    []model.Departure
+	Intake        model.Intake
+	Senders       []Sender
 	Visits        []model.Visit
 	Bridges       []model.Bridge
 
@@ -58,6 +60,7 @@ func (st *Store) Account(since, now time.Time) *Account {
 		Facts:    st.facts(instantOf(since), at),
 	}
 	a.Ejections, a.Departures = st.mergedEjections(instantOf(since)), st.departures()
+	a.Intake, a.Senders = st.intake(at), st.senders()
 	for _, s := range st.sources {
 		a.addSource(s)
 	}

@@ -54,6 +54,7 @@ type counts struct {
 	// The first flow since the auditor began to count, and the latest. A retained
 	// one will not do: it may be from before an earlier audit ended.
 	first, last   *flow
+	recent        []datedFlow
 	droppedBefore *int64
 	backlogs      []Backlog
 }
@@ -87,6 +88,9 @@ func (s *Source) Count(r Reading) {
 		c.last = &flow{received, r.Value, int64(r.Own), int64(r.Counted)}
 		if c.first == nil && len(s.store.branches) > 0 {
 			c.first = c.last
+		}
+		if c.first != nil {
+			c.noteFlow(*c.last)
 		}
 	}
 }

@@ -148,6 +148,7 @@ type extra struct {
 	queueRises        int
 	dropping          bool
 	droppingSince     instant
+	resubscribes      *resubscribes // on this connection
 	replays           model.Replays
 	replayed          bool       // on this connection
 	refused           []*refusal // on this connection

@@ -44,6 +44,7 @@ func (s *Source) Connected(stamp time.Time, c Client, clean bool) {
 	if r.extra != nil {
 		r.extra.dropping, r.extra.droppingSince = false, 0
 		r.extra.replayed = false
+		r.extra.resubscribes = nil
 	}
 }
 

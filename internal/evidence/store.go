@@ -43,7 +43,8 @@ type Store struct {
 	settings      Settings
 
 	// attempts is the addresses of the auditor's latest connections.
-	attempts []string
+	attempts  []string
+	surpluses map[*socket]*surplus
 
 	clients clientTable
 	ledger  ledger

@@ -32,6 +32,7 @@ func (s *Source) subscribe(at instant, sub Subscription) {
 	r := s.active(sub.Client, at)
 	s.store.touch(r.entry)
 	f := r.filter(sub.Filter)
+	r.noteResubscribe(f, at)
 	r.dateFilter(f, at)
 	f.hold(s, SubscriptionEvents, at)
 	f.qos, f.options, f.note = sub.QoS, sub.Options, sub.Note

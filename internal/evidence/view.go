@@ -208,6 +208,7 @@ func (r *record) fill(s *model.Session) {
 
 func (x *extra) fill(s *model.Session) {
 	s.Wire = cmp.Or(s.Wire, x.wire)
+	x.resubscribes.fill(s)
 	s.Publishes = bestPublishes(s.Publishes, x.publishes)
 	s.Queued = cmp.Or(s.Queued, x.queued)
 	s.Dropped = cmp.Or(s.Dropped, x.dropped)

@@ -51,6 +51,7 @@ type Session struct {
 	// QueueRises is over how many polls in a row Queued has grown.
 	QueueRises int `json:"queue_rises,omitempty"`
 	Replays
+	Resubscribes *Resubscribes `json:"resubscribes,omitempty"`
 	// Takeovers is the length of the latest run of them, which ended at TakenOver.
 	Takeovers int       `json:"takeovers,omitempty"`
 	TakenOver time.Time `json:"taken_over,omitzero"`

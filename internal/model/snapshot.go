@@ -28,6 +28,7 @@ type Snapshot struct {
 	Denials       []Denial           `json:"denials"`
 	Visits        []Visit            `json:"visits,omitempty"`
 	Ejections     []Ejection         `json:"ejections,omitempty"`
+	Intake        Intake             `json:"intake,omitzero"`
 	Departures    []Departure        `json:"departures,omitempty"`
 	Bridges       []Bridge           `json:"bridges,omitempty"`
 	Topics        []rates.Topic      `json:"topics"` // the busiest

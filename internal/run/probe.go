@@ -108,6 +108,7 @@ func (r *Run) checkClientID() error {
 func (r *Run) tick() {
 	now := time.Now()
 	r.fitCollector()
+	r.store.WeighSenders()
 	r.Meter.Tick(now, r.probe.Observed(now))
 	if r.retained != nil {
 		r.retained.Tick(now, 0)
