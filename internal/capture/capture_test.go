@@ -92,7 +92,7 @@ func TestRefusals(t *testing.T) {
 		require.Equal(t, "wrong-pw", s.Ejections[0].Client)
 		for i := range s.Denials {
 			require.WithinRange(t, s.Denials[i].At, s.Start, s.End)
-			s.Denials[i].At = time.Time{}
+			s.Denials[i].At, s.Denials[i].Session = time.Time{}, nil
 		}
 		require.Equal(t, []model.Denial{{Client: "gateway", Topic: "secret/x", Code: 0x87, Count: 1}, {Client: "wrong-pw", Code: 0x87, Count: 1}}, s.Denials)
 		require.Equal(t, []int{0, 0, 0, 1, 1}, received(s))

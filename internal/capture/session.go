@@ -84,7 +84,7 @@ func (cn *conn) report() {
 		return
 	}
 	w := cn.wire
-	w.Publishes = slices.Clone(w.Publishes)
+	w.Publishes, w.Sent = slices.Clone(w.Publishes), slices.Clone(w.Sent)
 	if cn.tls {
 		w.ReceivedBytes = cn.down().bytes
 		w.PublishedBytes = cn.up().bytes

@@ -81,6 +81,7 @@ func (cn *conn) publish(batch []wire.Publish) {
 		}
 		name := p.Name()
 		cn.wire.Publishes = model.AddPublished(cn.wire.Publishes, name, int(p.QoS))
+		cn.wire.Sent = model.AddSent(cn.wire.Sent, name, cn.at)
 		id := cn.topics.note(p.Topic, cn.at)
 		if id >= 0 {
 			t := &cn.topics.topics[id]

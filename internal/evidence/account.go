@@ -23,7 +23,7 @@ type Account struct {
 	Ejections     []model.Ejection
 	Departures    []model.Departure
 	Intake        model.Intake
-	Senders       []Sender
+	Senders       []model.Sender
 	Visits        []model.Visit
 	Bridges       []model.Bridge
 

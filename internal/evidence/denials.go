@@ -109,6 +109,9 @@ func (st *Store) mergedDenials() []model.Denial {
 				into.At, into.PauseSeconds, into.Over = d.last.time(), d.pause.Seconds(), d.accepted
 			}
 			into.Client, into.Topic = k.client, k.filter
+			if into.Session == nil && k.filter != "" {
+				into.Session = st.sessionOf(k.client)
+			}
 			into.Code = cmp.Or(into.Code, d.code)
 			into.Line = cmp.Or(into.Line, d.line)
 			into.Count = max(into.Count, d.total)
@@ -120,4 +123,20 @@ func (st *Store) mergedDenials() []model.Denial {
 		return cmp.Or(b.Count-a.Count, strings.Compare(a.Client, b.Client), strings.Compare(a.Topic, b.Topic))
 	})
 	return list
+}
+
+// sessionOf describes a client, whether or not it is listed. It is nil for one that has been forgotten.
+func (st *Store) sessionOf(name string) *model.Session {
+	e := st.clients.byName[name]
+	switch {
+	case e == nil:
+		return nil
+	case e.view != nil && e.view.session != nil:
+		return e.view.session
+	}
+	session := new(model.Session)
+	for _, r := range surestFirst(e.all()) {
+		r.fill(session)
+	}
+	return session
 }

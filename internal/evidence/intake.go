@@ -56,18 +56,6 @@ func (st *Store) intake(now instant) (i model.Intake) {
 	return i
 }
 
-// Sender is a client that keeps sending the broker more bytes than it is sent. Pings
-// and acknowledgements never come to that, so it publishes.
-type Sender struct {
-	*model.Session
-	// Times is in how many different seconds it did so, the latest at Last.
-	Times        int
-	Last         time.Time
-	PauseSeconds float64
-	// Rate is the surplus, in bytes a second.
-	Rate float64
-}
-
 // surplus follows by how much a connection's incoming bytes exceed its outgoing ones.
 type surplus struct {
 	streak
@@ -108,7 +96,7 @@ func (s *surplus) note(bytes int64, at instant) {
 }
 
 // senders lists the heaviest first. It needs the views up to date.
-func (st *Store) senders() (list []Sender) {
+func (st *Store) senders() (list []model.Sender) {
 	const fewTimes = 3 // a login and its subscribes take no more than two
 	for _, e := range st.clients.sockets.shown {
 		if e.view == nil || e.view.session == nil || e.view.session.Self {
@@ -116,9 +104,11 @@ func (st *Store) senders() (list []Sender) {
 		}
 		if s := st.surpluses[e.view.socket]; s != nil && s.count >= fewTimes {
 			rate := float64(s.highest-s.atFirst) / s.last.sub(s.first).Seconds()
-			list = append(list, Sender{e.view.session, s.count, s.last.time(), s.pause.Seconds(), rate})
+			list = append(list, model.Sender{Session: e.view.session, Times: s.count, Last: s.last.time(), PauseSeconds: s.pause.Seconds(), Rate: rate})
 		}
 	}
-	slices.SortFunc(list, func(a, b Sender) int { return cmp.Or(cmp.Compare(b.Rate, a.Rate), strings.Compare(a.Name(), b.Name())) })
+	slices.SortFunc(list, func(a, b model.Sender) int {
+		return cmp.Or(cmp.Compare(b.Rate, a.Rate), strings.Compare(a.Name(), b.Name()))
+	})
 	return list
 }

@@ -17,4 +17,6 @@ type Rules interface {
 	Writable() []string
 	// LetRead is the change that lets a client, and no other login, read the whole of a path.
 	LetRead(c *model.Session, path string) model.Change
+	// LetWrite is the same for publishing to a topic.
+	LetWrite(c *model.Session, name string) model.Change
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/grant"
 	"mqttaudit/internal/wire"
 )
@@ -30,7 +31,7 @@ type Denial struct {
 	Topic string    `json:"topic,omitempty"`
 	Code  wire.Code `json:"code"`
 	Count int       `json:"count"`
-	// At is the latest time, and Line the log line or rule that shows it.
+	// At is the latest time, and Line the log line that shows it, or the reason for inferring it.
 	At   time.Time `json:"at,omitzero"`
 	Line string    `json:"line,omitempty"`
 	// PauseSeconds is the longest of the latest pauses between them.
@@ -39,6 +40,11 @@ type Denial struct {
 	Over bool `json:"over,omitempty"`
 	// Inferred is set if the broker did not say so. From byte counts, Topic is TopicNotSeen.
 	Inferred bool `json:"inferred,omitempty"`
+	// Rule is what the access rules say of the topic, and Change would allow it. Only a client's first few have them.
+	Rule   *access.Answer `json:"rule,omitempty"`
+	Change *Change        `json:"change,omitempty"`
+	// Session is the publisher, also if it has left.
+	Session *Session `json:"-"`
 }
 
 // TopicNotSeen is the topic of a denial whose evidence gives none.

@@ -43,6 +43,8 @@ type Snapshot struct {
 
 	// AllTopics yields every measured topic. A Result drops it, as it keeps a whole rates.View alive.
 	AllTopics iter.Seq[rates.Topic] `json:"-"`
+	// Senders is the clients whose sockets show that they publish, the heaviest first.
+	Senders []Sender `json:"-"`
 	// Rules is the access rules, or nil if they are not known. A saved result keeps only each subscription's Rights.
 	Rules AccessRules `json:"-"`
 }

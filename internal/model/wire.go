@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"mqttaudit/internal/show"
@@ -25,6 +26,7 @@ type Wire struct {
 	PublishedBytes uint64      `json:"published_bytes"`
 	Published      uint64      `json:"published"`
 	Publishes      []Published `json:"publishes,omitempty"`
+	Sent           []Sent      `json:"-"`
 	// ShareOfSite is an encrypted connection's bytes over all that clients sent the broker.
 	ShareOfSite *float64 `json:"share_of_site,omitempty"`
 	// Explained is the share of an encrypted connection's received bytes that its filters account for.
@@ -87,5 +89,6 @@ func (w *Wire) Continue(old *Wire) {
 	w.Connects += old.Connects
 	w.ReceivedBytes, w.PublishedBytes, w.Published = old.ReceivedBytes, old.PublishedBytes, old.Published
 	w.Publishes = append([]Published{}, old.Publishes...)
+	w.Sent = slices.Clone(old.Sent)
 	w.AckLag, w.MaxUnacked = old.AckLag, old.MaxUnacked
 }

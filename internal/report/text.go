@@ -134,8 +134,20 @@ func subscriptionsText(p *Printer, r *model.Result) {
 
 func denialsText(p *Printer, r *model.Result) {
 	var rows [][]string
-	for _, d := range r.Denials[:min(len(r.Denials), textSubscriptions)] {
-		rows = append(rows, []string{show.Count(d.Count), d.Client, cmp.Or(d.Topic, "(login)"), d.Code.String()})
+	type subject struct {
+		client string
+		login  bool
+	}
+	reported := map[subject]bool{}
+	for _, f := range r.Findings {
+		if f.Rule == "publish-denied" || f.Rule == "connection-loop" {
+			reported[subject{f.Client, f.Rule == "connection-loop"}] = true
+		}
+	}
+	for _, d := range r.Denials {
+		if !reported[subject{d.Client, d.Topic == ""}] && len(rows) < textSubscriptions {
+			rows = append(rows, []string{show.Count(d.Count), d.Client, cmp.Or(d.Topic, "(login)"), d.Code.String()})
+		}
 	}
 	if rows != nil {
 		p.Heading("Refused publishes and logins")

@@ -72,6 +72,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	known := slices.Concat(facts.Gaps, ofRights, o.Gaps)
 	facts.Gaps = slices.Concat(known, measure.Gaps(s, known, facts.Of(model.Connects).Observed))
 	addCoverage(s, facts)
+	measure.Denials(s, a)
 	measure.Deliveries(s, measure.DeliveryOptions{Account: a, Meter: o.Meter, Recent: o.Recent, IgnoresShare: o.IgnoresShare})
 	if o.Annotate != nil {
 		o.Annotate(s)

@@ -1,0 +1,159 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
+)
+
+func init() {
+	register(&Rule{
+		ID: "publish-denied", Rank: 3,
+		Needs: model.Connects,
+		Title: "A client's publishes are denied",
+		What: "The broker refuses or discards what a client publishes, or it publishes to `$share/…`, which reaches nobody. " +
+			"A denial counts until the topic is accepted or allowed, or the client has left and the next is overdue, and for 24h at most. " +
+			"It is an error, or a warning if it is inferred.",
+		Why: "Mosquitto tells only an MQTT 5 client at QoS 1 or 2, and logs nothing by default. The publisher looks healthy, and its readers get the blame.",
+		Evidence: "A log with `log_type all`, or a capture with the access rules. " +
+			"On the broker's machine it is inferred from the socket counters, the access rules and the broker's count of messages, if the auditor may read all of `#`.",
+		Fix:      "If it is meant to publish there, let its login write that topic. If not, correct its topic.",
+		Settings: "None.",
+		Waiver:   "Set the rule's severity under `rules:`.",
+		Check:    publishDenied,
+	})
+}
+
+const seeDenials = "`log_type all` with --log FILE shows each one; it logs every message, so turn it off again."
+
+func publishDenied(p *Pass) {
+	var clients []string
+	denials := map[string][]model.Denial{}
+	for _, d := range p.Denials {
+		if d.Topic == "" || d.Over {
+			continue
+		}
+		if denials[d.Client] == nil {
+			clients = append(clients, d.Client)
+		}
+		denials[d.Client] = append(denials[d.Client], d)
+	}
+	for _, name := range clients {
+		f := p.denialFinding(denials[name])
+		if c := p.Client(name); c != nil {
+			f.Evidence = append(f.Evidence, describe(c)...)
+		}
+		p.Report(f)
+	}
+
+	switch in := p.Intake; {
+	case in.AddsUp():
+	case in.Logged, p.captured() && in.Unchecked == 0:
+		p.Needs(model.Deliveries)
+	case in.Missing != nil && clients == nil:
+		p.Unseen("%s, so they may have been denied. %s", p.unheardWords(), seeDenials)
+	case p.captured():
+		p.Unseen("The capture does not show whether the broker took the messages of %s: pass its access rules with --acl FILE.", show.Plural(in.Unchecked, "client"))
+	case p.Broker.Product == "mosquitto":
+		p.Unseen("Denied publishes are out of sight. An audit of # for over twice `sys_interval` shows whether there are any, and %s", seeDenials)
+	default:
+		p.Unseen("Denied publishes are out of sight: pass a capture with --sniff or --pcap.")
+	}
+}
+
+func (p *Pass) unheardWords() string {
+	return fmt.Sprintf("%s that the broker took in over %s did not reach the auditor", show.Plural(*p.Intake.Missing, "message"), show.Seconds(p.Intake.Seconds))
+}
+
+// denialFinding takes one client's denials, the commonest first.
+func (p *Pass) denialFinding(denials []model.Denial) model.Finding {
+	d := denials[0]
+	if d.Topic == model.TopicNotSeen {
+		return p.unheardFinding(d)
+	}
+	var topics examples
+	count, last := 0, d.At
+	for _, each := range denials {
+		topics.add(each.Topic)
+		count += each.Count
+		if each.At.After(last) {
+			last = each.At
+		}
+	}
+	f := model.Finding{
+		Severity: model.Error, Client: d.Client, Fix: denialFix(denials),
+		Message:  fmt.Sprintf("the broker denied %s of %s, to %s", show.Plural(count, "message"), d.Client, topics),
+		Evidence: []string{d.Code.String()},
+	}
+	switch {
+	case strings.HasPrefix(d.Topic, model.SharePrefix):
+		f.Message = fmt.Sprintf("%s published %s to %s, which reach nobody", d.Client, show.Plural(count, "message"), topics)
+	case d.Inferred:
+		f.Severity = model.Warning
+		f.Message = fmt.Sprintf("%s published %s to %s, which the access rules forbid", d.Client, show.Plural(count, "message"), topics)
+	}
+	if d.Inferred {
+		f.Evidence[0] = "seen in the capture"
+	}
+	if !last.IsZero() {
+		f.Evidence[0] += ", last at " + show.Time(last)
+	}
+	if d.Line != "" {
+		f.Evidence = append(f.Evidence, "log: "+d.Line)
+	}
+	if d.Rule != nil && d.Rule.Extent != access.All {
+		f.Evidence = append(f.Evidence, "access rule: "+d.Rule.Line.String())
+	}
+	return f
+}
+
+func denialFix(denials []model.Denial) string {
+	d := denials[0]
+	switch {
+	case strings.HasPrefix(d.Topic, model.SharePrefix):
+		return fmt.Sprintf("Publish to %s: the $share prefix is only for subscribing.", topic.Path(d.Topic))
+	case d.Rule == nil:
+		return ""
+	case d.Rule.Extent == access.All:
+		return "The access rules on disk allow it, so the broker goes by others: reload it."
+	case d.Change == nil || d.Change.Do == "":
+		return "Correct its topic, which the access rule forbids. No added grant outranks that."
+	}
+	change := *d.Change
+	change.Lines = slices.Clone(change.Lines)
+	for _, other := range denials[1:] {
+		if other.Change != nil && len(change.Lines) > 0 {
+			change.Lines = append(change.Lines, slices.DeleteFunc(slices.Clone(other.Change.Lines), func(line string) bool { return line == change.Lines[0] })...)
+		}
+	}
+	return renamed(d) + "Is it meant to publish there? " + change.String()
+}
+
+// renamed is a sentence if the rule nearest to a denial depends on the client's ID.
+func renamed(d model.Denial) string {
+	if d.Rule == nil || !strings.Contains(d.Rule.Line.Text, "%c") {
+		return ""
+	}
+	return fmt.Sprintf("In its rule, %%c stands for %s: if it was renamed, give it its old ID back, or change its topics and their readers. ", d.Client)
+}
+
+func (p *Pass) unheardFinding(d model.Denial) model.Finding {
+	f := model.Finding{
+		Severity: model.Warning, Client: d.Client,
+		Message:  fmt.Sprintf("%s publishes, and the broker discards its messages (inferred)", d.Client),
+		Fix:      renamed(d) + "Compare its topics with what its login may write. " + seeDenials,
+		Evidence: []string{d.Line},
+	}
+	if p.Intake.Missing != nil {
+		f.Evidence = append(f.Evidence, p.unheardWords()+", which may read them all")
+	}
+	if d.Rule != nil && d.Rule.Line.Text != "" {
+		f.Evidence = append(f.Evidence, "access rule: "+d.Rule.Line.String())
+	}
+	return f
+}
