@@ -39,16 +39,21 @@ groups:
         annotations:
           summary: The policy has a mistake, so the one before it is still in force.
 
+  # The rules of the last group have alerts of their own.
   - name: mqttaudit-findings
     rules:
       - alert: MqttauditErrors
-        expr: sum without (severity) (mqttaudit_findings{severity="error"}) > 0
+        expr: >-
+          sum without (severity) (mqttaudit_findings{severity="error",
+          rule!~"not-delivered|missing-client|silent-branch|bridge-down|publish-denied|historian-clean-session|connection-loop"}) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.rule }} has {{ $value }} errors; the report names the clients."
       - alert: MqttauditWarnings
-        expr: sum without (severity) (mqttaudit_findings{severity="warning"}) > 0
+        expr: >-
+          sum without (severity) (mqttaudit_findings{severity="warning",
+          rule!~"not-delivered|missing-client|silent-branch|bridge-down|publish-denied|historian-clean-session|connection-loop"}) > 0
         for: 1h
         labels: {severity: warning}
         annotations:
@@ -64,3 +69,48 @@ groups:
         labels: {severity: info}
         annotations:
           summary: An approval in use has expired or will within two weeks; `mqttaudit review` names it.
+
+  # One cause gives one finding, and so one alert. A note raises none.
+  - name: mqttaudit-data-path
+    rules:
+      - alert: MqttauditNotDelivered
+        expr: max without (severity) (mqttaudit_finding_info{rule="not-delivered", severity!="info"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.client }} is not sent all that {{ $labels.filter }} matches; the report gives the cause."
+      - alert: MqttauditMissingClient
+        expr: max without (severity) (mqttaudit_finding_info{rule="missing-client", severity!="info"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.client }} is required, and is not connected."
+      - alert: MqttauditSilentBranch
+        expr: max without (severity) (mqttaudit_finding_info{rule="silent-branch", severity!="info"})
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.filter }} has carried nothing for longer than the policy expects."
+      - alert: MqttauditBridgeDown
+        expr: max without (severity) (mqttaudit_finding_info{rule="bridge-down", severity!="info"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The bridge {{ $labels.client }} is not connected; the report says what it carries."
+      - alert: MqttauditPublishDenied
+        expr: max without (severity) (mqttaudit_finding_info{rule="publish-denied", severity!="info"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The broker refuses what {{ $labels.client }} publishes; the report gives the rule."
+      - alert: MqttauditHistorianCleanSession
+        expr: max without (severity) (mqttaudit_finding_info{rule="historian-clean-session", severity!="info"})
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.client }} keeps no session, so each reconnect loses samples."
+      - alert: MqttauditConnectionLoop
+        expr: max without (severity) (mqttaudit_finding_info{rule="connection-loop", severity!="info"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The broker keeps throwing {{ $labels.client }} off, or refusing its login; the report gives the reason."

@@ -43,6 +43,7 @@ var (
 	payload       = metric("payload_bytes_total", "Payload of the live messages on the branches.")
 	topics        = metric("topics", "Topics that have had a message since the start.")
 	wildcardRate  = metric("wildcard_messages_per_second", "What a wildcard drew in the last minute.", "client", "filter", "owner", "basis")
+	deliveredRate = metric("wildcard_delivered_messages_per_second", "What a wildcard is really sent, where that is known.", "client", "filter", "owner")
 	budget        = metric("wildcard_budget_messages_per_second", "The max_rate of a wildcard's approval.", "client", "filter", "owner")
 	age           = metric("wildcard_age_seconds", "How long a wildcard has been held, at least.", "client", "filter", "owner")
 	omitted       = metric("wildcards_omitted", "Wildcards that are too light to have series of their own.")
@@ -98,6 +99,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	}
 	out.gauge(judgedAt, float64(r.End.Unix()))
 	out.checks(r, up)
+	out.findings(r)
 	if r.Totals.Seconds > 0 {
 		out.counter(observed, c.neverLess(r.Totals.Seconds))
 		out.counter(messages, float64(r.Totals.Messages))
@@ -107,6 +109,8 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	if up {
 		out.coverage(r)
 		out.wildcards(r)
+		out.bridges(r)
+		out.arrivals(r)
 	}
 }
 
@@ -131,7 +135,7 @@ func (s sink) checks(r *model.Result, up bool) {
 	for _, c := range r.Checks {
 		s.flag(complete, c.Complete && up, c.Rule, fmt.Sprint(c.Core))
 		for _, severity := range []model.Severity{model.Info, model.Warning, model.Error} {
-			if n := counts[kind{c.Rule, severity}]; n > 0 || c.Complete && up {
+			if n := counts[kind{c.Rule, severity}]; n > 0 || c.Complete && up && c.ToldUnder == nil {
 				s.gauge(findings, float64(n), c.Rule, severity.String())
 			}
 		}
@@ -206,6 +210,9 @@ func (s sink) heaviest(r *model.Result, held []*model.Subscription) {
 		s.gauge(age, r.End.Sub(sub.Since).Seconds(), labels...)
 		if a.MaxRate > 0 {
 			s.gauge(budget, a.MaxRate, labels...)
+		}
+		if sub.DeliveredRate != nil {
+			s.gauge(deliveredRate, *sub.DeliveredRate, labels...)
 		}
 		if sub.Load != nil {
 			s.gauge(wildcardRate, lastMinute(sub), append(labels, string(sub.Basis))...)

@@ -146,3 +146,32 @@ func TestJournalSaysWhatElseACheckLacks(t *testing.T) {
 	j.Note(r)
 	require.Equal(t, []string{"not fully checked: rule. Refusals are not in sight. " + model.SeeDoctor}, lines)
 }
+
+func TestFaultsOnTheDataPath(t *testing.T) {
+	r := &model.Result{
+		Checks: []model.Check{{Rule: "silent-branch", Complete: true, ToldUnder: []string{"bridge-down"}}},
+		Findings: []model.Finding{
+			{Rule: "bridge-down", Severity: model.Error, Client: "edge", Explains: []model.Consequence{{Rule: "silent-branch"}}},
+		},
+	}
+	for i := range 2 * maxFindingsOfRule {
+		twin := model.Finding{Rule: "missing-client", Severity: model.Error, Client: fmt.Sprint("gw-", i)}
+		r.Findings = append(r.Findings, twin, twin)
+	}
+	r.Bridges = []model.Bridge{{Name: "edge", Up: new(false)}, {Name: "lazy"}, {Name: "forged", Up: new(true), Unconfirmed: true}}
+	r.Totals.Seconds, r.Branches = 60, []model.Branch{{Filter: "site/#", Measured: true}}
+	r.Arrivals = []rates.Arrival{{Filter: "site/b/#", QuietSeconds: 42}, {Filter: "elsewhere/#", QuietSeconds: 60}}
+	r.Subscriptions = []model.Subscription{
+		{Holding: &model.Holding{Client: "historian", Filter: "#"}, DeliveredRate: new(0.0)}, {Holding: &model.Holding{Client: "hmi", Filter: "#"}},
+	}
+	body := metrics(t, r)
+	for _, series := range []string{
+		`finding_info{client="edge",filter="",rule="bridge-down",severity="error"} 1`, `findings_explained{rule="silent-branch"} 1`,
+		`bridge_up{bridge="edge"} 0`, `expected_quiet_seconds{filter="site/b/#"} 42`,
+		`wildcard_delivered_messages_per_second{client="historian",filter="#",owner=""} 0`,
+	} {
+		require.Contains(t, body, "mqttaudit_"+series)
+	}
+	require.Equal(t, maxFindingsOfRule, strings.Count(body, `rule="missing-client"`))
+	require.NotRegexp(t, `lazy|forged|elsewhere|delivered.*hmi|_findings\{rule="silent-branch"`, body)
+}

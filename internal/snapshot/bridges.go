@@ -1,12 +1,21 @@
 package snapshot
 
-import "mqttaudit/internal/model"
+import (
+	"cmp"
 
-// addBridges takes what a bridge carries from what it has published, unless its configuration says.
+	"mqttaudit/internal/model"
+)
+
+// addBridges adds what each bridge's client was seen to do: what it brought in, and how it left.
 func addBridges(s *model.Snapshot, bridges []model.Bridge) {
 	for i := range bridges {
-		if b := &bridges[i]; b.Definition == "" {
+		b := &bridges[i]
+		if b.Definition == "" {
 			b.Topics = s.BroughtBy(b.Client)
+		}
+		if d := s.DepartureOf(b.Client); d != nil && b.Down() && !b.Outgoing {
+			b.Unconfirmed = false
+			b.Since, b.Line = cmp.Or(b.Since, d.At), cmp.Or(d.Line, b.Line)
 		}
 	}
 	s.Bridges = bridges
