@@ -74,8 +74,16 @@ func (s *Snapshot) PublishedBy(name string) []Published {
 	if c := s.Client(name); c != nil && len(c.Publishes) > 0 {
 		return c.Publishes
 	}
+	if d := s.DepartureOf(name); d != nil {
+		return d.Publishes
+	}
+	return nil
+}
+
+// DepartureOf finds a client among those that have left, or returns nil.
+func (s *Snapshot) DepartureOf(name string) *Departure {
 	if i := slices.IndexFunc(s.Departures, func(d Departure) bool { return d.Client == name }); i >= 0 {
-		return s.Departures[i].Publishes
+		return &s.Departures[i]
 	}
 	return nil
 }
