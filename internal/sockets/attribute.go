@@ -174,6 +174,7 @@ func (a *attribution) setRound(r *round) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.round = r
+	a.source.inRound.Store(r != nil)
 }
 
 // hasNews reports whether there is a connection that no round has looked at, or one whose evidence is in dispute.

@@ -17,9 +17,11 @@ import (
 )
 
 const (
-	// readEvery is the usual time between readings. After each, the source rests
-	// restRatio times its CPU time, which keeps it under 5% of a core, garbage collection included.
-	readEvery = 250 * time.Millisecond
+	// Readings are readEvery apart for the first briskFor, and while topics are inferred from them. Otherwise they
+	// are idleEvery apart: the kernel walks its whole table for each, which is most of what an idle audit costs.
+	readEvery, idleEvery = 250 * time.Millisecond, time.Second
+	briskFor             = time.Minute
+	// After a reading the source rests restRatio times its CPU time, which keeps it under 5% of a core, garbage collection included.
 	restRatio = 28
 
 	maxListeners   = 256
@@ -39,6 +41,7 @@ type Source struct {
 	Options
 	evidence    *evidence.Source
 	attributor  atomic.Pointer[Attributor]
+	inRound     atomic.Bool
 	openCounter func(pid int) (counter, error)
 	counter     counter // nil if it could not be opened
 
@@ -104,10 +107,10 @@ func (s *Source) fail(err error) error {
 
 // Follow takes readings until the context ends, and then one more.
 func (s *Source) Follow(ctx context.Context) {
-	for s.counter != nil && ctx.Err() == nil {
+	for began := time.Now(); s.counter != nil && ctx.Err() == nil; {
 		select {
 		case <-ctx.Done():
-		case <-time.After(max(readEvery-s.cost, restRatio*s.cost)):
+		case <-time.After(s.pause(time.Since(began))):
 		}
 		at := time.Now()
 		if err := s.timedRead(at); err != nil {
@@ -119,6 +122,15 @@ func (s *Source) Follow(ctx context.Context) {
 			(*a).Attribute(s.reading(at))
 		}
 	}
+}
+
+// pause is the time until the next reading.
+func (s *Source) pause(age time.Duration) time.Duration {
+	every := idleEvery
+	if age < briskFor || s.inRound.Load() {
+		every = readEvery
+	}
+	return max(every-s.cost, restRatio*s.cost)
 }
 
 // Close releases the kernel's socket. Follow must have returned.
