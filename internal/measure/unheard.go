@@ -55,7 +55,7 @@ func unheard(s *model.Snapshot, rules evidence.Rules) (list []model.Denial) {
 	var unexplained []model.Sender
 	for _, sender := range s.Senders {
 		switch {
-		case len(sender.Publishes) > 0 || sender.Resubscribes != nil || !sender.Recurs(s.End) || search.writesOutside(sender.Session):
+		case sender.Resubscribes != nil || !sender.Recurs(s.End) || search.explains(sender.Session):
 		case search.writesNothingLive(sender.Session):
 			list = append(list, inferDenial(s, sender, "it keeps sending, and its login may write no topic that has traffic"))
 		case missing != nil && sender.Rate*s.Intake.Seconds >= float64(*missing*leastBytes):
@@ -108,8 +108,10 @@ func (w *writeSearch) mayWrite(c *model.Session, path string) bool {
 	return !known || answer.Extent != access.None
 }
 
-func (w *writeSearch) writesOutside(c *model.Session) bool {
-	return slices.ContainsFunc(w.outside, func(path string) bool { return w.mayWrite(c, path) })
+// explains goes by the branches inferred for a client only if it may write them: a denied twin of another has that one's bytes.
+func (w *writeSearch) explains(c *model.Session) bool {
+	return slices.ContainsFunc(c.Publishes, func(p model.Published) bool { return w.mayWrite(c, p.Branch) }) ||
+		slices.ContainsFunc(w.outside, func(path string) bool { return w.mayWrite(c, path) })
 }
 
 func (w *writeSearch) writesNothingLive(c *model.Session) bool {
