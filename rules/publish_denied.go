@@ -121,17 +121,22 @@ func denialFix(denials []model.Denial) string {
 		return ""
 	case d.Rule.Extent == access.All:
 		return "The access rules on disk allow it, so the broker goes by others: reload it."
-	case d.Change == nil || d.Change.Do == "":
-		return "Correct its topic, which the access rule forbids. No added grant outranks that."
+	case d.Change == nil:
+		return "Correct its topic: the access rule forbids this one by name."
 	}
-	change := *d.Change
+	change, covered := *d.Change, 1
 	change.Lines = slices.Clone(change.Lines)
 	for _, other := range denials[1:] {
-		if other.Change != nil && len(change.Lines) > 0 {
-			change.Lines = append(change.Lines, slices.DeleteFunc(slices.Clone(other.Change.Lines), func(line string) bool { return line == change.Lines[0] })...)
+		if other.Change != nil && len(other.Change.Lines) > 0 && len(change.Lines) > 0 {
+			change.Lines = append(change.Lines, other.Change.Lines[1:]...) // the first names the login
+			covered++
 		}
 	}
-	return renamed(d) + "Is it meant to publish there? " + change.String()
+	fix := renamed(d) + "Is it meant to publish there? " + change.String()
+	if covered < len(denials) {
+		fix += fmt.Sprintf(" That allows %d of its %s; the JSON result has them all under `denials`.", covered, show.Plural(len(denials), "topic"))
+	}
+	return fix
 }
 
 // renamed is a sentence if the rule nearest to a denial depends on the client's ID.

@@ -95,6 +95,9 @@ func FuzzLog(f *testing.F) {
 		f.Add(data[:min(len(data), 1500)])
 	}
 	f.Add([]byte("Oct 05 17:43:49 host mosquitto[1]: Client a [b:1] disconnected."))
+	f.Add([]byte("1000000000: New connection from ::1:5 on port 1.\nOpenSSL Error[0]: SSL routines::bad\nClient <unknown> disconnected: Protocol error.\n" +
+		"Client connection from a failed: SSL routines:x.\nInvalid subscription string from a, disconnecting.\nClient a disconnected due to malformed packet.\n" +
+		"Client <unknown> disconnected, not authorised.\nDenied PUBLISH from a (d0, q0, r0, m0, 't', ... (1 bytes))\n"))
 	empty := bt.WriteFile(f, "m.log", "")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		store := evidence.NewStore()
@@ -106,6 +109,15 @@ func FuzzLog(f *testing.F) {
 		s := rt.SnapshotNow(store)
 		for _, sub := range s.Subscriptions {
 			require.NotNil(t, s.Client(sub.Client))
+		}
+		for _, e := range s.Ejections {
+			require.NotEmpty(t, e.Client)
+			require.NotEmpty(t, e.Kind)
+			require.Positive(t, e.Count)
+		}
+		for _, d := range s.Departures {
+			c := s.Client(d.Client)
+			require.True(t, c == nil || c.Offline(), d.Client)
 		}
 	})
 }

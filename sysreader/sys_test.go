@@ -27,6 +27,8 @@ func FuzzEvents(f *testing.F) {
 	f.Add("$SYS/brokers/connected", `{"client_id":"a","clean_start":[]}`)
 	f.Add("$aws/events/x", `{"clientId":"a","eventType":"subscribed","timestamp":1,"topics":["#"]}`)
 	f.Add("$SYS/broker/connection/a/state", "1")
+	f.Add("$SYS/broker/log/N", "Client a [::1:5] disconnected: not authorised.")
+	f.Add("$SYS/broker/log/N", "Client connection from a failed: error:1:SSL routines::x.")
 	f.Fuzz(func(t *testing.T, topic, payload string) {
 		sys := rt.Listening()
 		sys.Publish(topic, payload)

@@ -3,7 +3,6 @@ package evidence
 import (
 	"cmp"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +22,7 @@ const unknownAddress = "<unknown>"
 
 // Ejection is what a source says of a connection that the broker ended or refused.
 type Ejection struct {
-	ID, Address  string // either may be empty, and the address may lack its port
+	ID, Address  string // either may be empty; a port that is not known is 0
 	Kind         model.EjectionKind
 	Reason, Line string
 }
@@ -42,11 +41,8 @@ type ejection struct {
 	host, reason, line string
 }
 
-// hostOf drops the port, if the address has one.
+// hostOf drops the port.
 func hostOf(address string) string {
-	if ip, err := netip.ParseAddr(address); err == nil {
-		return ip.Unmap().String()
-	}
 	address = CanonicalAddress(address)
 	if colon := strings.LastIndexByte(address, ':'); colon >= 0 {
 		address = address[:colon]

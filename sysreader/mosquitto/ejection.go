@@ -91,9 +91,9 @@ func (r *ejectionReader) lastOpened(at time.Time) string {
 func (r *ejectionReader) otherLine(at time.Time, text string) {
 	if line, ok := strings.CutPrefix(text, "Client connection from "); ok {
 		if host, failure, ok := strings.Cut(line, " failed: "); ok && isTLSFault(failure) {
-			r.source.Ejected(at, evidence.Ejection{Address: host, Kind: model.TLSFailed, Reason: tlsReason(failure), Line: text})
+			r.source.Ejected(at, evidence.Ejection{Address: host + ":0", Kind: model.TLSFailed, Reason: tlsReason(failure), Line: text})
 		} else if host, ok := strings.CutSuffix(line, " denied: max_connections exceeded."); ok {
-			r.source.Ejected(at, evidence.Ejection{Address: host, Kind: model.LoginRefused, Reason: "max_connections exceeded", Line: text})
+			r.source.Ejected(at, evidence.Ejection{Address: host + ":0", Kind: model.LoginRefused, Reason: "max_connections exceeded", Line: text})
 		}
 		return
 	}
