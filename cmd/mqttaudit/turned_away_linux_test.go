@@ -36,3 +36,33 @@ func TestDeniedPublisherIsInferredOnAStockSite(t *testing.T) {
 	require.Equal(t, []string{"warning publish-denied gw-2-new "}, o.findings("publish-denied"), o.check("publish-denied").Reason)
 	require.Contains(t, o.finding(t, "publish-denied", "gw-2-new").Evidence, "access rule: "+debianInclude+"/acl:5: pattern write site/%c/#")
 }
+
+// MQTT 3.1.1 is told nothing of a denied publish, nor of why the broker hangs up.
+func TestCaptureShowsLoopsAndForbiddenPublishes(t *testing.T) {
+	t.Parallel()
+	passwords := bt.WriteFile(t, "passwords", "pump:secret\n")
+	bt.Do(t, "mosquitto_passwd", "-U", passwords)
+	acl := bt.WriteFile(t, "acl", "user pump\ntopic write pv/1/#\n")
+	m := bt.StartMosquitto(t, "password_file "+passwords, "acl_file "+acl)
+	stop := tcpdump(t, m.Port)
+	knock(t, m.Address, connectWithTypo)
+	knock(t, m.Address, connectPanel+subscribeBadly)
+	for id, name := range map[string]string{"good": "pv/1/b", "old": "pv/2/a", "new": "pv/2/a"} {
+		c := bt.ConnectAs(t, m.Address, bt.Login{ID: id, User: "pump", Password: "secret", V311: id != "new"})
+		c.Publish("pv/1/a", 1, nil)
+		c.Publish(name, 1, nil)
+		c.Sync()
+	}
+	m.AwaitLog(t, "not authorised", 4)
+	m.AwaitLog(t, "malformed packet", 4)
+	pcap := stop()
+
+	o := startAudit(t, "--pcap", pcap, "--acl", acl).outcome()
+	require.ElementsMatch(t, []string{"warning publish-denied old ", "error publish-denied new "}, o.findings("publish-denied"))
+	require.Contains(t, o.finding(t, "publish-denied", "old").Fix, "`topic write pv/2/a`")
+	require.Contains(t, o.finding(t, "connection-loop", "panel").Message, "home/#/temp")
+
+	o = startAudit(t, "--pcap", pcap, "--log", m.Log).outcome()
+	require.ElementsMatch(t, []string{"warning connection-loop pump ", "warning connection-loop panel "}, o.findings("connection-loop"))
+	require.Contains(t, o.check("publish-denied").Reason, "--acl")
+}
