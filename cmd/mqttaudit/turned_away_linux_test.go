@@ -34,7 +34,7 @@ func TestDeniedPublisherIsInferredOnAStockSite(t *testing.T) {
 	site.connect(bt.Login{ID: "gw-2-new", V311: true}).Repeat(1, "site/gw-2/t")
 	o := audit()
 	require.Equal(t, []string{"warning publish-denied gw-2-new "}, o.findings("publish-denied"), o.check("publish-denied").Reason)
-	require.Contains(t, o.finding(t, "publish-denied", "gw-2-new").Evidence, "access rule: "+debianInclude+"/acl:5: pattern write site/%c/#")
+	require.Contains(t, o.findingOf(t, "publish-denied", "gw-2-new").Evidence, "access rule: "+debianInclude+"/acl:5: pattern write site/%c/#")
 }
 
 // MQTT 3.1.1 is told nothing of a denied publish, nor of why the broker hangs up.
@@ -59,8 +59,8 @@ func TestCaptureShowsLoopsAndForbiddenPublishes(t *testing.T) {
 
 	o := startAudit(t, "--pcap", pcap, "--acl", acl).outcome()
 	require.ElementsMatch(t, []string{"warning publish-denied old ", "error publish-denied new "}, o.findings("publish-denied"))
-	require.Contains(t, o.finding(t, "publish-denied", "old").Fix, "`topic write pv/2/a`")
-	require.Contains(t, o.finding(t, "connection-loop", "panel").Message, "home/#/temp")
+	require.Contains(t, o.findingOf(t, "publish-denied", "old").Fix, "`topic write pv/2/a`")
+	require.Contains(t, o.findingOf(t, "connection-loop", "panel").Message, "home/#/temp")
 
 	o = startAudit(t, "--pcap", pcap, "--log", m.Log).outcome()
 	require.ElementsMatch(t, []string{"warning connection-loop pump ", "warning connection-loop panel "}, o.findings("connection-loop"))

@@ -54,7 +54,7 @@ func knock(t *testing.T, address, packets string) {
 	})
 }
 
-func (o outcome) finding(t *testing.T, rule, client string) model.Finding {
+func (o outcome) findingOf(t *testing.T, rule, client string) model.Finding {
 	i := slices.IndexFunc(o.Findings, func(f model.Finding) bool { return f.Rule == rule && f.Client == client })
 	require.GreaterOrEqual(t, i, 0, "no %s for %s among %v", rule, client, o.findings())
 	return o.Findings[i]
@@ -75,7 +75,7 @@ func TestLoopsShowInTheLogAndInItsTopics(t *testing.T) {
 	byTopics := startAudit(t, "mqtt://"+m.Address, "--for", "4s")
 	for _, o := range []outcome{logged.outcome(), byTopics.outcome(), startAudit(t, "--log", m.Log).outcome()} {
 		require.Len(t, o.findings("connection-loop"), 2)
-		require.Contains(t, o.finding(t, "connection-loop", "panel").Message, "invalid subscription string")
+		require.Contains(t, o.findingOf(t, "connection-loop", "panel").Message, "invalid subscription string")
 		require.Contains(t, strings.Join(messages(o), "\n"), "refused the login of")
 	}
 }
@@ -132,8 +132,8 @@ func TestAdviceMendsADeniedPublish(t *testing.T) {
 	text := start(t, append([]string{"audit"}, args...)...)
 	o := startAudit(t, args...).outcome()
 	require.ElementsMatch(t, []string{"error publish-denied gw-2-new ", "error publish-denied gw-3 "}, o.findings("publish-denied"))
-	require.Contains(t, o.finding(t, "publish-denied", "gw-3").Fix, "Publish to s1")
-	f := o.finding(t, "publish-denied", "gw-2-new")
+	require.Contains(t, o.findingOf(t, "publish-denied", "gw-3").Fix, "Publish to s1")
+	f := o.findingOf(t, "publish-denied", "gw-2-new")
 	require.Contains(t, f.Evidence, "access rule: "+acl+":5: pattern write site/%c/#")
 	text.wait()
 	require.NotContains(t, text.stdout.String(), "Refused publishes")
