@@ -5,7 +5,7 @@ import "fmt"
 
 // Who is a client as the rules see it.
 type Who struct {
-	// User is empty for a client with no login.
+	// User is empty for a client with no login. ClientID is empty if it is not known; no %c matches then.
 	ClientID, User string
 }
 
@@ -37,7 +37,8 @@ func (l Line) String() string {
 // Answer is what the rules say of a client and a filter or topic.
 type Answer struct {
 	Extent Extent `json:"extent"`
-	// Line is the rule that decides. If no rule grants the filter, it is the client's nearest one.
+	// Line is the rule that decides. For Part it is a deny that cuts a hole, or else a grant of some of the filter.
+	// If no rule grants any of it, it is the client's nearest one, or says that the login has no entry.
 	Line Line `json:"line,omitzero"`
 	// Denied is set if Line forbids it, and not merely fails to grant it.
 	Denied bool `json:"denied,omitempty"`

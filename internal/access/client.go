@@ -145,12 +145,11 @@ func (c *Client) pathOf(ru *rule) (string, bool) {
 
 // fill replaces %c and %u wherever they stand, as Mosquitto 2.0 does.
 func (w Who) fill(text string) string {
-	before, after, found := strings.Cut(text, "%c")
-	filled := strings.ReplaceAll(before, "%u", w.User)
-	if !found {
-		return filled
+	parts := strings.Split(text, "%c")
+	for i, part := range parts {
+		parts[i] = strings.ReplaceAll(part, "%u", w.User)
 	}
-	return filled + w.ClientID + w.fill(after)
+	return strings.Join(parts, w.ClientID)
 }
 
 // fillLevels replaces the levels that are just %c or %u, as Mosquitto 2.1 does.

@@ -43,21 +43,21 @@ type dynsecRole struct {
 
 type dynsecACL struct {
 	ACLType, Topic string
-	Priority       int
+	Priority       float64
 	Allow          bool
 }
 
 // membership names a role that is held, or a client that is in a group.
 type membership struct {
 	RoleName, Username string
-	Priority           *int
+	Priority           *float64
 }
 
 func (m membership) priority() int {
 	if m.Priority == nil {
 		return -1
 	}
-	return *m.Priority
+	return int(*m.Priority)
 }
 
 // ParseDynamicSecurity reads the JSON file of Mosquitto's dynamic security plugin. It fails with a *SyntaxError,
@@ -67,6 +67,9 @@ func ParseDynamicSecurity(name string, data []byte) (*Rules, error) {
 		return nil, err
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if at := bytes.Index(data, []byte(`\u0000`)); at >= 0 {
+		return nil, &SyntaxError{File: name, Line: lineAt(data, int64(at)), Cause: "a name or topic has a NUL in it"}
+	}
 	var file dynsecFile
 	// Like Mosquitto, a Decoder ignores what follows the first value.
 	if err := json.NewDecoder(bytes.NewReader(data)).Decode(&file); err != nil {
@@ -95,8 +98,11 @@ func jsonError(name string, data []byte, err error) error {
 	if errors.Is(err, io.EOF) {
 		return &SyntaxError{File: name, Cause: "the file is empty"}
 	}
-	before := data[:max(0, min(offset, int64(len(data))))]
-	return &SyntaxError{File: name, Line: 1 + bytes.Count(before, []byte("\n")), Cause: cause}
+	return &SyntaxError{File: name, Line: lineAt(data, offset), Cause: cause}
+}
+
+func lineAt(data []byte, offset int64) int {
+	return 1 + bytes.Count(data[:max(0, min(offset, int64(len(data))))], []byte("\n"))
 }
 
 func (r *Rules) loadRoles(file *dynsecFile) error {
@@ -107,7 +113,7 @@ func (r *Rules) loadRoles(file *dynsecFile) error {
 		ro := &role{name: from.RoleName, literal: map[string]*rule{}}
 		ro.noWildcards = from.AllowWildcardSubs != nil && !*from.AllowWildcardSubs
 		r.roles[ro.name] = ro
-		slices.SortStableFunc(from.ACLs, func(a, b dynsecACL) int { return cmp.Compare(b.Priority, a.Priority) })
+		slices.SortStableFunc(from.ACLs, func(a, b dynsecACL) int { return cmp.Compare(int(b.Priority), int(a.Priority)) })
 		seen := map[[2]string]dynsecACL{}
 		for _, acl := range from.ACLs {
 			key := [2]string{strings.ToLower(acl.ACLType), acl.Topic}

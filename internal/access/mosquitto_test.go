@@ -102,8 +102,9 @@ func (s *site) compare(t *testing.T, who access.Who, filters, topics []string) i
 	for _, filter := range filters {
 		answer := c.Subscribe(filter)
 		require.Equal(t, client.Try(filter, 0).Granted(), answer.Extent == access.All, "%+v subscribes to %q: %+v", who, filter, answer)
-		if answer.Extent == access.All {
-			held = append(held, topic.Path(filter))
+		// Whatever the rules say, Mosquitto routes no $ topic to a share group.
+		if group, path := topic.Split(filter); answer.Extent == access.All && (group == "" || !topic.IsSystem(path)) {
+			held = append(held, path)
 		}
 	}
 	// No one can publish to some topics, so there is no telling who could read them.
@@ -153,6 +154,28 @@ func TestAgreesWithMosquitto(t *testing.T) {
 		}
 		t.Logf("%s: %d clients, %d answers", format, clients, answers)
 	}
+}
+
+func TestRefusesTheFilesThatMosquittoRefuses(t *testing.T) {
+	t.Parallel()
+	refused := 0
+	for seed := range 20 * *files {
+		d := access.NewDice(seed)
+		text := "# plant\nuser a\ntopic read a/#\ntopic b/+\n\npattern deny %c"
+		for range 1 + d.IntN(2) {
+			at := d.IntN(len(text) + 1)
+			text = text[:at] + d.Pick(" ", " ", "\t", "\r", "\n", "\r\n", "\v", "#", "+", "\"", "\ufeff", "\u00a0", "\xe9") + text[at:]
+		}
+		// The broker reads the rules, and then stops as it cannot listen.
+		conf := fmt.Sprintf("user root\nlistener 0 %s/missing/socket\nacl_file %s\n", t.TempDir(), bt.WriteFile(t, "rules", text))
+		out, _ := exec.Command(bt.Need(t, "mosquitto"), "-c", bt.WriteFile(t, "conf", conf)).CombinedOutput()
+		_, err := access.ParseACL("rules", []byte(text))
+		require.Equal(t, strings.Contains(string(out), "Opening unix listen socket"), err == nil, "%q: %v\n%s", text, err, out)
+		if err != nil {
+			refused++
+		}
+	}
+	require.InDelta(t, 10**files, refused, float64(8**files))
 }
 
 func TestCommandsGrantTheFilterOnMosquitto(t *testing.T) {

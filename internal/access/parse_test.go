@@ -57,7 +57,7 @@ func describe(a Answer) string {
 }
 
 const plantJSON = `{"defaultACLAccess": {"publishClientReceive": true},
-"clients": [{"username": "hmi", "password": "SECRET", "salt": "SECRET", "roles": [{"rolename": "view"}]},
+"clients": [{"username": "hmi", "password": "SECRET", "salt": "SECRET", "roles": [{"rolename": "view", "priority": 1.0}]},
 	{"username": "old", "disabled": true}, {"username": "plc", "clientid": "plc-1"}],
 "roles": [{"rolename": "view", "acls": [{"acltype": "subscribePattern", "topic": "site/#", "allow": true},
 	{"acltype": "subscribeLiteral", "topic": "site/#"}, {"acltype": "publishClientSend", "topic": "own/%c", "allow": true}]}]}`
@@ -106,10 +106,11 @@ func TestMalformedFiles(t *testing.T) {
 		require.EqualError(t, err, want)
 	}
 	for file, want := range map[string]string{
-		"":                                   "f: the file is empty",
-		"{\n\"clients\": [{\"salt\": SECRET": "f:2: this is not valid JSON",
-		"{\n\n\"clients\": [{\"salt\": \"SE": "f:3: the file ends before its JSON does",
-		"{\n\"clients\": \"SECRET\"}":        "f:2: clients has the wrong type of value",
+		"":                                     "f: the file is empty",
+		"{\n\"clients\": [{\"salt\": SECRET":   "f:2: this is not valid JSON",
+		"{\n\n\"clients\": [{\"salt\": \"SE":   "f:3: the file ends before its JSON does",
+		"{\n\"clients\": \"SECRET\"}":          "f:2: clients has the wrong type of value",
+		`{"clients":[{"username":"a\u0000"}]}`: "f:1: a name or topic has a NUL in it",
 		`{"clients":[{"username":"a"},{"username":"a"}]}`:                      "f: client number 2 needs a username of its own",
 		`{"roles":[{"rolename":"r","acls":[{"acltype":"subscribePattern"}]}]}`: `f: in the role "r", the topic is missing`,
 	} {
