@@ -89,7 +89,7 @@ policy: {clients: [{id: rec, role: historian}]}`,
 }
 
 func TestWhatIsDeclaredAndUncheckedIsNoAllClear(t *testing.T) {
-	const site = "subs: [hmi site/a/t 0 1h]\npolicy: {clients: [{id: hmi, role: hmi}]"
+	const site = "subs: [hmi site/a/t 0 1h]\nevidence: {broker: {checks_only_subscribe: true}}\npolicy: {clients: [{id: hmi, role: hmi}]"
 	r, _ := told(t, site+"}")
 	require.Equal(t, model.Clear, r.Outcome, r.IncompleteChecks())
 	r, _ = told(t, site+", expect: [{filter: site/b/#, every: 5m}]}")

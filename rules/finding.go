@@ -33,7 +33,10 @@ func (p *Pass) evidence(sub *model.Subscription) []string {
 	lines := []string{fmt.Sprintf("%s %s, QoS %s (%s)", when, show.Time(sub.Since), sub.QoSLabel(), strings.Join(sub.Sources, ", "))}
 	if sub.Load != nil && sub.Share != nil {
 		lines = append(lines, fmt.Sprintf("matches %s: %s, peak %s, %s of the measured messages",
-			show.Plural(sub.Load.Topics, "topic"), sub.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
+			show.Plural(sub.Load.Topics, "topic"), sub.DeliveryRate.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
+	}
+	if sub.MatchedWords() != "" {
+		lines = append(lines, "delivered: "+sub.Sent().Words())
 	}
 	lines = append(lines, presumedAmong(sub)...)
 	if sub.Note != "" {

@@ -41,7 +41,7 @@ func historianQoS0(p *Pass) {
 	var traffic trafficUse
 	for sub, c := range p.Held() {
 		if policy.Role(c.Role) == policy.Historian {
-			matched[c] += sub.Value()
+			matched[c] += sub.DeliveryRate.Value()
 		}
 		if !policy.Role(c.Role).NeedsQoS1(topic.Path(sub.Filter)) {
 			if c.ID == "" && len(unknownQoS.first) == 0 {

@@ -14,7 +14,7 @@ func init() {
 		Needs: model.Drops,
 		Title: "The broker drops messages for a client",
 		What: "The broker says that it drops for a client, or the client's queue has grown over three polls in a row to 100 or more. " +
-			"Drops that have stopped are a note, and so is a socket whose backlog stays high. " +
+			"Drops that have stopped are a note, and so is a socket whose backlog stays high. A client that has stalled is reported by `not-delivered` instead. " +
 			"Drops that the broker only counts are reported without a client, unless the auditor may have caused them.",
 		Why:      "A full queue loses data whatever the QoS, and the client is never told.",
 		Evidence: "The broker's count of dropped messages, on `$SYS` or from its admin API. Its log names the client.",
@@ -27,12 +27,15 @@ func init() {
 }
 
 func messagesDropped(p *Pass) {
-	named := false
+	stalled := p.stalledClients()
+	named := len(stalled) > 0
 	for c := range p.Others() {
 		f := model.Finding{Severity: model.Warning, Client: c.Name()}
 		queued := orZero(c.Queued)
 		dropped := orZero(c.Dropped)
 		switch {
+		case stalled[c]:
+			continue
 		case p.StillDropping(c) && !p.longAgo(c.DroppingSince) || dropped > 0 && queued > 0:
 			f.Message = "the broker is dropping messages for " + c.Name()
 			named = true
@@ -49,7 +52,10 @@ func messagesDropped(p *Pass) {
 		}
 		f.Evidence = describe(c)
 		if c.Queued != nil {
-			f.Message += fmt.Sprintf(" (%s queued, %s dropped)", show.Count(queued), show.Count(dropped))
+			f.Message += " (" + queueWords(c) + ")"
+		}
+		if c.Dropping && c.RetainedMessages > 0 {
+			f.Evidence = append(f.Evidence, "it was sent "+show.Plural(c.RetainedMessages, "retained message")+" on subscribing, which may not be all")
 		}
 		p.Report(f)
 	}
@@ -64,6 +70,10 @@ func messagesDropped(p *Pass) {
 			Message: fmt.Sprintf("the broker dropped %s during the audit", show.Plural(*counted, "message")),
 		})
 	}
+}
+
+func queueWords(c *model.Client) string {
+	return fmt.Sprintf("%s queued, %s dropped", show.Count(orZero(c.Queued)), show.Count(orZero(c.Dropped)))
 }
 
 // longAgo reports whether a time is known, and older than long_lived with no count to say more.

@@ -35,6 +35,7 @@ type consumer struct {
 	members  int
 	rate     float64
 	partial  bool
+	lacks    bool // it is sent less than it matches
 }
 
 func (c *consumer) name() string {
@@ -67,16 +68,25 @@ func (p *Pass) consumers() (list []*consumer) {
 		if group != "" {
 			byGroup[sub.Filter] = c
 		}
-		c.rate += sub.Value()
+		c.rate += drawn(sub, client)
 		c.partial = c.partial || !sub.Exhaustive()
+		c.lacks = c.lacks || sub.Lacks() != nil
 	}
 	for _, c := range list { // counted deliveries serve where the traffic was not measured
-		if c.partial && c.members == 1 && c.client.Basis == model.Measured {
+		if c.partial && c.members == 1 && c.client.Basis == model.Measured && !c.lacks {
 			c.rate = c.client.Value()
 			c.partial = false
 		}
 	}
 	return list
+}
+
+// drawn is the delivered rate. But a historian that falls short is one fault, and not one for each client that now draws more.
+func drawn(sub *model.Subscription, c *model.Client) float64 {
+	if policy.Role(c.Role) == policy.Historian && sub.Lacks() != nil {
+		return sub.DeliveryRate.Value()
+	}
+	return sub.Value()
 }
 
 func outdrawsHistorian(p *Pass) {
@@ -85,6 +95,10 @@ func outdrawsHistorian(p *Pass) {
 	for _, c := range consumers {
 		if policy.Role(c.client.Role) != policy.Historian {
 			continue
+		}
+		if c.partial && c.lacks {
+			p.NotChecked("%s is not sent all that it holds, so there is nothing to compare with.", c.name())
+			return
 		}
 		if c.partial {
 			outdrawsByBytes(p, fmt.Sprintf("What %s draws was not measured in full: audit a running broker, with a -t that covers its filters.", c.name()))
@@ -109,6 +123,9 @@ func outdrawsHistorian(p *Pass) {
 		f := p.findingOn(c.heaviest, warnUnlessApproved(c.heaviest))
 		f.Evidence = append(f.Evidence, presumedAmong(c.others...)...)
 		f.Message = fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate))
+		if historian.lacks {
+			f.Message = fmt.Sprintf("%s draws %s, more than the %s that %s should", c.name(), show.Rate(c.rate), show.Rate(historian.rate), historian.name())
+		}
 		p.Report(f)
 	}
 }
@@ -131,10 +148,10 @@ const (
 func outdrawsByBytes(p *Pass, whyNotByMessages string) {
 	// A share group counts as one, and its members are not known. So all historians do.
 	var historians []string
-	var drawn float64
+	var total float64
 	for c := range p.Others() {
 		if policy.Role(c.Role) == policy.Historian && c.Socket != nil && c.Socket.SentRate != nil {
-			historians, drawn = append(historians, c.Name()), drawn+*c.Socket.SentRate
+			historians, total = append(historians, c.Name()), total+*c.Socket.SentRate
 		}
 	}
 	if historians == nil {
@@ -143,11 +160,11 @@ func outdrawsByBytes(p *Pass, whyNotByMessages string) {
 	}
 	p.Unseen("Only the connections' bytes could be compared: audit with a login, and a -t that covers the historian's filters.")
 	for c := range p.Others() {
-		if c.Socket == nil || c.Socket.SentRate == nil || *c.Socket.SentRate < max(leastByteRate, byteMargin*drawn) || !p.shouldDrawLess(c) {
+		if c.Socket == nil || c.Socket.SentRate == nil || *c.Socket.SentRate < max(leastByteRate, byteMargin*total) || !p.shouldDrawLess(c) {
 			continue
 		}
 		f := model.Finding{Severity: model.Warning, Client: c.Name(), Evidence: describe(c)}
-		f.Message = fmt.Sprintf("%s is sent %s/s, more than %s at %s/s", c.Name(), show.Bytes(*c.Socket.SentRate), show.List(historians, 3), show.Bytes(drawn))
+		f.Message = fmt.Sprintf("%s is sent %s/s, more than %s at %s/s", c.Name(), show.Bytes(*c.Socket.SentRate), show.List(historians, 3), show.Bytes(total))
 		if p.hasApproval(c) {
 			f.Severity = model.Info
 		}

@@ -96,6 +96,7 @@ func healthy(t *testing.T) (*model.Snapshot, *policy.Policy) {
 	s.Intake.Logged = true
 	s.Sparkplug = &model.Sparkplug{Nodes: []model.EdgeNode{{Group: "g", Node: "n"}}}
 	s.Clients[0].Persistent = new(true)
+	s.Subscriptions[0].Delivery = &model.Delivery{Seen: true, Counted: true}
 	s.Clients[0].DeliveriesSeen, s.Clients[0].Protocol = true, "3.1.1"
 	site, err := policy.Parse([]byte("clients: [{id: historian, role: historian}]\nexpect: [{filter: site/#, every: 1m}]"), IDs())
 	require.NoError(t, err)
@@ -129,7 +130,7 @@ func TestEveryCoreRuleOffIsNoAllClear(t *testing.T) {
 	r := Judge(s, site)
 	require.Equal(t, "Clear: no findings; 1 core check turned off", r.Verdict())
 	site.Rules = policy.Levels{"unknown-client": model.Off, "broad-filter": model.Off, "suback-rejected": model.Off, "historian-qos0": model.Off}
-	site.Rules["missing-client"], site.Rules["silent-branch"] = model.Off, model.Off
+	site.Rules["missing-client"], site.Rules["silent-branch"], site.Rules["not-delivered"] = model.Off, model.Off, model.Off
 	require.Equal(t, model.Incomplete, Judge(s, site).Outcome)
 }
 

@@ -38,8 +38,10 @@ type scene struct {
 	// Evidence is laid over the Snapshot, in the result's JSON; Clients over each client.
 	Evidence map[string]any
 	Clients  map[string]map[string]any
-	Hidden   bool // the listing leaves some out
-	Policy   map[string]any
+	// Filters is laid over each subscription, by "CLIENT FILTER".
+	Filters map[string]map[string]any
+	Hidden  bool // the listing leaves some out
+	Policy  map[string]any
 
 	Findings []string // "severity client filter"
 	Status   model.Status
@@ -154,6 +156,10 @@ func (sc *scene) snapshot() (*model.Snapshot, error) {
 	errs := []error{overlay(sc.Evidence, s)}
 	for i := range s.Clients {
 		errs = append(errs, overlay(sc.Clients[s.Clients[i].ID], &s.Clients[i]))
+	}
+	for i := range s.Subscriptions {
+		sub := &s.Subscriptions[i]
+		errs = append(errs, overlay(sc.Filters[sub.Client+" "+sub.Filter], sub))
 	}
 	return s, errors.Join(errs...)
 }

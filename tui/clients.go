@@ -134,7 +134,7 @@ func (c *clientRow) detail(r *model.Result) (d doc) {
 	var held []string
 	for i := 0; i < len(r.Subscriptions) && len(held) < min(c.subscriptions, relatedLimit); i++ {
 		if s := &r.Subscriptions[i]; s.Client == name {
-			held = append(held, join(s.Filter, "QoS "+s.QoSLabel(), s.Short()+" msg/s", s.InferredWords()))
+			held = append(held, join(s.Filter, "QoS "+s.QoSLabel(), s.Short()+" msg/s", s.MatchedWords(), s.InferredWords()))
 		}
 	}
 	d.list("Filters", held, plain)

@@ -84,10 +84,13 @@ func (s *subscriptionRow) owner() span {
 func (s *subscriptionRow) detail(r *model.Result) (d doc) {
 	d.findings(r, func(f *model.Finding) bool { return f.Client == s.Client && f.Filter == s.Filter })
 	draws := s.Words()
-	if s.Share != nil {
+	if s.Share != nil && s.Lacks() == nil {
 		draws = join(draws, show.Percent(*s.Share)+" of measured traffic")
 	}
 	d.field("Draws", draws, strong)
+	if short := s.Lacks(); short != nil {
+		d.field("Not sent", join(short.Words(), short.Line), bad)
+	}
 	d.field("Filter", when(s.Inferred, s.InferredWords()+": the subscribe itself was not seen"), plain)
 	if l := s.Load; l != nil {
 		d.field("Matches", join(show.Plural(l.Topics, "topic"), show.Bytes(l.Windows.Last1m.ByteRate)+"/s", "peak "+show.Rate(l.PeakRate)), plain)

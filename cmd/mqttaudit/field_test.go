@@ -43,7 +43,7 @@ func TestFieldFailures(t *testing.T) {
 		"info duplicate-consumers ingest-1 site/b/#",
 		"warning silent-filter hmi-1 Site/b/#",
 		"warning retained-replay historian-1 ",
-		"warning messages-dropped slow ",
+		"warning not-delivered slow site/a/cmd/x",
 		"info abandoned-session retired site/a/cmd/x",
 		"error client-id-conflict twin ",
 		"info topic-shape  ",

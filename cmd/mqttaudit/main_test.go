@@ -111,7 +111,7 @@ func (o outcome) findings(rules ...string) (lines []string) {
 	return lines
 }
 
-var coreRules = []string{"broad-filter", "unknown-client", "historian-qos0", "suback-rejected"}
+var coreRules = []string{"broad-filter", "not-delivered", "unknown-client", "historian-qos0", "suback-rejected"}
 
 func (o outcome) check(rule string) model.Check {
 	return o.Checks[slices.IndexFunc(o.Checks, func(c model.Check) bool { return c.Rule == rule })]

@@ -51,7 +51,7 @@ func startEmptySite(t *testing.T, settings ...string) *liveSite {
 	}
 	policy := sitePolicy
 	if !slices.Contains(settings, "log_type all") {
-		policy += "rules: {suback-rejected: off}\n" // its log cannot show them
+		policy += "rules: {suback-rejected: off, not-delivered: off}\n" // its log cannot show them
 	}
 	return &liveSite{Mosquitto: bt.StartMosquitto(t, settings...), t: t, policy: bt.WriteFile(t, "p.yaml", policy)}
 }

@@ -52,6 +52,15 @@ func TestEveryKindOfClientCanBeClear(t *testing.T) {
 	}
 }
 
+func TestWithNoDebugLogTheConfigurationClearsDeliveries(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, bt.LogSubscribes)
+	s.policy = bt.WriteFile(t, "p.yaml", sitePolicy)
+	s.connectEveryKind()
+	s.audit("--log", s.Log).requireIncomplete(t, "not-delivered", "The access rules are not known")
+	s.audit("--log", s.Log, "--broker-config", filepath.Join(s.Dir, "mosquitto.conf")).requireClear(t)
+}
+
 func TestLogTopicsAloneCanBeClear(t *testing.T) {
 	t.Parallel()
 	s := startEmptySite(t, bt.LogTopics)

@@ -14,8 +14,9 @@ type deliveries struct {
 	before   uint64
 	from, to instant
 	// unplaced is how many fitted none of its filters.
-	unplaced uint64
-	window   window
+	unplaced     uint64
+	window       window
+	acknowledged uint64
 }
 
 // restart measures the rate from now on.

@@ -85,6 +85,14 @@ func (l *ledger) tallyOf(e *entry, filter string) *tally {
 	return nil
 }
 
+// turn is for a client that has a counter.
+func (l *ledger) turn(e *entry) turn {
+	if d := e.counter().deliveries; d != nil {
+		return turn{l.accepted, d.acknowledged}
+	}
+	return turn{accepted: l.accepted}
+}
+
 // CountsEveryClient declares that while the source shows deliveries, it shows those to every client.
 func (s *Source) CountsEveryClient() {
 	s.lock()
@@ -157,6 +165,7 @@ func (s *Source) Distributed(stamp time.Time, publisher, name string) {
 				t.pass(at)
 			case e.name == publisher || e.counter().entry.name == publisher: // No Local, or a bridge, may keep it back
 				t.own++
+				t.settled, t.wasOwn = l.turn(e), true
 			default:
 				t.owe(at, l.topic)
 			}
@@ -226,10 +235,16 @@ func (s *Source) credit(e *entry, m Message, at instant) bool {
 		}
 	}
 	for _, t := range tallies {
-		secondCopy := len(tallies) > 1 && t.owed == 0 && t.paidFor == l.accepted && m.Topic == l.topic
-		t.paidFor = l.accepted
-		t.pay()
-		if !secondCopy && !m.Retained {
+		again := t.settled == l.turn(e) && m.Topic == l.topic
+		own := again && t.wasOwn
+		if again && !own && len(tallies) > 1 { // MQTT 5 sends a copy for each filter
+			continue
+		}
+		t.settled, t.wasOwn = l.turn(e), false
+		if !own {
+			t.pay()
+		}
+		if !m.Retained {
 			t.seen = true
 			t.sent++
 		}

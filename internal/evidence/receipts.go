@@ -37,6 +37,7 @@ func (s *Source) Acknowledged(stamp time.Time, name string) {
 	s.lock()
 	defer s.unlock()
 	if r := s.find(name); r != nil && r.deliveries != nil {
+		r.deliveries.acknowledged++
 		w := &r.deliveries.window
 		w.unacked, w.since = max(w.unacked-1, 0), s.date(stamp)
 	}

@@ -15,6 +15,8 @@ type Rules interface {
 	ReadRules(c *model.Session, path string) []access.Rule
 	// Writable lists filters that cover all that any client may publish.
 	Writable() []string
+	// GrantRead is the change that lets another client's login read a path that it holds, or nil if none is known.
+	GrantRead(c *model.Session, path string) *model.Change
 	// LetRead is the change that lets a client, and no other login, read the whole of a path.
 	LetRead(c *model.Session, path string) model.Change
 	// LetWrite is the same for publishing to a topic.

@@ -28,6 +28,9 @@ func (r *record) terms(subscribed instant) terms {
 	return t
 }
 
+// turn lasts until the broker accepts another message, or the client makes room for one.
+type turn struct{ accepted, acknowledged uint64 }
+
 // tally is one subscription's page in the ledger.
 type tally struct {
 	terms terms
@@ -35,11 +38,13 @@ type tally struct {
 	// sent and own, which is what the client published itself, are counted from followedAt.
 	sent, own  uint64
 	followedAt instant
-	paidFor    uint64
+	// settled is the turn in which it was last sent a message, or published one.
+	settled turn
+	wasOwn  bool
 
 	// owed is the messages that it has yet to be sent, and topic that of one of them.
-	owed  uint64
-	topic string
+	owed          uint64
+	topic, latest string
 	// dry is how many have come since it was last sent one.
 	dry      uint64
 	drySince instant
@@ -71,9 +76,10 @@ func (t *tally) owe(at instant, topic string) {
 	if at.sub(t.second) >= time.Second {
 		t.nextSecond(at)
 	}
-	if t.owed == 0 || t.dry == 1 { // the one before is still to go
-		t.topic = topic
+	if t.dry > 0 { // the one before has not gone out
+		t.topic = t.latest
 	}
+	t.latest = topic
 	t.owed++
 	t.pass(at)
 }
@@ -85,7 +91,7 @@ func (t *tally) nextSecond(at instant) {
 		t.roseAt = at
 	case t.least < t.leastBefore:
 		t.rises = 0
-	case t.dry == 0 && at.sub(t.roseAt) > missMemory:
+	case t.least > 0 && t.dry == 0 && at.sub(t.roseAt) > missMemory:
 		t.owed, t.least, t.rises = 0, 0, 0
 	}
 	t.second, t.leastBefore, t.least = at, t.least, t.owed

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"mqttaudit/internal/access"
@@ -63,6 +64,9 @@ func Deliveries(s *model.Snapshot, o DeliveryOptions) {
 			j.conclude(f, f == oversized)
 		}
 		r.lowerEstimate()
+	}
+	if len(receivers) > 0 {
+		slices.SortFunc(s.Subscriptions, heaviestFirst)
 	}
 }
 
@@ -156,6 +160,9 @@ func (j judge) conclude(f *flow, oversized bool) {
 	short := j.cause(f, oversized)
 	if short != nil {
 		short.Missed = f.missed
+		if short.Cause == model.Withheld {
+			j.explain(f, short)
+		}
 		short.Whole = short.Whole || f.stopped && (!f.Seen || short.Cause.IsStall())
 		if short.Topic == "" && f.missed > 0 {
 			short.Topic = f.tally.Topic
@@ -216,11 +223,15 @@ func (j judge) withheld(f *flow) *model.Shortfall {
 		return nil
 	}
 	whole := none || f.live() && r.WithheldTopics >= f.Load.Topics
-	short := &model.Shortfall{Cause: model.Withheld, Whole: whole, Topic: r.WithheldTopic}
-	if r.Line != (access.Line{}) {
+	return &model.Shortfall{Cause: model.Withheld, Whole: whole, Topic: r.WithheldTopic}
+}
+
+// explain adds the rule that withholds a filter, and the change that would allow it.
+func (j judge) explain(f *flow, short *model.Shortfall) {
+	short.Grant = j.Account.Rules.GrantRead(f.to.Session, topic.Path(f.Filter))
+	if r := f.Rights; r.Line != (access.Line{}) {
 		short.Line = r.Line.String()
 	}
-	return short
 }
 
 // withholds asks the rules about a topic that the auditor itself was not sent.
@@ -259,6 +270,7 @@ func (f *flow) lowerRate(recent bool) {
 	case short.Cause == model.TooLarge: // a log has those as sent
 		f.DeliveredRate = nil
 	case short.Cause == model.Withheld && (recent || f.DeliveredRate == nil) && f.live() && f.Load.Rate > 0:
+		f.Estimated = true
 		f.DeliveredRate = new(f.DeliveryRate.Value() * max(0, 1-f.Rights.WithheldRate/f.Load.Rate))
 	}
 }

@@ -10,6 +10,8 @@ type Delivery struct {
 	Behind bool `json:"behind,omitempty"`
 	// Dropped is set if the broker said that it dropped messages for this connection, as its queue was full.
 	Dropped bool `json:"dropped,omitempty"`
+	// Estimated is set if the delivered rate is the matched one, less what the rules withhold.
+	Estimated bool `json:"estimated,omitempty"`
 	// Shortfall is nil unless the client is known to be sent less than the filter matches.
 	Shortfall *Shortfall `json:"shortfall,omitempty"`
 }
@@ -22,6 +24,8 @@ type Shortfall struct {
 	// Topic is one that it misses, if that is known, and Line the rule or log line that shows why.
 	Topic string `json:"topic,omitempty"`
 	Line  string `json:"line,omitempty"`
+	// Grant is the change that would allow what is Withheld. It is no advice: the filter may be one that should not be held.
+	Grant *Change `json:"grant,omitempty"`
 	// Missed is the least number of messages that it was seen not to be sent. It is zero if only the cause is in sight.
 	Missed uint64 `json:"missed,omitempty"`
 	// Likely is set if the cause was not seen, but is the one that is left.

@@ -16,7 +16,7 @@ import (
 
 var registerColumns = []string{
 	"client", "filter", "qos", "owner", "purpose", "approval", "expires", "max_rate", "held_since_utc", "held_since_basis",
-	"rate", "rate_basis", "peak_rate", "share", "peak_basis", "role", "state", "note", "register_complete",
+	"rate", "rate_basis", "peak_rate", "share", "peak_basis", "role", "state", "note", "register_complete", "delivered_rate",
 }
 
 // registerCSV writes the whole wildcard register. An unknown figure is an empty cell.
@@ -72,6 +72,7 @@ func registerRow(r *model.Result, sub *model.Subscription) []string {
 		csvText(sub.Client), csvText(sub.Filter), qos, csvText(a.Owner), csvText(a.Purpose), csvText(approval), expires, limit,
 		sub.Since.UTC().Format(time.DateTime), since, csvNumber(sub.Rate), csvText(string(sub.Basis)), peak, csvNumber(sub.Share),
 		csvText(string(loadBasis(r, sub))), csvText(clientRole), state, csvText(caveats(sub)), strconv.FormatBool(r.Coverage.Subscriptions.Complete),
+		csvNumber(sub.DeliveredRate),
 	}
 }
 

@@ -126,7 +126,7 @@ func TestCSVHasNoFormulas(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, rows, 2+len(hostileNames))
 	require.Equal(t, "historian-1,site/a/telemetry/#,1,OT data,Record,valid,2099-06-30,,2026-02-27 09:00:00,"+
-		"exact,10,estimated,12,1,estimated,historian,online,,true", strings.Join(rows[1], ","))
+		"exact,10,estimated,12,1,estimated,historian,online,,true,", strings.Join(rows[1], ","))
 	for i, row := range rows[2:] {
 		require.Equal(t, strings.ReplaceAll(show.Text(hostileNames[i]), "'", ""), strings.ReplaceAll(row[0], "'", ""))
 		for _, cell := range row {

@@ -48,6 +48,13 @@ func rateCell(d model.DeliveryRate) Cell {
 	return Words(show.Number(*d.Rate)).With(basisWord(d.Basis))
 }
 
+func sentCell(sub *model.Subscription) Cell {
+	if matched := sub.MatchedWords(); matched != "" {
+		return Words(show.Number(sub.Value())).With(joined("; ", basisWord(sub.Sent().Basis), matched))
+	}
+	return rateCell(sub.Sent())
+}
+
 func qosCell(qos *int) Cell {
 	if qos == nil {
 		return unknown
@@ -110,7 +117,7 @@ func (h *handover) wildcards() {
 		if sub.Share != nil {
 			share = Words(show.Percent(*sub.Share))
 		}
-		t.Add(client, Name(sub.Filter).With(caveats(sub)), qosCell(sub.QoS), owner, since, rateCell(sub.DeliveryRate), peak, share)
+		t.Add(client, Name(sub.Filter).With(caveats(sub)), qosCell(sub.QoS), owner, since, sentCell(sub), peak, share)
 	}
 	legend := "Measured: the deliveries were counted. Estimated: the measured traffic that the filter matches. " +
 		"At least: the filter reaches beyond what was measured. " +

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"mqttaudit/internal/measure"
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/rates"
@@ -34,7 +35,7 @@ func plant() *model.Snapshot {
 		Start: end.Add(-time.Minute), End: end, Broker: model.Broker{URL: "mqtt://broker", Protocol: "5"},
 		Branches: []model.Branch{{Filter: "site/#", Measured: true}},
 		Totals:   rates.Totals{Seconds: 60, Load: rates.Load{Topics: 1, Sum: sum, Rate: 10, PeakRate: 12}},
-		Coverage: model.Coverage{Summary: "Every client and subscription is in sight.", Subscriptions: all, Clients: all, Refusals: all, Traffic: all},
+		Coverage: model.Coverage{Summary: "Every client and subscription is in sight.", Subscriptions: all, Clients: all, Refusals: all, Traffic: all, Access: all},
 		Topics:   []rates.Topic{{Name: "site/a/telemetry/flow", Sum: sum, Rate: 10, QoS: 2}},
 		Timeline: []rates.Point{{End: end.Add(-30 * time.Second), Seconds: 30, Messages: 300, PeakRate: 12}, {End: end, Seconds: 30, Messages: 300, PeakRate: 11}},
 	}
@@ -50,6 +51,7 @@ func subscribe(s *model.Snapshot, client, filter string) {
 	s.Subscriptions = append(s.Subscriptions, model.Subscription{
 		Holding: &model.Holding{Client: client, Filter: filter, QoS: new(1)},
 		Since:   s.End.Add(-72 * time.Hour), SinceExact: true, DeliveryRate: draw, Load: &s.Totals.Load, Share: new(1.0),
+		Rights: &model.Rights{Answer: access.Answer{Extent: access.All}},
 	})
 }
 

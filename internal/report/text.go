@@ -112,6 +112,9 @@ func subscriptionsText(p *Printer, r *model.Result) {
 		if c := r.Client(sub.Client); c != nil && c.Offline() {
 			notes = append(notes, c.State())
 		}
+		if matched := sub.MatchedWords(); matched != "" {
+			notes = append(notes, matched)
+		}
 		if sub.Inferred {
 			notes = append(notes, sub.InferredWords())
 		}

@@ -125,10 +125,13 @@ func Approvals(r *model.Result) (list []model.Approval) {
 }
 
 // Part is how much of its filter's traffic goes to a subscription: less than
-// all for a member of a share group.
+// all for a member of a share group, and for one that is not sent all that it matches.
 func Part(sub *model.Subscription) float64 {
 	if sub.Load == nil || sub.Load.Rate == 0 || sub.Rate == nil {
 		return 1
+	}
+	if sub.Lacks() != nil {
+		return min(sub.Value()/sub.Load.Rate, 1)
 	}
 	return min(*sub.Rate/sub.Load.Rate, 1)
 }
@@ -138,7 +141,7 @@ func WholeRun(r *model.Result, sub *model.Subscription) Traffic {
 	if sub.Rate == nil {
 		return Traffic{}
 	}
-	t := Traffic{Seconds: r.Totals.Seconds, Messages: *sub.Rate * r.Totals.Seconds, AtLeast: sub.Basis == model.AtLeast}
+	t := Traffic{Seconds: r.Totals.Seconds, Messages: sub.Value() * r.Totals.Seconds, AtLeast: sub.Basis == model.AtLeast}
 	if sub.Load != nil {
 		t.Peak = sub.Load.PeakRate * Part(sub)
 	}

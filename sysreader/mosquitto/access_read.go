@@ -1,0 +1,27 @@
+package mosquitto
+
+import (
+	"slices"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/model"
+)
+
+// GrantRead changes the first check that holds some of the path back.
+func (r *accessRules) GrantRead(c *model.Session, path string) *model.Change {
+	passes := r.passes(c)
+	if passes == nil {
+		return nil
+	}
+	p := passes[0]
+	path = p.mounted(path)
+	i := slices.IndexFunc(p.rules, func(rules *access.Rules) bool { return rules.For(p.who).Read(path).Extent != access.All })
+	if i < 0 {
+		return nil
+	}
+	change := p.rules[i].For(p.who).GrantRead(path)
+	if len(change.Append) == 0 || len(change.Remove) > 0 {
+		return &model.Change{Do: change.String()}
+	}
+	return &model.Change{Do: "Let the login " + p.who.User + " read it.", File: change.File, Lines: change.Append, Reload: true}
+}
