@@ -118,8 +118,7 @@ func sentences(first, second string) string {
 func known(rule, name string) cause { return cause{subject: subject{rule, name}} }
 
 // whyKeptOut is the broker's ejections of the clients that a pattern matches. A refused login often has only its address.
-func (p *Pass) whyKeptOut(pattern string) []cause {
-	causes := []cause{known("connection-loop", pattern)}
+func (p *Pass) whyKeptOut(pattern string) (causes []cause) {
 	var lastHost string
 	if c := p.Client(pattern); c != nil {
 		lastHost, _, _ = net.SplitHostPort(c.Address)
@@ -129,9 +128,10 @@ func (p *Pass) whyKeptOut(pattern string) []cause {
 		switch {
 		case policy.MatchID(pattern, e.Client):
 			causes = append(causes, known("connection-loop", e.Client))
+		case !e.Nameless || e.Kind == model.NotMQTT || p.opens(pattern):
 		case e.Likely != "" && policy.MatchID(pattern, e.Likely):
 			guesses = slices.Insert(guesses, 0, cause{subject{"connection-loop", e.Client}, true})
-		case e.Nameless && e.Kind != model.NotMQTT && e.Likely == "" && (lastHost == "" || lastHost == e.Client) && !p.opens(pattern):
+		case (e.Likely == "" || p.Policy.Entry(e.Likely) == nil) && (lastHost == "" || lastHost == e.Client):
 			guesses = append(guesses, cause{subject{"connection-loop", e.Client}, true})
 		}
 	}
@@ -155,13 +155,13 @@ func (p *Pass) whyMissing(f *model.Finding) (causes []cause) {
 
 // whyAway is the findings that say that a client is not connected.
 func (p *Pass) whyAway(id string) []cause {
-	causes := []cause{known("bridge-down", id), known("connection-loop", id)}
+	causes := []cause{known("bridge-down", id)}
 	if e := p.Policy.Entry(id); e != nil {
 		causes = append(causes, known("missing-client", e.ID))
 	}
 	for _, e := range p.Ejections[:min(len(p.Ejections), maxCompared)] {
-		if e.Likely == id {
-			causes = append(causes, cause{subject{"connection-loop", e.Client}, true})
+		if e.Client == id || e.Likely == id && e.Kind != model.NotMQTT {
+			causes = append(causes, cause{subject{"connection-loop", e.Client}, e.Nameless})
 		}
 	}
 	return causes
@@ -175,7 +175,7 @@ func (p *Pass) whyNothingOn(path string) (causes []cause) {
 		}
 	}
 	for _, d := range p.Denials[:min(len(p.Denials), maxCompared)] {
-		if d.Topic != "" && d.Topic != model.TopicNotSeen && topic.Overlap(path, d.Topic) {
+		if d.Topic != "" && d.Topic != model.TopicNotSeen && !d.Over && topic.Overlap(path, d.Topic) {
 			causes = append(causes, known("publish-denied", d.Client))
 		}
 	}

@@ -66,6 +66,28 @@ evidence: {bridges: [{name: edge, client: edge, up: false}]}
 			"evidence: {bridges: [{name: old, up: false, unconfirmed: true}]}\npolicy: {expect: [{filter: site/b/#, every: 5s}]}",
 			[]string{"error silent-branch site/b/#", "info bridge-down old"},
 		},
+		"a denied publisher": {
+			"evidence: {denials: [{client: gw, topic: site/b/t, code: 135, count: 9}]}\npolicy: {" + expectBoth + "}",
+			[]string{"error publish-denied gw +silent-branch", "error silent-branch site/c/#"},
+		},
+		"a stopped gateway": {
+			`clients: {hmi: {}}
+evidence: {departures: [{client: gw, publishes: [{branch: site/b/t}]}]}
+policy: {clients: [{id: gw, required: true}, {id: hmi}], expect: [{filter: site/b/#, every: 5s}]}`,
+			[]string{"error missing-client gw +silent-branch"},
+		},
+		"a bridge with a stale password": {
+			`clients: {hmi: {}}
+evidence: {ejections: [{client: 10.0.0.4, nameless: true, likely: edge, login: true, kind: login, count: 9, last: "2030-06-15T11:59:59Z"}]}
+policy: {clients: [{id: edge, role: bridge}, {id: hmi}], expect: [{filter: site/b/#, every: 5s, from: edge}]}`,
+			[]string{"error connection-loop 10.0.0.4 +bridge-down? +missing-client? +silent-branch?"},
+		},
+		"another listed client's stale password": {
+			`clients: {hmi: {}}
+evidence: {ejections: [{client: 10.0.0.4, nameless: true, likely: pump, login: true, kind: login, count: 9, last: "2030-06-15T11:59:59Z"}]}
+policy: {clients: [{id: rec, role: historian}, {id: hmi}, {id: pump}]}`,
+			[]string{"error missing-client rec", "warning connection-loop 10.0.0.4"},
+		},
 		"a missing historian's session is not called abandoned": {
 			`subs: [rec site/a/t 1 1h]
 clients: {rec: {connected: false, since: "2030-06-01T00:00:00Z"}}
@@ -98,8 +120,10 @@ func TestWhatIsDeclaredAndUncheckedIsNoAllClear(t *testing.T) {
 }
 
 func TestAMissingClientKeepsItsApproval(t *testing.T) {
-	r, _ := told(t, `clients: {hmi: {}}
+	r, _ := told(t, `subs: [hmi site/a/t 0 1h]
 policy: {clients: [{id: "historian-*", role: historian}], wildcards: [{client: historian-1, filter: "#"}, {client: laptop, filter: "#"}]}`)
+	require.NotRegexp(t, "approval of # for historian-1", r.Findings)
+	require.Regexp(t, "approval of # for laptop", r.Findings)
 	require.True(t, r.Register.Approvals[0].Needed)
 	require.False(t, r.Register.Approvals[1].Needed)
 }

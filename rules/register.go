@@ -39,9 +39,7 @@ func (p *Pass) handoverRegister() model.Register {
 	}
 	for _, w := range p.Policy.Wildcards {
 		use := model.ApprovalUse{Approval: *w.Approval(p.End), Subscriptions: uses[approvalKey{w.Client, w.Filter}]}
-		use.Needed = use.Subscriptions == 0 && slices.ContainsFunc(p.missing[:min(len(p.missing), maxCompared)], func(e *policy.ClientEntry) bool {
-			return policy.MatchID(e.ID, w.Client) || policy.MatchID(w.Client, e.ID)
-		})
+		use.Needed = use.Subscriptions == 0 && p.isMissed(w.Client)
 		r.Approvals = append(r.Approvals, use)
 	}
 	r.Uncovered = measure.Divide(p.telemetryOutside(&historians), maxUncovered)
@@ -88,4 +86,11 @@ func (p *Pass) telemetryOutside(paths *topic.Index[bool]) iter.Seq[rates.Topic] 
 			}
 		}
 	}
+}
+
+// isMissed reports whether an approval's pattern names a required client that is not connected.
+func (p *Pass) isMissed(pattern string) bool {
+	return slices.ContainsFunc(p.missing[:min(len(p.missing), maxCompared)], func(e *policy.ClientEntry) bool {
+		return policy.MatchID(e.ID, pattern) || policy.MatchID(pattern, e.ID)
+	})
 }

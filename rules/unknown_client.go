@@ -33,7 +33,7 @@ func unknownClient(p *Pass) {
 	var nameless []string
 	for c := range p.Others() {
 		switch {
-		case p.Policy.Entry(c.Name()) != nil:
+		case p.Policy.Entry(c.Name()) != nil, p.opens(c.Name()) && p.entryOf(p.bridges[c.Name()]) != nil:
 			continue
 		case c.ID == "" && c.Socket != nil && p.Coverage.Clients.Complete: // it is a known client, behind a proxy
 			continue

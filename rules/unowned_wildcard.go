@@ -69,7 +69,7 @@ func unownedWildcard(p *Pass) {
 	}
 	p.needsTrafficOf(traffic)
 	for _, w := range p.Policy.Wildcards {
-		if p.Coverage.Subscriptions.Complete && !used[approvalKey{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) {
+		if p.Coverage.Subscriptions.Complete && !used[approvalKey{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) && !p.isMissed(w.Client) {
 			p.Report(model.Finding{
 				Severity: model.Info, Client: w.Client, Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
 				Message: fmt.Sprintf("the approval of %s for %s matches nothing any more", w.Filter, w.Client),

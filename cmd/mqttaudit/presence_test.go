@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,13 +30,6 @@ func configOf(b *bt.Mosquitto) string {
 	return "--broker-config=" + filepath.Join(b.Dir, "mosquitto.conf")
 }
 
-func (o outcome) finding(t *testing.T, rule string) model.Finding {
-	t.Helper()
-	i := slices.IndexFunc(o.Findings, func(f model.Finding) bool { return f.Rule == rule })
-	require.GreaterOrEqual(t, i, 0, "no %s among %v", rule, o.findings())
-	return o.Findings[i]
-}
-
 func TestABridgeThatComesInGoesDown(t *testing.T) {
 	t.Parallel()
 	for name, version := range map[string]string{"3.1.1": "mqttv311", "5": "mqttv50"} {
@@ -58,7 +50,7 @@ func TestABridgeThatComesInGoesDown(t *testing.T) {
 			require.Equal(t, []string{"error bridge-down edge "}, o.findings(presenceRules...))
 			require.Equal(t, model.Fail, o.check("silent-branch").Status)
 			require.Equal(t, model.Fail, o.check("missing-client").Status)
-			require.Contains(t, o.finding(t, "bridge-down").Evidence[0], "Client edge ")
+			require.Contains(t, o.finding(t, "bridge-down", "edge").Evidence[0], "Client edge ")
 		})
 	}
 }
@@ -97,9 +89,9 @@ func TestABridgeAtItsDefaultQoSThatEchoes(t *testing.T) {
 	bt.Connect(t, far.Address, "gateway").Repeat(1, "site/b/t")
 	bt.ConnectAs(t, near.Address, bt.Login{ID: "historian", V311: true}).Subscribe("site/b/#", 1)
 	o := auditOf(t, near, "clients: [{id: historian, role: historian}]", configOf(near))
-	require.Contains(t, o.finding(t, "historian-qos0").Fix, "mosquitto.conf:16: topic site/b/# in:")
-	require.NotContains(t, o.finding(t, "historian-qos0").Fix, "publishers")
-	require.Equal(t, "site/both/#", o.finding(t, "overlapping-filters").Filter)
+	require.Contains(t, o.finding(t, "historian-qos0", "historian").Fix, "mosquitto.conf:16: topic site/b/# in:")
+	require.NotContains(t, o.finding(t, "historian-qos0", "historian").Fix, "publishers")
+	require.Equal(t, "site/both/#", o.finding(t, "overlapping-filters", "local.edge").Filter)
 	require.Equal(t, []string{"warning historian-clean-session historian "}, o.findings(presenceRules...))
 }
 
@@ -115,6 +107,6 @@ func TestAStoppedHistorianAndARetainedCommand(t *testing.T) {
 	bt.Connect(t, b.Address, "historian").Subscribe("site/#", 1).Close()
 	o := auditOf(t, b, "clients: [{id: historian, role: historian}, {id: hmi, role: hmi}]", "--retained")
 	require.Equal(t, []string{"error missing-client historian ", "warning retained-replay  site/cmd/pump", "info bridge-down retired "}, o.findings())
-	require.Equal(t, 1, o.Retained.Commands, fmt.Sprint(o.Retained.CommandTopics))
+	require.Equal(t, 1, o.Retained.Commands, o.Retained.CommandTopics)
 	require.True(t, slices.ContainsFunc(o.Bridges, func(b model.Bridge) bool { return b.Unconfirmed }))
 }

@@ -91,7 +91,9 @@ func (s *Snapshot) DepartureOf(name string) *Departure {
 // BroughtBy is what a bridge was seen to bring in.
 func (s *Snapshot) BroughtBy(client string) (topics []BridgeTopic) {
 	for _, p := range s.PublishedBy(client) {
-		topics = append(topics, BridgeTopic{Filter: p.Branch, In: true, QoS: p.QoS})
+		if !topic.IsSystem(p.Branch) { // such as its state
+			topics = append(topics, BridgeTopic{Filter: p.Branch, In: true, QoS: p.QoS})
+		}
 	}
 	return topics
 }

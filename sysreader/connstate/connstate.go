@@ -33,6 +33,10 @@ type topicReader struct {
 }
 
 func (s *topicReader) read(m broker.Message) bool {
+	if len(s.claims) > 0 && s.Store.Product() != "" { // they are listed as bridges
+		s.claims = nil
+		s.Source.Withdraw(model.SourceOmits, "")
+	}
 	id := broker.StateID(m.Topic)
 	if id == "" {
 		return false
@@ -46,7 +50,7 @@ func (s *topicReader) read(m broker.Message) bool {
 	case up && !m.Retained && product == "" && len(s.seen) < broker.MaxRemembered:
 		s.seen[id] = true
 		s.Source.Arrived(m.At, id, "")
-	case up && len(s.claims) < maxClaims:
+	case up && product == "" && len(s.claims) < maxClaims:
 		s.claims = append(s.claims, id)
 	case !up && s.seen[id]:
 		delete(s.seen, id)
