@@ -28,6 +28,7 @@ func init() {
 // presence is what the evidence has of the clients that an entry matches.
 type presence struct {
 	online, unknown bool
+	bridgeDown      bool // one that this broker opens
 	// These are of the last to leave. One that kept no session has only a departure.
 	offline   *model.Client
 	departure *model.Departure
@@ -85,7 +86,7 @@ func missingClient(p *Pass) {
 		seenToLeave := left && !e.IsPattern() && p.Coverage.Connects.Complete && !nameless.since(s)
 		switch {
 		case s.online:
-		case !s.unknown && (seenToLeave || p.Coverage.Clients.Complete && nameless.count == 0):
+		case !s.unknown && (seenToLeave || s.bridgeDown && !e.IsPattern() || p.Coverage.Clients.Complete && nameless.count == 0):
 			p.missing = append(p.missing, e)
 			p.Report(p.missingFinding(e, s))
 		default:
@@ -155,8 +156,12 @@ func (p *Pass) presences() (entries []*policy.ClientEntry, found map[string]*pre
 		if b.Up == nil && b.Start == model.StartLazy { // at rest, as it should be
 			b.Up = new(true)
 		}
-		note(b.ID(), func(s *presence) { s.add(b.Up) })
-		note(b.Name, func(s *presence) { s.add(b.Up) })
+		for _, name := range []string{b.ID(), b.Name} {
+			note(name, func(s *presence) {
+				s.add(b.Up)
+				s.bridgeDown = b.Down()
+			})
+		}
 	}
 	return entries, found
 }

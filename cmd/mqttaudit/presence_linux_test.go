@@ -19,9 +19,9 @@ func TestDiscoveryFindsABridgeThatIsDownAndAStoppedHistorian(t *testing.T) {
 	policy := bt.WriteFile(t, "policy.yaml", `
 clients: [{id: historian-1, role: historian}, {id: link, role: bridge}, {id: gw-1, required: true}]
 expect: [{filter: "site/a/#", every: 2s}, {filter: "site/b/#", every: 2s}]`)
-	o := discoverAs(t, nil, "--policy", policy, "-t", "site/#").outcome()
+	o := discoverAs(t, nil, "--policy", policy, "-t", "site/#", "-u", "plant", "--password-file", bt.WriteFile(t, "password", "secret")).outcome()
 	require.ElementsMatch(t, []string{"error bridge-down local.edge ", "error missing-client historian-1 "}, o.findings())
-	down := o.finding(t, "bridge-down", "local.edge")
+	down := o.findingOf(t, "bridge-down", "local.edge")
 	require.Contains(t, down.Evidence, debianInclude+"/site.conf:10: topic site/b/# in 1")
 	require.Len(t, down.Explains, 2)
 }
