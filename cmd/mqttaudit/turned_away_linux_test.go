@@ -66,3 +66,15 @@ func TestCaptureShowsLoopsAndForbiddenPublishes(t *testing.T) {
 	require.ElementsMatch(t, []string{"warning connection-loop pump ", "warning connection-loop panel "}, o.findings("connection-loop"))
 	require.Contains(t, o.check("publish-denied").Reason, "--acl")
 }
+
+// Its login may write a topic that has traffic, so only the broker's count and the bytes can single it out.
+func TestDeniedPublisherIsTheOneWhoseBytesNothingExplains(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	site := startDebianSite(t)
+	site.connect(bt.Login{ID: "gw-1"}).Repeat(0, "site/a/t")
+	site.connect(bt.Login{ID: "gw-2"}).Repeat(0, "another/plant/b/flow")
+	o := discoverAs(t, nil, "-u", "plant", "--password-file", bt.WriteFile(t, "password", "secret"), "--for", "8s").outcome()
+	require.Equal(t, []string{"warning publish-denied gw-2 "}, o.findings("publish-denied"), o.check("publish-denied").Reason)
+}

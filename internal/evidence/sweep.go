@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -35,7 +36,8 @@ type leftover struct {
 }
 
 func (s *Source) sweep() {
-	var usual, notable []leftover
+	usual := make([]leftover, 0, s.sessions)
+	var notable []leftover
 	keep := func(l leftover, isNotable bool) {
 		if isNotable {
 			notable = append(notable, l)
@@ -54,7 +56,7 @@ func (s *Source) sweep() {
 			}
 		}
 	}
-	s.forget(slices.Concat(beyondTheLatest(usual), beyondTheLatest(notable)))
+	s.forget(append(beyondTheLatest(usual), beyondTheLatest(notable)...))
 }
 
 func (r *record) notable() bool {
@@ -69,7 +71,7 @@ func (f *filter) notable(end instant) bool {
 }
 
 func beyondTheLatest(list []leftover) []leftover {
-	slices.SortStableFunc(list, func(a, b leftover) int { return int(max(min(b.at-a.at, 1), -1)) })
+	slices.SortFunc(list, func(a, b leftover) int { return cmp.Compare(b.at, a.at) })
 	return list[min(keepEnded, len(list)):]
 }
 

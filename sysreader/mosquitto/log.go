@@ -60,7 +60,7 @@ func (l *logReader) apply(at time.Time, n notice) {
 	case starting, running, terminating:
 		l.lifeCycle(at, n)
 	}
-	l.ejections.cause = evidence.Ejection{}
+	l.ejections.cause.Kind = ""
 }
 
 func (l *logReader) connect(at time.Time, n notice) {

@@ -50,8 +50,8 @@ func looksLikeMosquitto(id string) bool {
 	return word == "" || strings.HasPrefix(word, "#011") || slices.Contains(openingWords, word)
 }
 
-func parseNotice(text string) notice {
-	n := parseWords(text)
+func parseNotice(text string) (n notice) {
+	n = parseWords(text)
 	n.line = text
 	return n
 }
