@@ -1,7 +1,7 @@
 package model
 
-// Access sets what each login may do against what its clients use.
-type Access struct {
+// AccessReview sets what each login may do against what its clients use.
+type AccessReview struct {
 	Logins []Login `json:"logins"` // by name
 	// Breaks is what would stop working under other rules.
 	Breaks []Break `json:"breaks"`
