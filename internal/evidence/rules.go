@@ -17,8 +17,8 @@ type Rules interface {
 	Writable() []string
 	// GrantRead is the change that lets another client's login read a path that it holds, or nil if none is known.
 	GrantRead(c *model.Session, path string) *model.Change
-	// LetRead is the change that lets a client, and no other login, read the whole of a path.
-	LetRead(c *model.Session, path string) model.Change
+	// LetAuditorRead is the step that shows the auditor the whole of a path.
+	LetAuditorRead(c *model.Session, path string) model.Change
 	// LetWrite is the same for publishing to a topic.
 	LetWrite(c *model.Session, name string) model.Change
 }

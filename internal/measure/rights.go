@@ -151,7 +151,7 @@ func (m *Rights) fillBranches(s *model.Snapshot) (gaps []model.Gap) {
 	}
 	auditor := s.Clients[i].Session
 	if said, known := m.rules.Read(auditor, countTopics); known && said.Extent == access.None {
-		s.Coverage.ShowCounts = new(m.rules.LetRead(auditor, countTopics))
+		s.Coverage.ShowCounts = new(m.rules.LetAuditorRead(auditor, countTopics))
 	}
 	for i := range s.Branches {
 		b := &s.Branches[i]
@@ -180,7 +180,7 @@ func (m *Rights) hiddenIn(auditor *model.Session, branch string) *model.Hidden {
 			continue
 		}
 		if said, known := m.rules.Read(auditor, part); known && said.Extent != access.All {
-			return &model.Hidden{Filter: part, Change: m.rules.LetRead(auditor, branch)}
+			return &model.Hidden{Filter: part, Change: m.rules.LetAuditorRead(auditor, branch)}
 		}
 	}
 	return nil

@@ -1,14 +1,9 @@
 package mosquitto
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"mqttaudit/internal/access"
-	"mqttaudit/internal/grant"
 	"mqttaudit/internal/model"
 	"mqttaudit/sysreader/broker"
 )
@@ -108,28 +103,11 @@ func (r *accessRules) Writable() []string {
 	return paths
 }
 
-const letReceive = "Give the login a role of its own: `mosquitto_ctrl dynsec createRole <role:shell>`, " +
-	"`mosquitto_ctrl dynsec addRoleACL <role:shell> publishClientReceive <path:shell> allow` and " +
-	"`mosquitto_ctrl dynsec addClientRole <login:shell> <role:shell>`."
-
-func (r *accessRules) LetRead(c *model.Session, path string) model.Change {
-	passes := r.passes(c)
-	if passes == nil || len(passes[0].Checks) == 0 {
-		return model.Change{}
+func (r *accessRules) LetAuditorRead(c *model.Session, path string) model.Change {
+	// A deny is meant, and an audit is no reason to lift it.
+	grantable := func(p pass) bool { return p.who.User != "" && !slices.ContainsFunc(p.readRules(path), isDeny) }
+	if change := r.GrantRead(c, path); change != nil && grantable(r.passes(c)[0]) {
+		return *change
 	}
-	p := passes[0]
-	user, last := p.who.User, p.Checks[len(p.Checks)-1]
-	// A right for no user name would go to every anonymous client, a line break would add a rule, and no grant outranks a deny.
-	if user == "" || strings.ContainsFunc(user, unicode.IsControl) || slices.ContainsFunc(p.readRules(path), isDeny) {
-		return model.Change{Do: fmt.Sprintf("Log in with -u NAME, as a user who may read all of %s.", path)}
-	}
-	if last.Kind == broker.DynamicSecurity {
-		return model.Change{Do: grant.Advice(letReceive, grant.Request{Login: user, Filter: p.mounted(path)})}
-	}
-	return model.Change{
-		Do:     fmt.Sprintf("Let the auditor's login read all of %s.", path),
-		File:   cmp.Or(last.File, "the broker's acl_file"),
-		Lines:  []string{"user " + user, "topic read " + p.mounted(path)},
-		Reload: true,
-	}
+	return model.Change{Do: "Log in with -u NAME, as a user who may read all of " + path + "."}
 }
