@@ -72,8 +72,8 @@ const sitePolicy = `
 clients:
   - {id: hmi, role: hmi}
   - {id: gw, role: gateway}
-  - {id: historian, role: historian}
-  - {id: "local.*", role: bridge}
+  - {id: historian, role: historian, required: false}
+  - {id: "local.*", role: bridge, required: false}
 `
 
 func (c *configured) audit() *model.Result {
@@ -252,7 +252,13 @@ func TestABridgeAddsUp(t *testing.T) {
 			}
 			c.connectHMI()
 			result := c.audit()
-			requireClear(t, result)
+			if state == "down" {
+				require.Empty(t, result.IncompleteChecks())
+				require.Len(t, result.Findings, 1)
+				require.Equal(t, "bridge-down", result.Findings[0].Rule)
+			} else {
+				requireClear(t, result)
+			}
 			held := map[string]int{}
 			for _, sub := range result.Subscriptions {
 				if strings.HasPrefix(sub.Client, "local.") {
