@@ -47,6 +47,7 @@ func TestACopyOfTheRulesWorksFromAfar(t *testing.T) {
 	t.Parallel()
 	const rules = "topic write site/#\ntopic read site/a/state\ntopic read $SYS/#\nuser auditor\ntopic read #\ntopic read $SYS/#\n"
 	s := startSite(t, bt.LogSubscribes, "acl_file "+bt.WriteFile(t, "acl", rules))
+	s.policy = bt.WriteFile(t, "p.yaml", sitePolicy)
 	flags := []string{"-u", "auditor", "--log", s.Log, "--acl", bt.WriteFile(t, "copy", rules)}
 	examining := start(t, append([]string{"doctor", s.Address, "--format", "json", "--for", "3s", "--policy", s.policy}, flags...)...)
 	report, code := decode[doctor.Report](examining)

@@ -90,6 +90,7 @@ func requireClear(t *testing.T, r *model.Result) {
 func TestWithNoPluginNothingIsRefused(t *testing.T) {
 	acl := bt.WriteFile(t, "acl", "topic readwrite site/#\ntopic read $SYS/#\n")
 	c := startConfigured(t, bt.LogSubscribes, "max_qos 1", "acl_file "+acl)
+	c.branch = "#" // so that the forbidden filter is known to be idle
 	require.EqualValues(t, 1, c.connectHMI().Try("forbidden/a", 2), "it is granted, at a lower QoS")
 	result := c.audit()
 	requireClear(t, result)
