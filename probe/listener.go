@@ -104,9 +104,6 @@ func (l *Listener) CountInto(live, retained *rates.Counter) {
 	})
 }
 
-// Mark lets the live sources of the Store prove themselves.
-func (l *Listener) Mark(ctx context.Context) { l.probe.mark(ctx, false) }
-
 // Lost reports whether the connection has ended.
 func (l *Listener) Lost() bool {
 	select {

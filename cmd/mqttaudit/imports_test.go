@@ -48,7 +48,7 @@ var allowed = map[string]string{
 
 	"rules":    "model policy measure rates",
 	"size":     "model policy measure rates",
-	"diagnose": "model evidence explain measure rates probe sysreader",
+	"diagnose": "model policy evidence measure rates probe sysreader",
 
 	"review":  "model policy",
 	"history": "model review",

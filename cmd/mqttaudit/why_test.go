@@ -167,7 +167,7 @@ func TestWhyGoesByWhatAClientIsDelivered(t *testing.T) {
 		"$SYS/broker/Uptime": {model.Silent, "case", "$SYS/broker/uptime"},
 	} {
 		bt.ConnectAs(t, m.Address, bt.Login{ID: "for " + filter, User: "hmi"}).Subscribe(filter, 0)
-		running[startWhy(t, m.Address, "-u", "admin", "--client", "for "+filter, "--log", m.Log)] = want
+		running[startWhy(t, m.Address, "-u", "admin", "--client", "for "+filter, "--log", m.Log, "--for", "6s")] = want
 	}
 	for p, want := range running {
 		p.requireAnswer(want)

@@ -9,6 +9,7 @@ import (
 
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/probe"
 )
 
@@ -45,7 +46,8 @@ type Sources struct {
 type Facts struct {
 	*model.Snapshot
 	Topics Topics
-	// Missing is the clients that the policy requires and that are not connected, as far as it describes them.
+	Policy *policy.Policy
+	// Missing is the publishers that the policy requires and that are not connected. An ID may be a pattern.
 	Missing []model.Session
 	// Approved, if set, lists the filters that the policy gives a client.
 	Approved func(*model.Session) []string
@@ -98,7 +100,7 @@ func await(ctx context.Context, q Question, s Sources, t *trial) *model.Diagnosi
 	last := !s.Live && t == nil
 	for {
 		began := time.Now()
-		w := walk(q, s.Gather(last), t)
+		w := walk(q, s.Gather(last), t, s.Live)
 		if last || w.sure() {
 			return w.Diagnosis
 		}

@@ -13,6 +13,7 @@ import (
 
 const (
 	reload        = "Reload the broker, so that it reads its access rules again: sudo systemctl reload mosquitto"
+	seeDeliveries = "Run this on the broker's machine, or give a capture with --pcap FILE."
 	compareLogins = "Make sure with --compare-username NAME, or give the access rules with --acl FILE."
 	// few messages may all have been on their way.
 	few = 3
@@ -39,10 +40,13 @@ func (w *walker) rights(r *route) access.Answer {
 }
 
 func (w *walker) readAllowed(r *route) {
-	if w.trial != nil && !w.trial.granted() {
+	if !w.onPath(model.ReadAllowed) || w.trial != nil && !w.trial.granted() {
 		return
 	}
 	rights, short := w.rights(r), r.shortfall()
+	if r.mistyped() && r.explained {
+		short = nil
+	}
 	stale := w.Coverage.HasGap(model.NotReloaded)
 	arrives := r.delivered() || w.trial != nil && r.live > 0
 	// Something is withheld, and no rule on disk says so.
@@ -118,10 +122,11 @@ func (w *walker) delivery(r *route) {
 	case blamed:
 	case short != nil:
 		w.fallsShort(r, short)
-	case r.delivered():
-		w.pending = w.pending || r.sub.Delivery.Behind
+	case r.live > 0 && r.sub.Delivery != nil && r.sub.Delivery.Behind:
+		w.doubt(model.Delivered, "it seems to lack messages of %s, but too few to be sure", r.filter).then("Listen for longer, with --for 1m.")
+	case r.everDelivered():
 		w.good(model.Delivered, "messages of %s were seen to go to it", r.filter)
-		if r.sub.QoS != nil && *r.sub.QoS > 0 {
+		if r.delivered() && r.sub.QoS != nil && *r.sub.QoS > 0 {
 			w.good(model.Acknowledged, "deliveries go on")
 		}
 	case r.live > 0 && (!slices.ContainsFunc(w.routes, (*route).delivered) || r.live >= few && w.rights(r).Extent != access.All):
@@ -130,8 +135,6 @@ func (w *walker) delivery(r *route) {
 		}
 	}
 }
-
-const seeDeliveries = "Run this on the broker's machine, or give a capture with --pcap FILE."
 
 func (w *walker) trialDelivery(r *route) {
 	t := w.trial
@@ -142,11 +145,10 @@ func (w *walker) trialDelivery(r *route) {
 		}
 		return
 	}
-	if theirs, more := t.otherGets(); more && !r.flowing {
+	if w.theirs.any() && !r.flowing {
 		w.broken(model.PublisherConnected, otherBroker, "%s arrives at %s, but not at %s: the two are different brokers or tenants, or listeners with different mount points or ACLs",
-			theirs.topic, t.Compare, t.endpoint).then("Connect the subscriber to %s.", t.Compare)
+			w.theirs.topic, t.Compare, t.endpoint).then("Connect the subscriber to %s.", t.Compare)
 	}
-	w.pending = w.pending || t.other != nil
 }
 
 func (w *walker) fallsShort(r *route, short *model.Shortfall) {
@@ -155,7 +157,11 @@ func (w *walker) fallsShort(r *route, short *model.Shortfall) {
 	case model.Withheld, model.ShareIgnored, model.QueueFull: // told elsewhere
 		return
 	case model.Unacknowledged:
-		w.broken(model.Acknowledged, unacknowledged, "it %s acknowledge its messages, so the broker sends it no more", map[bool]string{false: "does not", true: "seems not to"}[short.Likely]).
+		does := "does not"
+		if short.Likely {
+			does = "seems not to"
+		}
+		w.broken(model.Acknowledged, unacknowledged, "it %s acknowledge its messages, so the broker sends it no more", does).
 			at(short.Line).then("Restart it, and check that it acknowledges each message, also when its handler fails.")
 		return
 	case model.NotReading:
@@ -231,19 +237,16 @@ func (w *walker) dropping(connected bool) {
 	if !c.Dropping && !counted {
 		return
 	}
-	// A log says so only once, and the broker's next count shows whether it goes on.
-	uncounted := c.Dropping && w.Coverage.Dropped == nil
 	n := w.broken(model.Delivered, dropped, "the broker drops messages for it, as its queue is full").
 		then("Make it take its messages faster, or narrow its filters; for a large retained set, raise max_queued_messages.")
 	switch {
 	case !connected || w.blames(model.Acknowledged):
 		n.broke = false
 		n.means(model.Receives)
-	case !counted && (!w.StillDropping(c) || uncounted && slices.ContainsFunc(w.routes, (*route).delivered)):
+	case !counted && (!w.StillDropping(c) || slices.ContainsFunc(w.routes, (*route).delivered)):
 		n.Detail = "the broker dropped messages for it" + w.ago(c.DroppingSince) + ", as its queue was full"
 		n.means(model.Receives)
-		w.pending = w.pending || uncounted
-	default:
-		w.pending = w.pending || uncounted
 	}
+	// A log says so only once. Its deliveries, or the broker's next count, show whether it goes on.
+	w.pending = w.pending || n.broke && !counted && w.watched < steadyTime
 }

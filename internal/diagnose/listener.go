@@ -67,6 +67,8 @@ func (l *listener) watch(batch []wire.Publish) {
 	}
 }
 
+func (a *arrivals) any() bool { return a.live+a.retained > 0 }
+
 func (a *arrivals) note(m *wire.Publish) {
 	if a.live == 0 && (!m.Retain || a.retained == 0) {
 		a.topic = string(m.Topic)

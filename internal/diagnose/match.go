@@ -17,7 +17,7 @@ const maxSuggestions = 5
 
 // findNear looks for what a filter with no traffic was meant to be.
 func (w *walker) findNear(r *route) {
-	if r.retained > 0 || r.flowing || !r.measured && topic.Validate(r.filter) == nil && topic.Harmless(r.path) {
+	if r.retained > 0 || r.live > 0 || r.flowing || r.everDelivered() {
 		return
 	}
 	r.near = suggest.Regroup(r.filter, w.Topics.names)
@@ -70,15 +70,10 @@ func (w *walker) topicMatches(r *route) {
 // blamesFilter weighs a correction against the other evidence. A slip needs no more. Any other is
 // a guess, which counts only where nothing else accounts for the silence and no other filter works.
 func (w *walker) blamesFilter(r *route) bool {
-	if len(r.near) == 0 || r.explained || r.near[0].Doubtful() || !r.measured {
+	if len(r.near) == 0 || r.explained || r.near[0].Doubtful() || !topic.Harmless(r.path) || w.theirs.any() {
 		return false
 	}
-	if w.trial != nil {
-		if _, more := w.trial.otherGets(); more {
-			return false
-		}
-	}
-	return r.mistyped() || !w.working() && w.mayRead(w.subscriber, r.path).Extent != access.None
+	return r.mistyped() || r.measured && !w.working() && w.mayRead(w.subscriber, r.path).Extent != access.None
 }
 
 // correct gives the nearest topic's differences as causes, and suggests the corrections that are safe to follow.
@@ -126,7 +121,7 @@ func (w *walker) accountForSilence() {
 	working := w.working()
 	for _, r := range w.routes[:min(len(w.routes), maxQuiet)] {
 		switch {
-		case r.live > 0 || r.delivered():
+		case r.live > 0 || r.delivered(), r.everDelivered() && r.published: // it reports only on change
 		case !topic.Harmless(r.path):
 			w.doubt(model.TopicMatches, "%s was not tried: %v", r.filter, probe.ErrNotHarmless).then("Try the filter of the topics behind it.")
 		case working:

@@ -8,6 +8,7 @@ import (
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -17,7 +18,7 @@ const recently = 15 * time.Minute
 
 // upstream walks the links before the broker: publisher connected, publish allowed and bridge up.
 func (w *walker) upstream(r *route) {
-	if topic.Validate(r.filter) != nil || strings.HasPrefix(r.path, "$SYS") {
+	if topic.Validate(r.filter) != nil || strings.HasPrefix(r.path, "$SYS") || w.trial != nil && !r.measured {
 		return
 	}
 	before := len(w.list)
@@ -25,10 +26,13 @@ func (w *walker) upstream(r *route) {
 	w.publishAllowed(r)
 	w.publisherConnected(r, len(w.list) > before)
 	for _, n := range w.list[before:] {
-		if r.flowing {
+		switch {
+		case r.flowing:
 			n.means(model.Receives)
-		} else {
-			r.explained = r.explained || n.broke
+		case r.measured || n.Link == model.PublishAllowed && !r.published: // what shows a denial shows the other publishers too
+			r.explained = true
+		default: // others may publish there unseen
+			n.means(model.Unseen)
 		}
 	}
 }
@@ -69,12 +73,22 @@ func (w *walker) bridgeUp(r *route) {
 		case fed >= 0:
 			w.unseen(model.BridgeUp, "nothing shows whether %s is connected", b.Name)
 		case !b.BringsUnknown() || !b.Down():
-		case w.unaccounted(r):
+		case w.mayBring(b, r):
 			w.broken(model.BridgeUp, bridgeDown, "the bridge %s is down%s; the evidence does not show which topics it brings in", b.Name, w.since(b.Since)).at(line).then(next)
 		default:
 			w.unseen(model.BridgeUp, "%s is down, and its topics are not known", b.Name)
 		}
 	}
+}
+
+// mayBring is for a bridge whose topics are not known. The rights of its login may tell.
+func (w *walker) mayBring(b *model.Bridge, r *route) bool {
+	c := w.Snapshot.Client(b.ID())
+	if c == nil || r.mistyped() {
+		return w.unaccounted(r)
+	}
+	may, fits := w.writesJustThere(c.Session, r)
+	return fits && !w.writesLive(c.Session, r) || may.Extent != access.None && w.unaccounted(r)
 }
 
 func (w *walker) publishAllowed(r *route) {
@@ -115,39 +129,31 @@ func (w *walker) publishAllowed(r *route) {
 // concerns reports whether a denial is of the filter's data, and no thing of the past.
 func (w *walker) concerns(r *route, d model.Denial) bool {
 	if d.Topic == model.TopicNotSeen {
-		return w.unaccounted(r)
+		fit, _ := r.closest(w.expectedOf(d.Client))
+		return fit >= 0 || w.unaccounted(r)
 	}
 	c := w.Snapshot.Client(d.Client)
 	sameConnection := c != nil && c.Online() && !c.Since.After(d.At)
 	return topic.Overlap(r.path, topic.Path(d.Topic)) && (sameConnection || d.At.IsZero() || w.End.Sub(d.At) < recently)
 }
 
-// mayWrite has no Extent if the rules are not known.
-func (w *walker) mayWrite(c *model.Session, path string) access.Answer {
-	if w.Rules == nil {
-		return access.Answer{}
-	}
-	if answer, known := w.Rules.Write(c, path); known {
-		return answer
-	}
-	return access.Answer{}
-}
-
 // publisherConnected names who publishes there, or last did. A later link's fault accounts for one that has left.
 func (w *walker) publisherConnected(r *route, laterFault bool) {
 	best := -1
 	var publisher, branch string
-	for i := range w.Clients {
+	nothingToAdd := r.flowing && w.link(model.PublisherConnected).State == model.LinkGood
+	for i := 0; i < len(w.Clients) && !nothingToAdd; i++ {
 		c := &w.Clients[i]
 		if fit, on := r.closest(c.Publishes); fit > best && c.Online() {
 			best, publisher, branch = fit, c.Name(), on
 		}
 	}
-	if !laterFault && (w.departed(r, best) || best < 0 && w.absentWriter(r)) && !r.flowing {
+	if !laterFault && (w.departed(r, best) || (best < 0 || r.flowing) && w.absentWriter(r)) && !r.flowing {
 		return
 	}
 	switch {
 	case best >= 0:
+		r.published = true
 		w.good(model.PublisherConnected, "%s publishes %s", publisher, branch)
 	case r.flowing:
 		w.good(model.PublisherConnected, "messages arrive")
@@ -163,11 +169,11 @@ func (w *walker) departed(r *route, connectedFit int) bool {
 	var branch string
 	for i := range w.Departures {
 		d := &w.Departures[i]
-		fit, on := r.closest(d.Publishes)
+		fit, on := r.closest(slices.Concat(d.Publishes, w.expectedOf(d.Client)))
 		if fit < 0 || last != nil && d.At.Before(last.At) {
 			continue
 		}
-		if w.required(d.Client) || fit > connectedFit && !r.flowing && (r.live > 0 || !w.working()) {
+		if w.required(d.Client) || len(w.expectedOf(d.Client)) > 0 && !r.flowing || fit > connectedFit && r.quiet() && (r.live > 0 || !w.working()) {
 			last, branch = d, on
 		}
 	}
@@ -183,33 +189,16 @@ func (w *walker) departed(r *route, connectedFit int) bool {
 	return true
 }
 
-func (w *walker) required(id string) bool {
-	return slices.ContainsFunc(w.Missing, func(c model.Session) bool { return c.ID == id })
+// expectedOf is what the policy expects a client to publish.
+func (w *walker) expectedOf(id string) (list []model.Published) {
+	for _, e := range w.Policy.Expect {
+		if e.From != "" && policy.MatchID(e.From, id) {
+			list = append(list, model.Published{Branch: e.Filter})
+		}
+	}
+	return list
 }
 
-// absentWriter goes by the access rules where no publisher was seen, and reports whether they name the fault.
-func (w *walker) absentWriter(r *route) bool {
-	if w.Rules == nil || r.mistyped() {
-		return false
-	}
-	candidates := w.Missing
-	if w.unaccounted(r) {
-		candidates = slices.Clone(candidates)
-		for i := range w.Clients {
-			if c := &w.Clients[i]; c.Offline() && !c.Self && c != w.subscriber {
-				candidates = append(candidates, *c.Session)
-			}
-		}
-	}
-	for i := range candidates {
-		c := &candidates[i]
-		may := w.mayWrite(c, r.path)
-		if may.Extent == "" || may.Extent == access.None || c.Name() == w.Diagnosis.Client || w.mayWrite(c, "#").Extent == access.All {
-			continue
-		}
-		w.broken(model.PublisherConnected, publisherOffline, "%s is not connected, and the access rules let it publish to %s", cmp.Or(c.Name(), "the login "+c.User), r.path).
-			at(may.Line.String()).then("Start it, or find out why it cannot connect.")
-		return true
-	}
-	return false
+func (w *walker) required(id string) bool {
+	return slices.ContainsFunc(w.Missing, func(c model.Session) bool { return policy.MatchID(c.ID, id) })
 }

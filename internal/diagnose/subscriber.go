@@ -84,7 +84,7 @@ func (w *walker) namelessRefusal() *model.Ejection {
 	}
 	for i := range w.Ejections {
 		e := &w.Ejections[i]
-		if e.Nameless && e.Kind != model.NotMQTT && e.Count > 1 && e.Recurs(w.End) && (host == "" || host == e.Client) {
+		if e.Nameless && e.Kind != model.NotMQTT && e.Count > 1 && (e.Recurs(w.End) || !w.live && !e.Admitted) && (host == "" || host == e.Client) {
 			return e
 		}
 	}

@@ -116,7 +116,6 @@ func (t *trial) advance(ctx context.Context, w *walker) {
 		return
 	}
 	if len(t.own.views) == 1 {
-		t.own.Mark(ctx)
 		if len(t.wider) > 1 && t.widen(ctx, t.wider[0]) {
 			t.widenAt = time.Now().Add(min(t.For/10, time.Second))
 			return
@@ -142,14 +141,17 @@ func (t *trial) widen(ctx context.Context, path string) (granted bool) {
 	return granted
 }
 
-// otherGets returns a topic of the filter's that only the second login or broker gets, if there is one.
-func (t *trial) otherGets() (got arrivals, more bool) {
-	if t.other == nil {
-		return got, false
+// arrived is what the filter has received, and what the second login or broker has if that is more.
+func (t *trial) arrived() (own, theirs arrivals) {
+	own = t.own.arrived()
+	if t.other == nil || own.live > 0 {
+		return own, arrivals{}
 	}
-	got = t.other.arrived()
-	own := t.own.arrived()
-	return got, own.live == 0 && (got.live > 0 || got.retained > own.retained)
+	theirs = t.other.arrived()
+	if theirs.live == 0 && theirs.retained <= own.retained {
+		return own, arrivals{}
+	}
+	return own, theirs
 }
 
 // unaccounted words the evidence that the broker takes in traffic which this login does not get from #, or is empty.

@@ -10,6 +10,7 @@ import (
 	"mqttaudit/internal/address"
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/snapshot"
 	bt "mqttaudit/internal/testkit/brokertest"
 	"mqttaudit/internal/wire"
@@ -54,7 +55,7 @@ func tryFilter(t *testing.T, e *probe.Endpoint, q Question) (*model.Diagnosis, e
 	store := evidence.NewStore()
 	gather := func(bool) Facts {
 		s := snapshot.Take(store, snapshot.Options{Now: time.Now()})
-		return Facts{Snapshot: s, Topics: Topics(s.AllTopics)}
+		return Facts{Snapshot: s, Topics: Topics(s.AllTopics), Policy: policy.New()}
 	}
 	return Ask(t.Context(), q, Sources{Gather: gather, Live: true, Endpoint: e, Store: store})
 }

@@ -17,6 +17,8 @@ const (
 	confirmTime = 2500 * time.Millisecond
 	// neighbourTime is how long a working + waits for topics that fall out of it.
 	neighbourTime = 1500 * time.Millisecond
+	// steadyTime is how long deliveries are watched for signs that they have stalled.
+	steadyTime = 4500 * time.Millisecond
 	// headStart is how long a second login may be ahead by chance.
 	headStart = 700 * time.Millisecond
 
@@ -30,10 +32,13 @@ type walker struct {
 	notes
 	Facts
 	trial *trial // nil unless the auditor tried the filter itself
+	// own is what the trial had received when the walk began, and theirs what only its second login or broker had.
+	own, theirs arrivals
 	// subscriber is the client in question, or the trial's own. It is nil if it is out of sight.
 	subscriber *model.Client
 	routes     []*route
 	watched    time.Duration
+	live       bool // the evidence goes up to now
 	// pending is set if listening on may change the answer.
 	pending bool
 }
@@ -49,17 +54,25 @@ type route struct {
 	example           string
 	// near is the corrections that would match, the likeliest first.
 	near []suggest.Correction
+	// published is set if a publisher of its topics is known to be connected.
+	published bool
 	// explained is set once a link has accounted for its silence.
 	explained bool
 }
 
 func (r *route) quiet() bool { return r.measured && !r.flowing }
 
-func (r *route) delivered() bool { return r.sub != nil && r.sub.Delivery != nil && r.sub.Delivery.Seen }
+// everDelivered reports whether the client was seen to be sent a message of the filter, however long ago.
+func (r *route) everDelivered() bool {
+	return r.sub != nil && r.sub.Delivery != nil && r.sub.Delivery.Seen
+}
+
+// delivered leaves out a filter that is known to have had no traffic since.
+func (r *route) delivered() bool { return r.everDelivered() && (r.live > 0 || !r.measured) }
 
 // walk is the one decision procedure.
-func walk(q Question, f Facts, t *trial) *walker {
-	w := &walker{notes: notes{Diagnosis: model.NewDiagnosis()}, Facts: f, trial: t}
+func walk(q Question, f Facts, t *trial, live bool) *walker {
+	w := &walker{notes: notes{Diagnosis: model.NewDiagnosis()}, Facts: f, trial: t, live: live}
 	w.Diagnosis.Client, w.Filter = q.Client, q.Filter
 	w.Steps = append(w.Steps, "The evidence is "+show.List(f.Coverage.Sources, 9)+".")
 	if t != nil {
@@ -71,11 +84,13 @@ func walk(q Question, f Facts, t *trial) *walker {
 	w.filtersGranted(connected)
 	quiet := 0
 	for _, r := range w.routes {
-		if r.live == 0 && !r.delivered() && quiet < maxQuiet {
+		if !r.flowing {
 			quiet++
-			w.findNear(r)
 		}
-		w.upstream(r)
+		if r.flowing || quiet <= maxQuiet {
+			w.findNear(r)
+			w.upstream(r)
+		}
 		w.topicMatches(r)
 		w.readAllowed(r)
 		if connected {
@@ -111,11 +126,11 @@ func (w *walker) gatherTrial() {
 	}
 	w.Topics = t.own.topics()
 	w.subscriber = w.auditor()
-	got := t.own.arrived()
-	r.live, r.retained, r.example = uint64(got.live), got.retained, got.topic
-	r.flowing = got.live > 0
-	if theirs, more := t.otherGets(); more && t.Compare.String() == t.endpoint.String() {
-		r.flowing, r.example = true, theirs.topic
+	w.own, w.theirs = t.arrived()
+	r.live, r.retained, r.example = uint64(w.own.live), w.own.retained, w.own.topic
+	r.flowing = w.own.live > 0
+	if w.theirs.any() && t.Compare.String() == t.endpoint.String() {
+		r.flowing, r.example = true, w.theirs.topic
 	}
 }
 
@@ -139,13 +154,14 @@ func (w *walker) gatherMeasured() {
 	}
 	var index topic.Index[*route]
 	measured, auditor := w.Measured(), w.auditor()
+	hidden := slices.ContainsFunc(w.Snapshot.Branches, func(b model.Branch) bool { return b.Hidden != nil })
 	for _, r := range w.routes {
 		r.path = topic.Path(r.filter)
 		if topic.Validate(r.filter) != nil {
 			continue
 		}
 		index.Add(r.path, r)
-		r.measured = w.Reach(measured, r.path) != model.Unknown && w.mayRead(auditor, r.path).Extent != access.None
+		r.measured = w.Reach(measured, r.path) != model.Unknown && (!hidden || w.mayRead(auditor, r.path).Extent == access.All)
 		if strings.HasPrefix(r.path, "$SYS") && !strings.HasPrefix(r.path, "$SYS/broker/log") && len(w.Broker.Sys) > 0 {
 			r.measured = true
 		}
@@ -215,22 +231,24 @@ func (w *walker) working() bool {
 
 // sure reports whether listening for longer could not change the answer.
 func (w *walker) sure() bool {
-	if t := w.trial; t != nil {
-		if t.own == nil || w.Verdict == model.Refused {
-			return true
-		}
-		if got := t.own.arrived(); got.live > 0 {
-			return !strings.Contains(t.Filter, "+") || time.Since(got.at) > neighbourTime
-		}
-		if theirs, more := t.otherGets(); more {
-			return theirs.live > 0 && time.Since(theirs.at) > headStart
-		}
-		if !t.sent {
-			return w.watched > confirmTime
-		}
+	switch t := w.trial; {
+	case t == nil:
+	case t.own == nil || w.Verdict == model.Refused:
+		return true
+	case w.own.live > 0:
+		return !strings.Contains(t.Filter, "+") || time.Since(w.own.at) > neighbourTime
+	case w.theirs.live > 0:
+		return time.Since(w.theirs.at) > headStart
+	case t.other != nil:
+		return false
+	case !t.sent:
+		return w.watched > confirmTime
 	}
-	waited := w.watched > confirmTime || w.trial == nil && len(w.Snapshot.Branches) == 0 && w.End.Sub(w.Start) > confirmTime
-	return waited && !w.pending && (w.cutOff() || w.Verdict == model.Receives)
+	watched := w.watched
+	if w.trial == nil && len(w.Snapshot.Branches) == 0 { // no traffic is measured
+		watched = w.End.Sub(w.Start)
+	}
+	return !w.pending && (w.cutOff() && watched > confirmTime || w.Verdict == model.Receives && watched > steadyTime)
 }
 
 func (w *walker) waited() string { return show.Number(w.watched.Seconds()) + " s" }

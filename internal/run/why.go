@@ -3,13 +3,18 @@ package run
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"mqttaudit/internal/diagnose"
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
+	"mqttaudit/internal/snapshot"
+	"mqttaudit/internal/topic"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
+	"mqttaudit/rules"
 )
 
 // Why answers a question from all the evidence. It never connects with the ID of the client in question.
@@ -18,35 +23,62 @@ func Why(ctx context.Context, c Config, q diagnose.Question) (*model.Diagnosis, 
 		return nil, errors.New("--client-id cannot be the ID under diagnosis: connecting with it would throw that client off")
 	}
 	c.StreamFor = q.For
-	c.Retained = true
-	if c.Branches == nil {
-		c.branchesFor = func(s *model.Snapshot) []string { return diagnose.Branches(s, q.Client) }
+	switch {
+	case c.Endpoint == nil:
+	case q.Client != "":
+		c.Retained = true
+		if c.Branches == nil {
+			c.branchesFor = func(s *model.Snapshot) []string { return diagnose.Branches(s, q.Client) }
+		}
+	case c.Sockets != nil: // their counters say something only beside all the traffic
+		c.Branches, c.Retained = []string{"#"}, false
+	default:
+		c.Branches = nil
 	}
 	r := New(c)
 	defer r.Close()
 	starting, cancel := context.WithTimeout(ctx, q.For)
 	defer cancel()
-	sources := diagnose.Sources{Gather: r.facts, Live: c.Live, Store: r.store}
-	err := r.Load(starting)
-	switch {
-	case err != nil || c.Endpoint == nil:
-	case q.Client != "":
-		err = r.Connect(starting)
-	default: // the filter's trial is the only connection, as some logins may have no more
-		sources.Endpoint = r.config.Endpoint
-		r.spawn(r.followCounts)
-		err = r.checkClientID()
-	}
-	if err != nil {
+	if err := r.Load(starting); err != nil {
 		return nil, err
 	}
+	if c.Endpoint != nil {
+		if err := r.connectFor(starting, q); err != nil {
+			return nil, err
+		}
+	}
 	q.For = max(q.For-time.Since(r.start), q.For/2)
-	return diagnose.Ask(ctx, q, sources)
+	gather := func(last bool) diagnose.Facts {
+		if last && r.probe != nil {
+			r.tick()
+		}
+		return r.facts()
+	}
+	return diagnose.Ask(ctx, q, diagnose.Sources{Gather: gather, Live: c.Live, Endpoint: r.config.Endpoint, Store: r.store})
+}
+
+// connectFor starts the probe. A filter is tried on a connection of its own, so for that
+// the probe is there only to prove other evidence, and only if the login may have both.
+func (r *Run) connectFor(ctx context.Context, q diagnose.Question) error {
+	if q.Client != "" {
+		return r.Connect(ctx)
+	}
+	if !r.config.Any() || r.config.Endpoint.ClientID != "" || topic.Validate(q.Filter) != nil {
+		return r.checkClientID()
+	}
+	if err := r.Connect(ctx); err != nil {
+		return err
+	}
+	if r.probe.Single() {
+		r.probe.Close()
+	}
+	return nil
 }
 
 // Why answers a question beside a running audit.
 func (r *Run) Why(ctx context.Context, q diagnose.Question) (*model.Diagnosis, error) {
-	sources := diagnose.Sources{Gather: r.facts, Live: r.config.Live, Store: evidence.NewStore()}
+	gather := func(bool) diagnose.Facts { return r.facts() }
+	sources := diagnose.Sources{Gather: gather, Live: r.config.Live, Store: evidence.NewStore()}
 	if q.Client == "" && r.probe != nil && !r.probe.Single() {
 		endpoint := *r.config.Endpoint
 		endpoint.ClientID = endpoint.NewID()
@@ -58,13 +90,24 @@ func (r *Run) Why(ctx context.Context, q diagnose.Question) (*model.Diagnosis, e
 	return diagnose.Ask(ctx, q, sources)
 }
 
-// facts is what a diagnosis goes by. The last takes in what has been counted since the meter's tick.
-func (r *Run) facts(last bool) diagnose.Facts {
-	if last && r.probe != nil {
-		r.tick()
+// facts is what a diagnosis goes by.
+func (r *Run) facts() diagnose.Facts {
+	site := r.policy.Load()
+	o := r.snapshotOptions(noTopics)
+	o.Annotate = site.Annotate
+	f := diagnose.Facts{Snapshot: snapshot.Take(r.store, o), Policy: site, Approved: r.approved}
+	f.Topics = diagnose.Union([]*rates.Meter{r.Meter}, []*rates.Meter{r.retained})
+	for _, e := range rules.Missing(f.Snapshot, site) {
+		if slices.Contains([]policy.Role{policy.Bridge, policy.Historian, policy.Alarm, policy.HMI, policy.Dashboard}, e.Role) {
+			continue
+		}
+		missing := model.Session{ID: e.ID, User: e.ID} // many sites name a login after its client
+		if c := f.Client(e.ID); c != nil {
+			missing = *c.Session
+		}
+		f.Missing = append(f.Missing, missing)
 	}
-	s := r.snapshot(noTopics)
-	return diagnose.Facts{Snapshot: s, Topics: diagnose.Union([]*rates.Meter{r.Meter}, []*rates.Meter{r.retained}), Approved: r.approved}
+	return f
 }
 
 // Peek returns the next message that matches a path. It is not stored.
