@@ -136,3 +136,36 @@ func TestTooLittleArrivesOverTLS(t *testing.T) {
 	}
 	require.Equal(t, []string{"user historian", "topic read site/+/telemetry/#"}, lines)
 }
+
+func TestTooLittleArrivesInACapture(t *testing.T) {
+	t.Parallel()
+	if !bt.Isolated(t) {
+		return
+	}
+	acl := bt.WriteFile(t, "acl", shortACL)
+	m := bt.StartMosquitto(t, "acl_file "+acl)
+	p := startAudit(t, m.Address, "-u", "plant", "--sniff", "lo", "--acl", acl, "--for", "9s", "--policy", bt.WriteFile(t, "p.yaml", shortPolicy))
+	m.AwaitLog(t, " as "+model.IDPrefix, 2)
+	connectShortSite(t, m.Address, nil)
+	requireShortSite(t, p.outcome())
+}
+
+func TestMessagesThatTheBrokerDropsForOneClient(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	gateway := bt.Connect(t, s.Address, "gw-2")
+	for i := range 1500 {
+		gateway.RetainQoS1(fmt.Sprint("site/c/config/", i), "1")
+	}
+	gateway.Sync()
+	bt.Connect(t, s.Address, "hmi-all").Subscribe("site/c/config/+", 1)
+	bt.ConnectAs(t, s.Address, bt.Login{ID: "hmi-small", MaxPacketSize: 100}).Subscribe("site/c/image", 0).Subscribe("site/a/state", 0)
+	p := s.begin("--log", s.Log)
+	gateway.Publish("site/c/image", 0, make([]byte, 200))
+	o := s.end(p)
+	require.Equal(t, []string{"warning not-delivered hmi-small site/c/image"}, o.findings("not-delivered"))
+	require.Equal(t, model.TooLarge, o.subscription(t, "hmi-small", "site/c/image").Lacks().Cause)
+	require.Len(t, o.findings("messages-dropped"), 1)
+	require.Contains(t, o.finding(t, "messages-dropped").Evidence, "it was sent 1,020 retained messages on subscribing, which may not be all")
+	require.True(t, o.subscription(t, "hmi-all", "site/c/config/+").Delivery.Dropped)
+}

@@ -155,7 +155,7 @@ func (st *Store) tallyOf(e *entry, r *record, filter string, now instant) (Tally
 	case debtor.fallsShort(now):
 		out.Missed, out.Topic, out.Stopped = debtor.owed, debtor.topic, t.isDry(now, fewMissed)
 	default:
-		out.Behind = debtor.isDry(now, 1) || debtor.rises > 1
+		out.Behind = debtor.isDry(now, 1) || debtor.dry > 1 && now.sub(debtor.drySince) >= time.Second || debtor.rises > 1
 	}
 	return out, r.deliveries == nil || r.deliveries.unplaced == 0
 }

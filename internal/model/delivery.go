@@ -62,3 +62,20 @@ func (s *Subscription) Lacks() *Shortfall {
 
 // Dialled reports whether it is a bridge that the broker connects itself. No access rule binds it, and its state is the Bridge's.
 func (c *Session) Dialled() bool { return c.Bridge && c.Address == "" }
+
+// deriveDeliveries is for a result that has only each client's count. That will do where it is all that the client's filters match.
+func (r *Result) deriveDeliveries() {
+	const edge = 0.95 // the two rates are over slightly different times
+	matched, unmeasured := map[string]float64{}, map[string]bool{}
+	for _, sub := range r.Subscriptions {
+		matched[sub.Client] += sub.Value()
+		unmeasured[sub.Client] = unmeasured[sub.Client] || !sub.Exhaustive()
+	}
+	for i := range r.Subscriptions {
+		sub := &r.Subscriptions[i]
+		c := r.Client(sub.Client)
+		if c.DeliveriesSeen && c.Basis == Measured && !unmeasured[sub.Client] && c.Value() >= edge*matched[sub.Client] {
+			sub.Delivery = &Delivery{Counted: true}
+		}
+	}
+}

@@ -50,6 +50,7 @@ func Load(in io.Reader) (*Result, error) {
 	}
 	if r.Outcome == "" {
 		r.deriveCoverage()
+		r.deriveDeliveries()
 	}
 	if a := &r.Coverage.Access; !a.Complete && a.Missing == "" {
 		*a = Visibility{Unobserved: true, Missing: "The audit did not read the access rules.", Remedy: "Audit again."}

@@ -22,6 +22,7 @@ type Login struct {
 	// MQTT 5 can ask for each half of Persistent alone: to resume a session, or to keep this one.
 	Resumes, Keeps bool
 	ReceiveMaximum uint16
+	MaxPacketSize  uint32
 	TLS            *tls.Config
 	// Stalled makes the client never acknowledge a message.
 	Stalled bool
@@ -74,6 +75,9 @@ func ConnectAs(t testing.TB, address string, l Login) *Client {
 	}
 	if l.ReceiveMaximum > 0 {
 		props = binary.BigEndian.AppendUint16(append(props, 0x21), l.ReceiveMaximum)
+	}
+	if l.MaxPacketSize > 0 {
+		props = binary.BigEndian.AppendUint32(append(props, 0x27), l.MaxPacketSize)
 	}
 	if l.User != "" {
 		head[7], tail = head[7]|0xC0, slices.Concat(tail, str(l.User), str(l.Password))
@@ -141,6 +145,11 @@ func (c *Client) Publish(topic string, qos byte, payload []byte) {
 // Retain publishes a retained message.
 func (c *Client) Retain(topic, payload string) {
 	c.send(0x31, str(topic), c.properties(nil), []byte(payload))
+}
+
+// RetainQoS1 is Retain at QoS 1.
+func (c *Client) RetainQoS1(topic, payload string) {
+	c.send(0x33, str(topic), c.id(), c.properties(nil), []byte(payload))
 }
 
 // Repeat publishes to each topic 20 times a second, until the test ends.
