@@ -29,7 +29,8 @@ func init() {
 	})
 }
 
-const seeDenials = "`log_type all` with --log FILE shows each one; it logs every message, so turn it off again."
+const seeDenials = "To see each one, capture a plain listener with --sniff IFACE. Failing that, `log_type all` with --log FILE shows them, " +
+	"but logs every message: about 2 GB a day at 43 msg/s, so turn it off again after the audit."
 
 func publishDenied(p *Pass) {
 	var clients []string
@@ -60,7 +61,7 @@ func publishDenied(p *Pass) {
 	case p.captured():
 		p.Unseen("The capture does not show whether the broker took the messages of %s: pass its access rules with --acl FILE.", show.Plural(in.Unchecked, "client"))
 	case p.Broker.Product == "mosquitto":
-		p.Unseen("Denied publishes are out of sight. An audit of # for over twice `sys_interval` shows whether there are any, and %s", seeDenials)
+		p.Unseen("Denied publishes are out of sight. An audit of # for over twice `sys_interval` shows whether there are any. %s", seeDenials)
 	default:
 		p.Unseen("Denied publishes are out of sight: pass a capture with --sniff or --pcap.")
 	}
