@@ -54,9 +54,6 @@ func messagesDropped(p *Pass) {
 		if c.Queued != nil {
 			f.Message += " (" + queueWords(c) + ")"
 		}
-		if c.Dropping && c.RetainedMessages > 0 {
-			f.Evidence = append(f.Evidence, "it was sent "+show.Plural(c.RetainedMessages, "retained message")+" on subscribing, which may not be all")
-		}
 		p.Report(f)
 	}
 

@@ -21,8 +21,8 @@ func init() {
 			"or the client's Maximum Packet Size. It is an error for a historian or an alarm service, also while a filter that the rules withhold is idle, " +
 			"and otherwise a warning. For other clients, an idle filter and a part that a `deny` line takes out are notes.",
 		Why: "The broker grants the filter and the client stays connected, so the data is missed only when someone looks for it.",
-		Evidence: "Every subscription, and one of: the access rules in force, each delivery from a debug log or a capture, " +
-			"or an admin API on a broker that checks rights only at SUBSCRIBE. Socket counters show a client that has stalled.",
+		Evidence: "Every subscription, and one of: the access rules in force, each delivery from a debug log or a capture, socket counters that fit to the byte, " +
+			"or a broker that checks rights only at SUBSCRIBE. Without deliveries or socket counters, a stall shows only once the broker queues or drops.",
 		Fix:      "Run `mqttaudit why --client ID`, which follows the path from the publisher to the client.",
 		Settings: "`role: historian` or `role: alarm` under `clients`.",
 		Waiver:   "Narrow the filter to what the client may read, or set the rule's severity under `rules:`.",
@@ -91,8 +91,8 @@ func (p *Pass) lackSeverity(sub *model.Subscription, c *model.Client) model.Seve
 // deliveryDoubts is the subscriptions that are not known to be sent all that they match.
 type deliveryDoubts struct {
 	unseen, behind, queueing examples
-	// partly is those that may read part of a filter.
-	partly trafficUse
+	// byTraffic is those that lack none of the traffic that was measured.
+	byTraffic trafficUse
 	// byCounts is set if some can pass only by their deliveries.
 	byCounts bool
 }
@@ -109,8 +109,10 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 		d.queueing.add(c.Name())
 	case ruled && (sub.Rights.Extent == access.All || topic.IsSystem(topic.Path(sub.Filter))):
 	case ruled:
-		d.partly.add(sub)
+		d.byTraffic.add(sub)
 	case p.Broker.ChecksOnlySubscribe:
+	case delivery.Weighed && (delivery.Seen || !mustGetAll(c)):
+		d.byTraffic.add(sub)
 	case delivery.Counted:
 		d.byCounts = true
 	default:
@@ -119,7 +121,7 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 }
 
 func (d *deliveryDoubts) report(p *Pass) {
-	p.needsTrafficOf(d.partly)
+	p.needsTrafficOf(d.byTraffic)
 	if d.byCounts {
 		p.Needs(model.Deliveries)
 	}

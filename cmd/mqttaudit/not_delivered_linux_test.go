@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -68,15 +69,6 @@ func (o outcome) subscription(t *testing.T, client, filter string) *model.Subscr
 	return nil
 }
 
-func (o outcome) fixOf(rule, client string) string {
-	for _, f := range o.Findings {
-		if f.Rule == rule && f.Client == client {
-			return f.Fix
-		}
-	}
-	return ""
-}
-
 func requireShortSite(t *testing.T, o outcome) {
 	lacks := map[string]model.ShortfallCause{}
 	for _, sub := range o.Subscriptions {
@@ -100,7 +92,7 @@ func requireShortSite(t *testing.T, o outcome) {
 		"error not-delivered historian-1 site/+/telemetry/#", "warning not-delivered hmi-1 site/bb/state", "info not-delivered viewer site/bb/#",
 	})
 	require.Empty(t, o.findings("messages-dropped"))
-	require.NotContains(t, o.fixOf("not-delivered", "laptop"), "topic read")
+	require.NotContains(t, o.findingOf(t, "not-delivered", "laptop").Fix, "topic read")
 }
 
 func TestTooLittleArrivesInADebugLog(t *testing.T) {
@@ -131,7 +123,7 @@ func TestTooLittleArrivesOverTLS(t *testing.T) {
 	requireShortSite(t, o)
 
 	var lines []string
-	for _, m := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(o.fixOf("not-delivered", "historian-1"), -1) {
+	for _, m := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(o.findingOf(t, "not-delivered", "historian-1").Fix, -1) {
 		lines = append(lines, m[1])
 	}
 	require.Equal(t, []string{"user historian", "topic read site/+/telemetry/#"}, lines)
@@ -166,6 +158,30 @@ func TestMessagesThatTheBrokerDropsForOneClient(t *testing.T) {
 	require.Equal(t, []string{"warning not-delivered hmi-small site/c/image"}, o.findings("not-delivered"))
 	require.Equal(t, model.TooLarge, o.subscription(t, "hmi-small", "site/c/image").Lacks().Cause)
 	require.Len(t, o.findings("messages-dropped"), 1)
-	require.Contains(t, o.finding(t, "messages-dropped").Evidence, "it was sent 1,020 retained messages on subscribing, which may not be all")
+	require.Contains(t, o.finding(t, "messages-dropped").Evidence[0], "1,020 messages delivered")
 	require.True(t, o.subscription(t, "hmi-all", "site/c/config/+").Delivery.Dropped)
+}
+
+func TestBytesShowAWithheldFilterWhereTheRulesCannotBeRead(t *testing.T) {
+	t.Parallel()
+	if !bt.Isolated(t) {
+		return
+	}
+	acl := bt.WriteFile(t, "acl", shortACL)
+	m := bt.StartMosquitto(t, bt.LogSubscribes, "acl_file "+acl)
+	require.NoError(t, os.Remove(acl))
+	bt.ConnectAs(t, m.Address, bt.Login{ID: "hmi-1", User: "hmi"}).Subscribe("site/a/state", 0).Subscribe("site/bb/state", 0)
+	bt.ConnectAs(t, m.Address, bt.Login{ID: "hmi-2", User: "plant"}).Subscribe("site/a/state", 0).Subscribe("site/bb/state", 0)
+	gateway := bt.ConnectAs(t, m.Address, bt.Login{ID: "gw-1", User: "plant"})
+	go func() {
+		for n := 0; t.Context().Err() == nil; n++ {
+			gateway.Publish([]string{"site/a/state", "site/a/state", "site/bb/state"}[n%3], 0, make([]byte, 5+n*n%23))
+			time.Sleep(70 * time.Millisecond)
+		}
+	}()
+	o := discoverAs(t, nil, "-u", "plant", "--for", "8s").outcome()
+	require.False(t, o.Coverage.Access.Complete)
+	require.Equal(t, []string{"warning not-delivered hmi-1 site/bb/state"}, o.findings("not-delivered"))
+	require.True(t, o.subscription(t, "hmi-1", "site/a/state").Delivery.Seen)
+	require.True(t, o.subscription(t, "hmi-2", "site/bb/state").Delivery.Weighed)
 }

@@ -30,6 +30,7 @@ type Account struct {
 	// Receipts and Tallies have the connected clients whose messages are counted.
 	Receipts   map[*model.Session]Receipt
 	Tallies    map[*model.Holding]Tally
+	Carried    map[*model.Holding]Carried
 	HasSockets bool
 
 	Facts        *coverage.Evidence

@@ -86,6 +86,7 @@ func (e *entry) receipt(now instant) (receipt Receipt) {
 // addReceipts adds what the sources count of each connected client.
 func (st *Store) addReceipts(a *Account, now instant) {
 	a.Receipts, a.Tallies = map[*model.Session]Receipt{}, map[*model.Holding]Tally{}
+	a.Carried = map[*model.Holding]Carried{}
 	a.HasSockets = st.clients.sockets.source != nil
 	for _, e := range st.clients.list {
 		v := e.view
@@ -95,6 +96,9 @@ func (st *Store) addReceipts(a *Account, now instant) {
 		if receipt := e.receipt(now); receipt != (Receipt{}) {
 			a.Receipts[v.session] = receipt
 		}
+		if v.socket != nil {
+			a.addCarried(v)
+		}
 		r := e.counter()
 		if r == nil {
 			continue
@@ -103,6 +107,36 @@ func (st *Store) addReceipts(a *Account, now instant) {
 			if t, ok := st.tallyOf(e, r, h.Filter, now); ok {
 				a.Tallies[h.Holding] = t
 			}
+		}
+	}
+}
+
+// Carried is how much of a known filter's traffic a connection's bytes have.
+type Carried struct {
+	Filter          string
+	Matched, Missed int
+	Topic           string // one that it misses
+	// Unsure is set if other topics have the same bytes.
+	Unsure bool
+}
+
+// Carries replaces what a connection's bytes, from a time on, show of its known filters.
+func (s *Source) Carries(since time.Time, name string, filters []Carried) {
+	s.lock()
+	defer s.unlock()
+	if k := s.store.socketOf(name); k != nil {
+		k.carried, k.carriedFrom = make(map[string]Carried, len(filters)), instantOf(since)
+		for _, c := range filters {
+			k.carried[c.Filter] = c
+		}
+	}
+}
+
+// addCarried leaves out a filter that was made after its messages began to be counted.
+func (a *Account) addCarried(v *view) {
+	for _, h := range v.subs {
+		if c, ok := v.socket.carried[h.Filter]; ok && (h.since <= v.socket.carriedFrom || c.Missed == 0) {
+			a.Carried[h.Holding] = c
 		}
 	}
 }

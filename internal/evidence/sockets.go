@@ -35,11 +35,13 @@ type socket struct {
 	// recalled is the record of its client that an earlier run left, if there is one.
 	recalled *record
 
-	inferences []Inference
-	inferredAt instant // since when they are known to have held
-	inferredBy *Source
-	publishes  []model.Published
-	explained  *float64
+	inferences  []Inference
+	inferredAt  instant // since when they are known to have held
+	inferredBy  *Source
+	publishes   []model.Published
+	explained   *float64
+	carried     map[string]Carried // by filter
+	carriedFrom instant
 }
 
 // socketTable is the open connections, from the one source that reads them.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/topic"
 )
 
@@ -21,6 +22,8 @@ const (
 type Result struct {
 	Sent, Published Flow
 	Seconds         float64 // that they were compared for
+	// Carried has the known filters, if the connection fits to the byte.
+	Carried []evidence.Carried
 }
 
 // Flow is one direction of a connection.
@@ -81,6 +84,7 @@ func (a *Analysis) Explain(c Connection) (Result, bool) {
 
 	r := Result{Seconds: (a.times[sent.first+len(out.steps)] - a.times[sent.first]).Seconds()}
 	r.Sent, r.Published = out.sentFlow(c.Known), in.publishedFlow()
+	r.Carried = out.carried(c.Known)
 	return r, true
 }
 

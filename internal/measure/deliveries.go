@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/evidence"
@@ -55,6 +56,7 @@ func Deliveries(s *model.Snapshot, o DeliveryOptions) {
 	for _, r := range receivers {
 		for _, f := range r.flows {
 			j.readTally(f)
+			j.readCarried(f)
 		}
 	}
 	j.compareVolumes(receivers)
@@ -171,6 +173,7 @@ func (j judge) conclude(f *flow, oversized bool) {
 		f.lowerRate(j.Recent)
 	}
 	f.Counted = f.Counted && !f.Behind
+	f.Weighed = f.Weighed && !f.Behind && short == nil
 	if f.Delivery != (model.Delivery{}) {
 		f.Subscription.Delivery = new(f.Delivery)
 	}
@@ -247,11 +250,15 @@ func (j judge) withholds(f *flow, name string) bool {
 // either after messages that it did not answer, or though nothing forbids it them.
 func (j judge) seemsUnacknowledged(f *flow) bool {
 	k := f.to.Socket
-	if f.tallied || k == nil || !f.stopped || !f.mayAcknowledge() || !j.Broker.LimitsInFlight || k.SentBytes < f.meanSize() {
+	if f.tallied || k == nil || !f.mayAcknowledge() || !j.Broker.LimitsInFlight || k.SentBytes < f.meanSize() {
 		return false
 	}
-	unanswered := k.Recent.Sent > 0 && k.Recent.Received == 0 && k.Quiet.Sent == 0
-	return unanswered && f.Rights == nil || j.allows(f)
+	silent := f.stopped && k.Quiet.Sent == 0 && k.Quiet.To.Sub(k.Quiet.From) >= fewTicks*time.Second
+	unanswered := k.Recent.Received == 0
+	if j.allows(f) { // messages of QoS 0 may still flow
+		return silent || unanswered && j.withheld(f) == nil
+	}
+	return silent && unanswered && k.Recent.Sent > 0 && f.Rights == nil
 }
 
 // allows reports whether the broker is known to let the client have some of a filter's live traffic.

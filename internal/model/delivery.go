@@ -6,6 +6,8 @@ type Delivery struct {
 	Seen bool `json:"seen"`
 	// Counted is set if its deliveries were counted, and nothing is missing.
 	Counted bool `json:"counted,omitempty"`
+	// Weighed is set if its connection's bytes lack none of the traffic that was measured.
+	Weighed bool `json:"weighed,omitempty"`
 	// Behind is set if it seems to lack some, but too few to be sure.
 	Behind bool `json:"behind,omitempty"`
 	// Dropped is set if the broker said that it dropped messages for this connection, as its queue was full.
