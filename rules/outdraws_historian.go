@@ -124,7 +124,7 @@ func outdrawsHistorian(p *Pass) {
 		f.Evidence = append(f.Evidence, presumedAmong(c.others...)...)
 		f.Message = fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate))
 		if historian.lacks {
-			f.Message = fmt.Sprintf("%s draws %s, more than the %s that %s should", c.name(), show.Rate(c.rate), show.Rate(historian.rate), historian.name())
+			f.Message = fmt.Sprintf("%s draws %s, more than the %s that %s should get", c.name(), show.Rate(c.rate), show.Rate(historian.rate), historian.name())
 		}
 		p.Report(f)
 	}

@@ -158,7 +158,7 @@ func TestMessagesThatTheBrokerDropsForOneClient(t *testing.T) {
 	require.Equal(t, []string{"warning not-delivered hmi-small site/c/image"}, o.findings("not-delivered"))
 	require.Equal(t, model.TooLarge, o.subscription(t, "hmi-small", "site/c/image").Lacks().Cause)
 	require.Len(t, o.findings("messages-dropped"), 1)
-	require.Contains(t, o.finding(t, "messages-dropped").Evidence[0], "1,020 messages delivered")
+	require.Contains(t, o.findingOf(t, "messages-dropped", "hmi-all").Evidence[0], "1,020 messages delivered")
 	require.True(t, o.subscription(t, "hmi-all", "site/c/config/+").Delivery.Dropped)
 }
 
