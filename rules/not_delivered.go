@@ -80,7 +80,7 @@ func (p *Pass) lackSeverity(sub *model.Subscription, c *model.Client) model.Seve
 	switch {
 	case short.Cause == model.Withheld && carved && policy.Role(c.Role) != policy.Historian:
 		return model.Info
-	case mustGetAll(c) && !(idle && c.RoleGuessed):
+	case mustGetAll(c) && (!idle || !c.RoleGuessed):
 		return model.Error
 	case short.Cause == model.Withheld && idle && !mustGetAll(c):
 		return model.Info

@@ -170,9 +170,14 @@ func (s *Source) Distributed(stamp time.Time, publisher, name string) {
 				t.owe(at, l.topic)
 			}
 		}
-		if members > 0 && allInSight { // a member that is offline takes its turn too
-			a.group.under(terms{source: s, epoch: s.watch.epoch}, 0).owe(at, l.topic)
+		if members == 0 {
+			continue
 		}
+		if !allInSight { // a member that is offline takes its turn too
+			*a.group = tally{}
+			continue
+		}
+		a.group.under(terms{source: s, epoch: s.watch.epoch, members: members}, 0).owe(at, l.topic)
 	}
 }
 

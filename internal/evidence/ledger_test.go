@@ -167,6 +167,7 @@ func TestAShareGroupIsOwedAsAWhole(t *testing.T) {
 		"in turn":              {turns: []string{"x", "y"}},
 		"all to one":           {turns: []string{"x"}},
 		"one is passed over":   {turns: []string{"x", ""}, misses: []string{"y"}},
+		"each gets too few":    {turns: []string{"x", "y", ""}, misses: []string{"x", "y"}},
 		"nobody is sent it":    {turns: []string{""}, misses: []string{"x", "y"}},
 		"one is queued for it": {turns: []string{"x", ""}, offline: true},
 	} {

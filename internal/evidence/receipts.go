@@ -87,6 +87,7 @@ func (e *entry) receipt(now instant) (receipt Receipt) {
 func (st *Store) addReceipts(a *Account, now instant) {
 	a.Receipts, a.Tallies = map[*model.Session]Receipt{}, map[*model.Holding]Tally{}
 	a.Carried = map[*model.Holding]Carried{}
+	culprits := map[*audience]bool{}
 	a.HasSockets = st.clients.sockets.source != nil
 	for _, e := range st.clients.list {
 		v := e.view
@@ -104,7 +105,7 @@ func (st *Store) addReceipts(a *Account, now instant) {
 			continue
 		}
 		for _, h := range v.subs {
-			if t, ok := st.tallyOf(e, r, h.Filter, now); ok {
+			if t, ok := st.tallyOf(e, r, h.Filter, now, culprits); ok {
 				a.Tallies[h.Holding] = t
 			}
 		}

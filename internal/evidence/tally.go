@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// fewMissed is how many messages, or seconds with some, chance and lag do not explain.
@@ -18,6 +21,7 @@ type terms struct {
 	connected, joined instant
 	// unplaced is the client's messages that fitted none of its filters. Any may have been one that it was owed.
 	unplaced uint64
+	members  int // of a share group
 }
 
 func (r *record) terms(subscribed instant) terms {
@@ -128,7 +132,7 @@ type Tally struct {
 }
 
 // tallyOf reports false if the client's messages cannot be set against its filters.
-func (st *Store) tallyOf(e *entry, r *record, filter string, now instant) (Tally, bool) {
+func (st *Store) tallyOf(e *entry, r *record, filter string, now instant, culprits map[*audience]bool) (Tally, bool) {
 	s := r.source
 	since, holds := e.heldSince(filter)
 	if !holds {
@@ -145,17 +149,45 @@ func (st *Store) tallyOf(e *entry, r *record, filter string, now instant) (Tally
 		Seen: t.seen, Sent: t.sent, Own: t.own, SeesPublishers: s.countsEveryClient,
 		From: max(s.from, s.clock.followedAt, watched, s.watch.began, r.since, since).time(), To: now.time(),
 	}
-	debtor, turns := t, uint64(0)
+	debtor := t
 	if a := st.ledger.byFilter[filter]; a != nil && a.group != nil {
-		debtor = a.group.under(terms{source: s, epoch: s.watch.epoch}, 0)
-		turns = uint64(fewMissed * len(a.tallies))
+		debtor = a.debtor(t, s, now, culprits)
 	}
 	switch {
-	case turns > 0 && !t.isDry(now, turns): // what the group lacks, it lacks through another member
-	case debtor.fallsShort(now):
+	case debtor == nil:
+	case debtor.fallsShort(now) && debtor.owed > 0 && e.surelyHolds(filter):
 		out.Missed, out.Topic, out.Stopped = debtor.owed, debtor.topic, t.isDry(now, fewMissed)
 	default:
 		out.Behind = debtor.isDry(now, 1) || debtor.dry > 1 && now.sub(debtor.drySince) >= time.Second || debtor.rises > 1
 	}
 	return out, r.deliveries == nil || r.deliveries.unplaced == 0
+}
+
+// surelyHolds is false for a filter that only a saved state has, which may be long out of date.
+func (e *entry) surelyHolds(filter string) bool {
+	return slices.ContainsFunc(e.records, func(r *record) bool { return r.source.kind != File && r.has(filter) })
+}
+
+// debtor is the tally by which a member of a share group is judged. It is nil if the member has its turns,
+// and the group lacks messages through another, or is not all in sight. Culprits remembers whether it has such a member.
+func (a *audience) debtor(member *tally, s *Source, now instant, culprits map[*audience]bool) *tally {
+	g := a.group
+	if g.terms.source != s || g.terms.epoch != s.watch.epoch {
+		if member.isDry(now, uint64(fewMissed*len(a.tallies))) {
+			return member
+		}
+		return nil
+	}
+	passedOver := func(t *tally) bool { return t != nil && t.dry >= uint64(2*g.terms.members) }
+	hasCulprit, known := culprits[a]
+	if !known {
+		for e, t := range a.tallies {
+			hasCulprit = hasCulprit || passedOver(t) && e.counter() != nil
+		}
+		culprits[a] = hasCulprit
+	}
+	if hasCulprit && !passedOver(member) {
+		return nil
+	}
+	return g
 }

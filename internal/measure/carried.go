@@ -8,7 +8,7 @@ const fewCarried = 5
 // readCarried takes the word of a fit to the byte, where no source shows each message.
 func (j judge) readCarried(f *flow) {
 	k := f.to.Socket
-	if f.tallied || f.Inferred || f.Presumed || k == nil {
+	if f.tallied || !j.confirmed(f) || k == nil {
 		return
 	}
 	c, fitted := j.Account.Carried[f.Holding]

@@ -50,7 +50,7 @@ func (j judge) compareVolumes(receivers []*receiver) {
 	var volumes []volume
 	for _, r := range receivers {
 		for _, f := range r.flows {
-			if f.live() && !f.Inferred && !f.Presumed {
+			if f.live() && j.confirmed(f) {
 				volumes = j.appendVolumes(volumes, f)
 			}
 		}
@@ -75,6 +75,11 @@ func (j judge) compareVolumes(receivers []*receiver) {
 		j.credit(volumes[:n])
 		volumes = volumes[n:]
 	}
+}
+
+// confirmed reports whether the client certainly holds the filter, so that its silence means something.
+func (j judge) confirmed(f *flow) bool {
+	return !f.Inferred && !f.Presumed && (f.to.AllSubscriptionsSeen || j.Coverage.Subscriptions.Complete)
 }
 
 // appendVolumes goes by the best source. The volume that shows something comes first.
@@ -171,8 +176,7 @@ func (j judge) weigh(v *volume, g group) {
 // credit finds the filters that one client's volume shows to flow: its only live one, or all if the broker allows them all.
 func (j judge) credit(volumes []volume) {
 	c := volumes[0].flow.to
-	known := c.AllSubscriptionsSeen || j.Coverage.Subscriptions.Complete
-	if !known || slices.ContainsFunc(c.flows, func(f *flow) bool { return f.missed > 0 && f.stopped }) {
+	if slices.ContainsFunc(c.flows, func(f *flow) bool { return f.missed > 0 && f.stopped }) {
 		return
 	}
 	volumes = slices.DeleteFunc(slices.Clone(volumes), func(v volume) bool { return v.shows <= 0 })
