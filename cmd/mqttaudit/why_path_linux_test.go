@@ -299,3 +299,23 @@ func TestWhyInTheUIAsksAboutTheSelectedClient(t *testing.T) {
 	ui.tmux("send-keys", "3", "/", "panel", "Enter", "w")
 	ui.await("panel-3 is silent", "acl-silent", "broken  read allowed")
 }
+
+func TestWhyNamesARefusalThatTheLogLeavesOut(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	m := bt.StartMosquitto(t, bt.LogSubscribes, bt.DynamicSecurity(t, "ok/#", "$SYS/#"))
+	bt.Connect(t, m.Address, "gw").Repeat(0, "ok/a", "secret/a")
+	bt.Connect(t, m.Address, "hmi").Try("secret/#", 0)
+	policy := bt.WriteFile(t, "p.yaml", `wildcards: [{client: hmi, filter: "secret/#", owner: OT, purpose: Show}]`)
+	without, with := startWhy(t, discover, "--client", "hmi"), startWhy(t, discover, "--client", "hmi", "--policy", policy)
+	without.requireBreak(model.FilterGranted, silent("no-subscription"), "refused")
+	with.requireBreak(model.FilterGranted, answer{model.Refused, "not-authorized", ""}, "secret/#")
+}
+
+func TestWhyTakesOneConnectionWhereALoginHasOne(t *testing.T) {
+	t.Parallel()
+	m := bt.StartMosquitto(t, "use_username_as_clientid true", bt.LogSubscribes)
+	bt.ConnectAs(t, m.Address, bt.Login{ID: "gw", User: "gw"}).Repeat(0, "site/a")
+	startWhy(t, m.Address, "Site/#", "-u", "auditor", "--log", m.Log, "--for", "6s").requireBreak(model.TopicMatches, answer{model.Silent, "case", "site/#"})
+}

@@ -63,7 +63,10 @@ func (w *walker) readAllowed(r *route) {
 	case arrives:
 		w.good(model.ReadAllowed, "in part: %s", rights.Line)
 	case rights.Extent == access.None && (!stale || unexplained):
-		w.withheld(r, rights.Line.String(), "its messages")
+		n := w.withheld(r, rights.Line.String(), "its messages")
+		if r.sub == nil && w.trial == nil {
+			n.Detail = "the access rules withhold the messages of " + r.filter + ", which the policy gives it"
+		}
 	case w.trial != nil && unexplained:
 		w.withheld(r, "", "its messages: they arrive "+login(w.trial.Compare)+", but not "+login(w.trial.endpoint))
 	case rights.Extent == access.All && !stale:

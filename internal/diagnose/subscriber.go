@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/grant"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -154,16 +155,21 @@ func (w *walker) filtersGranted(connected bool) {
 	}
 	var filters []string
 	for _, r := range w.routes {
-		if r.sub != nil {
+		if r.sub != nil && r.sub.Inferred {
+			filters = append(filters, r.filter+" (inferred)")
+		} else if r.sub != nil {
 			filters = append(filters, r.filter)
 		}
 	}
 	switch c := w.subscriber; {
 	case len(filters) > 0:
 		w.good(model.FilterGranted, "it holds %s", show.List(filters, 3))
-	case !connected || wasRefused:
+	case !connected || wasRefused || w.rulesRefuse():
 	case !w.allFiltersSeen():
 		w.doubt(model.FilterGranted, "its filters are out of sight").then("%s", cmp.Or(w.Coverage.Subscriptions.Remedy, w.Broker.Advice.Subscriptions))
+	case w.Broker.Config != nil && w.Broker.Config.CanRefuse && !w.Coverage.Refusals.Complete:
+		w.broken(model.FilterGranted, noSubscription, "it holds no subscription: the broker refused its filter, which this evidence cannot show, or it never subscribed").
+			then("Try its filter with its login: mqttaudit why FILTER -u %s", show.Shell(cmp.Or(c.User, "USER")))
 	case c.Resumes && c.Protocol == "5":
 		w.broken(model.FilterGranted, sessionExpired, "it connected with Clean Start off and did not subscribe, but the broker had no session for it; "+
 			"with a Session Expiry Interval of 0, the default, a session ends with its connection").
@@ -172,6 +178,19 @@ func (w *walker) filtersGranted(connected bool) {
 		w.broken(model.FilterGranted, noSubscription, "it holds no subscription, and a new session starts empty").
 			then("Have it subscribe again after every connect.")
 	}
+}
+
+// rulesRefuse is for a client with no filter in sight. It reports whether the access rules refuse one that the policy gives it.
+func (w *walker) rulesRefuse() bool {
+	c := w.subscriber
+	for _, filter := range w.approved() {
+		if answer, known := w.Rules.Subscribe(c.Session, filter); known && answer.Extent == access.None {
+			w.broken(model.FilterGranted, notAuthorized, "the access rules refuse it %s, which the policy gives it", filter).at(answer.Line.String()).
+				means(model.Refused).then("%s", w.GrantAdvice(model.SubscribeRefusal{Client: c.Name(), Filter: filter}))
+			return true
+		}
+	}
+	return false
 }
 
 // prefixKnown checks that the broker knows a filter's group or queue prefix, which the auditor itself leaves off.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"mqttaudit/internal/diagnose"
@@ -48,8 +49,15 @@ func Why(ctx context.Context, c Config, q diagnose.Question) (*model.Diagnosis, 
 		}
 	}
 	q.For = max(q.For-time.Since(r.start), q.For/2)
+	inferTopics := func() {}
+	if s := r.socketSource(); s != nil && r.probe != nil {
+		within := min(q.For/10, time.Second)
+		q.For -= within
+		inferTopics = sync.OnceFunc(func() { s.Conclude(within) })
+	}
 	gather := func(last bool) diagnose.Facts {
 		if last && r.probe != nil {
+			inferTopics()
 			r.tick()
 		}
 		return r.facts()
