@@ -120,7 +120,8 @@ func TestAdviceMendsADeniedPublish(t *testing.T) {
 	t.Parallel()
 	passwords := bt.WriteFile(t, "passwords", "gw:secret\n")
 	bt.Do(t, "mosquitto_passwd", "-U", passwords)
-	acl := bt.WriteFile(t, "acl", "topic read #\ntopic read $SYS/#\nuser gw\ntopic read cmd/#\npattern write site/%c/#\n")
+	rules := "topic read #\ntopic read $SYS/#\nuser gw\ntopic read cmd/#\npattern write site/%c/#\n"
+	acl := bt.WriteFile(t, "acl", rules)
 	m := bt.StartMosquitto(t, "log_type all", "password_file "+passwords, "acl_file "+acl)
 	connect := func(id string) *bt.Client {
 		return bt.ConnectAs(t, m.Address, bt.Login{ID: id, User: "gw", Password: "secret", V311: true})
@@ -138,7 +139,6 @@ func TestAdviceMendsADeniedPublish(t *testing.T) {
 	text.wait()
 	require.NotContains(t, text.stdout.String(), "Refused publishes")
 
-	rules := readFile(t, acl)
 	for _, quoted := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(f.Fix, -1) {
 		rules += quoted[1] + "\n"
 	}
