@@ -187,8 +187,8 @@ func TestWhyOnSharePrefixes(t *testing.T) {
 		s.as("admin", "confused").Repeat(0, "$share/g/s1")
 		prefix, group := s.why("$share/g/s1", "--for", "5s"), s.why("$share/gplant/l1/t")
 		group.requireBreak(model.TopicMatches, answer{model.Silent, "share-group", "$share/g/plant/l1/t"})
-		if s.discovered { // only a debug log or a capture shows the topic, so it is a suspicion
-			prefix.requireBreak("", silent("share-prefix"), "suspected")
+		if s.discovered { // only a debug log or a capture shows the topic
+			require.Regexp(s.t, "suspected|probably", prefix.requireAnswer(silent("share-prefix")).Causes[0].Detail)
 		} else {
 			prefix.requireBreak(model.PublishAllowed, silent("share-prefix"), "confused publishes to $share/g/s1")
 		}

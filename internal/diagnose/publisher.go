@@ -110,6 +110,9 @@ func (w *walker) publishAllowed(r *route) {
 			w.good(model.PublisherConnected, "%s is connected", d.Client)
 		}
 		switch {
+		case d.Topic == model.TopicNotSeen && r.path != r.filter && c != nil && w.mayWrite(c.Session, r.path).Extent == access.All:
+			w.broken(model.PublishAllowed, sharePrefix, "%s publishes, and nothing of it arrives, though it may write %s: it probably sends to %s, a prefix that is only for subscribing",
+				d.Client, r.path, r.filter).at(d.Line).then("Make sure that it publishes to %s.", show.Shell(r.path))
 		case d.Topic == model.TopicNotSeen:
 			w.broken(model.PublishAllowed, publishDenied, "%s publishes, and nothing of it arrives; the evidence does not show its topics", d.Client).
 				at(d.Line).then("Compare its topics with what its login may write.")
