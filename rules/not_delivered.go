@@ -93,8 +93,6 @@ type deliveryDoubts struct {
 	unseen, behind, queueing examples
 	// byTraffic is those that lack none of the traffic that was measured.
 	byTraffic trafficUse
-	// byCounts is set if some can pass only by their deliveries.
-	byCounts bool
 }
 
 func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client) {
@@ -104,7 +102,7 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 	switch {
 	case delivery.Behind:
 		d.behind.add(name)
-	case delivery.Counted && p.Coverage.Deliveries.Complete, sub.Inferred:
+	case delivery.Counted, sub.Inferred:
 	case c.QueueRises >= 2:
 		d.queueing.add(c.Name())
 	case ruled && (sub.Rights.Extent == access.All || topic.IsSystem(topic.Path(sub.Filter))):
@@ -113,8 +111,6 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 	case p.Broker.ChecksOnlySubscribe:
 	case delivery.Weighed && (delivery.Seen || !mustGetAll(c)):
 		d.byTraffic.add(sub)
-	case delivery.Counted:
-		d.byCounts = true
 	default:
 		d.unseen.add(name)
 	}
@@ -122,15 +118,14 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 
 func (d *deliveryDoubts) report(p *Pass) {
 	p.needsTrafficOf(d.byTraffic)
-	if d.byCounts {
-		p.Needs(model.Deliveries)
-	}
 	switch rules := p.Coverage.Access; {
 	case d.unseen.count == 0:
 	case rules.Complete:
 		p.Unseen("The access rules do not tell what is sent to %s. %s", d.unseen, p.Coverage.Deliveries.Remedy)
 	case rules.Missing == "":
 		p.Unseen("The result does not say what the broker delivers. Audit again.")
+	case !p.Coverage.Deliveries.Unobserved && !p.Coverage.Deliveries.Complete: // the source that is in use is the nearest way
+		p.Needs(model.Deliveries)
 	default:
 		p.Needs(model.Access)
 	}

@@ -121,6 +121,8 @@ type Tally struct {
 	// Sent is over the period, and so is Own, which the client published itself.
 	Sent, Own uint64
 	From, To  time.Time
+	// Settled is set if the source is known to be live, and has been unbroken for long enough to find a shortfall.
+	Settled bool
 	// SeesPublishers is set if the source shows every message that the broker accepts.
 	SeesPublishers bool
 	// Missed is zero unless it is sure to be missing messages. Topic is one of them, and Stopped is set if it gets none now.
@@ -149,6 +151,7 @@ func (st *Store) tallyOf(e *entry, r *record, filter string, now instant, culpri
 		Seen: t.seen, Sent: t.sent, Own: t.own, SeesPublishers: s.countsEveryClient,
 		From: max(s.from, s.clock.followedAt, watched, s.watch.began, r.since, since).time(), To: now.time(),
 	}
+	out.Settled = s.proof.live && now.sub(max(s.watch.began, s.clock.followedAt)) >= 2*deliveryGrace
 	debtor := t
 	if a := st.ledger.byFilter[filter]; a != nil && a.group != nil {
 		debtor = a.debtor(t, s, now, culprits)

@@ -122,20 +122,24 @@ func (j judge) readTally(f *flow) {
 		return
 	}
 	f.Seen, f.Behind = t.Seen, t.Behind
-	f.Counted = t.SeesPublishers || t.Seen || !f.live()
+	f.Counted = j.trusts(f) && (t.SeesPublishers || t.Seen || !f.live())
 	// A filter that is only presumed may have ended, and a group may have members out of sight.
 	if f.Presumed || f.shared() && j.Broker.Protocol != "" && !j.Coverage.Subscriptions.Complete {
 		f.Behind = f.Behind || t.Missed > 0
 	} else {
 		f.missed, f.stopped = t.Missed, t.Stopped
 	}
-	// A log that has stopped shows no deliveries either.
-	if seconds := t.To.Sub(t.From).Seconds(); seconds >= 1 && (j.Coverage.Deliveries.Complete || j.Broker.Protocol == "") {
+	if seconds := t.To.Sub(t.From).Seconds(); seconds >= 1 && (j.trusts(f) || j.Broker.Protocol == "") {
 		f.DeliveredRate = new(float64(t.Sent) / seconds)
 	}
 	if j.Recent && f.DeliveredRate != nil && f.Exhaustive() && f.missed == 0 && t.Own == 0 { // its own mean is of months
 		f.DeliveredRate = f.Rate
 	}
+}
+
+// trusts is false for the tally of a log that has stopped, which shows no deliveries either. An earlier break does no harm.
+func (j judge) trusts(f *flow) bool {
+	return f.tallied && (j.Coverage.Deliveries.Complete || f.tally.Settled)
 }
 
 // oversized guesses which filter has the messages that are too large for the client: the one with the largest.

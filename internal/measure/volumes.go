@@ -86,7 +86,7 @@ func (j judge) confirmed(f *flow) bool {
 func (j judge) appendVolumes(list []volume, f *flow) []volume {
 	c, t := f.to, &f.tally
 	switch r := c.receipt; {
-	case f.tallied && j.Coverage.Deliveries.Complete:
+	case j.trusts(f):
 		if t.SeesPublishers || f.missed > 0 {
 			return list
 		}
