@@ -90,7 +90,7 @@ func (p *Pass) lackSeverity(sub *model.Subscription, c *model.Client) model.Seve
 
 // deliveryDoubts is the subscriptions that are not known to be sent all that they match.
 type deliveryDoubts struct {
-	unseen, behind, queueing examples
+	unseen, barred, behind, queueing examples
 	// byTraffic is those that lack none of the traffic that was measured.
 	byTraffic trafficUse
 }
@@ -102,6 +102,8 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 	switch {
 	case delivery.Behind:
 		d.behind.add(name)
+	case sub.Rights != nil && sub.Rights.Extent == access.None && !delivery.Seen:
+		d.barred.add(name)
 	case delivery.Counted, sub.Inferred:
 	case c.QueueRises >= 2:
 		d.queueing.add(c.Name())
@@ -128,6 +130,9 @@ func (d *deliveryDoubts) report(p *Pass) {
 		p.Needs(model.Deliveries)
 	default:
 		p.Needs(model.Access)
+	}
+	if d.barred.count > 0 {
+		p.Unseen("The access rules that were read would withhold %s, but are not known to be in force. %s", d.barred, p.Coverage.Access.Remedy)
 	}
 	if d.behind.count > 0 {
 		p.Unseen("Messages for %s seem to be missing, but too few came to be sure: listen for longer with --for.", d.behind)
