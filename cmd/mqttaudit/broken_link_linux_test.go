@@ -1,0 +1,143 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/model"
+	bt "mqttaudit/internal/testkit/brokertest"
+)
+
+var plants = flag.Int("plants", len(faults), "how many random plants to break a link of")
+
+// fault breaks one link between a line's gateway and its HMI, before or after the plant starts.
+type fault struct {
+	name, link, rule string
+	before, after    func(*plant, plantLine)
+	// blames is the client that the finding must name.
+	blames func(plantLine) string
+}
+
+func theGateway(l plantLine) string { return l.gateway.ID }
+func theHMI(l plantLine) string     { return l.hmi.ID }
+
+var faults = []fault{
+	{name: "nothing"},
+	{
+		name: "a stopped gateway", link: "publisher-connected", rule: "missing-client", blames: theGateway,
+		after: func(_ *plant, l plantLine) { l.gateway.client.Close() },
+	},
+	{
+		name: "a gateway that may not write", link: "publish-allowed", rule: "publish-denied", blames: theGateway,
+		before: func(_ *plant, l plantLine) { l.gateway.mayWrite[0] = strings.ToUpper(l.gateway.mayWrite[0]) },
+	},
+	{
+		name: "a bridge that is down", link: "bridge-up", rule: "bridge-down", blames: func(plantLine) string { return "" },
+		after: func(p *plant, _ plantLine) { p.remote.Stop() },
+	},
+	{
+		name: "a misspelt filter", link: "topic-matches", rule: "silent-filter", blames: theHMI,
+		before: func(p *plant, l plantLine) {
+			l.hmi.holds[0] = pick(p.random, strings.Replace(l.filter, "tele", "Tele", 1), "/"+l.filter, l.filter+"/")
+			l.hmi.mayRead = append(l.hmi.mayRead, l.hmi.holds[0])
+		},
+	},
+	{
+		name: "a stopped HMI", link: "client-connected", rule: "missing-client", blames: theHMI,
+		after: func(_ *plant, l plantLine) { l.hmi.client.Close() },
+	},
+	{
+		name: "a stale password", link: "client-connected", rule: "connection-loop", blames: theHMI,
+		after: func(p *plant, l plantLine) {
+			l.hmi.client.Close()
+			p.knock(l.hmi)
+		},
+	},
+	{
+		name: "a refused filter", link: "filter-granted", rule: "suback-rejected", blames: theHMI,
+		before: func(p *plant, l plantLine) {
+			p.dynamicSecurity = true
+			l.hmi.mayRead = l.hmi.mayRead[1:]
+		},
+	},
+	{
+		name: "a withheld filter", link: "read-allowed", rule: "not-delivered", blames: theHMI,
+		before: func(p *plant, l plantLine) {
+			p.dynamicSecurity = false
+			l.hmi.mayRead[0] = strings.Replace(l.filter, "telemetry", "telemtry", 1)
+		},
+	},
+	{
+		name: "an HMI that never acknowledges", link: "acknowledged", rule: "not-delivered", blames: theHMI,
+		before: func(_ *plant, l plantLine) { l.hmi.Stalled = true },
+	},
+}
+
+func TestAuditAndWhyNameTheBrokenLink(t *testing.T) {
+	for seed := range *plants {
+		f := faults[seed%len(faults)]
+		t.Run(fmt.Sprintf("%d %s", seed, f.name), func(t *testing.T) {
+			if !isolated(t) {
+				return
+			}
+			p := newPlant(t, rand.New(rand.NewPCG(uint64(seed), 0)))
+			line := pick(p.random, p.lines[:len(p.lines)-1]...)
+			if f.link == "bridge-up" {
+				line = p.bridged()
+			}
+			// Only a debug log shows a refusal through TLS.
+			debugLog := (seed+seed/len(faults))%2 == 1 || f.link == "filter-granted"
+			evidence := p.fromItsMachine
+			p.settings = bt.LogSubscribes
+			if debugLog {
+				p.settings, evidence = "log_type all", p.fromElsewhere
+			}
+			if f.before != nil {
+				f.before(p, line)
+			}
+			p.start()
+			if f.after != nil {
+				awaitMessages(t, line.hmi)
+				f.after(p, line)
+			}
+			f.requireFinding(t, startAudit(t, append(evidence(), "--for", "10s")...).outcome(), line)
+			d, _ := decode[model.Diagnosis](start(t, append([]string{"why", "--client", line.hmi.ID, "--format", "json"}, evidence()...)...))
+			f.requireAnswer(t, d)
+		})
+	}
+}
+
+func awaitMessages(t *testing.T, c *program) {
+	bt.Until(t, "messages for "+c.ID, func() bool { n, _, _ := c.client.Received(); return n > 5 })
+}
+
+func (f fault) requireFinding(t *testing.T, o outcome, line plantLine) {
+	alarms := slices.DeleteFunc(o.Findings, func(f model.Finding) bool { return f.Severity < model.Warning })
+	if f.rule == "" {
+		require.Empty(t, alarms)
+		return
+	}
+	require.Len(t, alarms, 1)
+	require.Equal(t, f.rule, alarms[0].Rule, alarms[0].Message)
+	require.Contains(t, alarms[0].Message, f.blames(line))
+}
+
+func (f fault) requireAnswer(t *testing.T, d model.Diagnosis) {
+	first := ""
+	for _, step := range slices.Backward(d.Path) {
+		if step.State == model.LinkBroken {
+			first = string(step.Link)
+		}
+	}
+	require.Equal(t, f.link, first, "%+v", d)
+	if f.link == "" {
+		require.Equal(t, model.Receives, d.Verdict)
+		require.Empty(t, d.Causes)
+	}
+}
