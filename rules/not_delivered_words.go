@@ -112,7 +112,7 @@ func (p *Pass) grantFix(l *lack) string {
 		return steps[0]
 	}
 	if !mustGetAll(l.client) || wanted[0].Rights != nil && wanted[0].Rights.Denied {
-		steps = append(steps, "If it should not have these messages, narrow its filter. Otherwise:")
+		steps = append(steps, "If it should not have these messages, narrow its filter, and change no rule.")
 	}
 	return strings.Join(append(steps, cmp.Or(joinGrants(wanted), "Let its login read the filter, in the broker's access rules.")), " ")
 }
