@@ -180,7 +180,7 @@ const notesOnly model.Status = "notes only"
 func shownStatus(findings []model.Finding, c model.Check) model.Status {
 	serious := func(f model.Finding) bool { return f.Rule == c.Rule && f.Severity > model.Info }
 	switch {
-	case c.Status != model.Fail || slices.ContainsFunc(findings, serious):
+	case c.Status != model.Fail || c.ToldUnder != nil || slices.ContainsFunc(findings, serious):
 		return c.Status
 	case c.Complete:
 		return notesOnly

@@ -64,7 +64,7 @@ type opener struct {
 func (e Evidence) openers() []opener {
 	var list []opener
 	if e.Config != nil { // before the log, which it tells how to read
-		list = append(list, opener{"configuration", openConfig}, opener{"bridges", openBridges})
+		list = append(list, opener{"configuration", openConfig})
 	} else if e.ACL != "" {
 		list = append(list, opener{rulesSource, openRules})
 	}

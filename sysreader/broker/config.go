@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 )
 
@@ -92,22 +93,9 @@ func (l LogConfig) Has(logType string) bool { return slices.Contains(l.Types, lo
 
 // Bridge is a connection that the broker makes to another.
 type Bridge struct {
-	Name string
-	// LocalID names its session on this broker, and RemoteID on the other.
-	LocalID, RemoteID string
-	// CleanSession is set if the local session drops its messages when the connection ends.
-	CleanSession bool
-	Topics       []BridgeTopic
+	evidence.BridgeSetup
 	// Changed is when its file last did, or the main file, which includes that.
 	Changed time.Time
-}
-
-// BridgeTopic is what a bridge carries.
-type BridgeTopic struct {
-	// Filter is as this broker sees it, with the local prefix.
-	Filter  string
-	In, Out bool
-	QoS     int
 }
 
 // Summary is what a result tells of the configuration.

@@ -22,7 +22,7 @@ type accessRules struct {
 func (r *accessRules) addBridges(bridges []broker.Bridge) {
 	r.bridges = map[string]bool{}
 	for _, b := range bridges {
-		r.bridges[b.LocalID] = true
+		r.bridges[b.Client] = true
 		for _, t := range b.Topics {
 			if t.In {
 				r.bridgedIn = append(r.bridgedIn, t.Filter)

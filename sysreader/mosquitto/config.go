@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/sysreader/broker"
 )
 
@@ -99,6 +100,7 @@ func (r *configReader) parse(path, text string) {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
+		f.line = access.Line{File: path, Number: number, Text: strings.TrimSpace(line)}
 		option, value := firstWord(line)
 		if option != "" && option[0] != '#' && !f.set(option, value) {
 			r.fail(fmt.Errorf("line %d of %s is not a valid Mosquitto setting", number, path))

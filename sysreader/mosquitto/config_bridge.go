@@ -15,8 +15,7 @@ const maxHostnameSize = 256
 
 type bridgeSection struct {
 	broker.Bridge
-	localClean               *bool
-	start                    model.BridgeStart
+	remoteID                 string
 	notifies, tryPrivate, v5 bool
 	stateTopic               string // empty for the usual one
 }
@@ -24,6 +23,7 @@ type bridgeSection struct {
 func (f *configFile) setBridge(option, value string) bool {
 	if option == "connection" {
 		f.bridge = &bridgeSection{Bridge: broker.Bridge{Changed: f.changed}, notifies: true, tryPrivate: true}
+		f.bridge.Definition = f.line.String()
 		f.bridge.Name, _ = firstWord(value)
 		f.bridges = append(f.bridges, f.bridge)
 		return value != ""
@@ -34,20 +34,15 @@ func (f *configFile) setBridge(option, value string) bool {
 	}
 	switch option {
 	case "clientid", "remote_clientid":
-		b.RemoteID = value
+		b.remoteID = value
 	case "local_clientid":
-		b.LocalID = value
-	case "cleansession":
-		return parseBool(value, &b.CleanSession)
-	case "local_cleansession":
-		b.localClean = new(bool)
-		return parseBool(value, b.localClean)
+		b.Client = value
 	case "start_type":
-		b.start = ""
+		b.Start = ""
 		if word, _ := firstWord(value); word != "automatic" {
-			b.start = model.BridgeStart(word)
+			b.Start = model.BridgeStart(word)
 		}
-		return b.start == "" || b.start == model.StartLazy || b.start == model.StartOnce
+		return b.Start == "" || b.Start == model.StartLazy || b.Start == model.StartOnce
 	case "notifications":
 		return parseBool(value, &b.notifies)
 	case "notification_topic":
@@ -59,6 +54,7 @@ func (f *configFile) setBridge(option, value string) bool {
 	case "topic":
 		t, valid := parseBridgeTopic(value)
 		if valid {
+			t.Line = f.line.String()
 			b.Topics = append(b.Topics, t)
 		}
 		return valid
@@ -67,7 +63,7 @@ func (f *configFile) setBridge(option, value string) bool {
 }
 
 // parseBridgeTopic reads "PATTERN [out|in|both [QOS [LOCAL-PREFIX [REMOTE-PREFIX]]]]".
-func parseBridgeTopic(value string) (t broker.BridgeTopic, valid bool) {
+func parseBridgeTopic(value string) (t model.BridgeTopic, valid bool) {
 	pattern, rest := firstWord(value)
 	if quoted, ok := strings.CutPrefix(value, `"`); ok { // "" is no pattern, and 2.1 allows spaces between quotes
 		pattern, rest, _ = strings.Cut(quoted, `"`)
@@ -78,7 +74,7 @@ func parseBridgeTopic(value string) (t broker.BridgeTopic, valid bool) {
 	}
 	words = append(words, "", "", "")
 	direction := strings.ToLower(cmp.Or(words[0], "out"))
-	t = broker.BridgeTopic{
+	t = model.BridgeTopic{
 		Filter: strings.TrimPrefix(words[2], `""`) + pattern,
 		In:     direction == "in" || direction == "both",
 		Out:    direction == "out" || direction == "both",
@@ -88,11 +84,15 @@ func parseBridgeTopic(value string) (t broker.BridgeTopic, valid bool) {
 }
 
 func (b *bridgeSection) finish(place broker.ConfigPlace) broker.Bridge {
-	if b.RemoteID == "" {
-		b.RemoteID = hostname(place) + "." + b.Name
+	if b.remoteID == "" {
+		b.remoteID = hostname(place) + "." + b.Name
+		b.IDsGuessed = true
 	}
-	b.LocalID = cmp.Or(b.LocalID, "local."+b.RemoteID)
-	b.CleanSession = *cmp.Or(b.localClean, &b.CleanSession)
+	b.Client = cmp.Or(b.Client, "local."+b.remoteID)
+	b.HearsItself = !b.tryPrivate && !b.v5
+	if b.notifies {
+		b.StateID = broker.StateID(cmp.Or(b.stateTopic, broker.StateTopic(b.remoteID)))
+	}
 	return b.Bridge
 }
 

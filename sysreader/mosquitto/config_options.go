@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/sysreader/broker"
 )
 
@@ -24,7 +25,8 @@ var (
 type configFile struct {
 	*configReader
 	isMain   bool
-	changed  time.Time // this file, or the main one
+	changed  time.Time   // this file, or the main one
+	line     access.Line // the one being read; it may hold a secret
 	listener *listenerSection
 	bridge   *bridgeSection
 	plugin   *pluginSection

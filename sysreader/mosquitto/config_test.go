@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/sysreader/broker"
 )
 
@@ -79,10 +80,17 @@ func TestReadsAConfigurationAsMosquittoDoes(t *testing.T) {
 		{Port: 9001, WebSocket: true, MountPoint: "web/", Security: broker.Security{AllowAnonymous: true}},
 	}, c.Listeners)
 	require.WithinDuration(t, c.Changed, c.Bridges[0].Changed, time.Hour)
-	c.Bridges[0].Changed = time.Time{}
-	require.Equal(t, []broker.Bridge{{Name: "cloud", RemoteID: "plant.cloud", LocalID: "local.plant.cloud", Topics: []broker.BridgeTopic{
+	require.Len(t, c.Bridges, 1)
+	bridge := c.Bridges[0]
+	require.Equal(t, []string{"cloud", "plant.cloud", "local.plant.cloud"}, []string{bridge.Name, bridge.StateID, bridge.Client})
+	require.Regexp(t, `\.conf:\d+: connection cloud$`, bridge.Definition)
+	for i := range bridge.Topics {
+		require.Regexp(t, `\.conf:\d+: topic `, bridge.Topics[i].Line)
+		bridge.Topics[i].Line = ""
+	}
+	require.Equal(t, []model.BridgeTopic{
 		{Filter: "site/#", Out: true, QoS: 1}, {Filter: "cmd/#", In: true, Out: true, QoS: 2}, {Filter: "a", In: true}, {Filter: "a b/#", Out: true},
-	}}}, c.Bridges)
+	}, bridge.Topics)
 	require.Equal(t, broker.LogConfig{
 		Destinations: []string{"file"}, File: "/var/log/a b.log", Types: []string{"subscribe"}, ConnectionMessages: true, Timestamps: true,
 	}, c.Log)

@@ -188,6 +188,7 @@ func (c *Configuration) state() {
 	settings.Rules = c.rulebook.rules
 	settings.RulesInForce = gap.Code == "" && rulesGap.Code == ""
 	c.source.Configure(settings)
+	c.defineBridges()
 	replaceGap(c.source, &c.gap, gap)
 	replaceGap(c.source, &c.rulesGap, rulesGap)
 	if c.upgrades {
@@ -251,6 +252,15 @@ func (c *Configuration) findPlugins(settings *evidence.Settings) model.Gap {
 	return model.Gap{}
 }
 
+// defineBridges goes by what is on disk. Whether each is running is for other evidence to show.
+func (c *Configuration) defineBridges() {
+	var setups []evidence.BridgeSetup
+	for _, b := range c.config.Bridges[:min(len(c.config.Bridges), model.MaxBridges)] {
+		setups = append(setups, b.BridgeSetup)
+	}
+	c.source.Store().DefineBridges(setups)
+}
+
 // bridges is those whose lines the broker read at its start. Before 2.1, a reload does not change them.
 func (c *Configuration) bridges() (list []evidence.Bridge) {
 	for _, b := range c.config.Bridges {
@@ -263,7 +273,7 @@ func (c *Configuration) bridges() (list []evidence.Bridge) {
 				filters[t.Filter] = t.QoS
 			}
 		}
-		list = append(list, evidence.Bridge{ID: b.LocalID, Filters: filters})
+		list = append(list, evidence.Bridge{ID: b.Client, Filters: filters})
 	}
 	return list
 }
