@@ -46,19 +46,20 @@ var allowed = map[string]string{
 	"explain":  "model coverage",
 	"snapshot": "model evidence coverage measure explain rates",
 
-	"rules":    "model policy measure rates",
+	"rules":    "model policy logins measure rates",
+	"logins":   "model policy",
 	"size":     "model policy measure rates",
 	"diagnose": "model policy evidence measure rates probe sysreader",
 
 	"review":  "model policy",
 	"history": "model review",
-	"report":  "model policy rates review size doctor",
+	"report":  "model policy logins rates review size doctor",
 	"serve":   "model report review",
 	"tui":     "model rates",
 
-	"run":       "model policy evidence measure snapshot rates sparkplug probe sysreader broker capture sockets infer rules size diagnose",
+	"run":       "model policy logins evidence measure snapshot rates sparkplug probe sysreader broker capture sockets infer rules size diagnose",
 	"config":    "model policy rates probe sysreader broker host sockets rules run history",
-	"mqttaudit": "model policy config host evidence demo probe run rules size diagnose doctor review history report serve tui",
+	"mqttaudit": "model policy logins config host evidence demo probe run rules size diagnose doctor review history report serve tui",
 }
 
 func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {

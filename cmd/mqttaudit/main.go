@@ -71,8 +71,8 @@ rule could not be checked in full.`,
 	root.SetFlagErrorFunc(explainFlagError)
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		demoCommand(), watchCommand(), auditCommand(), doctorCommand(), whyCommand(), sizeCommand(), initCommand(),
-		reportCommand(), serveCommand(), reviewCommand(), rulesCommand(), manCommand(),
+		demoCommand(), watchCommand(), auditCommand(), doctorCommand(), whyCommand(), accessCommand(), sizeCommand(),
+		initCommand(), reportCommand(), serveCommand(), reviewCommand(), rulesCommand(), manCommand(),
 	)
 	return root
 }

@@ -110,7 +110,11 @@ func (v *verdict) conclude(r *model.Result) error {
 	if err := v.write(r); err != nil {
 		return err
 	}
-	switch r.Outcome {
+	return exitFor(r.Outcome)
+}
+
+func exitFor(outcome model.Outcome) error {
+	switch outcome {
 	case model.Clear:
 		return nil
 	case model.Findings:

@@ -6,7 +6,7 @@ const Password = password
 
 var (
 	NewDice           = newDice
-	Parse             = parse
+	MustParse         = parse
 	RequireOnlyOpened = requireOnlyOpened
 	SomeRoots         = someRoots
 )

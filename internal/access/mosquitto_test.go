@@ -54,7 +54,7 @@ func startSite(t *testing.T, format access.Format, text string) *site {
 	require.NoError(t, os.WriteFile(s.Dir+"/mosquitto.conf", []byte(conf), 0o600))
 	s.Stdout = s.Dir + "/stdout"
 	s.Run(t)
-	s.rules = access.Parse(t, format, text).OnVersion(mosquittoVersion(t))
+	s.rules = access.MustParse(t, format, text).OnVersion(mosquittoVersion(t))
 	return s
 }
 
@@ -204,7 +204,7 @@ func TestCommandsGrantTheFilterOnMosquitto(t *testing.T) {
 
 		saved, err := os.ReadFile(s.file)
 		require.NoError(t, err)
-		after := access.Parse(t, access.DynamicSecurity, string(saved)).OnVersion(mosquittoVersion(t))
+		after := access.MustParse(t, access.DynamicSecurity, string(saved)).OnVersion(mosquittoVersion(t))
 		require.Zero(t, after.For(who).GrantRead(filter))
 		access.RequireOnlyOpened(t, d, s.rules, after, who.User, access.Read, filter)
 		s.Stop()

@@ -17,12 +17,20 @@ type Rule struct {
 
 // ReadRules lists the rules that decide what the client may read of a path, each cut down to that path.
 // The first that matches a topic decides, and the last is the default.
-func (c *Client) ReadRules(path string) (list []Rule) {
+func (c *Client) ReadRules(path string) []Rule {
+	return c.rulesOn(Read, path, func(int) bool { return true })
+}
+
+// rulesOn leaves out the roles from the first whose rules are more than can be afforded.
+func (c *Client) rulesOn(a Action, path string, afford func(rules int) bool) (list []Rule) {
 	if c.rules.format == "" || c.barred != "" {
 		return []Rule{{Allow: c.barred == ""}}
 	}
 	for _, ro := range c.roles {
-		lists := c.candidates(c.candidates(nil, ro.index(Read, false), path), ro.index(Read, true), path)
+		lists := c.candidates(c.candidates(nil, ro.index(a, false), path), ro.index(a, true), path)
+		if slices.ContainsFunc(lists, func(rules []*rule) bool { return !afford(len(rules)) }) {
+			return append(list, Rule{})
+		}
 		near := slices.Concat(lists...)
 		slices.SortFunc(near, func(a, b *rule) int { return cmp.Compare(a.rank, b.rank) })
 		for _, ru := range near {
@@ -32,7 +40,7 @@ func (c *Client) ReadRules(path string) (list []Rule) {
 			}
 		}
 	}
-	return append(list, Rule{Allow: c.byDefault(Read, path).allow})
+	return append(list, Rule{Allow: c.byDefault(a, path).allow})
 }
 
 // Writable lists, in order, filters that cover all that any client may publish to. A level with %c or %u is a +.

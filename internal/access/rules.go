@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,6 +65,25 @@ type group struct{ roles []*role }
 
 // Open returns the rules of a broker that has none: everything is allowed.
 func Open() *Rules { return &Rules{} }
+
+// Parse reads a file of either format, which it tells by the content.
+func Parse(name string, data []byte) (*Rules, error) {
+	if FormatOf(data) == DynamicSecurity {
+		return ParseDynamicSecurity(name, data)
+	}
+	return ParseACL(name, data)
+}
+
+// FormatOf takes a file that starts like JSON for dynamic security's.
+func FormatOf(data []byte) Format {
+	if bytes.HasPrefix(bytes.TrimLeft(data, "\ufeff \t\r\n"), []byte("{")) {
+		return DynamicSecurity
+	}
+	return ACLFile
+}
+
+// File is the name of the file that the rules came from.
+func (r *Rules) File() string { return r.file }
 
 // OnVersion returns the rules as a version of Mosquitto, such as "2.1.2", applies them. Until it is called,
 // and for a version that it cannot read, they are applied as 2.0 does.

@@ -154,7 +154,7 @@ func (t *socketTable) show(e *entry, k *socket, filtersKnown bool, names sourceN
 	v.socket = k
 	s := v.session
 	s.Socket = new(k.Counters)
-	s.Socket.Explained = k.explained
+	s.Socket.Explained, s.Socket.PublishesNamed = k.explained, k.publishesNamed
 	s.Publishes = bestPublishes(s.Publishes, k.publishes)
 	s.Sources = names.add(s.Sources, t.source)
 	s.Connected, s.Port = yes, cmp.Or(k.Port, s.Port)

@@ -35,13 +35,14 @@ type socket struct {
 	// recalled is the record of its client that an earlier run left, if there is one.
 	recalled *record
 
-	inferences  []Inference
-	inferredAt  instant // since when they are known to have held
-	inferredBy  *Source
-	publishes   []model.Published
-	explained   *float64
-	carried     map[string]Carried // by filter
-	carriedFrom instant
+	inferences     []Inference
+	inferredAt     instant // since when they are known to have held
+	inferredBy     *Source
+	publishes      []model.Published
+	explained      *float64
+	publishesNamed bool
+	carried        map[string]Carried // by filter
+	carriedFrom    instant
 }
 
 // socketTable is the open connections, from the one source that reads them.
@@ -153,6 +154,15 @@ func (s *Source) Explained(name string, share float64) {
 	defer s.unlock()
 	if k := s.store.socketOf(name); k != nil {
 		k.explained = &share
+	}
+}
+
+// PublishesNamed states whether a connection's Publishes account for all that it sent.
+func (s *Source) PublishesNamed(name string, all bool) {
+	s.lock()
+	defer s.unlock()
+	if k := s.store.socketOf(name); k != nil {
+		k.publishesNamed = all
 	}
 }
 

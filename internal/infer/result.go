@@ -39,6 +39,12 @@ type Flow struct {
 	Overhead int
 }
 
+// Named reports whether filters that a Statement takes account for all the messages.
+func (f Flow) Named() bool {
+	weak := func(f Filter) bool { return f.Confidence == Low || f.QoS == nil }
+	return (f.Bytes == 0 || f.Explained >= 0.99) && len(f.Ties) == 0 && !slices.ContainsFunc(f.Filters, weak)
+}
+
 // Filter stands for some topics that a connection carries.
 type Filter struct {
 	// Path is the filter as people write one, and Narrowest the least that covers its Topics.

@@ -16,4 +16,12 @@ type AccessRules interface {
 	Subscribe(c *Session, filter string) (access.Answer, bool)
 	Read(c *Session, path string) (access.Answer, bool)
 	Write(c *Session, path string) (access.Answer, bool)
+	// Grants lists what a client may read or write of a path.
+	Grants(c *Session, action access.Action, path string) (access.Grants, bool)
+	// Logins lists those that the rules name, with their rights and no use. The list is shared.
+	Logins() []Login
+	// LoginsOf is a client's login: one for each set of rules that it may be under, and none if no rule applies to it.
+	LoginsOf(c *Session) ([]Login, bool)
+	// Trying returns the rules with one file in place of today's.
+	Trying(file *access.Rules) AccessRules
 }

@@ -40,6 +40,8 @@ type Snapshot struct {
 	Bursts    []rates.Burst `json:"bursts"`
 	Retained  *Retained     `json:"retained,omitempty"`
 	Sparkplug *Sparkplug    `json:"sparkplug,omitempty"`
+	// Access is nil if no access rules are known.
+	Access *AccessReview `json:"access,omitempty"`
 
 	// AllTopics yields every measured topic. A Result drops it, as it keeps a whole rates.View alive.
 	AllTopics iter.Seq[rates.Topic] `json:"-"`

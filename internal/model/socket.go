@@ -20,6 +20,8 @@ type Socket struct {
 	Explained *float64 `json:"explained"`
 	// ShareOfSite is SentRate over the rate at which all clients publish; nil if too little is known of that.
 	ShareOfSite *float64 `json:"share_of_site,omitempty"`
+	// PublishesNamed is set if the client's Publishes and its control packets account for the bytes that it sent.
+	PublishesNamed bool `json:"publishes_named,omitempty"`
 	// Connection is never the same for two connections, on any machine. It is empty if that cannot be ensured.
 	Connection string `json:"-"`
 	// Recent is the last minute at most, and Quiet the time since it was last sent more than it sent.

@@ -46,8 +46,8 @@ type Published struct {
 	Inferred bool `json:"inferred"`
 }
 
-// maxPublished limits one client's branches.
-const maxPublished = 8
+// MaxPublished limits one client's branches.
+const MaxPublished = 8
 
 // AddPublished counts a message in place. It keeps the narrowest filter for each first level and QoS, and copies the topic.
 func AddPublished(list []Published, name string, qos int) []Published {
@@ -62,7 +62,7 @@ func AddPublished(list []Published, name string, qos int) []Published {
 			return list
 		}
 	}
-	if len(list) == maxPublished {
+	if len(list) == MaxPublished {
 		return list
 	}
 	return append(list, Published{Branch: strings.Clone(name), QoS: qos, Messages: 1})

@@ -21,14 +21,20 @@ var registerColumns = []string{
 
 // registerCSV writes the whole wildcard register. An unknown figure is an empty cell.
 func registerCSV(w io.Writer, r *model.Result, _ Style) error {
+	return writeCSV(w, func(row func(...string)) {
+		row(registerColumns...)
+		for sub := range heldWildcards(r) {
+			row(registerRow(r, sub)...)
+		}
+	})
+}
+
+func writeCSV(w io.Writer, fill func(row func(cells ...string))) error {
 	buffered := bufio.NewWriter(w)
 	_, _ = buffered.WriteString("\ufeff") // without it, Excel reads the local code page
 	out := csv.NewWriter(buffered)
 	out.UseCRLF = true
-	_ = out.Write(registerColumns) // Error reports a failed write
-	for sub := range heldWildcards(r) {
-		_ = out.Write(registerRow(r, sub))
-	}
+	fill(func(cells ...string) { _ = out.Write(cells) }) // Error reports a failed write
 	out.Flush()
 	if err := out.Error(); err != nil {
 		return err

@@ -43,6 +43,7 @@ func handoverDocument(r *model.Result) *Document {
 	h.wildcards()
 	h.approvals()
 	h.clients()
+	h.logins()
 	h.historians()
 	h.traffic()
 	h.doc.Add("Commissioning checklist", Entries{List: checklist})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/logins"
 	"mqttaudit/internal/measure"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
@@ -72,6 +73,7 @@ type Run struct {
 	retained   *rates.Meter // nil unless it is wanted
 	sparkplug  sparkplug.Tracker
 	rights     measure.Rights
+	logins     logins.Cache
 	crossCheck *measure.CrossCheck
 	typed      atomic.Pointer[string] // a path that the user is sizing
 	start      time.Time
@@ -174,7 +176,10 @@ const noTopics = -1
 func (r *Run) Result() *model.Result {
 	site := r.policy.Load()
 	o := r.snapshotOptions(r.config.Top)
-	o.Annotate = site.Annotate
+	o.Annotate = func(s *model.Snapshot) {
+		site.Annotate(s)
+		s.Access = r.logins.Review(s, r.working.Err() != nil)
+	}
 	result := rules.JudgeAnnotated(snapshot.Take(r.store, o), site)
 	result.Version = r.config.Version
 	return result

@@ -37,6 +37,7 @@ func (a *attribution) state(s series, c infer.Client, r infer.Result, in infer.S
 	e.Infer(since, s.Name, said.Inferences)
 	e.Publishes(s.Name, said.Publishes)
 	e.Carries(since, s.Name, r.Carried)
+	e.PublishesNamed(s.Name, r.Published.Named())
 	e.Explained(s.Name, r.Sent.Explained)
 }
 

@@ -17,6 +17,8 @@ type accessRules struct {
 	bridgedIn []string
 	// unconfigured is set if the configuration is not known, and so what a certificate stands for.
 	unconfigured bool
+	version      string // the broker's
+	listed       loginList
 }
 
 func (r *accessRules) addBridges(bridges []broker.Bridge) {

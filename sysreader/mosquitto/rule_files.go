@@ -1,7 +1,6 @@
 package mosquitto
 
 import (
-	"bytes"
 	"os"
 
 	"mqttaudit/internal/access"
@@ -45,7 +44,7 @@ func (f *ruleFile) parse() (*access.Rules, error) {
 	}
 	if f.byHand {
 		f.kind = broker.ACLFile
-		if bytes.HasPrefix(bytes.TrimLeft(data, "\ufeff \t\r\n"), []byte("{")) {
+		if access.FormatOf(data) == access.DynamicSecurity {
 			f.kind = broker.DynamicSecurity
 		}
 	}

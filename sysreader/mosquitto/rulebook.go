@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -55,7 +53,7 @@ func (a basis) equal(b basis) bool {
 // read brings the rules up to date, for a configuration that is empty if it is not known.
 func (b *rulebook) read(config broker.Config, version string) {
 	b.used, b.plugin = nil, ""
-	rules := &accessRules{auditor: b.place.Auditor, unconfigured: config.Gates == nil}
+	rules := &accessRules{auditor: b.place.Auditor, unconfigured: config.Gates == nil, version: version}
 	rules.addBridges(config.Bridges)
 	gates, replaced := config.Gates, broker.Check{}
 	if b.copy != nil {
@@ -82,14 +80,8 @@ func (b *rulebook) read(config broker.Config, version string) {
 // placeCopy finds the check that the user's file stands for: the one of its name, or else the first of its kind.
 // If there is neither, it stands for every listener's rules.
 func (b *rulebook) placeCopy(gates []broker.Gate) ([]broker.Gate, broker.Check) {
-	var alike []broker.Check
-	for _, g := range gates {
-		alike = append(alike, g.Checks...)
-	}
-	alike = slices.DeleteFunc(alike, func(c broker.Check) bool { return c.Kind != b.copy.kind })
-	if len(alike) > 0 {
-		named := slices.IndexFunc(alike, func(c broker.Check) bool { return path.Base(c.File) == filepath.Base(b.copy.name) })
-		return gates, alike[max(named, 0)]
+	if check, found := checkFor(gates, b.copy.kind, b.copy.name); found {
+		return gates, check
 	}
 	only := broker.Check{Kind: b.copy.kind}
 	gates = slices.Clone(gates)

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/input"
+	"mqttaudit/internal/logins"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/report"
+)
+
+func accessCommand() *cobra.Command {
+	var t target
+	var out output[*model.Result]
+	var tryPath string
+	cmd := &cobra.Command{
+		Use:   "access [URL]",
+		Short: "Show who may read and write what, against what they use",
+		Long: `Listen, and set each login's rights against what its clients hold and publish.
+With --try, say who would lose what under other rules. It never changes the broker.
+It exits 1 if --try breaks something that the policy gives a client, and 3 if the
+rules in force are not known, or --try takes a right whose use was not seen.`,
+		Example: `  sudo mqttaudit access -u auditor -o access.html
+  sudo mqttaudit access -u auditor --try new.acl`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	period := addFor(cmd, time.Minute, "how long to listen") // a whole round of inference
+	cmd.Flags().StringVar(&tryPath, "try", "", "say who would lose what under the rules in this `file`")
+	t.addFlags(cmd)
+	out.addFlags(cmd, report.Access)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := out.check(); err != nil {
+			return err
+		}
+		tried, err := readTrial(tryPath)
+		if err != nil {
+			return err
+		}
+		p, err := t.plan(cmd, args, out.files)
+		if err != nil {
+			return err
+		}
+		if err := p.settings.Inputs.With("the rules to try", tryPath).CheckOutputs(out.files...); err != nil {
+			return err
+		}
+		p.defaultToEverything()
+		p.run.Top = 0
+		r, err := p.listen(cmd.Context(), *period, nil)
+		if err != nil {
+			return err
+		}
+		result := r.Finish()
+		if tried != nil && result.Access != nil {
+			result.Access = logins.Try(result, p.settings.Policy, tried)
+		}
+		if err := out.write(result); err != nil {
+			return err
+		}
+		return exitFor(result.AccessOutcome())
+	}
+	return cmd
+}
+
+// readTrial returns nil for no path.
+func readTrial(path string) (*access.Rules, error) {
+	if path == "" {
+		return nil, nil
+	}
+	data, err := input.ReadUpTo(path, access.MaxSize)
+	if err != nil {
+		return nil, fmt.Errorf("--try: %w", err)
+	}
+	rules, err := access.Parse(path, data)
+	if err != nil {
+		return nil, fmt.Errorf("--try: %w", err)
+	}
+	return rules, nil
+}

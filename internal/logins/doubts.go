@@ -1,0 +1,60 @@
+package logins
+
+import (
+	"maps"
+	"slices"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/model"
+)
+
+// doubtUnseen notes the rights that would go from logins whose use was not seen. Where none would go, the use does not matter.
+func (t *trial) doubtUnseen() {
+	narrows := false
+	for i := range t.out.Logins {
+		l := &t.out.Logins[i]
+		for _, then := range t.successors(l) {
+			for _, a := range []model.Action{model.Read, model.Write} {
+				lost := narrowed(l, &then, a)
+				seen := a == model.Read && l.ReadsSeen || a == model.Write && l.WritesSeen
+				narrows = narrows || lost != nil
+				if lost != nil && !seen {
+					t.out.Doubts = append(t.out.Doubts, model.Doubt{Username: &l.Username, Clients: l.Clients, Action: a, Filters: lost})
+				}
+			}
+		}
+	}
+	if narrows && len(t.undecided) > 0 {
+		t.out.Doubts = append(t.out.Doubts, model.Doubt{Clients: slices.Sorted(maps.Keys(t.undecided))})
+	}
+}
+
+// successors is a login under the other rules. It has no rights if those are not known.
+func (t *trial) successors(l *model.Login) []model.Login {
+	stand := &model.Session{ID: access.AnyID, User: l.Username, Anonymous: l.Username == "", Port: l.Key().Port}
+	logins, known := t.other.LoginsOf(stand)
+	if !known {
+		return []model.Login{{}}
+	}
+	return logins
+}
+
+func narrowed(today, then *model.Login, a model.Action) []string {
+	if today.Cut || then.Cut {
+		return []string{"#"}
+	}
+	lost := today.Grants(a).Beyond(then.Grants(a))
+	if a == model.Write || lost != nil || then.MaySubscribe == nil {
+		return lost
+	}
+	// The topics stay, but the filter that a client asks for them with may be refused.
+	if today.MaySubscribe == nil && len(today.MayRead) > 0 && !slices.Contains(then.MaySubscribe, "#") {
+		return today.MayRead
+	}
+	for _, filter := range today.MaySubscribe {
+		if _, kept := slices.BinarySearch(then.MaySubscribe, filter); !kept {
+			lost = append(lost, filter)
+		}
+	}
+	return lost
+}

@@ -1,0 +1,277 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mqttaudit/internal/logins"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+)
+
+// Access is the formats of the page of logins, their rights and their use.
+var Access = Formats[*model.Result]{
+	Text(accessText), {"json", []string{".json"}, accessJSON}, HTML(accessDocument), Markdown(accessDocument), {"csv", []string{".csv"}, accessCSV},
+}
+
+const (
+	// filtersShown is the most filters in one cell.
+	filtersShown = 8
+	accessLegend = "%u is the login's name, %c a client's ID, and * a number that differs between like logins."
+	accessRest   = "The JSON and CSV formats list them all."
+)
+
+func accessJSON(w io.Writer, r *model.Result, style Style) error {
+	type coverage struct {
+		Access        model.Visibility `json:"access"`
+		Clients       model.Visibility `json:"clients"`
+		Subscriptions model.Visibility `json:"subscriptions"`
+	}
+	type page struct {
+		Schema   int                 `json:"schema"`
+		Version  string              `json:"version"`
+		Site     string              `json:"site,omitempty"`
+		Outcome  model.Outcome       `json:"outcome"`
+		Start    time.Time           `json:"start"`
+		End      time.Time           `json:"end"`
+		Coverage coverage            `json:"coverage"`
+		Access   *model.AccessReview `json:"access"`
+	}
+	c := &r.Coverage
+	return JSON[page]().Write(w, page{
+		r.Schema, r.Version, r.Site, r.AccessOutcome(), r.Start, r.End, coverage{c.Access, c.Clients, c.Subscriptions}, r.Access,
+	}, style)
+}
+
+// right is what like logins may do of one action, and what they use of it.
+type right struct {
+	action    model.Action
+	may, uses []string
+	// remark says what the lists leave out.
+	remark string
+}
+
+func rightsOf(g logins.Group) []right {
+	first := g[0]
+	read := right{action: model.Read, uses: g.List(func(l *model.Login) []string { return l.Reads })}
+	write := right{action: model.Write, uses: g.List(func(l *model.Login) []string { return l.Writes })}
+	read.remark = useRemark(first, read.uses, first.ReadsSeen, "nothing")
+	write.remark = useRemark(first, write.uses, first.WritesSeen, "nothing in this time")
+	both := []right{read, write}
+	for i := range both {
+		r := &both[i]
+		r.may = firstFew(g.List(func(l *model.Login) []string { return logins.Rights(l, r.action) }))
+		r.uses = firstFew(r.uses)
+		switch {
+		case first.Cut:
+			r.may = append(r.may, "(too many rules to list)")
+		case len(r.may) == 0 && len(r.uses) == 0:
+			r.may, r.remark = []string{"nothing"}, ""
+		case len(r.may) == 0:
+			r.may = []string{"nothing"}
+		}
+	}
+	return both
+}
+
+func useRemark(l *model.Login, uses []string, seen bool, none string) string {
+	switch {
+	case len(l.Clients) == 0:
+		return "unseen: no client in sight"
+	case seen:
+		return when(len(uses) == 0, none)
+	case len(uses) == 0:
+		return "unseen"
+	}
+	return "(more may be unseen)"
+}
+
+func firstFew(list []string) []string {
+	if len(list) <= filtersShown {
+		return slices.Clip(list)
+	}
+	return append(list[:filtersShown-1:filtersShown-1], "and "+show.Count(len(list)-filtersShown+1)+" more")
+}
+
+// loginDetails counts a group's logins and clients, and names its listeners if those matter.
+func loginDetails(g logins.Group) []string {
+	var ports []string
+	for _, port := range g[0].Ports {
+		ports = append(ports, strconv.Itoa(int(port)))
+	}
+	counts := joined(", ", when(len(g) > 1, show.Plural(len(g), "login")), some(g.Clients(), "client"))
+	if len(g) == 1 && g.Clients() == 1 && !g[0].Self {
+		counts = "client " + g[0].Clients[0]
+	}
+	details := []string{counts, when(g[0].Self, "with this audit"), when(ports != nil, "on port "+show.List(ports, 3))}
+	return slices.DeleteFunc(details, func(s string) bool { return s == "" })
+}
+
+// accessNotes says what the page does not show, and how to see it.
+func accessNotes(r *model.Result) (notes []string) {
+	c := &r.Coverage
+	lacking := func(v model.Visibility) {
+		if note := joined(" ", v.Missing, v.Remedy); !v.Complete && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	lacking(c.Access)
+	if r.Access == nil {
+		return notes
+	}
+	if slices.ContainsFunc(r.Access.Logins, func(l model.Login) bool { return l.Unrestricted }) {
+		notes = append(notes, "No access rules apply on some listener: whoever gets in there may read and write everything.")
+	}
+	if names := r.Access.Unplaced; len(names) > 0 {
+		notes = append(notes, fmt.Sprintf("The login or the rules of %s are not known: %s.", show.Plural(len(names), "client"), show.List(names, 3)))
+	}
+	if lacking(c.Clients); c.Clients.Complete {
+		lacking(c.Subscriptions)
+	}
+	if slices.ContainsFunc(r.Access.Logins, func(l model.Login) bool { return len(l.Clients) > 0 && !l.WritesSeen }) && c.Clients.Complete {
+		notes = append(notes, "What some clients publish was not seen. "+seePublishes(r))
+	}
+	return notes
+}
+
+func seePublishes(r *model.Result) string {
+	if slices.ContainsFunc(r.Clients, func(c model.Client) bool { return c.DeliveriesSeen || c.Socket != nil && c.Socket.Explained != nil }) {
+		return "Listen for longer, with --for 15m."
+	}
+	return "Run this with sudo on the broker's machine, and log in with -u NAME as a user who may read everything."
+}
+
+func accessSubject(r *model.Result) string {
+	return joined(", ", r.Site, r.Broker.URL, when(r.Totals.Seconds > 0, "listened for "+show.Seconds(r.Totals.Seconds)))
+}
+
+func accessVerdict(r *model.Result) Verdict {
+	outcome, a := r.AccessOutcome(), r.Access
+	v := Verdict{Tone: outcomeTones[outcome], Points: accessNotes(r)}
+	switch {
+	case a == nil:
+		v.Word, v.Text = "Unknown", "Who may read and write what cannot be shown."
+	case a.Tried != "":
+		v.Word, v.Text = trialVerdict(a, outcome)
+	default:
+		seen := count(a.Logins, func(l model.Login) bool { return l.ReadsSeen && l.WritesSeen })
+		v.Word, v.Text = show.Plural(len(a.Logins), "login"), "The use of "+show.Count(seen)+" was seen in full."
+		if outcome == model.Clear {
+			v.Tone = Note
+		}
+	}
+	return v
+}
+
+func trialVerdict(a *model.AccessReview, outcome model.Outcome) (word, text string) {
+	var losers []string
+	for _, b := range a.Breaks {
+		if b.Given {
+			losers = append(losers, b.Client)
+		}
+	}
+	switch outcome {
+	case model.Findings:
+		return "Breaks", "Under " + a.Tried + ", " + show.Plural(len(slices.Compact(losers)), "client") + " would lose something that the policy gives."
+	case model.Incomplete:
+		return "Incomplete", "Under " + a.Tried + ", no client is seen to lose what the policy gives it. This is not an all-clear."
+	}
+	return "Clear", "Under " + a.Tried + ", no client loses what the policy gives it, of all that they hold and were seen to publish."
+}
+
+// lossWords says what a client would lose.
+func lossWords(b model.Break) string {
+	verb := map[model.Action]string{model.Read: "receive", model.Write: "publish to"}[b.Action]
+	if len(b.Lost) == 0 {
+		return "could not " + verb + " " + b.Filter
+	}
+	return "could not " + verb + " part of " + b.Filter + ": " + strings.Join(b.Lost, ", ")
+}
+
+// doubtWords says whose use was not seen, and which rights would go.
+func doubtWords(d model.Doubt) (who, what string) {
+	if d.Username == nil {
+		return show.List(d.Clients, 3), "may lose anything, as the login or the rules are not known"
+	}
+	who = "login " + model.LoginName(*d.Username) + " (no client in sight)"
+	if len(d.Clients) > 0 {
+		who = show.List(d.Clients, 3) + " (login " + model.LoginName(*d.Username) + ")"
+	}
+	return who, "could no longer " + string(d.Action) + " all of " + show.List(d.Filters, 3)
+}
+
+func accessDocument(r *model.Result) *Document {
+	d := &Document{Title: "Access", Subtitle: joined(" · ", accessSubject(r), show.Time(r.End)), Verdict: accessVerdict(r)}
+	d.Footer = d.Title + " · " + d.Subtitle
+	if r.Access == nil {
+		return d
+	}
+	if r.Access.Tried != "" {
+		d.Add("Under "+r.Access.Tried, trialTables(r.Access)...)
+	}
+	d.Add("Logins, under today's rules", loginTable(r.Access)...)
+	return d
+}
+
+func trialTables(a *model.AccessReview) []Block {
+	breaks := &Table{Columns: []string{"=Policy", "Client", "Loss", "Rule"}, Empty: "No client is seen to lose anything.", Rest: accessRest}
+	for _, b := range givenFirst(a.Breaks) {
+		status := Status(Note, "not given")
+		if b.Given {
+			status = Status(Bad, "given")
+		}
+		breaks.Add(status, Name(b.Client).With(model.LoginName(b.Username)), Words(lossWords(b)), Words(b.Line.String()))
+	}
+	if len(a.Doubts) == 0 {
+		return []Block{breaks}
+	}
+	doubts := &Table{Columns: []string{"Who", "Right that would go"}, Rest: accessRest}
+	for _, d := range a.Doubts {
+		who, what := doubtWords(d)
+		doubts.Add(Words(who), Words(what))
+	}
+	return []Block{breaks, Subheading("Use not seen"), doubts}
+}
+
+func givenFirst(breaks []model.Break) (list []model.Break) {
+	for _, given := range []bool{true, false} {
+		for _, b := range breaks {
+			if b.Given == given {
+				list = append(list, b)
+			}
+		}
+	}
+	return list
+}
+
+func loginTable(a *model.AccessReview) []Block {
+	t := &Table{Columns: []string{"Login", "May read", "Reads", "May write", "Writes"}, Empty: "The rules name no login.", Rest: inJSON}
+	groups := logins.Fold(a.Logins)
+	for _, g := range groups {
+		if t.Full() {
+			t.Add()
+			continue
+		}
+		cells := []Cell{Name(g.Name()).With(strings.Join(loginDetails(g), ", "))}
+		for _, r := range rightsOf(g) {
+			cells = append(cells, Name(strings.Join(r.may, ", ")), Name(strings.Join(r.uses, ", ")).With(r.remark))
+		}
+		t.Add(cells...)
+	}
+	return []Block{t, Paragraph{Tone: Faint, Text: when(t.Len() > 0, accessLegend)}}
+}
+
+func (h *handover) logins() {
+	var blocks []Block
+	for _, note := range accessNotes(h.Result) {
+		blocks = append(blocks, Paragraph{Text: note, Advice: true})
+	}
+	if h.Access != nil {
+		blocks = append(blocks, loginTable(h.Access)...)
+	}
+	h.doc.Add("Access", blocks...)
+}
