@@ -11,7 +11,7 @@ import (
 )
 
 // basics is what any package may import. They know no broker and no audit.
-const basics = "show topic suggest wire address input sqlite grant access"
+const basics = "show topic suggest wire address input sqlite grant access product alike"
 
 // brokers is the packages below sysreader that each read one kind of broker. None may import another.
 const (
@@ -23,6 +23,7 @@ const (
 // The flow is sources -> evidence -> coverage, measure -> Snapshot -> rules -> Result -> outputs.
 var allowed = map[string]string{
 	"show": "", "topic": "", "suggest": "", "wire": "", "address": "", "input": "", "sqlite": "", "grant": "", "access": "",
+	"product": "", "alike": "",
 
 	"rates":     "",
 	"model":     "rates",

@@ -25,6 +25,10 @@ type Subscription struct {
 	Delivery *Delivery `json:"delivery,omitempty"`
 	// Approval is the policy's entry for it, valid or not.
 	Approval *Approval `json:"approval"`
+	// Stock is set if it lies in the own branch of its client's Product.
+	Stock bool `json:"stock,omitempty"`
+	// Vacant is set on a one-level branch, such as dsmr/#, that the site shows no sign of using.
+	Vacant bool `json:"-"`
 }
 
 // Holding is a filter that a client holds. Snapshots share it until the evidence changes.

@@ -14,6 +14,8 @@ func (p *Policy) Annotate(s *model.Snapshot) {
 	}
 	p.annotateBridges(s)
 	p.annotateRetained(s)
+	annotateProducts(s)
+	p.annotateVacant(s)
 	approvals := p.approvals(s.End)
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
@@ -57,7 +59,7 @@ func (r Role) NeedsQoS1(path string) bool {
 func (p *Policy) Broad(sub *model.Subscription) bool {
 	path := topic.Path(sub.Filter)
 	switch {
-	case topic.IsSystem(path) || !topic.HasWildcard(path):
+	case topic.IsSystem(path) || !topic.HasWildcard(path) || sub.Stock || sub.Vacant:
 		return false
 	case topic.IsBroad(path):
 		return true

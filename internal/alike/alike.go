@@ -1,0 +1,132 @@
+// Package alike finds clients of one kind by their IDs, and what their filters have in common.
+package alike
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"mqttaudit/internal/product"
+)
+
+// Group is IDs that differ only in their counted or random parts.
+type Group struct {
+	// Pattern matches them all, with a * where they differ. For a group of one it is the ID.
+	Pattern string
+	IDs     []string
+}
+
+// Groups sorts IDs by their Kind, in the order in which they come. It drops repeats.
+func Groups(ids []string) []Group {
+	var groups []Group
+	at := map[string]int{}
+	seen := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		kind := Kind(id)
+		if _, ok := at[kind]; !ok {
+			at[kind] = len(groups)
+			groups = append(groups, Group{})
+		}
+		groups[at[kind]].IDs = append(groups[at[kind]].IDs, id)
+	}
+	for i := range groups {
+		groups[i].Pattern = pattern(groups[i].IDs)
+	}
+	return groups
+}
+
+// Kind is an ID with a * for each counted or random part: gw-* for gw-07.
+// It is the ID itself if no name would be left, so it never matches everyone.
+func Kind(id string) string {
+	if stock := product.IDPattern(id); stock != "" && !strings.HasPrefix(stock, "tedge-") {
+		return stock
+	}
+	parts := split(id)
+	for i, part := range parts {
+		parts[i] = blank(part)
+	}
+	kind := strings.Join(parts, "")
+	if !strings.ContainsFunc(kind, unicode.IsLetter) {
+		return id
+	}
+	return kind
+}
+
+// pattern keeps the parts on which IDs of one Kind all agree: line3-gw-* is safer than line*-gw-*.
+func pattern(ids []string) string {
+	if len(ids) == 1 {
+		return ids[0]
+	}
+	kind := Kind(ids[0])
+	if kind == product.IDPattern(ids[0]) {
+		return kind
+	}
+	parts := split(ids[0])
+	for _, id := range ids[1:] {
+		other := split(id)
+		if len(other) != len(parts) { // an ID has a * of its own
+			return kind
+		}
+		for i := range parts {
+			if parts[i] != other[i] {
+				parts[i] = blank(other[i])
+			}
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+const (
+	separators = "-_.:/ #@"
+	digits     = "0123456789"
+	hexDigits  = digits + "abcdefABCDEF"
+)
+
+// split cuts an ID into its words and the separators between them.
+func split(id string) (parts []string) {
+	for {
+		i := strings.IndexAny(id, separators)
+		if i < 0 {
+			return append(parts, id)
+		}
+		parts = append(parts, id[:i], id[i:i+1])
+		id = id[i+1:]
+	}
+}
+
+// blank puts a * for a word that looks random, and for the number that ends a name.
+func blank(word string) string {
+	name := strings.TrimRight(word, digits)
+	isHex := strings.Trim(word, hexDigits) == ""
+	switch {
+	case isHex && (len(word) >= 6 || len(word) >= 4 && strings.ContainsAny(word, digits)):
+		return "*"
+	case strings.ContainsAny(name, digits) && len(word) >= 5: // not c8y
+		return "*"
+	case name != word:
+		return name + "*"
+	}
+	return word
+}
+
+// Shape is a filter with %c for each level that is its client's ID, and else %u for its user name.
+func Shape(filter, id, user string) string {
+	levels := strings.Split(filter, "/")
+	mark, name := "%c", id
+	if !slices.Contains(levels, id) {
+		mark, name = "%u", user
+	}
+	if name == "" || name == "+" || name == "#" {
+		return filter
+	}
+	for i, level := range levels {
+		if level == name {
+			levels[i] = mark
+		}
+	}
+	return strings.Join(levels, "/")
+}
