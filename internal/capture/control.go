@@ -73,9 +73,10 @@ func (cn *conn) connect(f *wire.Fields) error {
 		ID: string(f.Bytes()), Address: cn.address(), Bridge: level&0x80 != 0,
 		Protocol: protocolByLevel[level&0x7F],
 	}}
-	if flags&4 != 0 { // the will
+	var will string
+	if flags&4 != 0 {
 		f.Properties(v5)
-		f.Bytes()
+		will = string(f.Bytes())
 		f.Bytes()
 	}
 	if flags&0x80 != 0 {
@@ -87,7 +88,7 @@ func (cn *conn) connect(f *wire.Fields) error {
 	l.TookOver = cn.byID[l.ID] != nil
 	cn.setVersion(v5)
 	cn.login = l
-	cn.wire = model.Wire{Connects: 1, KeepAlive: &keepAlive, CleanStart: &l.clean}
+	cn.wire = model.Wire{Connects: 1, KeepAlive: &keepAlive, CleanStart: &l.clean, Will: &will}
 	l.Persistent = new(!l.clean)
 	if v5 {
 		l.Persistent = new(props.SessionExpiry > 0)

@@ -84,7 +84,9 @@ func (st *Store) departures() []model.Departure {
 		})
 		for _, r := range records[:min(len(records), maxDepartures)] {
 			publishes := append([]model.Published{}, r.entry.lastPublishes()...)
-			list = append(list, model.Departure{Client: r.entry.name, Publishes: publishes, At: r.since.time(), Line: r.farewell})
+			list = append(list, model.Departure{
+				Client: r.entry.name, Publishes: publishes, At: r.since.time(), Line: r.farewell, Session: r.lastSession(publishes),
+			})
 		}
 	}
 	return list

@@ -155,7 +155,9 @@ type extra struct {
 	wire              *model.Wire
 	publishes         []model.Published
 	inferredPublishes []model.Published // on its latest connection that had any
-	denied            bool              // some publish of its own was
+	topics            []string          // on any connection
+	will              *string
+	denied            bool // some publish of its own was
 	unexplained       *delivery
 	oversize          oversize
 }

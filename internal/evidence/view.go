@@ -210,6 +210,7 @@ func (x *extra) fill(s *model.Session) {
 	s.Wire = cmp.Or(s.Wire, x.wire)
 	x.resubscribes.fill(s)
 	s.Publishes = bestPublishes(s.Publishes, x.publishes)
+	x.fillWrites(s)
 	s.Queued = cmp.Or(s.Queued, x.queued)
 	s.Dropped = cmp.Or(s.Dropped, x.dropped)
 	s.QueueRises = max(s.QueueRises, x.queueRises)

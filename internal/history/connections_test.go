@@ -72,7 +72,7 @@ func TestTheReleasedHistoryIsMigrated(t *testing.T) {
 	r, err := Open(path, Options{})
 	require.NoError(t, err)
 	require.NoError(t, r.Close())
-	require.Equal(t, 2, number(t, path, "PRAGMA user_version"))
+	require.Equal(t, Schema, number(t, path, "PRAGMA user_version"))
 	require.Equal(t, before, number(t, path, rows))
 
 	recordRun(t, path, model.Snapshot{End: noon, Clients: []model.Client{onSocket("laptop", "c1")}})

@@ -21,7 +21,7 @@ import (
 const (
 	applicationID = 0x4D514155 // "MQAU"
 	// Schema is the version of the tables, kept as SQLite's user_version.
-	Schema = 2
+	Schema = 3
 )
 
 var (
@@ -29,6 +29,8 @@ var (
 	schema1 string
 	//go:embed connections.sql
 	schema2 string
+	//go:embed logins.sql
+	schema3 string
 )
 
 // migrate brings the tables up to date, from nothing if need be.
@@ -41,7 +43,7 @@ func migrate(tx *sql.Tx) error {
 	if err != nil && !errors.Is(err, errEmpty) || version == Schema {
 		return err
 	}
-	steps := [Schema]string{schema1, schema2}
+	steps := [Schema]string{schema1, schema2, schema3}
 	_, err = tx.Exec(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d", strings.Join(steps[version:], ""), applicationID, Schema))
 	return err
 }

@@ -106,6 +106,9 @@ func (b *broker) read(tx *sql.Tx) error {
 	if !b.Baseline && b.Reference.Before(b.Before.From) && b.Now.Looked {
 		b.Notes = append(b.Notes, "Nothing was recorded in the period before, so changes are counted from "+show.Time(b.Reference)+".")
 	}
+	if err := b.readRights(tx); err != nil {
+		return err
+	}
 	ids, err := b.readSubscriptions(tx)
 	if err != nil {
 		return err

@@ -45,6 +45,7 @@ type Recorder struct {
 	subs      map[key]*subscription
 	clients   map[string]*client
 	findings  map[findingKey]*finding
+	uses      map[model.Use]*use
 	hours     []*hour
 	counts    map[key]count // of each wildcard, at the latest look
 }
@@ -100,6 +101,7 @@ func Open(path string, o Options) (*Recorder, error) {
 		subs:     map[key]*subscription{},
 		clients:  map[string]*client{},
 		findings: map[findingKey]*finding{},
+		uses:     map[model.Use]*use{},
 	}, nil
 }
 
@@ -124,6 +126,7 @@ func (r *Recorder) Observe(result *model.Result, peaks Peaks) {
 	r.observeSubscriptions(result)
 	r.observeClients(result)
 	r.observeFindings(result)
+	r.observeUses(result)
 	r.addTraffic(result, peaks)
 	if review.SeesAll(result) && r.lookupErr == nil {
 		r.complete = now

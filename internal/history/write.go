@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/review"
 )
 
@@ -56,12 +57,23 @@ func (r *Recorder) markSaved() {
 	for _, s := range r.subs {
 		s.unsaved = false
 	}
+	for _, u := range r.uses {
+		if r.isDue(u) {
+			u.saved = u.last
+		}
+	}
 }
 
 // waiting counts the records in memory beyond those in force.
 func (r *Recorder) waiting() int {
 	inForce := len(r.latest.Subscriptions) + len(r.latest.Clients) + len(r.latest.Findings)
-	return len(r.subs) + len(r.clients) + len(r.findings) - inForce
+	n := len(r.subs) + len(r.clients) + len(r.findings) - inForce
+	for _, u := range r.uses {
+		if u.last != r.latest.End.UnixMilli() {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *Recorder) forgetEnded() {
@@ -69,6 +81,7 @@ func (r *Recorder) forgetEnded() {
 	maps.DeleteFunc(r.subs, func(_ key, s *subscription) bool { return s.last != now })
 	maps.DeleteFunc(r.clients, func(_ string, c *client) bool { return c.last != now })
 	maps.DeleteFunc(r.findings, func(_ findingKey, f *finding) bool { return f.last != now })
+	maps.DeleteFunc(r.uses, func(_ model.Use, u *use) bool { return u.last != now })
 }
 
 // write never lets older evidence, such as an old log, replace newer.
@@ -83,6 +96,8 @@ func (r *Recorder) write(tx *sql.Tx) error {
 	r.writeClients(b, broker)
 	r.writeConnections(b, broker)
 	r.writeFindings(b, broker)
+	r.writeUses(b, broker)
+	r.writeRights(b, broker)
 	r.writeHours(b, broker)
 	return b.err
 }
@@ -152,7 +167,7 @@ func (r *Recorder) prune(b *batch, broker int64) {
 	}
 	r.prunedTo = cutoff
 	b.exec(`DELETE FROM hours WHERE broker = ?1 AND began < ?2 AND ended < ?2`, broker, cutoff)
-	for _, table := range []string{"clients", "subscriptions", "findings", "connections"} {
+	for _, table := range []string{"clients", "subscriptions", "findings", "connections", "uses", "rights"} {
 		b.exec(`DELETE FROM `+table+` WHERE broker = ? AND last_seen < ?`, broker, cutoff)
 	}
 }

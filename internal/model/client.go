@@ -61,6 +61,10 @@ type Session struct {
 	Socket    *Socket   `json:"socket,omitempty"`
 	// Publishes is the branches that it publishes to, from any source.
 	Publishes []Published `json:"publishes,omitempty"`
+	// Topics covers what a log shows it publishing to, on any connection, in at most MaxTopics filters.
+	Topics []string `json:"-"`
+	// Will is the topic of its will: empty if it has none, and nil if that is not known.
+	Will *string `json:"-"`
 	// Sources names the evidence for it.
 	Sources []string `json:"sources"`
 }

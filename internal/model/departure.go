@@ -83,4 +83,6 @@ type Departure struct {
 	// At is when it left, and Line the log line that says how; either may be unknown.
 	At   time.Time `json:"at,omitzero"`
 	Line string    `json:"line,omitempty"`
+	// Session has its login and what it published. A saved result has none.
+	Session *Session `json:"-"`
 }

@@ -18,6 +18,7 @@ type Wire struct {
 	SessionExpiry  *uint32 `json:"session_expiry"`
 	ReceiveMaximum *uint16 `json:"receive_maximum"`
 	MaxPacketSize  *uint32 `json:"max_packet_size"`
+	Will           *string `json:"-"`
 	Connects       int     `json:"connects"`
 
 	// Bytes are whole PUBLISH packets, or all TCP payload if Encrypted.

@@ -16,7 +16,7 @@ import (
 type Style struct {
 	Width  int // to wrap at; 0 for none
 	Colour bool
-	Topics     int // topics to list in text; 0 for a few, negative for all in the result
+	Topics int // topics to list in text; 0 for a few, negative for all in the result
 }
 
 // Format is one way to write a T.

@@ -24,7 +24,9 @@ type Record struct {
 	Visibility    model.Visibility
 	Subscriptions []Held
 	Approvals     []model.Approval // as last recorded
-	Notes         []string
+	// Rights is each login's over time, by its key and then the oldest first.
+	Rights []model.PastRights
+	Notes  []string
 }
 
 // Period is the time that is reviewed, or that it is compared with.

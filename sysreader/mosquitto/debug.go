@@ -49,6 +49,7 @@ type debugReader struct {
 	// Retained messages follow the latest SUBSCRIBE; later ones only keep the flag.
 	lastSubscriber string
 	subscribedAt   time.Time
+	will           string // the topic on the line before, which a CONNACK may follow
 	published      []byte // the topic of the latest message that the broker accepted
 }
 
@@ -60,6 +61,8 @@ type request struct {
 
 func (d *debugReader) apply(at time.Time, line debugLine, text string) {
 	sending := line.verb == "Sending"
+	will := d.will
+	d.will = ""
 	switch line.packet {
 	case "PUBLISH":
 		d.publish(at, line, text)
@@ -80,7 +83,7 @@ func (d *debugReader) apply(at time.Time, line debugLine, text string) {
 		d.settle()
 		d.subscriber = ""
 	case line.packet == "CONNACK" && sending:
-		d.connack(at, line.rest)
+		d.connack(at, line.rest, will)
 	case (line.packet == "PUBACK" || line.packet == "PUBCOMP") && !sending:
 		d.acknowledged(at, line.rest)
 	case line.packet == "PINGREQ" && !sending:
@@ -92,7 +95,7 @@ func (d *debugReader) apply(at time.Time, line debugLine, text string) {
 }
 
 // connack reads "ID (PRESENT, CODE)".
-func (d *debugReader) connack(at time.Time, text string) {
+func (d *debugReader) connack(at time.Time, text, will string) {
 	id, isNew := strings.CutSuffix(text, " (0, 0)")
 	id, isPresent := strings.CutSuffix(id, " (1, 0)")
 	if !isNew && !isPresent {
@@ -103,6 +106,7 @@ func (d *debugReader) connack(at time.Time, text string) {
 		d.source.Resumed(at, id, !isNew)
 	}
 	d.source.ForgetPublished(id)
+	d.source.HasWill(id, will)
 	d.source.Delivered(at, id, 0)
 }
 
@@ -168,7 +172,8 @@ func (d *debugReader) publish(at time.Time, line debugLine, text string) {
 // ask reads "FILTER (QoS n)" or, from 2.1, "FILTER (denied)".
 func (d *debugReader) ask(at time.Time, text string) {
 	if d.subscriber == "" {
-		return // a will's topic, or an unsubscribe
+		d.will = strings.Clone(text) // or an unsubscribe's filter, which no CONNACK follows
+		return
 	}
 	d.settle()
 	if filter, ok := strings.CutSuffix(text, " (denied)"); ok {
