@@ -18,7 +18,7 @@ func init() {
 		Title: "A client's publishes are denied",
 		What: "The broker refuses or discards what a client publishes, or it publishes to `$share/…`, which reaches nobody. " +
 			"A denial counts until the topic is accepted or allowed, or the client has left and the next is overdue, and for 24h at most. " +
-			"It is an error, or a warning if it is inferred.",
+			"It is an error, or a warning if it is inferred. A bridge's own state notices do not count.",
 		Why: "Mosquitto tells only an MQTT 5 client at QoS 1 or 2, and logs nothing by default. The publisher looks healthy, and its readers get the blame.",
 		Evidence: "A log with `log_type all`, or a capture with the access rules. " +
 			"On the broker's machine it is inferred from the socket counters, the access rules and the broker's count of messages, if the auditor may read all of `#`.",
@@ -36,7 +36,8 @@ func publishDenied(p *Pass) {
 	var clients []string
 	denials := map[string][]model.Denial{}
 	for _, d := range p.Denials {
-		if d.Topic == "" || d.Over {
+		// An ACL that keeps a bridge from announcing its state is usual, and loses no data.
+		if d.Topic == "" || d.Over || topic.Match("$SYS/broker/connection/+/state", d.Topic) {
 			continue
 		}
 		if denials[d.Client] == nil {

@@ -102,11 +102,8 @@ func TestTheConfigurationCanBeNamed(t *testing.T) {
 	config, acl := filepath.Join(m.Dir, "mosquitto.conf"), bt.WriteFile(t, "acl", "topic read #\n")
 	o := startAudit(t, m.Address, "--for", "1s", "--broker-config", config, "--acl", acl).outcome()
 	require.Equal(t, config, o.Broker.Config.File)
-	require.Equal(t, acl, o.Broker.Config.ACLFile)
-
-	p := startAudit(t, m.Address, "--acl", acl)
-	require.Equal(t, 2, p.wait())
-	require.Contains(t, p.stderr.String(), "--broker-config")
+	require.Empty(t, o.Broker.Config.ACLFile, "a copy is not the broker's file")
+	o.requireGap(t, model.RulesUnproven)
 }
 
 func TestDiscoveryWithoutRoot(t *testing.T) {

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,7 +36,8 @@ func TestASessionOlderThanTheLogHasNoKnownAge(t *testing.T) {
 	bt.ConnectAs(t, s.Address, login).Subscribe("site/#", 0)
 	o := s.audit("--log", s.Log)
 	o.requireLaptopFound(t)
-	require.Contains(t, o.Findings[0].Message, "age unknown")
+	i := slices.IndexFunc(o.Findings, func(f model.Finding) bool { return f.Rule == "broad-filter" })
+	require.Contains(t, o.Findings[i].Message, "age unknown")
 }
 
 func TestTimeHeldAddsUpOverSessions(t *testing.T) {
