@@ -1,6 +1,7 @@
 package brokertest
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"regexp"
@@ -36,6 +37,11 @@ func Isolated(t *testing.T) bool {
 	require.NoError(t, err)
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.CommandContext(t.Context(), "unshare", append(unshare, self, "-test.v", "-test.run="+only)...)
+	flag.Visit(func(f *flag.Flag) { // the test's own flags may decide which subtests there are
+		if !strings.HasPrefix(f.Name, "test.") {
+			cmd.Args = append(cmd.Args, "-"+f.Name+"="+f.Value.String())
+		}
+	})
 	cmd.Env = append(os.Environ(), isolatedVariable+"="+t.Name())
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
