@@ -51,7 +51,7 @@ func TestWhatWasInferredOfAPublisherOutlastsIt(t *testing.T) {
 
 	log.Left(second(2), "gw", "Client gw closed its connection.")
 	sockets.ReadSockets(second(3), nil)
-	left := &model.Session{ID: "gw", Address: addressA, Gone: true, Publishes: branches}
+	left := &model.Session{ID: "gw", Address: addressA, Anonymous: true, Gone: true, Publishes: branches}
 	want := model.Departure{Client: "gw", Publishes: branches, At: second(2), Line: "Client gw closed its connection.", Session: left}
 	require.Equal(t, []model.Departure{want}, account(st).Departures)
 }
