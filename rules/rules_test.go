@@ -93,6 +93,7 @@ func healthy(t *testing.T) (*model.Snapshot, *policy.Policy) {
 	require.NoError(t, err)
 	whole := model.Visibility{Complete: true}
 	s.Coverage.Connects, s.Coverage.Drops, s.Coverage.Deliveries = whole, whole, whole
+	s.Coverage.Access, s.Access = whole, new(model.AccessReview)
 	s.Intake.Logged = true
 	s.Sparkplug = &model.Sparkplug{Nodes: []model.EdgeNode{{Group: "g", Node: "n"}}}
 	s.Clients[0].Persistent = new(true)

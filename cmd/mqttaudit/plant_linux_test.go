@@ -50,6 +50,7 @@ type program struct {
 	role              string
 	holds, publishes  []string
 	mayRead, mayWrite []string
+	denied            []string
 	// byException makes it publish once, as a door switch does.
 	byException bool
 	client      *bt.Client
@@ -140,6 +141,9 @@ func (p *plant) security() string {
 		for _, filter := range c.mayWrite {
 			fmt.Fprintf(&acl, "topic write %s\n", filter)
 		}
+		for _, filter := range c.denied {
+			fmt.Fprintf(&acl, "topic deny %s\n", filter)
+		}
 	}
 	p.rules = bt.WriteFile(p.t, "acl", acl.String())
 	file := bt.WriteFile(p.t, "passwords", passwords.String())
@@ -163,6 +167,11 @@ func dynamicSecurityOf(t *testing.T, logins []*program) string {
 		}
 		for _, filter := range c.mayWrite {
 			allow("publishClientSend", filter)
+		}
+		for _, filter := range c.denied {
+			for _, kind := range []string{"publishClientReceive", "publishClientSend"} {
+				acls = append(acls, fmt.Sprintf(`{"acltype":%q,"topic":%q,"allow":false,"priority":1}`, kind, filter))
+			}
 		}
 		roles = append(roles, fmt.Sprintf(`{"rolename":%q,"acls":[%s]}`, c.User, strings.Join(acls, ",")))
 		clients = append(clients, fmt.Sprintf(`{"username":%q,"password":%q,"salt":%q,"iterations":101,"roles":[{"rolename":%[1]q}]}`,

@@ -35,13 +35,16 @@ func Fold(logins []model.Login) (groups []Group) {
 	return groups
 }
 
-// likeness is the same for logins with like rights, if their names are numbered alike or their use is alike too.
+// likeness is the same for logins with like rights, if their names are of one family or their use is alike too.
 func likeness(l *model.Login) string {
 	if l.Self || l.Username == "" || l.Username == access.AnyUser {
 		return fmt.Sprint(l.Key())
 	}
 	lists := [][]string{Rights(l, model.Read), Rights(l, model.Write)}
 	name := shape(l.Username)
+	if family, own := split(l.Username); own != "" {
+		name = shape(family) + "*"
+	}
 	if name == l.Username {
 		name, lists = "", append(lists, l.Reads, l.Writes)
 	}
@@ -68,14 +71,26 @@ func Rights(l *model.Login, a model.Action) (list []string) {
 	return list
 }
 
-// impersonal puts %u and %c for the levels that are the login's name, or one of its clients'.
+// split cuts a name such as gw-press into gw- and press.
+func split(name string) (family, own string) {
+	at := strings.IndexAny(name, "-_.")
+	if at < 0 {
+		return name, ""
+	}
+	return name[:at+1], name[at+1:]
+}
+
+// impersonal puts %u, %c and * for the levels that are the login's name, one of its clients', or the end of its name.
 func impersonal(l *model.Login, text string) string {
+	_, own := split(l.Username)
 	levels := strings.Split(text, "/")
 	for i, level := range levels {
 		if level == l.Username {
 			levels[i] = access.AnyUser
 		} else if _, isClient := slices.BinarySearch(l.Clients, level); isClient {
 			levels[i] = access.AnyID
+		} else if level == own && own != "" {
+			levels[i] = "*"
 		}
 	}
 	return strings.Join(levels, "/")
@@ -90,8 +105,15 @@ func (g Group) Name() string {
 	for i, l := range g {
 		names[i] = l.Username
 	}
-	if shape(names[0]) != names[0] {
+	first := shape(names[0])
+	if first != names[0] && !slices.ContainsFunc(names, func(name string) bool { return shape(name) != first }) {
 		return merge(names)
+	}
+	if _, own := split(names[0]); own != "" {
+		for i, name := range names {
+			names[i], _ = split(name)
+		}
+		return merge(names) + "*"
 	}
 	return show.List(names, 3)
 }

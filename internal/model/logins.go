@@ -137,3 +137,24 @@ func (s *Snapshot) AccessOutcome() Outcome {
 	}
 	return Clear
 }
+
+// As returns the rights of any other login, for one user name.
+func (l *Login) As(username string) *Login {
+	fill := func(filters []string) (filled []string) {
+		for _, filter := range filters {
+			filled = append(filled, strings.ReplaceAll(filter, access.AnyUser, username))
+		}
+		return filled
+	}
+	fillHoles := func(holes map[string][]string) map[string][]string {
+		filled := map[string][]string{}
+		for filter, list := range holes {
+			filled[strings.ReplaceAll(filter, access.AnyUser, username)] = fill(list)
+		}
+		return filled
+	}
+	return &Login{
+		Username: username, Ports: l.Ports, Cut: l.Cut,
+		MayRead: fill(l.MayRead), ReadHoles: fillHoles(l.ReadHoles), MayWrite: fill(l.MayWrite), WriteHoles: fillHoles(l.WriteHoles),
+	}
+}

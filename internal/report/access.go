@@ -21,7 +21,7 @@ var Access = Formats[*model.Result]{
 const (
 	// filtersShown is the most filters in one cell.
 	filtersShown = 8
-	accessLegend = "%u is the login's name, %c a client's ID, and * a number that differs between like logins."
+	accessLegend = "%u is the login's name, %c a client's ID, and * what differs between like logins."
 	accessRest   = "The JSON and CSV formats list them all."
 )
 
@@ -104,10 +104,12 @@ func loginDetails(g logins.Group) []string {
 		ports = append(ports, strconv.Itoa(int(port)))
 	}
 	counts := joined(", ", when(len(g) > 1, show.Plural(len(g), "login")), some(g.Clients(), "client"))
-	if len(g) == 1 && g.Clients() == 1 && !g[0].Self {
+	if g[0].Self {
+		counts = "this audit's login"
+	} else if len(g) == 1 && g.Clients() == 1 {
 		counts = "client " + g[0].Clients[0]
 	}
-	details := []string{counts, when(g[0].Self, "with this audit"), when(ports != nil, "on port "+show.List(ports, 3))}
+	details := []string{counts, when(ports != nil, "on port "+show.List(ports, 3))}
 	return slices.DeleteFunc(details, func(s string) bool { return s == "" })
 }
 
@@ -132,7 +134,8 @@ func accessNotes(r *model.Result) (notes []string) {
 	if lacking(c.Clients); c.Clients.Complete {
 		lacking(c.Subscriptions)
 	}
-	if slices.ContainsFunc(r.Access.Logins, func(l model.Login) bool { return len(l.Clients) > 0 && !l.WritesSeen }) && c.Clients.Complete {
+	unheard := func(l model.Login) bool { return len(l.Clients) > 0 && len(l.MayWrite) > 0 && !l.WritesSeen }
+	if c.Clients.Complete && slices.ContainsFunc(r.Access.Logins, unheard) {
 		notes = append(notes, "What some clients publish was not seen. "+seePublishes(r))
 	}
 	return notes
