@@ -42,7 +42,7 @@ func excessRights(p *Pass) {
 		}
 		return
 	}
-	e := excess{Pass: p, site: map[string]bool{}, needsAll: map[string]bool{}}
+	e := excess{Pass: p, site: map[string]bool{}, needsAll: map[string]bool{}, presumed: map[string][]*model.Subscription{}}
 	e.survey()
 	var readers, writers []model.Login
 	var open []*model.Login
@@ -81,6 +81,7 @@ type excess struct {
 	site, needsAll map[string]bool
 	// commands is filters that clients take commands by, and live command topics.
 	commands []string
+	presumed map[string][]*model.Subscription // by client
 }
 
 func (e *excess) isCommand(path string) bool { return e.Policy.Classify(path)&policy.Command != 0 }
@@ -93,6 +94,9 @@ func (e *excess) survey() {
 	}
 	for sub := range e.Held() {
 		note(topic.Path(sub.Filter))
+		if sub.Presumed {
+			e.presumed[sub.Client] = append(e.presumed[sub.Client], sub)
+		}
 		if e.Policy.Broad(sub) && (sub.Approved() || len(e.Policy.Wildcards) == 0) {
 			e.needsAll[sub.Client] = true
 		}
@@ -149,7 +153,8 @@ func reachesOthers(l *model.Login, g access.Grant, command string) bool {
 	part, overlap := topic.Intersect(g.Filter, command)
 	// A filter with a + in it, such as +/cmd/#, touches every branch without showing a command there.
 	reaches := overlap && (part == command || topic.IsBroad(g.Filter))
-	return reaches && !topic.Covered(g.Except, part) && !slices.ContainsFunc(l.Reads, func(own string) bool { return own == command || !topic.IsBroad(own) && topic.Covers(own, part) })
+	takesIt := func(held string) bool { return held == command || !topic.IsBroad(held) && topic.Covers(held, part) }
+	return reaches && !topic.Covered(g.Except, part) && !slices.ContainsFunc(l.Reads, takesIt)
 }
 
 func (e *excess) operates(name string) bool {
@@ -170,6 +175,7 @@ func (e *excess) report(list []model.Login, a model.Action, spare func(*model.Lo
 			return l.Writes
 		})
 		evidence := []string{fmt.Sprintf("It may %s %s.", a, spare(g[0])), "Its clients " + string(a) + " " + listOrNothing(uses) + "."}
+		evidence = append(evidence, presumedAmong(e.presumed[g[0].Clients[0]]...)...)
 		e.Report(model.Finding{Severity: model.Info, Client: g[0].Clients[0], Filter: spare(g[0]), Message: who + " " + fault, Evidence: evidence})
 	}
 }

@@ -99,18 +99,22 @@ func firstFew(list []string) []string {
 
 // loginDetails counts a group's logins and clients, and names its listeners if those matter.
 func loginDetails(g logins.Group) []string {
-	var ports []string
-	for _, port := range g[0].Ports {
-		ports = append(ports, strconv.Itoa(int(port)))
-	}
 	counts := joined(", ", when(len(g) > 1, show.Plural(len(g), "login")), some(g.Clients(), "client"))
 	if g[0].Self {
 		counts = "this audit's login"
 	} else if len(g) == 1 && g.Clients() == 1 {
 		counts = "client " + g[0].Clients[0]
 	}
-	details := []string{counts, when(ports != nil, "on port "+show.List(ports, 3))}
+	details := []string{counts, onPorts(g[0].Ports)}
 	return slices.DeleteFunc(details, func(s string) bool { return s == "" })
+}
+
+func onPorts(ports []uint16) string {
+	var numbers []string
+	for _, port := range ports {
+		numbers = append(numbers, strconv.Itoa(int(port)))
+	}
+	return when(ports != nil, "on port "+show.List(numbers, 3))
 }
 
 // accessNotes says what the page does not show, and how to see it.

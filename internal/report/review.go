@@ -124,8 +124,8 @@ func reviewVerdict(b *review.Broker) Verdict {
 	case !b.Now.Recorded:
 		v.Word = "No records"
 		v.Text = "There is nothing to review."
-	case len(b.Changes) > 0:
-		v.Word = show.Plural(len(b.Changes), "change")
+	case len(b.Changes)+len(b.Widened) > 0:
+		v.Word = show.Plural(len(b.Changes)+len(b.Widened), "change")
 	case b.Baseline:
 		v.Tone = Note
 		v.Word = "Baseline"
@@ -153,6 +153,7 @@ func reviewParts(b *review.Broker) []reviewPart {
 	}
 	parts := []reviewPart{
 		{"Changes", "", reviewChanges(b)},
+		{"Rights that widened", "", reviewRights(b)},
 		{"Broker load", "", reviewLoad(b)},
 		{"Register, by owner", reviewLegend, reviewRegister(b)},
 		{"Not seen", "These were not in sight at the last look. That does not show that they are gone.", reviewSightings(b.NotSeen)},
@@ -170,6 +171,15 @@ func reviewChanges(b *review.Broker) *Table {
 			tone = Note
 		}
 		t.Add(Status(tone, string(c.Change)), Name(c.Client), Name(c.Filter), Words(c.Detail))
+	}
+	return t
+}
+
+func reviewRights(b *review.Broker) *Table {
+	t := &Table{Columns: []string{"Login", "May now read", "May now write"}, Rest: reviewRest}
+	for _, w := range b.Widened {
+		login := Name(model.LoginName(w.Username)).With(joined(", ", when(w.New, "new"), onPorts(w.Ports)))
+		t.Add(login, Name(show.List(w.Read, 3)), Name(show.List(w.Write, 3)))
 	}
 	return t
 }

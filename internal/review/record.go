@@ -39,6 +39,8 @@ type Period struct {
 	// Looked is set if anything was recorded, and Complete if every subscription
 	// was in sight at the last look.
 	Looked, Complete bool
+	// Logins has the rights at its end. It is nil if the access rules were not seen.
+	Logins []model.Login
 }
 
 // Traffic is the messages in the time that they were counted for.

@@ -71,7 +71,12 @@ func heldIn(before, after *model.Result) (list []Held) {
 }
 
 func periodOf(r *model.Result) Period {
+	var logins []model.Login
+	if r.Access != nil {
+		logins = append([]model.Login{}, r.Access.Logins...)
+	}
 	return Period{
+		Logins: logins,
 		From: r.Start, To: r.End, FanOut: r.Coverage.FanOut, Branches: []string{BranchSet(r)}, Complete: SeesAll(r), Looked: true,
 		Traffic: Traffic{Seconds: r.Totals.Seconds, Messages: float64(r.Totals.Messages), Peak: r.Totals.PeakRate},
 	}

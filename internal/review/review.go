@@ -25,6 +25,8 @@ type Review struct {
 // Lists is what a review found. Every entry names its broker.
 type Lists struct {
 	Changes []Change `json:"changes"`
+	// Widened has a line for each login that may do more than before.
+	Widened []Widening `json:"widened_rights"`
 	// Wildcards is the register: those seen in the period and not known to have
 	// ended, by owner, with the unowned first.
 	Wildcards []Wildcard `json:"wildcards"`
@@ -96,11 +98,12 @@ type Unused struct {
 // Of reviews the records. Owners come from the policy, unless it is nil or is
 // for another broker, and then from what was recorded.
 func Of(records []*Record, site *policy.Policy) *Review {
-	r := &Review{Schema: Schema, Brokers: []*Broker{}, Lists: Lists{[]Change{}, []Wildcard{}, []Wildcard{}, []Wildcard{}, []Unused{}}}
+	r := &Review{Schema: Schema, Brokers: []*Broker{}, Lists: Lists{[]Change{}, []Widening{}, []Wildcard{}, []Wildcard{}, []Wildcard{}, []Unused{}}}
 	for _, rec := range records {
 		b := compare(rec, registerFor(rec, site, len(records)))
 		r.Brokers = append(r.Brokers, b)
 		r.Changes = append(r.Changes, b.Changes...)
+		r.Widened = append(r.Widened, b.Widened...)
 		r.Wildcards = append(r.Wildcards, b.Wildcards...)
 		r.Unused = append(r.Unused, b.Unused...)
 		r.NotSeen = append(r.NotSeen, b.NotSeen...)
@@ -158,7 +161,9 @@ func compare(rec *Record, site *policy.Policy) *Broker {
 	}
 	slices.SortStableFunc(b.Wildcards, func(x, y Wildcard) int { return strings.Compare(x.OwnerName(), y.OwnerName()) })
 	b.Unused = unused(b, site, entries)
-	b.Notes = c.notes()
+	var ofRights []string
+	b.Widened, ofRights = widened(rec)
+	b.Notes = append(c.notes(), ofRights...)
 	return b
 }
 
