@@ -53,7 +53,8 @@ func excessRights(p *Pass) {
 			open = append(open, l)
 			continue
 		}
-		if l.Self || len(l.Clients) == 0 {
+		hasLeft := func(name string) bool { return p.Client(name) == nil } // since the logins were last reviewed
+		if l.Self || len(l.Clients) == 0 || slices.ContainsFunc(l.Clients, hasLeft) {
 			continue
 		}
 		reads, writes := e.spareRead(l) != "", e.spareWrite(l) != ""
@@ -158,8 +159,7 @@ func reachesOthers(l *model.Login, g access.Grant, command string) bool {
 }
 
 func (e *excess) operates(name string) bool {
-	c := e.Client(name)
-	return c != nil && slices.Contains([]policy.Role{policy.HMI, policy.Engineering, policy.Bridge}, policy.Role(c.Role))
+	return slices.Contains([]policy.Role{policy.HMI, policy.Engineering, policy.Bridge}, policy.Role(e.Client(name).Role))
 }
 
 func (e *excess) report(list []model.Login, a model.Action, spare func(*model.Login) string, fault string) {

@@ -91,6 +91,9 @@ func (l *Listing) Subscribable() (filters []string, limited bool) {
 	if c.rules.byDefault[Subscribe] {
 		filters = []string{"#", "$SYS/#", "$share/#"}
 	}
+	if c.decideFilter("#").allow { // on 2.0, a rule for /# grants it too
+		filters = append(filters, "#")
+	}
 	for _, ro := range c.roles {
 		if !l.spend(len(ro.literal)) {
 			break

@@ -43,7 +43,11 @@ func narrowed(today, then *model.Login, a model.Action) []string {
 	if today.Cut || then.Cut {
 		return []string{"#"}
 	}
-	lost := today.Grants(a).Beyond(then.Grants(a))
+	kept := then.Grants(a)
+	if then.OnlyID != "" && then.OnlyID != today.OnlyID && !slices.Equal(today.Clients, []string{then.OnlyID}) {
+		kept = nil
+	}
+	lost := today.Grants(a).Beyond(kept)
 	if a == model.Write || lost != nil || then.MaySubscribe == nil {
 		return lost
 	}

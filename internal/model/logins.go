@@ -34,6 +34,8 @@ type Login struct {
 	// ReadHoles and WriteHoles have, under such a filter, what denies cut out of it.
 	ReadHoles  map[string][]string `json:"read_holes,omitempty"`
 	WriteHoles map[string][]string `json:"write_holes,omitempty"`
+	// OnlyID is set if the login works with just one client ID.
+	OnlyID string `json:"only_client_id,omitempty"`
 	// MaySubscribe is nil unless the rules can refuse a SUBSCRIBE.
 	MaySubscribe []string `json:"may_subscribe,omitzero"`
 	// Unrestricted is set if no rules apply at all, and Cut if there are more than could be listed.

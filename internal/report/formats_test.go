@@ -47,10 +47,15 @@ func hostile(t testing.TB, names []string) *model.Result {
 	r.Broker.Login = all
 	r.Register.File = all
 	r.Checks[0].Reason = all
+	r.Access = &model.AccessReview{Unplaced: names}
 	for i, name := range names {
 		a := model.Approval{Client: name, Filter: name, Owner: name, Purpose: name}
 		r.Subscriptions[i+2].Approval = &a
 		r.Register.Approvals = append(r.Register.Approvals, model.ApprovalUse{Approval: a})
+		filters, holes := []string{name, name + "/#"}, map[string][]string{name: {name}}
+		r.Access.Logins = append(r.Access.Logins, model.Login{
+			Username: name, Clients: filters[:1], MayRead: filters, ReadHoles: holes, MayWrite: filters, Reads: filters, Writes: filters,
+		})
 		r.Register.Absent = append(r.Register.Absent, model.ListedClient{ID: name, Role: name, Owner: name})
 	}
 	return r

@@ -77,7 +77,7 @@ func periodOf(r *model.Result) Period {
 	}
 	return Period{
 		Logins: logins,
-		From: r.Start, To: r.End, FanOut: r.Coverage.FanOut, Branches: []string{BranchSet(r)}, Complete: SeesAll(r), Looked: true,
+		From:   r.Start, To: r.End, FanOut: r.Coverage.FanOut, Branches: []string{BranchSet(r)}, Complete: SeesAll(r), Looked: true,
 		Traffic: Traffic{Seconds: r.Totals.Seconds, Messages: float64(r.Totals.Messages), Peak: r.Totals.PeakRate},
 	}
 }

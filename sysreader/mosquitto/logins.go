@@ -75,15 +75,15 @@ func (r *accessRules) list() *loginList {
 
 // login works out what a user name may do, under whichever ID.
 func (l *loginList) login(g *gate, user string) model.Login {
-	who := access.Who{User: user, ClientID: access.AnyID}
+	login := model.Login{Username: user, Ports: l.ports[g], Unrestricted: len(g.rules) == 0}
 	for _, rules := range g.rules {
-		who.ClientID = cmp.Or(rules.OnlyID(user), who.ClientID)
+		login.OnlyID = cmp.Or(login.OnlyID, rules.OnlyID(user))
 	}
+	who := access.Who{User: user, ClientID: cmp.Or(login.OnlyID, access.AnyID)}
 	if g.UserIsID {
 		who.ClientID = user
 	}
 	listing := pass{gate: g, who: who}.listing(l.budget)
-	login := model.Login{Username: user, Ports: l.ports[g], Unrestricted: len(g.rules) == 0}
 	read, written := []string{"#", "$SYS/#"}, []string{"#"}
 	if len(g.rules) > 0 {
 		written = append(written, "$CONTROL/#", "$SYS/#")
