@@ -41,6 +41,15 @@ func Of(s *model.Snapshot) *model.AccessReview {
 	for i := range r.Logins {
 		index[r.Logins[i].Key()] = i
 	}
+	find := func(login model.Login) *model.Login {
+		at, listed := index[login.Key()]
+		if !listed {
+			at = len(r.Logins)
+			index[login.Key()] = at
+			r.Logins = append(r.Logins, login)
+		}
+		return &r.Logins[at]
+	}
 	held := heldByClient(s)
 	// A client of an unknown login may be any login's.
 	allReads, allWrites := s.Coverage.Clients.Complete, s.Coverage.Clients.Complete
@@ -53,13 +62,15 @@ func Of(s *model.Snapshot) *model.AccessReview {
 			allWrites = allWrites && c.Offline()
 		}
 		for _, login := range logins {
-			at, listed := index[login.Key()]
-			if !listed {
-				at = len(r.Logins)
-				index[login.Key()] = at
-				r.Logins = append(r.Logins, login)
+			add(find(login), s, c, held[c.Name()])
+		}
+	}
+	for _, d := range s.Departures {
+		if d.Session != nil && len(d.Publishes) > 0 {
+			logins, _ := s.Rules.LoginsOf(d.Session)
+			for _, login := range logins {
+				addWrites(find(login), d.Publishes)
 			}
-			add(&r.Logins[at], s, c, held[c.Name()])
 		}
 	}
 	for i := range r.Logins {
@@ -85,11 +96,15 @@ func add(l *model.Login, s *model.Snapshot, c *model.Client, held []*model.Subsc
 	l.Clients = append(l.Clients, c.Name())
 	l.Self = l.Self || c.Self
 	l.ReadsSeen = (first || l.ReadsSeen) && ReadsSeen(s, c)
-	l.WritesSeen = (first || l.WritesSeen) && WritesSeen(c, len(held) > 0)
+	l.WritesSeen = (first || l.WritesSeen) && WritesSeen(s, c, len(held) > 0)
 	for _, sub := range held {
 		l.Reads = append(l.Reads, sub.Filter)
 	}
-	for _, p := range c.Publishes {
+	addWrites(l, c.Publishes)
+}
+
+func addWrites(l *model.Login, published []model.Published) {
+	for _, p := range published {
 		l.Writes = append(l.Writes, p.Branch)
 	}
 }
@@ -110,7 +125,7 @@ func ReadsSeen(s *model.Snapshot, c *model.Client) bool {
 
 // WritesSeen reports whether all that a client published during the audit is known. One that is there
 // to publish, and was silent, shows nothing: it may report only by exception.
-func WritesSeen(c *model.Client, subscribes bool) bool {
+func WritesSeen(s *model.Snapshot, c *model.Client, subscribes bool) bool {
 	role := policy.Role(c.Role)
 	switch {
 	case c.Self:
@@ -120,5 +135,5 @@ func WritesSeen(c *model.Client, subscribes bool) bool {
 	case len(c.Publishes) == 0 && (!c.Online() || !subscribes || c.Bridge || role == policy.Gateway || role == policy.Bridge):
 		return false
 	}
-	return c.DeliveriesSeen || c.Socket != nil && c.Socket.PublishesNamed
+	return c.DeliveriesSeen && s.Coverage.Deliveries.Complete || c.Socket != nil && c.Socket.PublishesNamed
 }

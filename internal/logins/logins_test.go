@@ -37,7 +37,7 @@ func (s site) result(t testing.TB) *model.Result {
 	sysreader.WatchConfig(store.Source("configuration", evidence.Poll), broker.ConfigPlace{Dir: dir, Path: "conf", Started: time.Now()})()
 	r, whole := new(model.Result), model.Visibility{Complete: true}
 	r.Rules = store.Account(time.Now(), time.Now()).Rules
-	r.Coverage = model.Coverage{Access: whole, Clients: whole, Subscriptions: whole, Traffic: whole}
+	r.Coverage = model.Coverage{Access: whole, Clients: whole, Subscriptions: whole, Traffic: whole, Deliveries: whole}
 	r.Branches = []model.Branch{{Filter: "#", Measured: true}}
 	for _, c := range s.clients {
 		if c.Connected == nil {
@@ -100,6 +100,8 @@ func TestEveryLoginIsListedWithItsRights(t *testing.T) {
 
 func TestTry(t *testing.T) {
 	offline := model.Session{ID: "c", User: "u", Connected: new(false)}
+	exact := client("c", "u", "s/+")
+	exact.Topics, exact.Will = []string{"s/a", "s/b"}, new("s/gone/c")
 	one, wide := []model.Session{client("c", "u")}, "user u\ntopic s/#\n"
 	for name, c := range map[string]struct {
 		site
@@ -127,6 +129,10 @@ func TestTry(t *testing.T) {
 		"a topic that may be another's": {
 			site: site{config: withACL, acl: wide + "user v\ntopic s/b", clients: []model.Session{client("c", "u", "s/+"), client("d", "v", "s/b")}, topics: []string{"s/a", "s/b"}},
 			try:  "user u\ntopic s/a\nuser v\ntopic s/b", doubts: []string{"write [s/+]"},
+		},
+		"topics that were read, and a will": {
+			site: site{config: withACL, acl: wide, clients: []model.Session{exact}},
+			try:  "user u\ntopic s/a", breaks: []string{"c write part s/+ [s/b]", "c write all s/gone/c []"},
 		},
 		"a client whose login is not known": {
 			site: site{config: withACL, acl: wide, clients: []model.Session{client("c", "")}}, try: "user u\ntopic read s/#", doubts: []string{"write [s/#]", " []"},

@@ -39,7 +39,7 @@ type Period struct {
 	// Looked is set if anything was recorded, and Complete if every subscription
 	// was in sight at the last look.
 	Looked, Complete bool
-	// Logins has the rights at its end. It is nil if the access rules were not seen.
+	// Logins has a saved result's rights, or is nil if it saw no access rules. A history gives Rights instead.
 	Logins []model.Login
 }
 

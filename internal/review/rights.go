@@ -2,6 +2,7 @@ package review
 
 import (
 	"slices"
+	"time"
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
@@ -21,22 +22,26 @@ type Widening struct {
 
 // widened compares the rights at the period's end with those before it. It also says what limits that.
 func widened(rec *Record) (list []Widening, notes []string) {
+	earlier, later := rec.Before.Logins, rec.Now.Logins
+	if len(rec.Rights) > 0 {
+		earlier, later = recordedRights(rec)
+	}
 	switch {
-	case rec.Before.Logins == nil && rec.Now.Logins == nil:
+	case earlier == nil && later == nil:
 		return nil, nil
-	case rec.Now.Logins == nil:
+	case later == nil:
 		return nil, []string{"The access rules were not seen in this period, so rights may have widened."}
-	case rec.Before.Logins == nil:
+	case earlier == nil:
 		return nil, []string{"The access rules were not seen before, so rights cannot be compared."}
 	}
 	before := map[string][]*model.Login{}
-	for i := range rec.Before.Logins {
-		l := &rec.Before.Logins[i]
+	for i := range earlier {
+		l := &earlier[i]
 		before[l.Username] = append(before[l.Username], l)
 	}
 	cut := false
-	for i := range rec.Now.Logins {
-		now := &rec.Now.Logins[i]
+	for i := range later {
+		now := &later[i]
 		was, named := predecessor(before, now)
 		if now.Cut || was.Cut {
 			cut = true
@@ -66,4 +71,30 @@ func predecessor(before map[string][]*model.Login, now *model.Login) (was *model
 		return before[access.AnyUser][i].As(now.Username), false
 	}
 	return new(model.Login), false
+}
+
+// recordedRights is the logins at the last look before the period that saw the rules, or else at the first, and at the last within it.
+func recordedRights(rec *Record) (earlier, later []model.Login) {
+	var looks []time.Time
+	for _, r := range rec.Rights {
+		looks = append(looks, r.First, r.Last)
+	}
+	slices.SortFunc(looks, time.Time.Compare)
+	at := func(look time.Time) (logins []model.Login) {
+		for _, r := range rec.Rights {
+			if !r.First.After(look) && !r.Last.Before(look) {
+				logins = append(logins, r.Login)
+			}
+		}
+		return logins
+	}
+	within := slices.IndexFunc(looks, rec.Now.From.Before)
+	last := looks[len(looks)-1]
+	switch {
+	case within < 0:
+		return at(last), nil
+	case within == 0 && !rec.Baseline && looks[0].Equal(last):
+		return nil, at(last)
+	}
+	return at(looks[max(within-1, 0)]), at(last)
 }

@@ -2,6 +2,7 @@ package review
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -38,4 +39,18 @@ func TestRightsThatWidened(t *testing.T) {
 	unseen := Of([]*Record{Between(before, new(model.Result))}, nil)
 	require.Empty(t, unseen.Widened)
 	require.Contains(t, unseen.Brokers[0].Notes, "The access rules were not seen in this period, so rights may have widened.")
+}
+
+func TestRightsThatWidenedInAHistory(t *testing.T) {
+	day := func(n int) time.Time { return time.Date(2030, 1, n, 0, 0, 0, 0, time.UTC) }
+	past := func(user, filter string, first, last int) model.PastRights {
+		return model.PastRights{Login: model.Login{Username: user, MayRead: []string{filter}}, First: day(first), Last: day(last)}
+	}
+	rec := &Record{Now: Period{From: day(10), To: day(17), Looked: true}, Rights: []model.PastRights{
+		past("long-ago", "a", 1, 2), past("long-ago", "#", 3, 16),
+		past("steady", "a", 1, 16),
+		past("this-week", "a", 1, 9), past("this-week", "#", 11, 16),
+		past("undone", "a", 1, 11), past("undone", "#", 12, 12), past("undone", "a", 16, 16),
+	}}
+	require.Equal(t, []Widening{{Username: "this-week", Read: []string{"#"}, Write: []string{}}}, Of([]*Record{rec}, nil).Widened)
 }
