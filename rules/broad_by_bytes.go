@@ -70,9 +70,7 @@ func (p *Pass) filtersAccountFor(c *model.Client) bool {
 }
 
 func (p *Pass) hasApproval(c *model.Client) bool {
-	return slices.ContainsFunc(p.Policy.Wildcards, func(w policy.WildcardEntry) bool {
-		return policy.MatchID(w.Client, c.Name()) && w.Approval(p.End).Fault == ""
-	})
+	return slices.ContainsFunc(p.Policy.ApprovalsOf(c.Session), func(w *policy.WildcardEntry) bool { return w.Approval(p.End).Fault == "" })
 }
 
 // reportNameless accuses no connection that may be an approved client, which cannot be told without its ID.
@@ -119,11 +117,20 @@ const (
 
 // approvalsOutOfSight lists the valid approvals whose clients are none of the connections that have a name.
 func (p *Pass) approvalsOutOfSight() []policy.WildcardEntry {
-	return slices.DeleteFunc(slices.Clone(p.Policy.Wildcards), func(w policy.WildcardEntry) bool {
-		return w.Approval(p.End).Fault != "" || slices.ContainsFunc(p.Clients, func(c model.Client) bool {
-			return (c.Socket != nil || c.Wire != nil) && c.Online() && policy.MatchID(w.Client, c.Name())
-		})
-	})
+	var inSight []*model.Session
+	for i := range p.Clients {
+		if c := &p.Clients[i]; (c.Socket != nil || c.Wire != nil) && c.Online() {
+			inSight = append(inSight, c.Session)
+		}
+	}
+	named := p.Policy.Naming(inSight)
+	var absent []policy.WildcardEntry
+	for i, w := range p.Policy.Wildcards {
+		if !named[i] && w.Approval(p.End).Fault == "" {
+			absent = append(absent, w)
+		}
+	}
+	return absent
 }
 
 // mayCover reports whether an approval covers a path or, with none, could account for most of the site.

@@ -2,12 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -53,6 +51,7 @@ func broadFilter(p *Pass) {
 	}
 	p.reportNameless(append(nameless, broadByBytes(p)...))
 	p.reportVisits()
+	p.doubtApprovals(p.Policy.Broad)
 	p.needsTrafficOf(traffic)
 	if idle.count > 0 {
 		p.Unseen("Nothing was published, so the share of the site that %s draws is not known: audit while the plant is producing.", idle)
@@ -62,10 +61,8 @@ func broadFilter(p *Pass) {
 // reportVisits passes over other auditors, which come and go by their nature.
 func (p *Pass) reportVisits() {
 	for _, v := range p.Visits {
-		approved := slices.ContainsFunc(p.Policy.Wildcards, func(w policy.WildcardEntry) bool {
-			return policy.MatchID(w.Client, v.Client) && w.Approval(p.End).Fault == "" && topic.Covers(topic.Path(w.Filter), topic.Path(v.Filter))
-		})
-		if approved || strings.HasPrefix(v.Client, model.IDPrefix) {
+		a := p.Policy.ApprovalFor(p.SessionOf(v.Client), v.Filter, p.End)
+		if a != nil && a.Fault == "" || strings.HasPrefix(v.Client, model.IDPrefix) {
 			continue
 		}
 		p.Report(model.Finding{

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"time"
 
 	"mqttaudit/internal/model"
@@ -29,6 +28,9 @@ func init() {
 type presence struct {
 	online, unknown bool
 	bridgeDown      bool // one that this broker opens
+	// unconfirmed is a connected client whose login or address is not known. stranger says how one with the ID differs.
+	unconfirmed string
+	stranger    string
 	// These are of the last to leave. One that kept no session has only a departure.
 	offline   *model.Client
 	departure *model.Departure
@@ -70,7 +72,7 @@ func missingClient(p *Pass) {
 	}
 	p.Core()
 	var nameless namelessConnections
-	var unknown examples
+	var unknown, unconfirmed examples
 	for c := range p.Others() {
 		// With every client known, a socket with no name is one of them, behind a proxy.
 		if c.ID == "" && !c.Offline() && (c.Socket == nil || !p.Coverage.Clients.Complete) {
@@ -81,11 +83,13 @@ func missingClient(p *Pass) {
 		}
 	}
 	for _, e := range entries {
-		s := found[e.ID]
+		s := found[e]
 		left := s.departure != nil || s.offline != nil && !s.offline.Presumed
 		seenToLeave := left && !e.IsPattern() && p.Coverage.Connects.Complete && !nameless.since(s)
 		switch {
 		case s.online:
+		case s.unconfirmed != "":
+			unconfirmed.add(s.unconfirmed)
 		case !s.unknown && (seenToLeave || s.bridgeDown && !e.IsPattern() || p.Coverage.Clients.Complete && nameless.count == 0):
 			p.missing = append(p.missing, e)
 			p.Report(p.missingFinding(e, s))
@@ -93,6 +97,7 @@ func missingClient(p *Pass) {
 			unknown.add(e.ID)
 		}
 	}
+	p.unconfirmed(unconfirmed)
 	switch {
 	case unknown.count == 0:
 	case nameless.count > 0:
@@ -103,38 +108,42 @@ func missingClient(p *Pass) {
 }
 
 // presences lists the required entries, and finds the clients of each. It counts one that another entry takes too.
-func (p *Pass) presences() (entries []*policy.ClientEntry, found map[string]*presence) {
-	found = map[string]*presence{}
-	var patterns []string // with no match online so far
+func (p *Pass) presences() (entries []*policy.ClientEntry, found map[*policy.ClientEntry]*presence) {
+	found = map[*policy.ClientEntry]*presence{}
+	// Entries that differ only in their address are one client with several.
+	type who struct{ id, username string }
+	first := map[who]*presence{}
 	for i := range p.Policy.Clients {
 		e := &p.Policy.Clients[i]
-		shadowed := !e.IsPattern() && p.Policy.Entry(e.ID) != e
-		if !e.IsRequired() || shadowed || found[e.ID] != nil {
-			continue
+		s, repeated := first[who{e.ID, e.Username}]
+		if s == nil && e.IsRequired() && (!repeated || e.IsPattern()) {
+			s = new(presence)
+			entries = append(entries, e)
 		}
-		entries, found[e.ID] = append(entries, e), new(presence)
-		if e.IsPattern() {
-			patterns = append(patterns, e.ID)
-		}
+		first[who{e.ID, e.Username}], found[e] = s, s
 	}
-	note := func(name string, update func(*presence)) {
-		if s := found[name]; s != nil {
-			update(s)
-		}
-		patterns = slices.DeleteFunc(patterns, func(pattern string) bool {
-			if !policy.MatchID(pattern, name) {
-				return false
+	note := func(c *model.Session, update func(*presence)) {
+		for _, id := range p.Policy.EntriesFor(c) {
+			s := found[id.Entry]
+			switch {
+			case s == nil:
+			case id.Fit == policy.Fits:
+				update(s)
+			case id.Fit == policy.Unseen && c.Online():
+				s.unconfirmed = c.Name()
+			case id.Fit == policy.Unseen && (id.Entry.ID != policy.AnyID || c.Connected == nil):
+				update(s)
+			case id.Entry.ID != policy.AnyID && c.Online():
+				s.stranger = difference(c, id.Entry)
 			}
-			update(found[pattern])
-			return found[pattern].online
-		})
+		}
 	}
 	for i := range p.Clients {
 		c := &p.Clients[i]
 		if c.Self || p.opens(c.Name()) {
 			continue
 		}
-		note(c.Name(), func(s *presence) {
+		note(c.Session, func(s *presence) {
 			s.add(c.Connected)
 			if c.Offline() && (s.offline == nil || c.Since.After(s.offline.Since)) {
 				s.offline = c
@@ -143,7 +152,7 @@ func (p *Pass) presences() (entries []*policy.ClientEntry, found map[string]*pre
 	}
 	for i := range p.Departures {
 		d := &p.Departures[i]
-		note(d.Client, func(s *presence) {
+		note(&model.Session{ID: d.Client, Connected: new(false)}, func(s *presence) {
 			if s.departure == nil || d.At.After(s.departure.At) {
 				s.departure = d
 			}
@@ -157,7 +166,7 @@ func (p *Pass) presences() (entries []*policy.ClientEntry, found map[string]*pre
 			b.Up = new(true)
 		}
 		for _, name := range []string{b.ID(), b.Name} {
-			note(name, func(s *presence) {
+			note(&model.Session{ID: name, Connected: new(false)}, func(s *presence) {
 				s.add(b.Up)
 				s.bridgeDown = b.Down()
 			})
@@ -171,6 +180,9 @@ func (p *Pass) missingFinding(e *policy.ClientEntry, s *presence) model.Finding 
 	if e.IsPattern() {
 		f.Message = "no client that matches " + e.ID + " is connected, and one is required"
 	}
+	if e.ID == policy.AnyID && e.Username != "" {
+		f.Message = "no client with the login " + e.Username + " is connected, and one is required"
+	}
 	listing := "the policy requires it"
 	if e.Required == "" {
 		listing += ", as its role is " + string(e.Role)
@@ -179,6 +191,9 @@ func (p *Pass) missingFinding(e *policy.ClientEntry, s *presence) model.Finding 
 		listing += "; its owner is " + e.Owner
 	}
 	f.Evidence = []string{listing}
+	if s.stranger != "" {
+		f.Evidence = append(f.Evidence, s.stranger)
+	}
 	if name, at := s.left(); !at.IsZero() {
 		if !e.IsPattern() {
 			name = "it"

@@ -133,7 +133,7 @@ func outdrawsHistorian(p *Pass) {
 // shouldDrawLess leaves out a connection with no name, which may be another historian.
 func (p *Pass) shouldDrawLess(c *model.Client) bool {
 	role := policy.Role(c.Role)
-	unknown := role == "" && p.Policy.Entry(c.Name()) == nil && (c.ID != "" || c.Socket == nil)
+	unknown := role == "" && p.Policy.EntryOf(c.Session) == nil && (c.ID != "" || c.Socket == nil)
 	return unknown || role == policy.Dashboard || role == policy.HMI || role == policy.Engineering
 }
 

@@ -14,7 +14,7 @@ import (
 const maxUncovered = 20
 
 // approvalKey names an entry under `wildcards:`.
-type approvalKey struct{ client, filter string }
+type approvalKey struct{ client, username, filter string }
 
 // handoverRegister sets the policy against the evidence, for the handover report.
 func (p *Pass) handoverRegister() model.Register {
@@ -27,7 +27,7 @@ func (p *Pass) handoverRegister() model.Register {
 	feeds := p.historianFeeds()
 	for sub, c := range p.Held() {
 		if a := sub.Approval; a != nil {
-			uses[approvalKey{a.Client, a.Filter}]++
+			uses[approvalKey{a.Client, a.Username, a.Filter}]++
 		}
 		if f := feeds[topic.Path(sub.Filter)]; policy.Role(c.Role) == policy.Historian && f != nil {
 			historians.Add(topic.Path(sub.Filter), true)
@@ -38,7 +38,7 @@ func (p *Pass) handoverRegister() model.Register {
 		}
 	}
 	for _, w := range p.Policy.Wildcards {
-		use := model.ApprovalUse{Approval: *w.Approval(p.End), Subscriptions: uses[approvalKey{w.Client, w.Filter}]}
+		use := model.ApprovalUse{Approval: *w.Approval(p.End), Subscriptions: uses[approvalKey{w.Client, w.Username, w.Filter}]}
 		use.Needed = use.Subscriptions == 0 && p.isMissed(w.Client)
 		r.Approvals = append(r.Approvals, use)
 	}
@@ -50,24 +50,18 @@ func (p *Pass) handoverRegister() model.Register {
 func (p *Pass) absentClients() []model.ListedClient {
 	present := map[*policy.ClientEntry]bool{}
 	for i := range p.Clients {
-		present[p.Policy.Entry(p.Clients[i].Name())] = true
+		for _, id := range p.Policy.EntriesFor(p.Clients[i].Session) {
+			present[id.Entry] = present[id.Entry] || id.Fit != policy.Differs
+		}
 	}
 	absent := []model.ListedClient{}
 	for i := range p.Policy.Clients {
 		e := &p.Policy.Clients[i]
-		if !present[e] && !p.anyClientMatches(e) {
+		if !present[e] {
 			absent = append(absent, model.ListedClient{ID: e.ID, Role: string(e.Role), Owner: e.Owner})
 		}
 	}
 	return absent
-}
-
-// anyClientMatches also counts a client that another entry takes.
-func (p *Pass) anyClientMatches(e *policy.ClientEntry) bool {
-	if !e.IsPattern() {
-		return p.Client(e.ID) != nil
-	}
-	return slices.ContainsFunc(p.Clients, func(c model.Client) bool { return policy.MatchID(e.ID, c.ID) })
 }
 
 // telemetryOutside yields the telemetry topics that none of the paths match.

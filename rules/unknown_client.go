@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 )
 
@@ -31,14 +32,19 @@ func unknownClient(p *Pass) {
 	}
 	logins := listedLogins(p)
 	var nameless []string
+	var unconfirmed examples
 	for c := range p.Others() {
+		id := p.Policy.Identify(c.Session)
 		switch {
-		case p.Policy.Entry(c.Name()) != nil, p.opens(c.Name()) && p.entryOf(p.bridges[c.Name()]) != nil:
+		case id.Entry != nil && id.Fit == policy.Fits, p.opens(c.Name()) && p.entryOf(p.bridges[c.Name()]) != nil:
 			continue
 		case c.ID == "" && c.Socket != nil && p.Coverage.Clients.Complete: // it is a known client, behind a proxy
 			continue
 		case c.ID == "":
 			nameless = append(nameless, c.Address)
+			continue
+		case id.Fit == policy.Unseen:
+			unconfirmed.add(c.ID)
 			continue
 		}
 		f := model.Finding{Severity: model.Warning, Client: c.ID, Message: c.ID + " is connected, and is not in the policy's client list"}
@@ -46,6 +52,9 @@ func unknownClient(p *Pass) {
 			f.Message = c.ID + " has a session on the broker, and is not in the policy's client list"
 		}
 		f.Fix = "Find out whose it is. Then list it under `clients:` in the policy, or disconnect it. " + logins.advice(c.User)
+		if id.Entry != nil {
+			f.Message = difference(c.Session, id.Entry)
+		}
 		f.Evidence = append(describe(c), fmt.Sprintf("seen in %s", strings.Join(c.Sources, ", ")))
 		if c.Presumed {
 			f.Evidence = append(f.Evidence, "the session may have ended since without a trace in the evidence")
@@ -55,6 +64,7 @@ func unknownClient(p *Pass) {
 	if len(nameless) > 0 {
 		p.Unseen("No client ID is known for %s. %s", show.List(nameless, 3), p.Broker.Advice.Clients)
 	}
+	p.unconfirmed(unconfirmed)
 }
 
 // loginUsers names the clients that must keep each login. Those whose login is not known are under "".
@@ -64,7 +74,7 @@ func listedLogins(p *Pass) loginUsers {
 	users := loginUsers{}
 	for i := range p.Clients {
 		c := &p.Clients[i]
-		if !c.Self && p.Policy.Entry(c.Name()) != nil {
+		if !c.Self && p.Policy.EntryOf(c.Session) != nil {
 			users[c.User] = append(users[c.User], c.Name())
 		}
 	}

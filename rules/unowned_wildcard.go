@@ -37,7 +37,7 @@ func unownedWildcard(p *Pass) {
 	for sub := range p.Held() {
 		a := sub.Approval
 		if a != nil {
-			used[approvalKey{a.Client, a.Filter}] = true
+			used[approvalKey{a.Client, a.Username, a.Filter}] = true
 		}
 		if !topic.HasWildcard(sub.Filter) || topic.IsSystem(topic.Path(sub.Filter)) {
 			continue
@@ -68,8 +68,9 @@ func unownedWildcard(p *Pass) {
 			"or keep a --history for longer than `long_lived`.", unknownAge)
 	}
 	p.needsTrafficOf(traffic)
+	p.doubtApprovals(func(sub *model.Subscription) bool { return !topic.IsSystem(topic.Path(sub.Filter)) })
 	for _, w := range p.Policy.Wildcards {
-		if p.Coverage.Subscriptions.Complete && !used[approvalKey{w.Client, w.Filter}] && topic.HasWildcard(w.Filter) && !p.isMissed(w.Client) {
+		if p.Coverage.Subscriptions.Complete && !used[approvalKey{w.Client, w.Username, w.Filter}] && topic.HasWildcard(w.Filter) && !p.isMissed(w.Client) {
 			p.Report(model.Finding{
 				Severity: model.Info, Client: w.Client, Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
 				Message: fmt.Sprintf("the approval of %s for %s matches nothing any more", w.Filter, w.Client),

@@ -145,8 +145,12 @@ func (w *walker) approved() []string {
 	}
 	c := w.subscriber
 	all := w.Approved(c.Session)
+	own := w.Policy.ApprovalsOf(c.Session)
 	likely := slices.DeleteFunc(slices.Clone(all), func(filter string) bool {
-		byName := slices.ContainsFunc(w.Policy.Wildcards, func(e policy.WildcardEntry) bool { return e.Client == c.ID && e.Filter == filter })
+		byName := slices.ContainsFunc(own, func(e *policy.WildcardEntry) bool {
+			filled, _ := e.FilterFor(c.Session)
+			return e.Client == c.ID && filled == filter
+		})
 		granted, _ := w.Rules.Subscribe(c.Session, filter)
 		return !byName && (granted.Extent == access.None || w.mayRead(c, topic.Path(filter)).Extent == access.None)
 	})

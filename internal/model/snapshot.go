@@ -87,6 +87,14 @@ func (s *Snapshot) Client(name string) *Client {
 	return &s.Clients[i]
 }
 
+// SessionOf finds a client's session. For one that is not listed, it has only the name.
+func (s *Snapshot) SessionOf(name string) *Session {
+	if c := s.Client(name); c != nil {
+		return c.Session
+	}
+	return &Session{ID: name}
+}
+
 // calmRate is a rate up to which a broker never needs to drop for the auditor.
 const calmRate = 1000
 

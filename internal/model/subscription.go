@@ -64,14 +64,17 @@ type Options struct {
 
 // Approval is an entry of the owner register.
 type Approval struct {
-	Client  string    `json:"client"` // a pattern
-	Filter  string    `json:"filter"`
-	Owner   string    `json:"owner"`
-	Purpose string    `json:"purpose"`
-	MaxRate float64   `json:"max_rate,omitempty"`
-	Expires time.Time `json:"expires,omitzero"` // the last valid day
+	Client   string    `json:"client"` // a pattern
+	Username string    `json:"username,omitempty"`
+	Filter   string    `json:"filter"`
+	Owner    string    `json:"owner"`
+	Purpose  string    `json:"purpose"`
+	MaxRate  float64   `json:"max_rate,omitempty"`
+	Expires  time.Time `json:"expires,omitzero"` // the last valid day
 	// Fault says why it is not valid, such as "names no owner"; empty if it is.
 	Fault string `json:"fault,omitempty"`
+	// Unconfirmed is set if it is for a login or an address, and the evidence does not give the client's.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // Expired reports whether its last valid day is over, in the time zone of now.

@@ -16,12 +16,11 @@ func (p *Policy) Annotate(s *model.Snapshot) {
 	p.annotateRetained(s)
 	annotateProducts(s)
 	p.annotateVacant(s)
-	approvals := p.approvals(s.End)
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		sub.Approval = nil
 		if !sub.Self && topic.HasWildcard(sub.Filter) {
-			sub.Approval = approvals.find(sub.Client, cmp.Or(sub.Narrowest, sub.Filter))
+			sub.Approval = p.ApprovalFor(s.SessionOf(sub.Client), cmp.Or(sub.Narrowest, sub.Filter), s.End)
 		}
 	}
 }
@@ -31,20 +30,22 @@ func (p *Policy) annotateClient(c *model.Client) {
 	role, guessed := p.RoleOf(c.Session)
 	c.Role, c.RoleGuessed = string(role), guessed
 	c.Owner = ""
-	if e := p.Entry(c.Name()); e != nil && !c.Self {
+	if e := p.EntryOf(c.Session); e != nil && !c.Self {
 		c.Owner = e.Owner
 	}
 }
 
 // RoleOf returns a client's role, and whether that is only guessed from its ID.
 func (p *Policy) RoleOf(c *model.Session) (role Role, guessed bool) {
-	switch e := p.Entry(c.Name()); {
+	switch e := p.EntryOf(c); {
 	case c.Self:
 		return "", false
 	case e != nil && e.Role != "":
 		return e.Role, false
 	case c.Bridge:
 		return Bridge, false
+	case e == nil && p.Identify(c).Fit == Differs: // its ID is not its own
+		return "", false
 	}
 	role = GuessRole(c.ID)
 	return role, role != ""

@@ -22,7 +22,7 @@ func (p *Policy) annotateBridges(s *model.Snapshot) {
 		if Role(c.Role) != Bridge || c.RoleGuessed {
 			continue
 		}
-		matched[p.Entry(c.Name())] = true
+		matched[p.EntryOf(c.Session)] = true
 		if !listed[c.Name()] {
 			bridges = append(bridges, model.Bridge{Name: c.Name(), Client: c.Name(), Up: c.Connected, Since: c.Since, Declared: true})
 		}

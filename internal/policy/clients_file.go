@@ -26,6 +26,9 @@ var (
 	roleColumn     = []string{"role", "clientrole"}
 	ownerColumn    = []string{"owner", "ownedby", "responsible"}
 	requiredColumn = []string{"required"}
+	// A device list's "User" or "IP" often means something else, so these have one name each.
+	usernameColumn = []string{"username"}
+	addressColumn  = []string{"address"}
 )
 
 // layout is where a list keeps its columns; -1 for one that it lacks.
@@ -34,10 +37,11 @@ type layout struct {
 	headerLine                int
 	width                     int // of the header, in cells
 	id, role, owner, required int
+	username, address         int
 }
 
 func (l layout) columns() (n int) {
-	for _, i := range []int{l.id, l.role, l.owner, l.required} {
+	for _, i := range []int{l.id, l.role, l.owner, l.required, l.username, l.address} {
 		if i >= 0 {
 			n++
 		}
@@ -61,6 +65,9 @@ func (p *Policy) AddClients(data []byte) error {
 	if l.id < 0 {
 		return errors.New("no header row names the column of client IDs; call it id or Client ID, beside role and owner if there are any")
 	}
+	if !l.hasIPs(text) {
+		l.address = -1
+	}
 	entries, err := l.read(text)
 	if err != nil {
 		return err
@@ -81,7 +88,7 @@ func reader(text string, separator rune) *csv.Reader {
 
 // findLayout takes the separator and the row that name the most columns.
 func findLayout(text string) layout {
-	best := layout{id: -1, role: -1, owner: -1, required: -1}
+	best := layout{id: -1, role: -1, owner: -1, required: -1, username: -1, address: -1}
 	for _, separator := range ",;\t|" {
 		r := reader(text, separator)
 		for range headerWithin {
@@ -101,6 +108,8 @@ func findLayout(text string) layout {
 				role:       column(row, roleColumn),
 				owner:      column(row, ownerColumn),
 				required:   column(row, requiredColumn),
+				username:   column(row, usernameColumn),
+				address:    column(row, addressColumn),
 			}
 			if l.id >= 0 && l.isBetter(best) {
 				best = l
@@ -134,12 +143,31 @@ func column(header, names []string) int {
 	return -1
 }
 
+var (
+	likeAnIP  = regexp.MustCompile(`^\d+\.\d+\.\d+\.|^[[:xdigit:]:]*::|^([[:xdigit:]]{1,4}:){7}`)
+	noAddress = regexp.MustCompile(`(?i)^(dhcp|any|n/?a|-+|\*)$`)
+)
+
+// hasIPs tells a column of network addresses from one of streets, or of a fieldbus.
+func (l layout) hasIPs(text string) bool {
+	for r := reader(text, l.separator); l.address >= 0; {
+		row, err := r.Read()
+		if err != nil {
+			break
+		}
+		if likeAnIP.MatchString(cell(row, l.address)) {
+			return true
+		}
+	}
+	return false
+}
+
 // rounded is how Excel writes back a long number, such as an IMEI.
 var rounded = regexp.MustCompile(`^\d[.,]?\d*E\+\d+$`)
 
 func (l layout) read(text string) (entries []ClientEntry, err error) {
 	r := reader(text, l.separator)
-	earlier := map[string]ClientEntry{}
+	earlier := map[ClientEntry]ClientEntry{}
 	var header []string
 	for {
 		row, err := r.Read()
@@ -161,7 +189,8 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 		if err != nil {
 			return nil, lineError{line, err}
 		}
-		first, listed := earlier[e.ID]
+		who := ClientEntry{ID: e.ID, Username: e.Username, Address: e.Address}
+		first, listed := earlier[who]
 		if listed && first.Role != e.Role {
 			return nil, lineError{line, fmt.Errorf("%q is listed twice, as %q and as %q", e.ID, first.Role, e.Role)}
 		}
@@ -170,7 +199,7 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 		}
 		// A row with no ID is a heading, or a device that has none.
 		if e.ID != "" && !listed {
-			earlier[e.ID] = e
+			earlier[who] = e
 			entries = append(entries, e)
 		}
 	}
@@ -180,7 +209,7 @@ func (l layout) entry(row []string) (ClientEntry, error) {
 	if l.hasOpenQuote(row) {
 		return ClientEntry{}, errors.New("a quote is not closed, so the rows below run into this one; or the ID has a line break")
 	}
-	e := ClientEntry{ID: cell(row, l.id), Owner: cell(row, l.owner)}
+	e := ClientEntry{ID: cell(row, l.id), Owner: cell(row, l.owner), Username: cell(row, l.username)}
 	if e.ID == "" {
 		return e, nil
 	}
@@ -189,6 +218,11 @@ func (l layout) entry(row []string) (ClientEntry, error) {
 	}
 	if err := e.Role.UnmarshalText([]byte(cell(row, l.role))); err != nil {
 		return e, err
+	}
+	if address := cell(row, l.address); !noAddress.MatchString(address) {
+		if err := e.Address.UnmarshalText([]byte(address)); err != nil {
+			return e, err
+		}
 	}
 	err := e.Required.UnmarshalText([]byte(cell(row, l.required)))
 	return e, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,23 +22,15 @@ func AddApproval(file []byte, w WildcardEntry, ruleIDs []string) ([]byte, error)
 	if a := w.Approval(time.Time{}); a.Fault != "" {
 		return nil, errors.New("the approval " + a.Fault)
 	}
-	fields := []string{field("client", w.Client), field("filter", w.Filter), field("owner", w.Owner), field("purpose", w.Purpose)}
-	if expires := time.Time(w.Expires); !expires.IsZero() {
-		fields = append(fields, "expires: "+expires.Format(time.DateOnly))
-	}
+	fields := w.fields(strconv.Quote)
 	return addEntry(file, ruleIDs, "wildcards", w.Client, fields, func(p *Policy) { p.Wildcards = append(p.Wildcards, w) })
 }
 
 // AddClient returns a policy file with one more entry under clients.
 func AddClient(file []byte, c ClientEntry, ruleIDs []string) ([]byte, error) {
-	fields := []string{field("id", c.ID), field("owner", c.Owner)}
-	if c.Role != "" {
-		fields = slices.Insert(fields, 1, "role: "+string(c.Role))
-	}
+	fields := c.fields(strconv.Quote)
 	return addEntry(file, ruleIDs, "clients", c.ID, fields, func(p *Policy) { p.Clients = append(p.Clients, c) })
 }
-
-func field(key, value string) string { return fmt.Sprintf("%s: %q", key, value) }
 
 // addEntry only inserts text, so comments, order and layout stay as they are.
 // It fails unless the file then reads as it did, but for the one change.

@@ -21,8 +21,8 @@ type Policy struct {
 	File   string `yaml:"-"`
 	SHA256 string `yaml:"-"`
 
-	exact       map[string]*ClientEntry // entries without a *
-	patterns    []*ClientEntry
+	clients     Patterns[namesakes]
+	grantees    Patterns[grantees]
 	words       map[string]Category
 	longestWord int
 }
@@ -66,14 +66,6 @@ func (p *Policy) index() {
 	for word := range p.words {
 		p.longestWord = max(p.longestWord, len(word))
 	}
-	p.exact = map[string]*ClientEntry{}
-	p.patterns = nil
-	for i := range p.Clients {
-		e := &p.Clients[i]
-		if e.IsPattern() {
-			p.patterns = append(p.patterns, e)
-		} else if p.exact[e.ID] == nil {
-			p.exact[e.ID] = e
-		}
-	}
+	p.indexClients()
+	p.indexApprovals()
 }

@@ -25,7 +25,7 @@ func (p *Policy) validate(body ast.Node) error {
 	}
 	for i, c := range p.Clients {
 		if c.ID == "" {
-			return fault(fmt.Sprintf("clients[%d]", i), "this client has no id%s", quoteHash)
+			return fault(fmt.Sprintf("clients[%d]", i), `this client has no id, which is "*" for one that is known by its username alone%s`, quoteHash)
 		}
 	}
 	for i, w := range p.Wildcards {

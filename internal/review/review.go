@@ -116,13 +116,7 @@ func registerFor(rec *Record, site *policy.Policy, brokers int) *policy.Policy {
 	if site != nil && isPolicyOf(site, rec, brokers) {
 		return site
 	}
-	stored := policy.New()
-	for _, a := range rec.Approvals {
-		stored.Wildcards = append(stored.Wildcards, policy.WildcardEntry{
-			Client: a.Client, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose, MaxRate: a.MaxRate, Expires: policy.Date(a.Expires),
-		})
-	}
-	return stored
+	return policy.OfApprovals(rec.Approvals)
 }
 
 func isPolicyOf(site *policy.Policy, rec *Record, brokers int) bool {

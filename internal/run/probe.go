@@ -60,14 +60,7 @@ func (r *Run) socketSource() *sockets.Source {
 }
 
 // approved lists the filters that the policy gives a client.
-func (r *Run) approved(c *model.Session) (filters []string) {
-	for _, w := range r.policy.Load().Wildcards {
-		if policy.MatchID(w.Client, c.Name()) {
-			filters = append(filters, w.Filter)
-		}
-	}
-	return filters
-}
+func (r *Run) approved(c *model.Session) []string { return r.policy.Load().FiltersOf(c) }
 
 func (r *Run) newProbe() *probe.Probe {
 	c := r.config
