@@ -214,7 +214,7 @@ func (p *Pass) suspects(path string) (causes []cause) {
 		}
 	}
 	for _, e := range p.missing[:min(len(p.missing), maxCompared)] {
-		if e.Role == policy.Gateway && p.PublishedBy(e.ID) == nil && p.mayWrite(e.ID, path) {
+		if e.Role == policy.Gateway && len(p.PublishedBy(e.ID)) == 0 && p.mayWrite(e.ID, path) {
 			causes = append(causes, cause{subject{"missing-client", e.ID}, true})
 		}
 	}

@@ -121,11 +121,16 @@ func (p *Pass) auditorMayRead(path string) *bool {
 
 // mayWrite is false only if the access rules are known to keep a client from publishing to a path.
 func (p *Pass) mayWrite(name, path string) bool {
-	c := p.Client(name)
-	if c == nil || p.Rules == nil {
+	var session *model.Session
+	if c := p.Client(name); c != nil {
+		session = c.Session
+	} else if d := p.DepartureOf(name); d != nil {
+		session = d.Session
+	}
+	if session == nil || p.Rules == nil {
 		return true
 	}
-	answer, known := p.Rules.Write(c.Session, path)
+	answer, known := p.Rules.Write(session, path)
 	return !known || answer.Extent != access.None
 }
 

@@ -14,7 +14,7 @@ import (
 	bt "mqttaudit/internal/testkit/brokertest"
 )
 
-var plants = flag.Int("plants", len(faults), "how many random plants to break a link of")
+var plants = flag.Int("plants", 2*len(faults), "how many random plants to break a link of")
 
 // fault breaks one link between a line's gateway and its HMI, before or after the plant starts.
 type fault struct {
