@@ -58,3 +58,12 @@ func (p *Pass) doubtApprovals(matters func(*model.Subscription) bool) {
 	}
 	p.unconfirmed(clients)
 }
+
+// departed is what is known of a client that has left.
+func departed(d *model.Departure) *model.Session {
+	c := &model.Session{ID: d.Client, Connected: new(false)}
+	if d.Session != nil {
+		c.User, c.Anonymous, c.Address = d.Session.User, d.Session.Anonymous, d.Session.Address
+	}
+	return c
+}

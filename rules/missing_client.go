@@ -152,7 +152,7 @@ func (p *Pass) presences() (entries []*policy.ClientEntry, found map[*policy.Cli
 	}
 	for i := range p.Departures {
 		d := &p.Departures[i]
-		note(&model.Session{ID: d.Client, Connected: new(false)}, func(s *presence) {
+		note(departed(d), func(s *presence) {
 			if s.departure == nil || d.At.After(s.departure.At) {
 				s.departure = d
 			}

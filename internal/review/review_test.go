@@ -82,7 +82,7 @@ func TestOwnersComeFromThisBrokersPolicy(t *testing.T) {
 	require.Equal(t, "stored", owner(nil))
 	site := policy.New()
 	require.Empty(t, owner(site))
-	site.Wildcards = []policy.WildcardEntry{{Client: "*", Filter: "#", Owner: "current", Purpose: "p"}}
+	site = policy.OfApprovals([]model.Approval{{Client: "*", Filter: "#", Owner: "current", Purpose: "p"}})
 	site.Settings.Broker = "plant-a"
 	require.Equal(t, "current", owner(site))
 	site.Settings.Broker = "plant-b"
