@@ -102,7 +102,7 @@ func trialText(p *Printer, a *model.AccessReview) {
 		if !b.Given {
 			tone, lead, aside = Note, "  loses   ", "; the policy does not give it that"
 		}
-		p.Labelled(tone, lead, Plain, visible(b.Client+" (login "+model.LoginName(b.Username)+") "+lossWords(b)+aside, maxText))
+		p.Labelled(tone, lead, Plain, visible(b.Client+" ("+loginWords(b.Username)+") "+lossWords(b)+aside, maxText))
 		p.Para(Faint, "          ", "%s", visible(b.Line.String(), maxText))
 	}
 	p.rest(len(a.Breaks))

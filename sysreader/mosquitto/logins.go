@@ -65,7 +65,11 @@ func (r *accessRules) list() *loginList {
 		l.budget = max(leastBudget, listBudget/count)
 		for g, names := range users {
 			for _, user := range names {
-				l.logins = append(l.logins, l.login(g, user))
+				login := l.login(g, user)
+				// A name with no rights is worth a row, but not one for each listener.
+				if len(login.MayRead)+len(login.MayWrite) > 0 || login.Cut || login.Ports == nil && user != access.AnyUser {
+					l.logins = append(l.logins, login)
+				}
 			}
 		}
 		slices.SortFunc(l.logins, func(a, b model.Login) int { return a.Key().Compare(b.Key()) })
