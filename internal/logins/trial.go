@@ -155,7 +155,7 @@ func (t *trial) gives(c *model.Session, sub *model.Subscription) bool {
 	switch {
 	case c.Self || !hasList && len(t.site.Wildcards) == 0 || sub != nil && sub.Approved():
 		return true
-	case hasList && t.site.Entry(c.Name()) == nil:
+	case hasList && t.site.EntryOf(c) == nil:
 		return false
 	}
 	return sub == nil || !t.site.Broad(sub)
