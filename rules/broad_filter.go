@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/product"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -16,7 +17,9 @@ func init() {
 		Needs: model.Subscriptions,
 		Title: "A broad filter has no valid approval",
 		What: "A filter is broad if it ends in `#` and has at most one literal level, " +
-			"or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. `$` filters are exempt. " +
+			"or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. " +
+			"`$` filters and a [stock product](products.md)'s own branch are exempt. So is a one-level branch such as `dsmr/#` " +
+			"if the whole broker was measured, other branches carried traffic, it matched nothing, and no other client or policy entry names it. " +
 			"It is a warning however young, and an error once its time held adds up to `long_lived`, over any number of sessions. " +
 			"A connection of unknown filters that is sent 70% or more of the bytes that the site publishes is a warning too, or a note for a historian. " +
 			"A broad filter that ended during the audit is a note. " +
@@ -37,7 +40,7 @@ func broadFilter(p *Pass) {
 	var idle examples
 	for sub, client := range p.Held() {
 		switch {
-		case sub.Approved():
+		case sub.Approved() || sub.Stock:
 		case p.Policy.Broad(sub) && client.ID == "":
 			nameless = append(nameless, suspect{p.broadFinding(sub, client), leastPath(sub)})
 		case p.Policy.Broad(sub):
@@ -85,6 +88,10 @@ func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model
 		f.Message += ", in an offline session"
 	} else if sub.Rate != nil {
 		f.Message += ", and draws " + sub.Words()
+	}
+	if tool := product.Named(client.Product); tool != nil && tool.Explorer {
+		f.Message += ". It looks like " + tool.Name + ", the classic case: a tool for looking around that was left open"
+		f.Fix = "Close it on the machine that it runs on. Next time, give it only the branch that you want to see."
 	}
 	if a := sub.Approval; a != nil {
 		f.Message += "; its approval " + a.Fault

@@ -32,6 +32,7 @@ func JudgeAnnotated(s *model.Snapshot, site *policy.Policy) *model.Result {
 	last := &Pass{Snapshot: s, Policy: site, shared: common}
 	last.absorb(r)
 	groupByClient(r.Findings)
+	last.fold(r)
 	r.Register = last.handoverRegister()
 	r.Snapshot = *s
 	r.AllTopics = nil

@@ -33,6 +33,8 @@ type shared struct {
 	bridges map[string]*model.Bridge // by ID
 	down    []*model.Bridge
 	missing []*policy.ClientEntry // once that rule has run
+	// withEntry is the clients and filters that have an approval, once a fold has asked.
+	withEntry map[[2]string]bool
 }
 
 // Report adds a finding.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/product"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -16,7 +17,8 @@ func init() {
 		Title: "A permanent wildcard has no owner, or is over its budget",
 		What: "A wildcard has been held for `long_lived` with no owner and purpose, or its approval has expired, " +
 			"or its mean rate is above the approval's `max_rate`. It is a warning. " +
-			"`$` filters are exempt, and what `broad-filter` reports is not repeated. " +
+			"`$` filters and a [stock product](products.md)'s own branch are exempt, though a Sparkplug host needs an owner. " +
+			"What `broad-filter` reports is not repeated. " +
 			"An approval that matches nothing while every subscription is in sight is a note.",
 		Why:      "A wildcard that stays in production is a contract. It needs three things written down: owner, purpose and measured rate.",
 		Evidence: "Every subscription and its age, from a log or from `--history`; the traffic, for `max_rate`.",
@@ -34,7 +36,7 @@ func unownedWildcard(p *Pass) {
 	var unknownAge examples
 	var traffic trafficUse
 	used := map[approvalKey]bool{}
-	for sub := range p.Held() {
+	for sub, c := range p.Held() {
 		a := sub.Approval
 		if a != nil {
 			used[approvalKey{a.Client, a.Username, a.Filter}] = true
@@ -53,6 +55,7 @@ func unownedWildcard(p *Pass) {
 		case a != nil && a.Expired(p.End):
 			f.Message = fmt.Sprintf("%s still holds %s, but its approval expired on %s", sub.Client, sub.Filter, a.Expires.Format(time.DateOnly))
 			f.Fix = "Renew the approval with a later `expires`, or remove the subscription."
+		case sub.Stock && !product.Named(c.Product).NeedsOwner:
 		case p.age(sub) >= time.Duration(limit):
 			f.Message = fmt.Sprintf("%s has held %s for %s (limit %s) with no owner and purpose", sub.Client, sub.Filter, p.heldFor(sub), limit)
 		case !sub.SinceExact:

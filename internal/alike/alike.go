@@ -45,11 +45,7 @@ func Kind(id string) string {
 	if stock := product.IDPattern(id); stock != "" && !strings.HasPrefix(stock, "tedge-") {
 		return stock
 	}
-	parts := split(id)
-	for i, part := range parts {
-		parts[i] = blank(part)
-	}
-	kind := strings.Join(parts, "")
+	kind := FilterKind(id)
 	if !strings.ContainsFunc(kind, unicode.IsLetter) {
 		return id
 	}
@@ -129,4 +125,30 @@ func Shape(filter, id, user string) string {
 		}
 	}
 	return strings.Join(levels, "/")
+}
+
+// FilterKind is a filter with a * for the counted and random parts of its levels.
+func FilterKind(filter string) string {
+	parts := split(filter)
+	for i, part := range parts {
+		parts[i] = blank(part)
+	}
+	return strings.Join(parts, "")
+}
+
+// Pattern matches all of some IDs: as their Group does, or else by what they all start with, if only by a lone *.
+func Pattern(ids []string) string {
+	if groups := Groups(ids); len(groups) == 1 {
+		return groups[0].Pattern
+	}
+	prefix := split(ids[0])
+	for _, id := range ids {
+		parts := split(id)
+		n := 0
+		for n < min(len(prefix), len(parts)) && prefix[n] == parts[n] {
+			n++
+		}
+		prefix = prefix[:n]
+	}
+	return strings.Join(prefix, "") + "*"
 }

@@ -102,17 +102,21 @@ func (o Outcome) title() string {
 }
 
 func (r *Result) findingCounts() string {
+	folded := Result{Findings: r.Folded()}
 	var counts []string
 	for _, level := range []struct {
 		Severity
 		noun string
 	}{{Error, "error"}, {Warning, "warning"}, {Info, "note"}} {
-		if n := r.Count(level.Severity); n > 0 {
+		if n := folded.Count(level.Severity); n > 0 {
 			counts = append(counts, show.Plural(n, level.noun))
 		}
 	}
 	if counts == nil {
 		return "no findings"
+	}
+	if len(folded.Findings) < len(r.Findings) {
+		return strings.Join(counts, ", ") + " (" + show.Count(len(r.Findings)) + " if each client is counted)"
 	}
 	return strings.Join(counts, ", ")
 }

@@ -21,8 +21,10 @@ type Result struct {
 	FailOn Severity `json:"fail_on"`
 	// Findings has the most severe first.
 	Findings []Finding `json:"findings"`
-	Checks   []Check   `json:"checks"`
-	Register Register  `json:"register"`
+	// Folds stands for like findings in what people read. Findings still has each.
+	Folds    []Fold   `json:"folds,omitempty"`
+	Checks   []Check  `json:"checks"`
+	Register Register `json:"register"`
 	Snapshot
 }
 
@@ -65,6 +67,8 @@ type Finding struct {
 	Evidence []string `json:"evidence"`
 	// Explains is the findings that follow from this one, and are not listed by themselves.
 	Explains []Consequence `json:"explains,omitempty"`
+	// Fold is which of the Result's Folds stands for it, from 1; 0 if none does.
+	Fold int `json:"fold,omitempty"`
 }
 
 // Consequence is a finding that another accounts for.

@@ -49,8 +49,9 @@ func (h *handover) checks() {
 // found counts a check's findings in words.
 func (h *handover) found(c model.Check) string {
 	var n [model.Error + 1]int
-	for i := range h.Findings {
-		if f := &h.Findings[i]; f.Rule == c.Rule {
+	folded := h.Folded()
+	for i := range folded {
+		if f := &folded[i]; f.Rule == c.Rule {
 			n[f.Severity]++
 		}
 	}
@@ -107,7 +108,7 @@ func (h *handover) findings() {
 	list := Entries{Rest: inJSON}
 	listed := map[kind]int{}
 	fixes := map[string]string{}
-	for _, f := range h.Findings {
+	for _, f := range h.Folded() {
 		k := kind{f.Rule, f.Severity}
 		listed[k]++
 		if listed[k] > findingsPerRule {

@@ -14,6 +14,7 @@ import (
 const (
 	textFindingsPerRule = 50
 	textSubscriptions   = 20
+	textIdle            = 5
 	textTopics          = 5
 )
 
@@ -29,6 +30,7 @@ func auditText(p *Printer, r *model.Result) {
 	p.Para(Plain, "", "%s", traffic(r))
 	findingsText(p, r)
 	subscriptionsText(p, r)
+	productsText(p, r)
 	socketsText(p, r)
 	connectionsText(p, r)
 	denialsText(p, r)
@@ -71,7 +73,7 @@ func findingsText(p *Printer, r *model.Result) {
 	const indent = "           "
 	listed := map[string]int{}
 	lastFix := map[string]string{}
-	for i, f := range r.Findings {
+	for i, f := range r.Folded() {
 		listed[f.Rule]++
 		if listed[f.Rule] > textFindingsPerRule {
 			continue
@@ -98,16 +100,8 @@ func findingsText(p *Printer, r *model.Result) {
 
 func subscriptionsText(p *Printer, r *model.Result) {
 	var rows [][]string
-	total := 0
-	for i := range r.Subscriptions {
-		sub := &r.Subscriptions[i]
-		if sub.Self {
-			continue
-		}
-		total++
-		if total > textSubscriptions {
-			continue
-		}
+	list, idle := worthListing(r)
+	for _, sub := range list[:min(len(list), textSubscriptions)] {
 		var notes []string
 		if c := r.Client(sub.Client); c != nil && c.Offline() {
 			notes = append(notes, c.State())
@@ -120,9 +114,12 @@ func subscriptionsText(p *Printer, r *model.Result) {
 		}
 		if sub.Approved() {
 			notes = append(notes, sub.Approval.Owner)
+		} else if sub.Stock {
+			notes = append(notes, "own branch")
 		}
 		rows = append(rows, []string{sub.Short(), sub.Client, sub.Filter, sub.QoSLabel(), sub.Age(r.End), strings.Join(notes, ", ")})
 	}
+	total := len(list) + idle
 	if total == 0 {
 		return
 	}
@@ -130,9 +127,31 @@ func subscriptionsText(p *Printer, r *model.Result) {
 	p.Table([]string{">msg/s", "client", "filter", "QoS", ">held", ""}, rows)
 	legend := "~ estimated from the filter's traffic, ≥ at least, ? unknown"
 	if total > len(rows) {
-		legend = show.Count(total-len(rows)) + " more in --format json; " + legend
+		more := show.Count(total-len(rows)) + " more in --format json"
+		legend = more + when(idle > 0, ", "+show.Count(idle)+" of them idle") + "; " + legend
 	}
 	p.Para(Faint, "  ", "%s", legend)
+}
+
+// worthListing leaves out the subscriptions that are known to draw nothing, if there are many, unless they have a finding.
+func worthListing(r *model.Result) (list []*model.Subscription, idle int) {
+	for i := range r.Subscriptions {
+		if sub := &r.Subscriptions[i]; !sub.Self {
+			list = append(list, sub)
+		}
+	}
+	type subject struct{ client, filter string }
+	found := map[subject]bool{}
+	for _, f := range r.Folded() {
+		found[subject{f.Client, f.Filter}] = true
+	}
+	busy := slices.DeleteFunc(slices.Clone(list), func(sub *model.Subscription) bool {
+		return sub.Exhaustive() && sub.Value() == 0 && sub.DeliveryRate.Value() == 0 && !found[subject{sub.Client, sub.Filter}]
+	})
+	if idle = len(list) - len(busy); idle <= textIdle || len(busy) == 0 {
+		return list, 0
+	}
+	return busy, idle
 }
 
 func denialsText(p *Printer, r *model.Result) {

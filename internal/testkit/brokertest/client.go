@@ -24,6 +24,8 @@ type Login struct {
 	ReceiveMaximum uint16
 	MaxPacketSize  uint32
 	TLS            *tls.Config
+	// Will is the topic of a retained will.
+	Will string
 	// Stalled makes the client never acknowledge a message.
 	Stalled bool
 }
@@ -78,6 +80,10 @@ func ConnectAs(t testing.TB, address string, l Login) *Client {
 	}
 	if l.MaxPacketSize > 0 {
 		props = binary.BigEndian.AppendUint32(append(props, 0x27), l.MaxPacketSize)
+	}
+	if l.Will != "" {
+		head[7] |= 0x2C
+		tail = slices.Concat(tail, c.properties(nil), str(l.Will), str("offline"))
 	}
 	if l.User != "" {
 		head[7], tail = head[7]|0xC0, slices.Concat(tail, str(l.User), str(l.Password))

@@ -1,0 +1,78 @@
+package rules
+
+import (
+	"slices"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
+	"mqttaudit/internal/show"
+)
+
+// fixForAll gives a crowd one entry for the policy, if that is what its findings lack.
+func (p *Pass) fixForAll(c *crowd) string {
+	first := c.findings[0]
+	switch {
+	case first.Rule == "unknown-client":
+		entry := policy.ClientEntry{ID: c.pattern, Username: p.loginOf(c), Owner: "NAME"}
+		return "Find out whose they are, and disconnect any that do not belong. Then add one entry under `clients:` in the policy: `- " +
+			entry.Line() + "`" + c.caution()
+	case first.Rule == "unowned-wildcard" && !p.hasEntry(first):
+		return "Remove the subscriptions, or approve them all under `wildcards:` in the policy: " + p.approvalOf(c) + c.caution()
+	case first.Rule == "broad-filter" && first.Filter != "" && first.Severity > model.Info && !p.hasEntry(first):
+		return "Disconnect them, or narrow their filter to the branches that they use. " +
+			"If every one must stay, approve them under `wildcards:` in the policy: " + p.approvalOf(c)
+	case first.Rule == "role-scope" && first.Severity > model.Info:
+		return first.Fix + " If it is meant, approve them all under `wildcards:` in the policy: " + p.approvalOf(c) + c.caution()
+	case slices.ContainsFunc(c.findings, func(f *model.Finding) bool { return f.Fix != first.Fix }):
+		return "For " + first.Client + ", and likewise for the others: " + first.Fix
+	}
+	return first.Fix
+}
+
+func (p *Pass) approvalOf(c *crowd) string {
+	entry := policy.WildcardEntry{Client: c.pattern, Username: p.loginOf(c), Filter: c.filter, Owner: "NAME", Purpose: "WHY"}
+	return "`- " + entry.Line() + "`"
+}
+
+// hasEntry reports whether the subscription of a finding has an approval, valid or not.
+func (p *Pass) hasEntry(f *model.Finding) bool {
+	if p.withEntry == nil {
+		p.withEntry = map[[2]string]bool{}
+		for sub := range p.Held() {
+			if sub.Approval != nil {
+				p.withEntry[[2]string{sub.Client, sub.Filter}] = true
+			}
+		}
+	}
+	return p.withEntry[[2]string{f.Client, f.Filter}]
+}
+
+// loginOf is the user name that a whole crowd has, %c if each has its ID, or else empty.
+func (p *Pass) loginOf(c *crowd) string {
+	all := func(login func(id string) string) bool {
+		return !slices.ContainsFunc(c.ids, func(id string) bool { return p.Client(id) == nil || p.Client(id).User != login(id) })
+	}
+	switch {
+	case all(func(id string) string { return id }):
+		return "%c"
+	case all(func(string) string { return p.Client(c.ids[0]).User }):
+		return p.Client(c.ids[0]).User
+	}
+	return ""
+}
+
+func (c *crowd) caution() string {
+	if c.suspects == nil {
+		return ""
+	}
+	return " First see to " + show.List(c.suspects, 3) + " under broad-filter, which the pattern matches too."
+}
+
+func matchingIDs(pattern string, ids []string) (found []string) {
+	for _, id := range ids {
+		if policy.MatchID(pattern, id) {
+			found = append(found, id)
+		}
+	}
+	return found
+}
