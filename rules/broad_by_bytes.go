@@ -7,6 +7,7 @@ import (
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
+	"mqttaudit/internal/product"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -47,6 +48,9 @@ func broadByBytes(p *Pass) (nameless []suspect) {
 		f := model.Finding{
 			Severity: model.Warning, Client: c.Name(), Evidence: append(describe(c), "no known filter explains its bytes"),
 			Message: fmt.Sprintf("%s %s, %s of what the whole site published, so it probably holds a broad filter", c.Name(), words, show.Percent(share)),
+		}
+		if perhaps := product.Perhaps(c.ID, "#"); perhaps != nil {
+			p.doubtStock(&f, perhaps)
 		}
 		if policy.Role(c.Role) == policy.Historian { // narrow filters may add up to that, and it is its job
 			f.Severity = model.Info

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/product"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -38,11 +37,17 @@ func broadFilter(p *Pass) {
 	var traffic trafficUse
 	var nameless []suspect
 	var idle examples
+	doubted := map[*model.Client]bool{}
 	for sub, client := range p.Held() {
 		switch {
 		case sub.Approved() || sub.Stock:
 		case p.Policy.Broad(sub) && client.ID == "":
 			nameless = append(nameless, suspect{p.broadFinding(sub, client), leastPath(sub)})
+		case p.Policy.Broad(sub) && perhapsStock(sub, client) != nil:
+			if !doubted[client] { // one doubt, however many branches it is sent
+				p.Report(p.broadFinding(sub, client))
+			}
+			doubted[client] = true
 		case p.Policy.Broad(sub):
 			p.Report(p.broadFinding(sub, client))
 		case topic.HasWildcard(sub.Filter) && !topic.IsSystem(topic.Path(sub.Filter)):
@@ -65,7 +70,7 @@ func broadFilter(p *Pass) {
 func (p *Pass) reportVisits() {
 	for _, v := range p.Visits {
 		a := p.Policy.ApprovalFor(p.SessionOf(v.Client), v.Filter, p.End)
-		if a != nil && a.Fault == "" || strings.HasPrefix(v.Client, model.IDPrefix) {
+		if a != nil && a.Fault == "" || productOf(p.Client(v.Client)).Owns(v.Filter) || strings.HasPrefix(v.Client, model.IDPrefix) {
 			continue
 		}
 		p.Report(model.Finding{
@@ -89,9 +94,13 @@ func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model
 	} else if sub.Rate != nil {
 		f.Message += ", and draws " + sub.Words()
 	}
-	if tool := product.Named(client.Product); tool != nil && tool.Explorer {
+	if perhaps := perhapsStock(sub, client); perhaps != nil && sub.Approval == nil {
+		p.doubtStock(&f, perhaps)
+	}
+	if tool := productOf(client); tool.Explorer && !client.Offline() {
 		f.Message += ". It looks like " + tool.Name + ", the classic case: a tool for looking around that was left open"
-		f.Fix = "Close it on the machine that it runs on. Next time, give it only the branch that you want to see."
+		f.Fix = "Close it on the machine that it runs on. Next time, give it only the branch that you want to see. " +
+			"If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose."
 	}
 	if a := sub.Approval; a != nil {
 		f.Message += "; its approval " + a.Fault

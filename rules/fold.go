@@ -159,3 +159,15 @@ func (p *Pass) foldOf(c *crowd) model.Fold {
 		Fix:      p.fixForAll(c),
 	}}
 }
+
+// inCrowds puts one phrase for each kind of name that comes in numbers, so that it cannot push the odd one off a list.
+func inCrowds(names []string) (words []string) {
+	for _, g := range alike.Groups(names) {
+		if len(g.IDs) <= namedPublishers {
+			words = append(words, g.IDs...)
+		} else {
+			words = append(words, show.Plural(len(g.IDs), "client")+" named "+g.Pattern)
+		}
+	}
+	return words
+}

@@ -17,7 +17,8 @@ func init() {
 		What: "A historian is granted QoS 0, or topics under its filter are published at QoS 0: " +
 			"a message travels at the lower of the two. Sparkplug B data and `$` topics are exempt. " +
 			"The finding names the gateway or bridge that sends at QoS 0, where that is read or inferred, and the bridge's `topic` line if this broker defines it. " +
-			"It is an error, or a warning if the role is only guessed from the client ID.",
+			"It is an error. It is a warning if the role is only guessed from the client ID, " +
+			"or if the grant is not QoS 0 and at most a quarter of the topics, with a tenth of the messages, are published so.",
 		Why:      "A broker may drop QoS 0 messages for a slow or offline subscriber, and leaves no trace of the missing samples.",
 		Evidence: "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
 		Fix:      "Subscribe at QoS 1 in the historian's MQTT settings, with a persistent session.",
@@ -29,9 +30,15 @@ func init() {
 
 // feed is the topics under one of the historians' filters, by publishers' QoS.
 type feed struct {
-	qos0, unsampled   examples
-	topics, sparkplug int
-	senders           senders // of the qos0 topics
+	qos0, unsampled        examples
+	topics, sparkplug      int
+	messages, qos0Messages uint64
+	senders                senders // of the qos0 topics
+}
+
+// hasStrays reports whether the topics at QoS 0 are a small part of the feed, such as a script's.
+func (f *feed) hasStrays() bool {
+	return f.qos0.count > 0 && f.unsampled.count == 0 && 4*f.qos0.count <= f.topics && 10*f.qos0Messages <= f.messages
 }
 
 func historianQoS0(p *Pass) {
@@ -63,6 +70,11 @@ func historianQoS0(p *Pass) {
 			if feed.qos0.count > 0 {
 				f.Fix = Find("historian-qos0").Fix + " The listed topics need it too. " + feed.senders.fix()
 			}
+		case feed.hasStrays():
+			f.Severity = model.Warning
+			f.Message = fmt.Sprintf("%s published at QoS 0%s, so %s can lose those samples; the rest of %s is not affected",
+				feed.qos0.String()+isAre(feed.qos0.count), feed.senders.by(), sub.Client, sub.Filter)
+			f.Fix = feed.senders.fix()
 		case feed.qos0.count > 0:
 			held := sub.Filter
 			if sub.QoS != nil {
@@ -147,8 +159,10 @@ func (p *Pass) historianFeeds() map[string]*feed {
 				continue
 			}
 			f.topics++
+			f.messages += t.Messages
 			if t.QoS.Has(0) {
 				f.qos0.add(t.Name)
+				f.qos0Messages += t.Messages
 				f.senders.add(t.Name, sentBy)
 			} else if t.QoS == 0 {
 				f.unsampled.add(t.Name)

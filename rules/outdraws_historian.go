@@ -16,7 +16,8 @@ func init() {
 		Needs: model.Subscriptions,
 		Title: "A client draws more than the historian",
 		What: "A dashboard, HMI, engineering or unknown client draws more messages than the busiest historian. " +
-			"A `$share` group counts as one. It is a warning, or a note if the client's heaviest filter is approved. " +
+			"A `$share` group counts as one, and a stock product that keeps to its own branch is exempt. " +
+			"It is a warning, or a note if the client's heaviest filter is approved. " +
 			"Where the historian's messages cannot be measured, the bytes of the connections are compared.",
 		Why:      "The historian should be the heaviest consumer. One that draws more almost always has too broad a filter.",
 		Evidence: "Every subscription, a historian, and the traffic of its branches or socket counters.",
@@ -118,6 +119,9 @@ func outdrawsHistorian(p *Pass) {
 	const leastRate = 1 // below it, a message or two decides
 	for _, c := range consumers {
 		if !p.shouldDrawLess(c.client) || c.rate < leastRate || c.rate <= historian.rate*(1+p.Policy.Limits.OutdrawMargin) {
+			continue
+		}
+		if holdsOnlyItsOwn(c.client, c.heaviest) && holdsOnlyItsOwn(c.client, c.others...) && !productOf(c.client).NeedsOwner {
 			continue
 		}
 		f := p.findingOn(c.heaviest, warnUnlessApproved(c.heaviest))

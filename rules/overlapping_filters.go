@@ -15,6 +15,7 @@ func init() {
 		Title: "A client's filters overlap",
 		What: "One client holds a filter that another of its filters covers, or two that both match a live topic. " +
 			"It is a warning for a historian with live traffic in the overlap, and otherwise, or if approved, a note. A client gets one finding. " +
+			"Overlaps within a stock product's own branch are exempt. " +
 			"A two-way bridge that is sent back what it forwards is a warning; its configuration, a capture or a debug log shows that.",
 		Why:      "Brokers may deliver one copy for each filter, at different QoS, so the client stores or handles messages twice.",
 		Evidence: "Every subscription; for filters that only partly overlap, their traffic too.",
@@ -48,7 +49,7 @@ func overlappingFilters(p *Pass) {
 	found := map[*model.Client][]*overlap{}
 	for _, c := range clients {
 		pairs(byClient[c], func(a, b *model.Subscription, both string) {
-			if len(found[c]) < maxPairwise {
+			if len(found[c]) < maxPairwise && !(a.Stock && b.Stock) {
 				o := &overlap{a: a, b: b}
 				found[c] = append(found[c], o)
 				index.Add(both, o)

@@ -129,7 +129,7 @@ func (s *senders) by() string {
 	if s.unknown.count > 0 {
 		lead = ", some by "
 	}
-	return lead + show.List(distinct(s.list(), publisher.label), namedPublishers)
+	return lead + show.List(inCrowds(distinct(s.list(), publisher.label)), namedPublishers)
 }
 
 func (s *senders) evidence() (lines []string) {
@@ -175,7 +175,7 @@ func (s *senders) fix() string {
 			", set QoS 1 in the `topic` line for these topics: it follows `in`, `out` or `both`, and is 0 if left out. "+
 			"It takes effect when that broker next starts. If the line has QoS 1 already, set it in the publishers behind the bridge.")
 	}
-	direct := names(false)
+	direct := inCrowds(names(false))
 	where := show.List(direct, namedPublishers)
 	switch {
 	case len(list) == 0:

@@ -14,7 +14,7 @@ func init() {
 		Needs: model.Clients,
 		Title: "Retained messages are replayed as if they were new",
 		What: "A client was sent retained messages on subscribing, on two connections or more. " +
-			"HMIs, dashboards, engineering tools and gateways are exempt, as they need the last values. " +
+			"HMIs, dashboards, engineering tools, gateways and stock products such as Home Assistant are exempt, as they need the last values. " +
 			"It is a warning for a historian or alarm service, and otherwise a note. " +
 			"With `--retained`, a retained command is a warning too; a state, a setting or a reply under a command word is none. " +
 			"A client of any role that keeps subscribing to a filter that it holds is reported too, which takes only `log_type subscribe`.",
@@ -53,6 +53,7 @@ func retainedReplay(p *Pass) {
 	for c := range p.Others() {
 		switch role := policy.Role(c.Role); {
 		case role == policy.HMI || role == policy.Dashboard || role == policy.Engineering || role == policy.Gateway:
+		case productOf(c).KeepsStates && !isCollector(c):
 		case c.Snapshots >= 2 && c.RetainedMessages >= uint64(c.Snapshots*p.Policy.Limits.ReplayedMessages):
 			f := model.Finding{
 				Severity: model.Info, Client: c.Name(), Evidence: describe(c),

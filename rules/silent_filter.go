@@ -49,7 +49,7 @@ func silentFilter(p *Pass) {
 		for _, form := range suggest.Loosen(path) {
 			nearForms.Add(form, path)
 		}
-		if sub.Exhaustive() {
+		if sub.Exhaustive() && !sub.Stock { // nobody typed a stock filter, and most wait for rare messages
 			quiet = append(quiet, path)
 		}
 	}

@@ -21,7 +21,8 @@ func init() {
 		Title: "Topic names work against wildcards",
 		What: "Topics have empty levels, stray spaces or invisible characters, twins that differ only in case, " +
 			"an odd depth among their like, commands below a telemetry branch, " +
-			"or names of 40 bytes or more that are longer than their payloads. Each pattern is one note, however many topics have it.",
+			"or names of 40 bytes or more that are longer than their payloads. Each pattern is one note, however many topics have it. " +
+			"Where a stock product sets the form, only spaces and twins count.",
 		Why:      "Such topics fall out of filters that look right, make ACLs hard to review, or cost more to address than to carry.",
 		Evidence: "Traffic.",
 		Fix:      "Rename the topics at their publishers.",
@@ -43,6 +44,7 @@ type shapes struct {
 	longNamesRate float64
 	capitals      map[string]string // branches that have a capital, by their lower case
 	depths        likeTopics
+	stock         []string // branches whose form is a product's
 }
 
 func topicShape(p *Pass) {
@@ -50,7 +52,7 @@ func topicShape(p *Pass) {
 		p.NotChecked("There is nothing to check: no message was seen.")
 		return
 	}
-	s := shapes{capitals: map[string]string{}, depths: likeTopics{}}
+	s := shapes{capitals: map[string]string{}, depths: likeTopics{}, stock: p.stockNames()}
 	for t := range p.Traffic() {
 		s.add(t, p.Policy)
 	}
@@ -100,7 +102,8 @@ func (s *shapes) add(t rates.Topic, site *policy.Policy) {
 			capital = i
 		}
 	}
-	if empty {
+	isStock := topic.MatchAny(s.stock, name)
+	if empty && !isStock {
 		s.empty.add(name)
 	}
 	if unusual && hasStray(name) {
@@ -109,15 +112,18 @@ func (s *shapes) add(t rates.Topic, site *policy.Policy) {
 	if topic.IsSparkplug(name) {
 		return
 	}
+	if capital >= 0 || unusual {
+		s.noteCapitals(name)
+	}
+	if isStock {
+		return
+	}
 	if site.Classify(name)&policy.CommandInTelemetry != 0 {
 		s.mixed.add(name)
 	}
 	if len(name) >= site.Limits.LongTopic && uint64(len(name))*t.Messages > t.PayloadBytes {
 		s.longNames.add(name)
 		s.longNamesRate += t.Rate
-	}
-	if capital >= 0 || unusual {
-		s.noteCapitals(name)
 	}
 	if depth > 2 && !empty {
 		s.depths.add(name, depth)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/product"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -33,7 +32,7 @@ func unownedWildcard(p *Pass) {
 	limit := p.Policy.Limits.LongLived
 	level, set := p.Policy.Rules["broad-filter"]
 	broadIsOn := !set || level != model.Off
-	var unknownAge examples
+	var unknownAge, perhaps examples
 	var traffic trafficUse
 	used := map[approvalKey]bool{}
 	for sub, c := range p.Held() {
@@ -55,7 +54,9 @@ func unownedWildcard(p *Pass) {
 		case a != nil && a.Expired(p.End):
 			f.Message = fmt.Sprintf("%s still holds %s, but its approval expired on %s", sub.Client, sub.Filter, a.Expires.Format(time.DateOnly))
 			f.Fix = "Renew the approval with a later `expires`, or remove the subscription."
-		case sub.Stock && !product.Named(c.Product).NeedsOwner:
+		case sub.Stock && !productOf(c).NeedsOwner:
+		case perhapsStock(sub, c) != nil:
+			perhaps.add(sub.Filter + " of " + sub.Client)
 		case p.age(sub) >= time.Duration(limit):
 			f.Message = fmt.Sprintf("%s has held %s for %s (limit %s) with no owner and purpose", sub.Client, sub.Filter, p.heldFor(sub), limit)
 		case !sub.SinceExact:
@@ -69,6 +70,9 @@ func unownedWildcard(p *Pass) {
 	if unknownAge.count > 0 {
 		p.Unseen("It is not known how long %s has been held: pass a log that reaches back to its subscribe with --log, "+
 			"or keep a --history for longer than `long_lived`.", unknownAge)
+	}
+	if perhaps.count > 0 {
+		p.Unseen("What is inferred as %s may be a stock product's own filters. %s", perhaps, p.Broker.Advice.Subscriptions)
 	}
 	p.needsTrafficOf(traffic)
 	p.doubtApprovals(func(sub *model.Subscription) bool { return !topic.IsSystem(topic.Path(sub.Filter)) })

@@ -102,8 +102,9 @@ func (s stockSite) thinEdge() {
 		return c
 	}
 	const all = "te/+/+/+/+"
-	service("tedge-agent#te/device/main//", "tedge-agent", all, all+"/twin/+", all+"/m/+", all+"/e/+", all+"/a/+", all+"/cmd/+", all+"/status/+",
+	agent := service("tedge-agent#te/device/main//", "tedge-agent", all, all+"/twin/+", all+"/m/+", all+"/e/+", all+"/a/+", all+"/cmd/+", all+"/status/+",
 		"te/device/main///cmd/+/+", "tedge/measurements", "tedge/measurements/+", "tedge/events/+")
+	agent.RetainQoS1("te/device/main///cmd/restart", "{}")
 	mapper := service("tedge-mapper-c8y", "tedge-mapper-c8y", all, all+"/twin/+", all+"/m/+", all+"/m/+/meta", all+"/e/+", all+"/a/+",
 		all+"/status/health", all+"/cmd/+", all+"/cmd/+/+", "c8y/s/ds", "c8y/devicecontrol/notifications")
 	collectd := service("tedge-mapper-collectd", "tedge-mapper-collectd", "collectd/#")
@@ -160,7 +161,7 @@ func TestStockSitesAreQuietWithNoPolicy(t *testing.T) {
 			o := startAudit(t, s.Address, "--log", s.Log, "--for", "4s", "--retained", "--policy", s.dayOld()).outcome()
 			require.Equal(t, c.products, o.products())
 			require.Equal(t, c.findings, o.findings())
-			require.Empty(t, o.IncompleteChecks())
+			require.Equal(t, []string{"unknown-client"}, o.IncompleteChecks(), "no product is known for being one")
 		})
 	}
 }

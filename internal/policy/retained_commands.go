@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/product"
 )
 
 // maxCommandExamples is how many retained commands are named.
@@ -25,7 +26,7 @@ func (p *Policy) annotateRetained(s *model.Snapshot) {
 	r := *s.Retained
 	r.AllTopics = nil
 	for t := range s.Retained.AllTopics {
-		if !p.IsCommand(t.Name) {
+		if !p.IsCommand(t.Name) || product.Retains(t.Name) {
 			continue
 		}
 		r.Commands++

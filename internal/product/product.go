@@ -15,12 +15,18 @@ type Product struct {
 	Name string
 	// ID is its default client ID, as a prefix and a *; empty if it has none.
 	ID string
+	// RandomID is the length of its default ID, if that is all random letters and digits.
+	RandomID int
 	// Signs is the ways to know it. One will do.
 	Signs []Sign
 	// Own covers the filters that it holds by design.
 	Own []string
 	// Names is the branches in which it sets the form of the topics, and the site cannot.
 	Names []string
+	// Retains is where it keeps commands retained by design.
+	Retains string
+	// PerEntity is set if it holds exact filters for each device, in any branch.
+	PerEntity bool
 	// NeedsOwner is set if its own branch is the whole plant's data.
 	NeedsOwner bool
 	// KeepsStates is set if it starts from retained messages by design.
@@ -73,9 +79,31 @@ func IDPattern(id string) string {
 	return ""
 }
 
+// Perhaps returns the product whose default ID this is like, if it would be sent what the path matches; or nil.
+func Perhaps(id, path string) *Product {
+	for i := range table {
+		p := &table[i]
+		isRandom := id != "" && len(id) == p.RandomID && strings.Trim(id, base62) == "" && strings.ToLower(id) != id
+		if isRandom || p.HasID(id) {
+			if p.PerEntity || p.Owns(path) {
+				return p
+			}
+			break
+		}
+	}
+	return nil
+}
+
+const base62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+// Retains reports whether some product keeps a command retained on this topic by design.
+func Retains(name string) bool {
+	return slices.ContainsFunc(table, func(p Product) bool { return p.Retains != "" && topic.Match(p.Retains, name) })
+}
+
 // HasID reports whether an ID starts as the product's default does.
 func (p *Product) HasID(id string) bool {
-	return len(p.ID) > 1 && strings.HasPrefix(id, p.ID[:len(p.ID)-1])
+	return p.ID != "" && strings.HasPrefix(id, p.ID[:len(p.ID)-1])
 }
 
 func (p *Product) shows(s Sign, c Client) bool {
@@ -87,7 +115,10 @@ func (p *Product) shows(s Sign, c Client) bool {
 			return false
 		}
 	}
-	return s.Publishes == "" || slices.ContainsFunc(c.Publishes, func(branch string) bool { return topic.Overlap(branch, s.Publishes) })
+	// A branch only covers what was published, so it may match a single topic by chance.
+	return s.Publishes == "" || slices.ContainsFunc(c.Publishes, func(branch string) bool {
+		return branch == s.Publishes || topic.HasWildcard(s.Publishes) && topic.Overlap(branch, s.Publishes)
+	})
 }
 
 // Owns reports whether a filter stays within the product's own branch.

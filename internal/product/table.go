@@ -5,8 +5,15 @@ const TelegrafOutputID = "Telegraf-Output-*"
 
 // table has each product as it comes out of the box; docs/products.md gives the sources. The first that fits wins.
 var table = []Product{
+	// These hold what their users type, so only their IDs tell, and nothing is their own.
+	{Name: "Node-RED", ID: "nodered*", Signs: byID},
+	{Name: "Telegraf", ID: "Telegraf-Consumer-*", Signs: byID},
+	{Name: "Telegraf", ID: TelegrafOutputID, Signs: byID},
+	{Name: "MQTTX", ID: "mqttx_*", Signs: byID, Explorer: true},
+	{Name: "MQTT Explorer", ID: "mqtt-explorer-*", Signs: byID, Explorer: true},
+	{Name: "tedge mqtt sub", ID: "tedge-sub-*", Signs: byID, Explorer: true},
 	{
-		Name: "Home Assistant", ID: "*", // 22 random letters and digits, new at each start
+		Name: "Home Assistant", RandomID: 22, PerEntity: true,
 		Signs: []Sign{{Holds: []string{"homeassistant/?/+/config", "homeassistant/?/+/+/config"}}},
 		// Besides its own discovery, it waits for that of each integration, installed or not.
 		Own: []string{
@@ -37,7 +44,6 @@ var table = []Product{
 		Own:   []string{"cmnd/*/#", "*/cmnd/#"},
 		Names: []string{"tasmota/discovery/#"},
 	},
-	{Name: "tedge mqtt sub", ID: "tedge-sub-*", Signs: byID, Explorer: true},
 	{
 		Name: "thin-edge.io", ID: "tedge-*",
 		Signs: []Sign{
@@ -48,6 +54,7 @@ var table = []Product{
 		Own:         []string{"te/#", "tedge/#", "c8y/#", "az/#", "aws/#", "collectd/#"},
 		Names:       []string{"te/+/+/+/+/#", "c8y/#"}, // te/device/main///m/ is as it should be
 		KeepsStates: true,
+		Retains:     "te/+/+/+/+/cmd/#", // what a device can do, and the state of each command
 	},
 	{
 		Name:  "Sparkplug node",
@@ -64,12 +71,7 @@ var table = []Product{
 		Own:        []string{"spBv1.0/#", "STATE/*"},
 		NeedsOwner: true,
 	},
-	// These hold what their users type, so only their IDs tell, and nothing is their own.
-	{Name: "Node-RED", ID: "nodered*", Signs: byID},
-	{Name: "Telegraf", ID: "Telegraf-Consumer-*", Signs: byID},
-	{Name: "Telegraf", ID: TelegrafOutputID, Signs: byID},
-	{Name: "MQTTX", ID: "mqttx_*", Signs: byID, Explorer: true},
-	{Name: "MQTT Explorer", ID: "mqtt-explorer-*", Signs: []Sign{{ID: true}, {Holds: []string{"#", "$SYS/#"}}}, Explorer: true},
+	{Name: "MQTT Explorer", ID: "mqtt-explorer-*", Signs: []Sign{{Holds: []string{"#", "$SYS/#"}}}, Explorer: true},
 }
 
 var byID = []Sign{{ID: true}}

@@ -68,11 +68,13 @@ func caveats(sub *model.Subscription) string {
 }
 
 func (h *handover) wildcardTally() string {
-	held, approved := 0, 0
+	held, approved, stock := 0, 0, 0
 	for sub := range heldWildcards(h.Result) {
 		held++
 		if sub.Approved() {
 			approved++
+		} else if stockOwner(h.Result, sub) != "" {
+			stock++
 		}
 	}
 	complete := h.Coverage.Subscriptions.Complete
@@ -82,8 +84,9 @@ func (h *handover) wildcardTally() string {
 	case held == 0:
 		return "No wildcard subscription is in sight, but some may be held unseen."
 	}
-	return fmt.Sprintf("%s in sight: %s with a valid approval, %s without.%s", show.Plural(held, "wildcard subscription"),
-		show.Count(approved), show.Count(held-approved), when(!complete, " There may be more."))
+	return fmt.Sprintf("%s in sight: %s with a valid approval, %s%s without.%s", show.Plural(held, "wildcard subscription"),
+		show.Count(approved), when(stock > 0, show.Count(stock)+" in a stock product's own branch, "), show.Count(held-approved-stock),
+		when(!complete, " There may be more."))
 }
 
 func (h *handover) wildcards() {
@@ -105,6 +108,8 @@ func (h *handover) wildcards() {
 			owner = Words(a.Owner).With(a.Purpose)
 		} else if a != nil {
 			owner = Status(Warn, "not valid").With(joined("; ", "approval "+a.Fault, a.Owner, a.Purpose))
+		} else if name := stockOwner(h.Result, sub); name != "" {
+			owner = Words("needs none").With("own branch of " + name)
 		}
 		date, clock, _ := strings.Cut(h.moment(sub.Since), " ")
 		since := Words(date).With(clock[:len("15:04")] + when(!sub.SinceExact, " or earlier"))

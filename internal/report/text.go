@@ -14,7 +14,6 @@ import (
 const (
 	textFindingsPerRule = 50
 	textSubscriptions   = 20
-	textIdle            = 5
 	textTopics          = 5
 )
 
@@ -96,62 +95,6 @@ func findingsText(p *Printer, r *model.Result) {
 			p.Para(Faint, "  ", "%s more from %s; --format json has them all", show.Count(more), c.Rule)
 		}
 	}
-}
-
-func subscriptionsText(p *Printer, r *model.Result) {
-	var rows [][]string
-	list, idle := worthListing(r)
-	for _, sub := range list[:min(len(list), textSubscriptions)] {
-		var notes []string
-		if c := r.Client(sub.Client); c != nil && c.Offline() {
-			notes = append(notes, c.State())
-		}
-		if matched := sub.MatchedWords(); matched != "" {
-			notes = append(notes, matched)
-		}
-		if sub.Inferred {
-			notes = append(notes, sub.InferredWords())
-		}
-		if sub.Approved() {
-			notes = append(notes, sub.Approval.Owner)
-		} else if sub.Stock {
-			notes = append(notes, "own branch")
-		}
-		rows = append(rows, []string{sub.Short(), sub.Client, sub.Filter, sub.QoSLabel(), sub.Age(r.End), strings.Join(notes, ", ")})
-	}
-	total := len(list) + idle
-	if total == 0 {
-		return
-	}
-	p.Heading("Subscriptions by load")
-	p.Table([]string{">msg/s", "client", "filter", "QoS", ">held", ""}, rows)
-	legend := "~ estimated from the filter's traffic, ≥ at least, ? unknown"
-	if total > len(rows) {
-		more := show.Count(total-len(rows)) + " more in --format json"
-		legend = more + when(idle > 0, ", "+show.Count(idle)+" of them idle") + "; " + legend
-	}
-	p.Para(Faint, "  ", "%s", legend)
-}
-
-// worthListing leaves out the subscriptions that are known to draw nothing, if there are many, unless they have a finding.
-func worthListing(r *model.Result) (list []*model.Subscription, idle int) {
-	for i := range r.Subscriptions {
-		if sub := &r.Subscriptions[i]; !sub.Self {
-			list = append(list, sub)
-		}
-	}
-	type subject struct{ client, filter string }
-	found := map[subject]bool{}
-	for _, f := range r.Folded() {
-		found[subject{f.Client, f.Filter}] = true
-	}
-	busy := slices.DeleteFunc(slices.Clone(list), func(sub *model.Subscription) bool {
-		return sub.Exhaustive() && sub.Value() == 0 && sub.DeliveryRate.Value() == 0 && !found[subject{sub.Client, sub.Filter}]
-	})
-	if idle = len(list) - len(busy); idle <= textIdle || len(busy) == 0 {
-		return list, 0
-	}
-	return busy, idle
 }
 
 func denialsText(p *Printer, r *model.Result) {

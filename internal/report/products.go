@@ -2,6 +2,7 @@ package report
 
 import (
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/product"
 	"mqttaudit/internal/show"
 )
 
@@ -26,4 +27,14 @@ func productsText(p *Printer, r *model.Result) {
 	}
 	p.Heading("Stock products")
 	p.Table([]string{"looks like", "clients"}, rows)
+}
+
+// stockOwner names the product whose own branch a subscription lies in, if that spares it an approval.
+func stockOwner(r *model.Result, sub *model.Subscription) string {
+	if c := r.Client(sub.Client); sub.Stock && c != nil {
+		if p := product.Named(c.Product); p != nil && !p.NeedsOwner {
+			return p.Name
+		}
+	}
+	return ""
 }
