@@ -134,7 +134,7 @@ func (p *Pass) cover(c *crowd) bool {
 			first = shape
 			c.filter = shape
 		case shape == c.filter:
-		case topic.IsSystem(shape):
+		case !canJoin(c.filter, shape):
 			return false
 		default:
 			c.filter = topic.Join(c.filter, shape)
@@ -143,7 +143,14 @@ func (p *Pass) cover(c *crowd) bool {
 	slices.Sort(c.ids)
 	c.ids = slices.Compact(c.ids)
 	c.pattern = alike.Pattern(c.ids)
-	return len(c.ids) >= leastCrowd && (c.filter == first || !topic.IsBroad(c.filter))
+	return len(c.ids) >= leastCrowd && (c.filter == first || !topic.IsBroad(topic.Path(c.filter)))
+}
+
+// canJoin reports whether a wildcard could stand where two filters differ: not in a share group's name, nor in a leading $ level.
+func canJoin(a, b string) bool {
+	groupA, pathA := topic.Split(a)
+	groupB, pathB := topic.Split(b)
+	return groupA == groupB && !topic.IsSystem(pathA) && !topic.IsSystem(pathB)
 }
 
 func (p *Pass) foldOf(c *crowd) model.Fold {

@@ -12,7 +12,7 @@ import (
 func (p *Pass) fixForAll(c *crowd) string {
 	first := c.findings[0]
 	switch {
-	case first.Rule == "unknown-client":
+	case first.Rule == "unknown-client" && p.Policy.Identify(p.SessionOf(first.Client)).Entry == nil:
 		entry := policy.ClientEntry{ID: c.pattern, Username: p.loginOf(c), Owner: "NAME"}
 		return "Find out whose they are, and disconnect any that do not belong. Then add one entry under `clients:` in the policy: `- " +
 			entry.Line() + "`" + c.caution()

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,9 +18,6 @@ func TestADiscoveredHomeIsQuiet(t *testing.T) {
 			s := stockSite{bt.StartMosquitto(t, logging), t}
 			s.home()
 			s.join(bt.Login{ID: "laptop"}, 0, "#")
-			show := start(t, "audit", discover, "--for", "10s", "--policy", s.dayOld())  //SHOW
-			show.wait()                                                                  //SHOW
-			_ = os.WriteFile("/tmp/w/products-"+name+".txt", show.stdout.Bytes(), 0o644) //SHOW
 			o := discoverAs(t, nil, "--for", "10s", "--policy", s.dayOld()).outcome()
 			require.NotEqual(t, model.Info, o.findingOf(t, "broad-filter", "laptop").Severity)
 			for _, f := range o.Findings {

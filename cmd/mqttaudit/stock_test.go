@@ -155,9 +155,6 @@ func TestStockSitesAreQuietWithNoPolicy(t *testing.T) {
 			t.Parallel()
 			s := stockSite{bt.StartMosquitto(t, "log_type all"), t}
 			c.build(s)
-			show := start(t, "audit", s.Address, "--log", s.Log, "--for", "4s", "--retained", "--policy", s.dayOld()) //SHOW
-			show.wait()                                                                                               //SHOW
-			t.Log(show.stdout.String())                                                                               //SHOW
 			o := startAudit(t, s.Address, "--log", s.Log, "--for", "4s", "--retained", "--policy", s.dayOld()).outcome()
 			require.Equal(t, c.products, o.products())
 			require.Equal(t, c.findings, o.findings())
