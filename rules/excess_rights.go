@@ -98,7 +98,7 @@ func (e *excess) survey() {
 		if sub.Presumed {
 			e.presumed[sub.Client] = append(e.presumed[sub.Client], sub)
 		}
-		if e.Policy.Broad(sub) && (sub.Approved() || len(e.Policy.Wildcards) == 0) {
+		if e.Policy.Broad(sub) && (sub.Approved() || len(e.Policy.Wildcards) == 0) || e.stockNeedsAll(sub) {
 			e.needsAll[sub.Client] = true
 		}
 	}

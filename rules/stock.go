@@ -54,3 +54,8 @@ func (p *Pass) stockNames() (paths []string) {
 	}
 	return paths
 }
+
+// stockNeedsAll reports whether a product's own branch is most of the site, or it follows devices into any branch.
+func (p *Pass) stockNeedsAll(sub *model.Subscription) bool {
+	return sub.Stock && (sub.Share != nil && *sub.Share >= mostMessages || productOf(p.Client(sub.Client)).PerEntity)
+}
