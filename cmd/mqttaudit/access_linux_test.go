@@ -87,7 +87,7 @@ func (p *plant) losses(tester *program) (lost []string) {
 	}
 	for _, line := range p.lines {
 		branch := strings.TrimSuffix(line.filter, "+") // a reader also loses a topic that has no traffic yet
-		everything = append(everything, branch+"temperature", branch+"rare")
+		everything = append(everything, branch+"temperature", branch+"rare", branch+"rare/deep")
 	}
 	for _, name := range slices.Repeat(everything, 20) { // a share group takes turns
 		observer.Publish(name, 0, nil)
