@@ -35,6 +35,8 @@ type LogOptions struct {
 	Live bool
 	// Until, if set, leaves out later lines, for a log that goes with a capture.
 	Until time.Time
+	// From, if set, stands for the lines before its own.
+	From *model.Checkpoint
 }
 
 // Log reads one broker's log, which may be in several files.
@@ -80,6 +82,7 @@ func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
 		return cmp.Or(a.first.Compare(b.first), rotation(b.path).age-rotation(a.path).age, a.Modified.Compare(b.Modified))
 	})
 	l.source = store.Source("log "+input.Name(l.newest().path), evidence.Stream)
+	l.source.Await(o.From)
 	l.wrappers.Latest = l.newest().Modified
 	path, _ := filepath.Abs(LogName(l.newest().path)) // without it, no configuration is taken for this log's
 	l.line = broker.LogLine{Path: path, Time: l.timeOf}
@@ -226,6 +229,9 @@ func (l *Log) Follow(ctx context.Context) {
 		l.tail.follow(ctx)
 	}
 }
+
+// Checkpoint is what a later run can go on From, or nil.
+func (l *Log) Checkpoint() *model.Checkpoint { return l.source.Checkpoint() }
 
 // Close closes the files, and waits until nothing more is read.
 func (l *Log) Close() {

@@ -57,7 +57,13 @@ keyfile @/server.key
 		require.NoError(t, os.WriteFile(filepath.Join(debianInclude, name), []byte(text), 0o644))
 	}
 	bt.Do(t, "mosquitto_passwd", "-U", debianInclude+"/passwords")
-	return &debianSite{bt.Start(t, exec.Command(bt.Need(t, "mosquitto"), "-c", debianConfig), 8883), t}
+	s := &debianSite{t: t}
+	s.run()
+	return s
+}
+
+func (s *debianSite) run() {
+	s.Process = bt.Start(s.t, exec.Command(bt.Need(s.t, "mosquitto"), "-c", debianConfig), 8883)
 }
 
 func (s *debianSite) connect(l bt.Login) *bt.Client {
@@ -76,7 +82,11 @@ func (s *debianSite) connectPlant() (laptop *bt.Client) {
 	return laptop
 }
 
+// rotate does as logrotate, but keeps only two old files.
 func (s *debianSite) rotate() {
+	if fileExists(debianLog + ".1.gz") {
+		require.NoError(s.t, os.Rename(debianLog+".1.gz", debianLog+".2.gz"))
+	}
 	require.NoError(s.t, os.Rename(debianLog, debianLog+".1"))
 	s.Signal(syscall.SIGHUP)
 	bt.Until(s.t, "a new log", func() bool { return fileExists(debianLog) })

@@ -45,6 +45,10 @@ func (p *plan) openHistory() (*history.Keeper, error) {
 	if p.run.Remembered, err = recorder.Connections(); err != nil {
 		p.run.Notice("%v; going on without them", err)
 	}
+	p.run.SaveCheckpoint = recorder.SaveCheckpoint
+	if p.run.Checkpoint, err = recorder.Checkpoint(); err != nil {
+		p.run.Notice("%v; going on without them", err)
+	}
 	return &history.Keeper{Recorder: recorder, Notice: p.run.Notice}, nil
 }
 

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"mqttaudit/internal/model"
@@ -136,6 +137,14 @@ func (s *Source) ForgetCounts(stats ...model.Stat) {
 // ticking reports whether the broker still sends its counts.
 func (c *counts) ticking(now instant) bool {
 	return c.lastTick != 0 && now.sub(c.lastTick) < 3*max(c.interval, usualTick)
+}
+
+// isCounting reports whether the broker keeps one of its counts up to date.
+func (st *Store) isCounting(stat model.Stat, now instant) bool {
+	return slices.ContainsFunc(st.sources, func(s *Source) bool {
+		_, has := s.counts.values[stat]
+		return has && s.counts.ticking(now)
+	})
 }
 
 // dropped is how many messages the broker has dropped during the audit.

@@ -180,6 +180,13 @@ func (s *Source) report(event Events, client, filter string, stamp time.Time) {
 			s.store.forgetCountsSince(o.began.add(-now.sub(o.ended)))
 		}
 		o.shown |= event
+		if event == Subscribes {
+			s.anchor = anchor{lineOf(strings.Clone(client), strings.Clone(filter), stamp), s.watch.epoch, o.began}
+		}
+	}
+	if c := s.awaited; c != nil && event == Subscribes && c.Line == lineOf(client, filter, stamp) {
+		s.awaited = nil
+		s.restore(c, s.date(stamp))
 	}
 	s.shows(event)
 }

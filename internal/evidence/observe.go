@@ -158,6 +158,10 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 			o.To = s.proof.provenAt.time()
 		}
 		o.Exhaustive = need.fact.Has(model.Clients|model.PlainSubscriptions) && s.watch.covers(need.events, s.watch.empty)
+		if need.fact.Has(model.Clients|model.PlainSubscriptions) && s.continuesCheckpoint(need.events) {
+			// A bridge may have been added since, which only the count would show.
+			o.Exhaustive = o.Exhaustive || s.store.isCounting(countedFacts[indexOf(need.fact)].stat, now)
+		}
 		switch need.fact {
 		case model.PlainSubscriptions:
 			o.EachClientFromItsStart = c.sessionsWatched[s] == c.clients-c.bridges

@@ -10,6 +10,8 @@ import (
 // Settings is what a broker's configuration is known to make true.
 type Settings struct {
 	Summary *model.BrokerConfig
+	// Version differs after any edit. It is empty unless the settings are in force.
+	Version string
 	// Started is when the broker did. Nothing here holds for one that started later.
 	Started time.Time
 	// Witness, if set, is the log that ties them to the broker. They hold only while it is live.
@@ -51,6 +53,8 @@ type Load struct {
 	Live bool
 	// LogFile is the log's newest file, and ConfigFile the one that the broker named at its start, if that is in sight.
 	LogFile, ConfigFile string
+	// Proven is the Version under which the log was complete at a checkpoint, if it has been unbroken since.
+	Proven string
 	// Plugins is all that a Startup loaded.
 	Plugins []string
 }
@@ -59,6 +63,8 @@ type Load struct {
 type LoadEffect struct {
 	// Same is set if a Reload read what the load before it did, and Empty if a Startup restored no session.
 	Same, Empty bool
+	// AsProven is set if it read the Proven version.
+	AsProven bool
 }
 
 // Loaded passes a log's statement on to the configuration, if one is being read.
@@ -68,8 +74,21 @@ func (s *Source) Loaded(l Load) LoadEffect {
 	}
 	s.lock()
 	l.Log, l.Live = s, s.following
+	if s.watch.restored >= s.watch.unbroken {
+		l.Proven = s.restoredSettings
+	}
 	s.unlock()
-	return s.store.OnLoad(l)
+	effect := s.store.OnLoad(l)
+	s.lock()
+	defer s.unlock()
+	switch {
+	case l.Kind != Startup:
+	case effect.AsProven:
+		s.shows(checkpointEvents)
+	default: // this process's reloads may read another file
+		s.restoredSettings = ""
+	}
+	return effect
 }
 
 // Configure makes a Poll source the broker's configuration, and replaces what it said before.

@@ -48,6 +48,11 @@ type Source struct {
 	sessions, filters int // records, ended ones too
 	ends              int // since the last sweep
 
+	anchor anchor
+	// awaited is a checkpoint whose line has not come, and restoredSettings the Settings of one whose line has.
+	awaited          *model.Checkpoint
+	restoredSettings string
+
 	// accepted has the port of each connection that has yet to log in, by its address.
 	accepted map[string]uint16
 }

@@ -25,8 +25,10 @@ type watch struct {
 	since [eventKinds]instant
 	// unbroken is the first epoch after the latest break.
 	unbroken epoch
-	// noShared is the epoch that began with no shared subscription on the broker, if one is known to have.
+	// noShared is the epoch that began with no shared subscription out of sight, if one is known to have.
 	noShared epoch
+	// restored is the epoch that began with a checkpoint, if one did.
+	restored epoch
 	// empty is the epoch that began with no session on the broker, if one is known to have.
 	empty    epoch
 	sawStart bool

@@ -21,7 +21,7 @@ import (
 const (
 	applicationID = 0x4D514155 // "MQAU"
 	// Schema is the version of the tables, kept as SQLite's user_version.
-	Schema = 3
+	Schema = 4
 )
 
 var (
@@ -31,6 +31,8 @@ var (
 	schema2 string
 	//go:embed logins.sql
 	schema3 string
+	//go:embed checkpoints.sql
+	schema4 string
 )
 
 // migrate brings the tables up to date, from nothing if need be.
@@ -43,7 +45,7 @@ func migrate(tx *sql.Tx) error {
 	if err != nil && !errors.Is(err, errEmpty) || version == Schema {
 		return err
 	}
-	steps := [Schema]string{schema1, schema2, schema3}
+	steps := [Schema]string{schema1, schema2, schema3, schema4}
 	_, err = tx.Exec(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d", strings.Join(steps[version:], ""), applicationID, Schema))
 	return err
 }

@@ -44,6 +44,9 @@ type Config struct {
 	Recall func(*model.Snapshot)
 	// Remembered is what history knows of connections that may still be open.
 	Remembered map[string]model.Remembered
+	// Checkpoint, if set, is what an earlier run proved, and SaveCheckpoint keeps what this one does.
+	Checkpoint     *model.Checkpoint
+	SaveCheckpoint func(*model.Checkpoint) error
 	// Store, if set, already has sources of its own.
 	Store *evidence.Store
 
@@ -123,6 +126,7 @@ func (r *Run) Load(ctx context.Context) error {
 	for _, s := range r.sources {
 		r.spawn(s.Follow)
 	}
+	r.spawn(r.keepCheckpoints)
 	return nil
 }
 
@@ -222,6 +226,7 @@ func (r *Run) stopGathering() {
 	r.workers.Wait()
 	if r.probe != nil {
 		r.tick()
+		r.saveCheckpoint()
 	}
 }
 

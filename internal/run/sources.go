@@ -108,7 +108,7 @@ func openAPI(r *Run) (source, error) {
 }
 
 func openLog(r *Run) (source, error) {
-	o := sysreader.LogOptions{Paths: r.config.Logs, Live: r.config.Live}
+	o := sysreader.LogOptions{Paths: r.config.Logs, Live: r.config.Live, From: r.config.Checkpoint}
 	for _, s := range r.sources {
 		if files, ok := s.(*capture.Files); ok && !r.config.Live {
 			o.Until = files.End()

@@ -97,6 +97,7 @@ func (c *Configuration) loaded(l evidence.Load) (effect evidence.LoadEffect) {
 		}
 		c.witness = l.Log
 	}
+	effect.AsProven = l.Proven != "" && l.Proven == c.version() && (l.Kind != evidence.Startup || l.ConfigFile == c.place.Path)
 	l.At = c.timeOf(l)
 	if !stamped(l.At).to.After(c.place.Started) {
 		return effect // it may be an earlier process's, which had another file
@@ -131,6 +132,14 @@ func (c *Configuration) changed() time.Time {
 		return time.Time{}
 	}
 	return c.config.Changed
+}
+
+// version names the files as they are now. It is empty if that is not known.
+func (c *Configuration) version() string {
+	if c.changed().IsZero() {
+		return ""
+	}
+	return c.place.Path + " " + c.changed().UTC().Format(time.RFC3339Nano)
 }
 
 // namesItsLog reports whether the file and the log name each other, as far as each names any.
@@ -178,6 +187,7 @@ func (c *Configuration) state() {
 	}
 	gap := c.whyNotInForce(inForce)
 	if inForce {
+		settings.Version = c.version()
 		gap = c.findPlugins(&settings)
 	}
 	gap.Affects = model.Access

@@ -75,7 +75,8 @@ func (l *loggedLoads) running() {
 // reloading reports whether the reload changes nothing, by the audit's configuration or the one that the log names.
 func (l *loggedLoads) reloading(at time.Time) (same bool) {
 	same = l.reload(at, l.changed())
-	return l.tell(evidence.Reload, at).Same || same
+	effect := l.tell(evidence.Reload, at)
+	return same || effect.Same || effect.AsProven
 }
 
 // changed is when the file that the log names did, or zero if that tells nothing.

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"crypto/rand"
+	"os"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	bt "mqttaudit/internal/testkit/brokertest"
+)
+
+const weekPolicy = `
+username: plant
+branches: site/#
+history: history.db
+clients:
+  - {id: "historian-*", role: historian}
+  - {id: "gw-*", role: gateway}
+  - {id: "hmi-*", role: hmi}
+  - {id: "worker-*", role: other}
+  - {id: "nightly-*", role: other}
+  - {id: "mqttaudit*", role: other}
+wildcards:
+  - {client: "historian-*", filter: "site/+/telemetry/#", owner: OT, purpose: Record}
+`
+
+// week is a site whose clients come and go. Those with a session subscribe only when they first start.
+type week struct {
+	*debianSite
+	clients map[string]*bt.Client
+	flags   []string
+}
+
+var weekClients = []string{"historian-3", "historian-5", "worker", "hmi-3", "hmi-5", "gw"}
+
+func startWeek(t *testing.T) *week {
+	w := &week{debianSite: startDebianSite(t, bt.LogSubscribes), clients: map[string]*bt.Client{}}
+	w.flags = []string{discover, "--policy", bt.WriteFile(t, "p.yaml", weekPolicy), "--password-file", bt.WriteFile(t, "password", "secret")}
+	w.restartClients(weekClients...)
+	w.clients["historian-3"].Subscribe("site/+/telemetry/#", 1)
+	w.clients["historian-5"].Subscribe("site/b/telemetry/#", 1)
+	w.nightly().Subscribe("site/orders", 1).Close()
+	return w
+}
+
+func (w *week) nightly() *bt.Client { return w.connect(bt.Login{ID: "nightly-1", Persistent: true}) }
+
+func (w *week) restartClients(names ...string) {
+	for _, name := range names {
+		if c := w.clients[name]; c != nil {
+			c.Close()
+		}
+		random := bt.Login{ID: name + "-" + rand.Text()[:8], V311: name == "hmi-3"}
+		switch name {
+		case "historian-3", "historian-5":
+			w.clients[name] = w.connect(bt.Login{ID: name, Persistent: true, V311: name == "historian-3"})
+		case "worker":
+			w.clients[name] = w.connect(random).Subscribe("$share/work/site/a/state", 1)
+		case "gw":
+			w.clients[name] = w.connect(random).Repeat(1, "site/a/telemetry/t", "site/b/telemetry/t", "site/a/state")
+		default:
+			w.clients[name] = w.connect(random).Subscribe("site/a/state", 0)
+		}
+	}
+}
+
+func (w *week) restartBroker() {
+	w.Stop()
+	w.run()
+	w.restartClients(weekClients...)
+}
+
+func (w *week) audit() outcome {
+	return startAudit(w.t, append(w.flags, "--for", weekAudit)...).outcome()
+}
+
+const weekAudit = "1500ms"
+
+// pass plays the days. Each ends with a rotation, so that the first subscribes are gone by the fourth.
+func (w *week) pass(evening func()) {
+	days := []func(){
+		func() {},
+		func() { w.restartClients("hmi-3", "hmi-5", "historian-5") },
+		w.restartBroker,
+		func() { w.restartClients(weekClients...); w.nightly().Close() },
+		func() { w.restartBroker(); w.restartBroker() },
+		func() { w.restartClients("gw", "worker", "historian-3") },
+		func() { w.restartBroker(); w.restartClients("hmi-5", "historian-5") },
+	}
+	for i, day := range days {
+		w.t.Log("day", i+1)
+		day()
+		evening()
+		w.rotate()
+	}
+	require.NotContains(w.t, readFile(w.t, debianLog), "telemetry")
+	w.connect(bt.Login{ID: "laptop"}).Subscribe("site/#", 0)
+}
+
+func TestADailyAuditStaysClearForAWeek(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	w := startWeek(t)
+	w.pass(func() { w.audit().requireClear(t) })
+	o := w.audit()
+	require.Equal(t, []string{"warning broad-filter laptop site/#", "warning unknown-client laptop "}, o.findings("broad-filter", "unknown-client"))
+	require.Contains(t, o.held(), "historian-5 site/b/telemetry/# 1")
+
+	require.NoError(t, os.Remove(debianLog+".2.gz"))
+	w.rotate()
+	w.rotate()
+	w.rotate()
+	require.False(t, w.audit().Coverage.Subscriptions.Complete, "the log no longer reaches back to the last audit")
+}
+
+func TestServeStaysClearForAWeek(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	w, port := startWeek(t), bt.FreePort(t)
+	p := start(t, append([]string{"serve", "--listen", strconv.Itoa(port)}, w.flags...)...)
+	defer func() {
+		_ = p.cmd.Process.Signal(syscall.SIGTERM)
+		p.wait()
+		t.Log(p.stderr.String())
+	}()
+	w.pass(func() {
+		awaitPage(t, port, "/report.json", w.clients["hmi-5"].Address())
+		awaitPage(t, port, "/report.json", `"outcome": "clear"`)
+	})
+	awaitPage(t, port, "/report.json", "laptop has held site/#")
+}
