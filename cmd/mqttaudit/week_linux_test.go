@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -73,6 +74,14 @@ func (w *week) restartBroker() {
 	w.restartClients(weekClients...)
 }
 
+// autosave is what the broker does every half hour.
+func (w *week) autosave() {
+	saves := func() int { return strings.Count(readFile(w.t, debianLog), "Saving") }
+	before := saves()
+	w.Signal(syscall.SIGUSR1)
+	bt.Until(w.t, "a save", func() bool { return saves() > before })
+}
+
 func (w *week) audit() outcome {
 	return startAudit(w.t, append(w.flags, "--for", weekAudit)...).outcome()
 }
@@ -93,6 +102,7 @@ func (w *week) pass(evening func()) {
 	for i, day := range days {
 		w.t.Log("day", i+1)
 		day()
+		w.autosave()
 		evening()
 		w.rotate()
 	}

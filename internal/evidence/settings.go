@@ -42,6 +42,7 @@ const (
 	Startup                      // the broker has started, and has no clients yet
 	Reload                       // it is reading its configuration again
 	FailedReload                 // it could not, and keeps what it had
+	Save                         // it has written its stored sessions to a file
 )
 
 // Load is such a statement.
@@ -54,7 +55,8 @@ type Load struct {
 	// LogFile is the log's newest file, and ConfigFile the one that the broker named at its start, if that is in sight.
 	LogFile, ConfigFile string
 	// Proven is the Version under which the log was complete at a checkpoint, if it has been unbroken since.
-	Proven string
+	Proven  string
+	SavedTo string
 	// Plugins is all that a Startup loaded.
 	Plugins []string
 }
@@ -65,6 +67,8 @@ type LoadEffect struct {
 	Same, Empty bool
 	// AsProven is set if it read the Proven version.
 	AsProven bool
+	// Stored, if set, is the sessions that a Save wrote, or that a Startup read.
+	Stored *Listing
 }
 
 // Loaded passes a log's statement on to the configuration, if one is being read.
@@ -81,6 +85,9 @@ func (s *Source) Loaded(l Load) LoadEffect {
 	effect := s.store.OnLoad(l)
 	s.lock()
 	defer s.unlock()
+	if effect.Stored != nil {
+		s.confirmStored(effect.Stored)
+	}
 	switch {
 	case l.Kind != Startup:
 	case effect.AsProven:

@@ -130,6 +130,9 @@ func (l *fileReader) otherLine(at time.Time, text string) bool {
 		l.dynsec = l.dynsec || strings.Contains(text, "dynamic_security")
 		return true
 	}
+	if file, ok := strings.CutPrefix(text, "Saving in-memory database to "); ok && l.recognised {
+		l.loads.saving(at, strings.TrimSuffix(file, "."))
+	}
 	if strings.HasPrefix(text, "Error found at ") || strings.HasPrefix(text, "Error opening acl file ") ||
 		strings.HasPrefix(text, "Error: Unable to open config file ") {
 		l.loads.tell(evidence.FailedReload, at) // a client may have such an ID too, so the line is read on

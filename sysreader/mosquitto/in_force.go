@@ -27,11 +27,12 @@ type Configuration struct {
 	source *evidence.Source
 	opened time.Time
 
-	mu     sync.Mutex
-	place  broker.ConfigPlace
-	config broker.Config
-	err    error
-	loads  loads
+	mu       sync.Mutex
+	place    broker.ConfigPlace
+	config   broker.Config
+	err      error
+	loads    loads
+	lastSave save
 	// witness is the log that ties the file to the broker, where no process does.
 	witness *evidence.Source
 	// plugins is those that the broker has, by its process or by its log; nil if that is not known.
@@ -99,11 +100,12 @@ func (c *Configuration) loaded(l evidence.Load) (effect evidence.LoadEffect) {
 	}
 	effect.AsProven = l.Proven != "" && l.Proven == c.version() && (l.Kind != evidence.Startup || l.ConfigFile == c.place.Path)
 	l.At = c.timeOf(l)
+	effect.Stored = c.stored(l)
 	if !stamped(l.At).to.After(c.place.Started) {
 		return effect // it may be an earlier process's, which had another file
 	}
 	switch l.Kind {
-	case evidence.NoLoad:
+	case evidence.NoLoad, evidence.Save:
 	case evidence.Startup:
 		c.started(l)
 		effect.Empty = c.loads.start.read(c.changed()) && !c.config.Persistence && !c.config.PluginSaves

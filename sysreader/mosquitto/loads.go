@@ -65,6 +65,10 @@ func (l *loggedLoads) loadedPlugin(file string) {
 	}
 }
 
+func (l *loggedLoads) saving(at time.Time, file string) {
+	l.source.Loaded(evidence.Load{Kind: evidence.Save, At: at, LogFile: l.logFile, ConfigFile: l.path, SavedTo: strings.Clone(file)})
+}
+
 // running ends a start. With a line of it lost, a plugin may be too.
 func (l *loggedLoads) running() {
 	if l.whole && l.tell(evidence.Startup, l.start.from).Empty {
