@@ -2,14 +2,20 @@ package main
 
 import (
 	"crypto/rand"
+	"encoding/json"
+	"flag"
+	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/model"
 	bt "mqttaudit/internal/testkit/brokertest"
 )
 
@@ -107,7 +113,6 @@ func (w *week) pass(evening func()) {
 		w.rotate()
 	}
 	require.NotContains(w.t, readFile(w.t, debianLog), "telemetry")
-	w.connect(bt.Login{ID: "laptop"}).Subscribe("site/#", 0)
 }
 
 func TestADailyAuditStaysClearForAWeek(t *testing.T) {
@@ -116,6 +121,7 @@ func TestADailyAuditStaysClearForAWeek(t *testing.T) {
 	}
 	w := startWeek(t)
 	w.pass(func() { w.audit().requireClear(t) })
+	w.connect(bt.Login{ID: "laptop"}).Subscribe("site/#", 0)
 	o := w.audit()
 	require.Equal(t, []string{"warning broad-filter laptop site/#", "warning unknown-client laptop "}, o.findings("broad-filter", "unknown-client"))
 	require.Contains(t, o.held(), "historian-5 site/b/telemetry/# 1")
@@ -127,7 +133,12 @@ func TestADailyAuditStaysClearForAWeek(t *testing.T) {
 	require.False(t, w.audit().Coverage.Subscriptions.Complete, "the log no longer reaches back to the last audit")
 }
 
+var serveWeek = flag.Bool("week", false, "also play the week to serve, which takes 17 minutes")
+
 func TestServeStaysClearForAWeek(t *testing.T) {
+	if !*serveWeek {
+		t.Skip("it needs -week")
+	}
 	if !isolated(t) {
 		return
 	}
@@ -138,9 +149,28 @@ func TestServeStaysClearForAWeek(t *testing.T) {
 		p.wait()
 		t.Log(p.stderr.String())
 	}()
+	await := func(what string, wanted func(outcome) bool) {
+		bt.Until(t, what, func() bool {
+			o := outcome{Result: new(model.Result)}
+			reply, err := http.Get("http://" + bt.Loopback(port) + "/report.json")
+			if err != nil {
+				return false
+			}
+			defer reply.Body.Close()
+			return json.NewDecoder(reply.Body).Decode(o.Result) == nil && wanted(o)
+		})
+	}
+	// For 15 minutes after a restart, the messages that serve may have missed keep one check incomplete.
 	w.pass(func() {
-		awaitPage(t, port, "/report.json", w.clients["hmi-5"].Address())
-		awaitPage(t, port, "/report.json", `"outcome": "clear"`)
+		evening := time.Now()
+		await("a quiet report", func(o outcome) bool {
+			lacks := o.IncompleteChecks()
+			missedMessages := slices.Equal(lacks, []string{"historian-qos0"}) && o.Coverage.HasGap(model.Disconnected)
+			return o.End.After(evening) && o.Count(model.Error)+o.Count(model.Warning) == 0 && (len(lacks) == 0 || missedMessages)
+		})
 	})
-	awaitPage(t, port, "/report.json", "laptop has held site/#")
+	time.Sleep(15 * time.Minute)
+	await("an all-clear", func(o outcome) bool { return o.Outcome == model.Clear })
+	w.connect(bt.Login{ID: "laptop"}).Subscribe("site/#", 0)
+	await("the laptop", func(o outcome) bool { return len(o.findings("broad-filter", "unknown-client")) == 2 })
 }

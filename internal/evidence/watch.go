@@ -102,7 +102,7 @@ func (s *Source) Expect(events Events) {
 	s.watch.expected |= events
 }
 
-// Reopened states that the broker has loaded the very same settings again, and opened its log anew.
+// Reopened states that the broker has opened its log anew. Any change of settings is stated apart.
 func (s *Source) Reopened(stamp time.Time) {
 	s.lock()
 	defer s.unlock()

@@ -47,6 +47,9 @@ type world struct {
 	lastSent map[string]int
 	marks    int
 	began    time.Time
+
+	log        *sysreader.Log
+	checkpoint *model.Checkpoint
 }
 
 const auditor = "mqttauditsys"
@@ -149,8 +152,9 @@ func (w *world) tick() {
 
 // follow loads the log's files, and follows the newest until the test ends.
 func (w *world) follow(paths ...string) {
-	log, err := sysreader.OpenLog(w.store, sysreader.LogOptions{Paths: paths, Live: true})
+	log, err := sysreader.OpenLog(w.store, sysreader.LogOptions{Paths: paths, Live: true, From: w.checkpoint})
 	require.NoError(w.t, err)
+	w.log = log
 	require.NoError(w.t, log.Load(w.t.Context()))
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan struct{})

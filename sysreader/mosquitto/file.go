@@ -19,6 +19,8 @@ type fileReader struct {
 	loads      loggedLoads
 	recognised bool
 	padded     bool
+	// reloadedAt is set from a reload until a line that is no part of it.
+	reloadedAt time.Time
 }
 
 func newFileReader(source *evidence.Source) func(broker.LogLine) bool {
@@ -77,6 +79,14 @@ func (l *fileReader) read(at time.Time, text string) bool {
 }
 
 func (l *fileReader) notice(at time.Time, n notice) {
+	if n.kind == disconnected && !l.reloadedAt.IsZero() && at.Sub(l.reloadedAt).Abs() <= time.Second {
+		l.thrownOffByReload(at, n)
+		return
+	}
+	l.reloadedAt = time.Time{}
+	if n.kind == reloading {
+		l.reloadedAt = at
+	}
 	switch {
 	case n.kind == reloading && l.loads.reloading(at):
 		l.source.Reopened(at)
@@ -92,6 +102,15 @@ func (l *fileReader) notice(at time.Time, n notice) {
 		l.loads.path = strings.Clone(n.path)
 	}
 	l.apply(at, n)
+}
+
+// thrownOffByReload takes a line that comes before the log is opened anew. A reload checks
+// each login again, even that of a restored session, which has no connection to end.
+func (l *fileReader) thrownOffByReload(at time.Time, n notice) {
+	if c := l.source.Connection(n.client.ID); !c.Known || c.Online {
+		l.apply(at, n)
+	}
+	l.source.Reopened(at)
 }
 
 // damaged takes a line that was torn by a failed write, or cut for its length.
