@@ -19,7 +19,7 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor [URL]",
 		Short: "Say what evidence is missing, and the smallest change that gives it",
 		Long: `Listen briefly, and print what evidence there is, what each core check lacks, and the
-one smallest safe change, with its cost. It changes nothing itself.
+smallest safe changes, with their cost. It changes nothing itself.
 It exits 0 if the evidence is complete, whatever the findings, and 3 if it is not.`,
 		Example: `  sudo mqttaudit doctor
   mqttaudit doctor mqtts://broker -u auditor --log mosquitto.log`,
@@ -27,6 +27,7 @@ It exits 0 if the evidence is complete, whatever the findings, and 3 if it is no
 	}
 	period := addFor(cmd, doctorPeriod, "how long to listen")
 	t.addFlags(cmd)
+	t.addHistoryFlag(cmd)
 	out.addFlags(cmd, report.Doctor)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := out.check(); err != nil {
@@ -37,6 +38,11 @@ It exits 0 if the evidence is complete, whatever the findings, and 3 if it is no
 			return err
 		}
 		p.defaultToEverything()
+		keeper, err := p.openHistory()
+		if err != nil {
+			return err
+		}
+		defer keeper.Close(nil, nil) //nolint:errcheck // it records no run
 		r, err := p.listen(cmd.Context(), *period, nil)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +13,26 @@ import (
 	"mqttaudit/internal/doctor"
 	bt "mqttaudit/internal/testkit/brokertest"
 )
+
+// edit makes the edits of some steps, and then reloads if one asks for it.
+func (s *debianSite) edit(steps []*doctor.Step) {
+	for _, step := range steps {
+		if step.Lines != nil {
+			old, _ := os.ReadFile(step.File) // it may be new
+			require.NoError(s.t, os.WriteFile(step.File, append(old, strings.Join(step.Lines, "\n")+"\n"...), 0o644))
+		}
+	}
+	if slices.ContainsFunc(steps, func(step *doctor.Step) bool { return step.Reload }) {
+		s.reload()
+	}
+}
+
+func (s *debianSite) reload() {
+	reloads := func() int { return strings.Count(readFile(s.t, debianLog), "Reloading config") }
+	before := reloads()
+	s.Signal(syscall.SIGHUP)
+	bt.Until(s.t, "the reload", func() bool { return reloads() > before })
+}
 
 func TestFollowingDoctorEndsInAnAllClear(t *testing.T) {
 	if !isolated(t) {
@@ -34,28 +55,22 @@ func TestFollowingDoctorEndsInAnAllClear(t *testing.T) {
 
 	flags := []string{discover, "--format", "json", "--for", "3s", "--policy", bt.WriteFile(t, "p.yaml", sitePolicy)}
 	login := []string{"-u", "plant", "--password-file", bt.WriteFile(t, "password", "secret")}
-	var steps []string
-	for {
+	for round := 0; ; round++ {
 		report, code := decode[doctor.Report](start(t, append([]string{"doctor"}, flags...)...))
-		step := report.Step
-		if step == nil {
+		if report.Step == nil {
 			require.Zero(t, code)
 			break
 		}
 		require.Equal(t, 3, code)
-		steps = append(steps, step.Do)
-		require.Less(t, len(steps), 6, steps)
-		if strings.Contains(step.Do, "-u NAME") {
-			flags = append(flags, login...)
-		}
-		if step.Lines != nil {
-			require.NoError(t, os.WriteFile(step.File, []byte(strings.Join(step.Lines, "\n")), 0o644))
-		}
-		if step.Reload {
-			s.Signal(syscall.SIGHUP)
-		}
-		for _, id := range regexp.MustCompile(`[a-z]+-\d`).FindAllString(step.Do, -1) {
-			programs[id]()
+		require.Less(t, round, 3, report.Step.Do)
+		s.edit(report.Steps())
+		for _, step := range report.Steps() {
+			if strings.Contains(step.Do, "-u NAME") {
+				flags = append(flags, login...)
+			}
+			for _, id := range regexp.MustCompile(`[a-z]+-\d`).FindAllString(step.Do, -1) {
+				programs[id]()
+			}
 		}
 	}
 	startAudit(t, flags...).outcome().requireClear(t)

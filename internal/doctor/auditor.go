@@ -1,14 +1,19 @@
 package doctor
 
 import (
+	"fmt"
 	"slices"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
 )
 
-// The steps in this file change only how the auditor is run.
+// The steps in this file are about how the auditor is run.
 
 const noChange = "None: nothing changes on the broker."
+
+// ownLogin is a name that no client of the site will have.
+const ownLogin = model.IDPrefix
 
 func runAsRoot(r *model.Result) *Step {
 	if !r.Coverage.HasGap(model.NeedsRoot) {
@@ -31,11 +36,19 @@ func logIn(r *model.Result) *Step {
 	case r.Broker.Config == nil:
 		return &Step{Do: "Add the broker's URL. Only the running broker can show that the evidence is whole and current.", Cost: noChange}
 	}
-	return &Step{
+	step := &Step{
 		Do: "Let the auditor log in: pass -u NAME and --password-file FILE, or --cert and --key. " +
 			"The login should be able to read # and $SYS/#, and needs no right to write.",
 		Cost: "The broker sends the auditor one copy of each message while it runs.",
 	}
+	if c := r.Broker.Config; c.PasswordFile != "" && !c.CanRefuse {
+		step.Do += fmt.Sprintf(" To make one, run `sudo mosquitto_passwd %s %s`.", show.Shell(c.PasswordFile), ownLogin)
+		step.Reload = true
+		if c.ACLFile != "" {
+			step.File, step.Lines = c.ACLFile, []string{"user " + ownLogin, "topic read #", "topic read $SYS/#"}
+		}
+	}
+	return step
 }
 
 // goToTheBroker is for a Mosquitto that is audited from afar, with no source of its clients.

@@ -14,6 +14,33 @@ const maxNamed = 20
 // blinding is the gaps that would hide a new subscribe too.
 var blinding = []model.GapCode{model.NoSubscribes, model.NoUnsubscribes, model.NeverMarked, model.MarkMissing}
 
+const (
+	missesMessages = "A client with a clean session misses what is published while it is away, so choose a quiet time."
+	discardsQueue  = " A clean start also discards the client's queued messages, so let it catch up first."
+	staysUp        = " The broker stays up."
+)
+
+// subscribeAgain follows a change of the log types.
+func subscribeAgain(r *model.Result) *Step {
+	var names []string
+	for _, c := range r.Clients {
+		if !c.Self && !c.Gone && !c.Offline() {
+			names = append(names, c.Name())
+		}
+	}
+	step := &Step{Do: "Restart each client, one at a time, as the log has only the subscribes from now on.", Cost: missesMessages}
+	if names != nil {
+		step.Do += fmt.Sprintf(" Connected now: %s.", show.List(names, maxNamed))
+	}
+	if _, sharedCounted := r.Broker.Counters[model.StatShared]; sharedCounted {
+		step.Do += " One that resumes its session without subscribing needs one clean start."
+	} else {
+		step.Do += " One that keeps its session needs one clean start, and then a usual one."
+	}
+	step.Cost += discardsQueue + staysUp
+	return step
+}
+
 // reconnectClients is for connections and sessions that are older than the evidence.
 func reconnectClients(r *model.Result) *Step {
 	blind := slices.ContainsFunc(blinding, r.Coverage.HasGap)
@@ -25,16 +52,16 @@ func reconnectClients(r *model.Result) *Step {
 	if restart != nil {
 		do = append(do, fmt.Sprintf("Restart %s, one at a time, so that the evidence has each one's name, login and filters.", show.List(restart, maxNamed)))
 	}
-	cost := "A client with a clean session misses what is published while it is away, so choose a quiet time."
+	cost := missesMessages
 	if renew != nil {
 		do = append(do, fmt.Sprintf("Start %s once with a clean session, and then as usual: a resumed session may hold filters from before the evidence.",
 			show.List(renew, maxNamed)))
-		cost += " A clean start also discards the client's queued messages, so let it catch up first."
+		cost += discardsQueue
 	}
 	if do == nil {
 		return nil
 	}
-	return &Step{Do: strings.Join(do, " "), Cost: cost + " The broker stays up."}
+	return &Step{Do: strings.Join(do, " "), Cost: cost + staysUp}
 }
 
 // olderThanTheEvidence names as few clients as may do: those to restart, and those that need a new session.

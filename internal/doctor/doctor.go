@@ -1,4 +1,4 @@
-// Package doctor works out the one smallest safe change that brings an audit nearer to complete.
+// Package doctor works out the smallest safe changes that make an audit complete.
 package doctor
 
 import (
@@ -17,6 +17,8 @@ type Report struct {
 	Checks []model.Check `json:"checks"`
 	// Step is nil if the evidence is complete.
 	Step *Step `json:"step"`
+	// Later is the further steps that are already known to be needed, in order.
+	Later []*Step `json:"later"`
 }
 
 // Step is one change.
@@ -27,19 +29,56 @@ type Step struct {
 	Lines []string `json:"lines,omitempty"`
 	Cost  string   `json:"cost,omitempty"`
 	// Reload is set if the broker must load its configuration again. No step needs a restart.
-	Reload bool   `json:"reload"`
-	Then   string `json:"then,omitempty"`
+	Reload bool `json:"reload"`
 }
 
-// steps has the cheapest first, and each before those that depend on it. One returns nil if it would not help.
-var steps = []func(*model.Result) *Step{
-	runAsRoot, waitForASlot, logIn, loadEdits, turnOnCounts, readCounts, showBranch, logSubscribes,
-	goToTheBroker, knowTheRules, reconnectClients, followTheCheck,
+// An adviser returns nil if its step would not help.
+type adviser func(*model.Result) *Step
+
+// Each list has the cheapest first, and each before those that depend on it.
+var (
+	// obstacles hide what else is needed.
+	obstacles = []adviser{runAsRoot, waitForASlot}
+	// edits can all be made at once, with one reload.
+	edits       = []adviser{logIn, loadEdits, turnOnCounts, readCounts, showBranch, logSubscribes}
+	lastResorts = []adviser{goToTheBroker, knowTheRules, reconnectClients, followTheCheck}
+)
+
+func advise(r *model.Result, advisers ...adviser) (steps []*Step) {
+	for _, a := range advisers {
+		if step := a(r); step != nil {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// plan has at least one step.
+func plan(r *model.Result) []*Step {
+	if steps := advise(r, obstacles...); steps != nil {
+		return steps[:1]
+	}
+	steps := advise(r, edits...)
+	switch {
+	case steps == nil:
+		return advise(r, lastResorts...)[:1]
+	case logSubscribes(r) != nil:
+		return append(steps, advise(r, subscribeAgain)...)
+	}
+	return steps
+}
+
+// Steps is all of them, in order.
+func (r *Report) Steps() []*Step {
+	if r.Step == nil {
+		return nil
+	}
+	return append([]*Step{r.Step}, r.Later...)
 }
 
 // Examine looks at an audit's evidence, whatever its findings.
 func Examine(r *model.Result) *Report {
-	report := &Report{Broker: r.Broker.Label(), Sources: r.Coverage.Sources, Summary: r.Coverage.Summary, Gaps: r.Coverage.Gaps}
+	report := &Report{Broker: r.Broker.Label(), Sources: r.Coverage.Sources, Summary: r.Coverage.Summary, Gaps: r.Coverage.Gaps, Later: []*Step{}}
 	report.Checks = slices.DeleteFunc(slices.Clone(r.Checks), func(c model.Check) bool { return !c.Core && !c.CoreOff })
 	switch {
 	case r.Broker.Offline != "":
@@ -47,9 +86,8 @@ func Examine(r *model.Result) *Report {
 	case !slices.ContainsFunc(report.Checks, func(c model.Check) bool { return c.Core }):
 		report.Step = &Step{Do: "Turn a core rule on again, under `rules:` in the policy."}
 	case len(r.IncompleteChecks()) > 0:
-		for i := 0; report.Step == nil; i++ {
-			report.Step = steps[i](r)
-		}
+		steps := plan(r)
+		report.Step, report.Later = steps[0], steps[1:]
 	}
 	return report
 }

@@ -74,7 +74,6 @@ func logSubscribes(r *model.Result) *Step {
 		File:   "mosquitto.conf",
 		Cost:   "One log line for each of those, and none for messages.",
 		Reload: true,
-		Then:   "The log has only the subscribes from then on, so each client must subscribe once more.",
 	}
 	c, gap := r.Broker.Config, r.Coverage.HasGap
 	var types []string

@@ -30,6 +30,8 @@ type BrokerConfig struct {
 	IncludeDirs []string `json:"include_dirs"`
 	// ACLFile is empty if there is none, or if each listener has its own.
 	ACLFile string `json:"acl_file,omitempty"`
+	// PasswordFile is too. It is never read.
+	PasswordFile string `json:"-"`
 	// InForce is set if the broker is known to have loaded it, at its start or by a reload.
 	InForce bool `json:"in_force"`
 	// LogDestinations and LogTypes use the words of log_dest and log_type, with "all" spelled out.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"mqttaudit/internal/doctor"
@@ -42,7 +43,7 @@ func doctorText(p *Printer, r *doctor.Report) {
 		p.Para(Good, "", "The evidence is complete: an audit can give the all-clear.")
 		return
 	}
-	stepText(p, r.Step)
+	stepsText(p, r.Steps())
 }
 
 // firstSentence is a reason without its remedy.
@@ -51,22 +52,29 @@ func firstSentence(text string) string {
 	return strings.TrimSuffix(first, ".") + "."
 }
 
-func stepText(p *Printer, s *doctor.Step) {
-	p.Heading("Next step")
-	p.Para(Plain, "  ", "%s", s.Do)
-	if s.Lines != nil {
-		p.Para(Plain, "  ", "Add this to the end of %s, which the broker's user must be able to read:", s.File)
-		p.Blank()
-		for _, line := range s.Lines { // not indented or wrapped, so that it can be pasted
-			p.line(show.Text(line))
+// stepsText gives the reload once, after the last step that needs it.
+func stepsText(p *Printer, steps []*doctor.Step) {
+	for i, s := range steps {
+		if len(steps) == 1 {
+			p.Heading("Next step")
+		} else {
+			p.Heading(fmt.Sprintf("Step %d of %d", i+1, len(steps)))
 		}
-		p.Blank()
+		p.Para(Plain, "  ", "%s", s.Do)
+		if s.Lines != nil {
+			p.Para(Plain, "  ", "Add this to the end of %s, which the broker's user must be able to read:", s.File)
+			p.Blank()
+			for _, line := range s.Lines { // not indented or wrapped, so that it can be pasted
+				p.line(show.Text(line))
+			}
+			p.Blank()
+		}
+		if s.Reload && !slices.ContainsFunc(steps[i+1:], func(later *doctor.Step) bool { return later.Reload }) {
+			p.Labelled(Faint, "  Reload  ", Plain, "`systemctl reload mosquitto`, or SIGHUP. Clients stay connected.")
+		}
+		if s.Cost != "" {
+			p.Labelled(Faint, "  Cost    ", Plain, s.Cost)
+		}
 	}
-	if s.Reload {
-		p.Labelled(Faint, "  Reload  ", Plain, "`systemctl reload mosquitto`, or SIGHUP. Clients stay connected.")
-	}
-	if s.Cost != "" {
-		p.Labelled(Faint, "  Cost    ", Plain, s.Cost)
-	}
-	p.Labelled(Faint, "  Then    ", Plain, strings.TrimSpace(s.Then+" Run `mqttaudit doctor` again."))
+	p.Labelled(Faint, "  Then    ", Plain, "Audit again. If that is still incomplete, run `mqttaudit doctor` again.")
 }

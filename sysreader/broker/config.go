@@ -47,6 +47,7 @@ type Config struct {
 type Security struct {
 	AllowAnonymous bool
 	ACLFile        string
+	PasswordFile   string
 }
 
 // ConfigListener is one place where a broker takes connections.
@@ -101,7 +102,7 @@ type Bridge struct {
 // Summary is what a result tells of the configuration.
 func (c *Config) Summary(inForce bool) *model.BrokerConfig {
 	summary := &model.BrokerConfig{
-		IncludeDirs: c.IncludeDirs, ACLFile: c.ACLFile, InForce: inForce,
+		IncludeDirs: c.IncludeDirs, ACLFile: c.ACLFile, PasswordFile: c.PasswordFile, InForce: inForce,
 		LogDestinations: c.Log.Destinations, DefaultLogDestinations: c.Log.DefaultDestinations, LogFile: c.Log.File,
 		LogTypes: c.Log.Types, DefaultLogTypes: c.Log.DefaultTypes, ConnectionMessages: c.Log.ConnectionMessages,
 		CanRefuse: c.CanRefuse, Persistence: c.Persistence,

@@ -153,6 +153,8 @@ func (f *configFile) setSecurity(option, value string) bool {
 	case "allow_anonymous":
 		f.anonymous = &c.AllowAnonymous
 		return parseBool(value, &f.security().AllowAnonymous)
+	case "password_file":
+		f.security().PasswordFile = value
 	case "listener_allow_anonymous":
 		f.listener.anonymous = new(bool)
 		return parseBool(value, f.listener.anonymous)
