@@ -130,7 +130,7 @@ func TestInitApprovesNothing(t *testing.T) {
 
 	confirmed, err := policy.Parse(regexp.MustCompile(`(?m)^#  `).ReplaceAll(text, []byte("  ")), rules.IDs())
 	require.NoError(t, err)
-	require.Equal(t, []policy.ClientEntry{{ID: `dash "1": #`, Role: policy.Dashboard}}, confirmed.Clients)
+	require.Equal(t, []policy.ClientEntry{{ID: `dash "1": #`, Role: policy.Dashboard}, {ID: "mqttaudit*", Username: "auditor", Role: policy.Other}}, confirmed.Clients)
 	require.Equal(t, "#", confirmed.Wildcards[0].Filter)
 
 	again := start(t, "init", m.Address, "-o", path)

@@ -53,6 +53,7 @@ var allowed = map[string]string{
 	"diagnose": "model policy evidence measure rates probe sysreader",
 
 	"review":  "model policy",
+	"starter": "model policy",
 	"history": "model review",
 	"report":  "model policy logins rates review size doctor",
 	"serve":   "model report review",
@@ -60,7 +61,7 @@ var allowed = map[string]string{
 
 	"run":       "model policy logins evidence measure snapshot rates sparkplug probe sysreader broker capture sockets infer rules size diagnose",
 	"config":    "model policy rates probe sysreader broker host sockets rules run history",
-	"mqttaudit": "model policy logins config host evidence demo probe run rules size diagnose doctor review history report serve tui",
+	"mqttaudit": "model policy logins config host evidence demo probe run rules size diagnose doctor review history starter report serve tui",
 }
 
 func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
-	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
+	"mqttaudit/internal/starter"
 )
 
 func initCommand() *cobra.Command {
@@ -24,9 +24,9 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [URL]",
 		Short: "Write a starter policy from what is on the broker",
-		Long: `Listen to a broker, and write ./mqttaudit.yaml with its clients and wildcards
-commented out. None counts as known or approved until you uncomment it. An existing
-file is never overwritten.`,
+		Long: `Listen to a broker, and write ./mqttaudit.yaml with its clients and wildcards, in groups.
+On a terminal it asks which groups belong. Elsewhere it writes them commented out, and
+none counts until you uncomment it. An existing file is never overwritten.`,
 		Example: "  mqttaudit init mqtt://broker -t 'site/#'",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -58,11 +58,23 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 		return err
 	}
 	result := r.Finish()
-	text, omissions := report.Starter(result, starterSettings(t.flags, len(url) > 0, p.run), policy.StarterSize)
-	if err := writeNew(path, text); err != nil {
+	draft := starter.New(result)
+	settings := append(starterSettings(t.flags, len(url) > 0, p.run), starterHistory(path, p.run)...)
+	text, omissions := draft.Write(settings, policy.StarterSize)
+	if err := writeNew(path, text); err != nil { // before any answer can be lost
 		return err
 	}
-	notice("wrote %s; uncomment the clients and wildcards that belong there", path)
+	next := "uncomment the clients and wildcards that belong there"
+	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+		if draft.Ask(cmd.Context(), os.Stdin, os.Stderr) == 0 {
+			next = "what you did not confirm is commented out"
+		}
+		text, omissions = draft.Write(settings, policy.StarterSize)
+		if err := os.WriteFile(path, text, 0o644); err != nil {
+			return err
+		}
+	}
+	notice("wrote %s; %s", path, next)
 	for _, sentence := range omissions {
 		notice("%s", sentence)
 	}
@@ -85,11 +97,20 @@ func writeNew(path string, data []byte) error {
 	return nil
 }
 
+// starterHistory names a new file beside the policy, in which what a live log proves outlasts its rotation.
+func starterHistory(policyPath string, c run.Config) []starter.Setting {
+	path := strings.TrimSuffix(policyPath, filepath.Ext(policyPath)) + ".db"
+	if _, err := os.Lstat(path); err == nil || c.Endpoint == nil || len(c.Logs) == 0 {
+		return nil
+	}
+	return []starter.Setting{{Key: "history", Values: []string{filepath.Base(path)}}}
+}
+
 // starterSettings repeats the flags, except those that may hold a secret.
-func starterSettings(flags policy.Settings, hasURL bool, c run.Config) []report.Setting {
-	var settings []report.Setting
+func starterSettings(flags policy.Settings, hasURL bool, c run.Config) []starter.Setting {
+	var settings []starter.Setting
 	add := func(key string, values ...string) {
-		settings = append(settings, report.Setting{Key: key, Values: values})
+		settings = append(settings, starter.Setting{Key: key, Values: values})
 	}
 	addFiles := func(key string, paths ...string) {
 		var absolute []string

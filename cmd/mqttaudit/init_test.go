@@ -30,7 +30,7 @@ func TestInitOnALargeSiteWritesAPolicyThatOpens(t *testing.T) {
 	require.Zero(t, p.wait(), p.stderr.String())
 
 	confirmed := filepath.Join(dir, "confirmed.yaml")
-	require.Equal(t, 2*clients, confirmEntries(t, starter, confirmed))
+	require.Equal(t, 2, confirmEntries(t, starter, confirmed))
 	p = start(t, "audit", "--policy", confirmed)
 	require.Contains(t, []int{1, 3}, p.wait(), p.stderr.String())
 	require.Contains(t, p.stdout.String(), "device-000000")
