@@ -19,7 +19,8 @@ func init() {
 		What: "A connected client is sent none, or only part, of the live traffic that a granted filter matches. " +
 			"The finding names the cause: an access rule, a full in-flight window, a full socket or queue, `$share` on a broker without it, " +
 			"or the client's Maximum Packet Size. It is an error for a historian or an alarm service, also while a filter that the rules withhold is idle, " +
-			"and otherwise a warning. For other clients, an idle filter and a part that a `deny` line takes out are notes.",
+			"and otherwise a warning. For other clients, an idle filter and a part that a `deny` line takes out are notes. " +
+			"For a client with no filter in sight, the policy's approvals are set against the access rules.",
 		Why: "The broker grants the filter and the client stays connected, so the data is missed only when someone looks for it.",
 		Evidence: "Every subscription, and one of: the access rules in force, each delivery from a debug log or a capture, socket counters that fit to the byte, " +
 			"or a broker that checks rights only at SUBSCRIBE. Without deliveries or socket counters, a stall shows only once the broker queues or drops.",
@@ -66,6 +67,7 @@ func notDelivered(p *Pass) {
 	for _, l := range lacks {
 		p.Report(p.lackFinding(l))
 	}
+	p.reportBarredApprovals()
 	doubts.report(p)
 }
 

@@ -162,6 +162,10 @@ func outdrawsByBytes(p *Pass, whyNotByMessages string) {
 		p.NotChecked("%s", whyNotByMessages)
 		return
 	}
+	if total < leastByteRate/byteMargin { // or every client would be accused beside a starved historian
+		p.NotChecked("%s is sent next to nothing, so there is nothing to compare with.", show.List(historians, 3))
+		return
+	}
 	p.Unseen("Only the connections' bytes could be compared: audit with a login, and a -t that covers the historian's filters.")
 	for c := range p.Others() {
 		if c.Socket == nil || c.Socket.SentRate == nil || *c.Socket.SentRate < max(leastByteRate, byteMargin*total) || !p.shouldDrawLess(c) {

@@ -14,7 +14,15 @@ import (
 	bt "mqttaudit/internal/testkit/brokertest"
 )
 
-var plants = flag.Int("plants", 2*len(faults), "how many random plants to break a link of")
+var plants = flag.Int("plants", evidenceKinds*len(faults), "how many random plants to break a link of")
+
+// The kinds of evidence, each of which shows more than the last.
+const (
+	defaultLogging = iota // with discovery
+	subscribeLogging
+	debugLogging // named from elsewhere
+	evidenceKinds
+)
 
 // fault breaks one link between a line's gateway and its HMI, before or after the plant starts.
 type fault struct {
@@ -22,6 +30,8 @@ type fault struct {
 	before, after    func(*plant, plantLine)
 	// blames is the client that the finding must name.
 	blames func(plantLine) string
+	// needs is the least evidence that shows it. With less, nobody may be accused, and there is no all-clear.
+	needs int
 }
 
 func theGateway(l plantLine) string { return l.gateway.ID }
@@ -42,7 +52,7 @@ var faults = []fault{
 		after: func(p *plant, _ plantLine) { p.remote.Stop() },
 	},
 	{
-		name: "a misspelt filter", link: "topic-matches", rule: "silent-filter", blames: theHMI,
+		name: "a misspelt filter", link: "topic-matches", rule: "silent-filter", blames: theHMI, needs: subscribeLogging,
 		before: func(p *plant, l plantLine) {
 			l.hmi.holds[0] = pick(p.random, strings.Replace(l.filter, "tele", "Tele", 1), "/"+l.filter, l.filter+"/")
 			l.hmi.mayRead = append(l.hmi.mayRead, l.hmi.holds[0])
@@ -60,7 +70,7 @@ var faults = []fault{
 		},
 	},
 	{
-		name: "a refused filter", link: "filter-granted", rule: "suback-rejected", blames: theHMI,
+		name: "a refused filter", link: "filter-granted", rule: "suback-rejected", blames: theHMI, needs: debugLogging,
 		before: func(p *plant, l plantLine) {
 			p.dynamicSecurity = true
 			l.hmi.mayRead = l.hmi.mayRead[1:]
@@ -74,7 +84,7 @@ var faults = []fault{
 		},
 	},
 	{
-		name: "an HMI that never acknowledges", link: "acknowledged", rule: "not-delivered", blames: theHMI,
+		name: "an HMI that never acknowledges", link: "acknowledged", rule: "not-delivered", blames: theHMI, needs: subscribeLogging,
 		before: func(_ *plant, l plantLine) { l.hmi.Stalled = true },
 	},
 }
@@ -91,11 +101,12 @@ func TestAuditAndWhyNameTheBrokenLink(t *testing.T) {
 			if f.link == "bridge-up" {
 				line = p.bridged()
 			}
-			// Only a debug log shows a refusal through TLS.
-			debugLog := (seed+seed/len(faults))%2 == 1 || f.link == "filter-granted"
+			kind := seed / len(faults) % evidenceKinds
 			evidence := p.fromItsMachine
-			p.settings = bt.LogSubscribes
-			if debugLog {
+			switch kind {
+			case subscribeLogging:
+				p.settings = bt.LogSubscribes
+			case debugLogging:
 				p.settings, evidence = "log_type all", p.fromElsewhere
 			}
 			if f.before != nil {
@@ -106,9 +117,18 @@ func TestAuditAndWhyNameTheBrokenLink(t *testing.T) {
 				awaitMessages(t, line.hmi)
 				f.after(p, line)
 			}
-			f.requireFinding(t, startAudit(t, append(evidence(), "--for", "10s")...).outcome(), line)
+			o := startAudit(t, append(evidence(), "--for", "10s")...).outcome()
 			d, _ := decode[model.Diagnosis](start(t, append([]string{"why", "--client", line.hmi.ID, "--format", "json"}, evidence()...)...))
-			f.requireAnswer(t, d)
+			if kind < f.needs {
+				f.requireNoWrongAnswer(t, o, d, line)
+				return
+			}
+			f.requireFinding(t, o, line)
+			require.Equal(t, f.link, firstBroken(d), "%+v", d)
+			if f.link == "" && kind != defaultLogging { // with which deliveries show only if inference is quick enough
+				require.Equal(t, model.Receives, d.Verdict)
+				require.Empty(t, d.Causes)
+			}
 		})
 	}
 }
@@ -128,16 +148,18 @@ func (f fault) requireFinding(t *testing.T, o outcome, line plantLine) {
 	require.Contains(t, alarms[0].Message, f.blames(line))
 }
 
-func (f fault) requireAnswer(t *testing.T, d model.Diagnosis) {
-	first := ""
-	for _, step := range slices.Backward(d.Path) {
-		if step.State == model.LinkBroken {
-			first = string(step.Link)
-		}
+func (f fault) requireNoWrongAnswer(t *testing.T, o outcome, d model.Diagnosis, line plantLine) {
+	require.NotZero(t, o.code)
+	for _, found := range o.Findings {
+		require.True(t, found.Severity < model.Warning || found.Client == f.blames(line), found.Message)
 	}
-	require.Equal(t, f.link, first, "%+v", d)
-	if f.link == "" {
-		require.Equal(t, model.Receives, d.Verdict)
-		require.Empty(t, d.Causes)
+	require.NotEqual(t, model.Receives, d.Verdict, "%+v", d)
+	require.Contains(t, []string{"", f.link}, firstBroken(d), "%+v", d)
+}
+
+func firstBroken(d model.Diagnosis) string {
+	if i := slices.IndexFunc(d.Path, func(l model.Link) bool { return l.State == model.LinkBroken }); i >= 0 {
+		return string(d.Path[i].Link)
 	}
+	return ""
 }

@@ -49,8 +49,6 @@ type Facts struct {
 	Policy *policy.Policy
 	// Missing is the publishers that the policy requires and that are not connected. An ID may be a pattern.
 	Missing []model.Session
-	// Approved, if set, lists the filters that the policy gives a client.
-	Approved func(*model.Session) []string
 }
 
 // Ask answers as soon as it is sure. It fails only if a filter cannot be tried.

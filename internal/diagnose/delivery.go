@@ -86,8 +86,13 @@ func (w *walker) withheld(r *route, line, what string) *note {
 		who = "the login " + c.User
 	}
 	r.explained = true
-	return w.broken(model.ReadAllowed, aclSilent, "the broker grants %s, and its access rules then withhold %s", r.filter, what).
-		at(line).then("If it is meant to have them, give %s read access to %s, and reload the broker.", who, show.Shell(r.path))
+	n := w.broken(model.ReadAllowed, aclSilent, "the broker grants %s, and its access rules then withhold %s", r.filter, what).at(line)
+	if w.Rules != nil && w.subscriber != nil {
+		if grant := w.Rules.GrantRead(w.subscriber.Session, r.path); grant != nil {
+			return n.then("Is it meant to have them? %s", grant)
+		}
+	}
+	return n.then("If it is meant to have them, give %s read access to %s, and reload the broker.", who, show.Shell(r.path))
 }
 
 // suspectWithheld reports whether the broker's counts show traffic that the trial's login never sees.

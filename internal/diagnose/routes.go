@@ -7,7 +7,6 @@ import (
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
 	"mqttaudit/internal/topic/suggest"
 )
@@ -137,28 +136,8 @@ func (w *walker) clientRoutes() (routes []*route) {
 	return routes[:min(len(routes), maxFilters)]
 }
 
-// approved lists the filters that the policy gives the subscriber. An approval for a pattern may be meant
-// for its other clients, so one that the access rules forbid counts only if they forbid all.
-func (w *walker) approved() []string {
-	if w.Approved == nil || w.Rules == nil {
-		return nil
-	}
-	c := w.subscriber
-	all := w.Approved(c.Session)
-	own := w.Policy.ApprovalsOf(c.Session)
-	likely := slices.DeleteFunc(slices.Clone(all), func(filter string) bool {
-		byName := slices.ContainsFunc(own, func(e *policy.WildcardEntry) bool {
-			filled, _ := e.FilterFor(c.Session)
-			return e.Client == c.ID && filled == filter
-		})
-		granted, _ := w.Rules.Subscribe(c.Session, filter)
-		return !byName && (granted.Extent == access.None || w.mayRead(c, topic.Path(filter)).Extent == access.None)
-	})
-	if len(likely) == 0 {
-		return all
-	}
-	return likely
-}
+// approved stands in for the subscriber's filters.
+func (w *walker) approved() []string { return w.Policy.LikelyFilters(w.subscriber.Session, w.Rules) }
 
 // mayRead has no Extent if the rules are not known.
 func (w *walker) mayRead(c *model.Client, path string) access.Answer {

@@ -15,8 +15,6 @@ type Rules interface {
 	ReadRules(c *model.Session, path string) []access.Rule
 	// Writable lists filters that cover all that any client may publish.
 	Writable() []string
-	// GrantRead is the change that lets another client's login read a path that it holds, or nil if none is known.
-	GrantRead(c *model.Session, path string) *model.Change
 	// LetAuditorRead is the step that shows the auditor the whole of a path.
 	LetAuditorRead(c *model.Session, path string) model.Change
 	// LetWrite is the same for publishing to a topic.

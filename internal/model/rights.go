@@ -16,6 +16,8 @@ type AccessRules interface {
 	Subscribe(c *Session, filter string) (access.Answer, bool)
 	Read(c *Session, path string) (access.Answer, bool)
 	Write(c *Session, path string) (access.Answer, bool)
+	// GrantRead is the change that lets another client's login read a path that it holds, or nil if none is known.
+	GrantRead(c *Session, path string) *Change
 	// Grants lists what a client may read or write of a path.
 	Grants(c *Session, action access.Action, path string) (access.Grants, bool)
 	// Logins lists those that the rules name, with their rights and no use. The list is shared.

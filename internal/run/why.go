@@ -103,7 +103,7 @@ func (r *Run) facts() diagnose.Facts {
 	site := r.policy.Load()
 	o := r.snapshotOptions(noTopics)
 	o.Annotate = site.Annotate
-	f := diagnose.Facts{Snapshot: snapshot.Take(r.store, o), Policy: site, Approved: r.approved}
+	f := diagnose.Facts{Snapshot: snapshot.Take(r.store, o), Policy: site}
 	f.Topics = diagnose.Union([]*rates.Meter{r.Meter}, []*rates.Meter{r.retained})
 	for _, e := range rules.Missing(f.Snapshot, site) {
 		if slices.Contains([]policy.Role{policy.Bridge, policy.Historian, policy.Alarm, policy.HMI, policy.Dashboard}, e.Role) {
