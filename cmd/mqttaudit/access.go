@@ -17,20 +17,25 @@ func accessCommand() *cobra.Command {
 	var t target
 	var out output[*model.Result]
 	var tryPath string
+	var drafts drafting
 	cmd := &cobra.Command{
 		Use:   "access [URL]",
 		Short: "Show who may read and write what, against what they use",
 		Long: `Listen, and set each login's rights against what its clients hold and publish.
-With --try, say who would lose what under other rules. It never changes the broker.
+With --try, say who would lose what under other rules. With --draft, write
+least-privilege rules. It never changes the broker.
 It exits 1 if --try breaks something that the policy gives a client, and 3 if the
 rules in force are not known, or --try takes a right whose use was not seen.`,
 		Example: `  sudo mqttaudit access -u auditor -o access.html
-  sudo mqttaudit access -u auditor --try new.acl`,
+  sudo mqttaudit access -u auditor --try new.acl
+  sudo mqttaudit access -u auditor --draft new.acl --history plant.db`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	period := addFor(cmd, time.Minute, "how long to listen") // a whole round of inference
 	cmd.Flags().StringVar(&tryPath, "try", "", "say who would lose what under the rules in this `file`")
+	drafts.addFlags(cmd)
 	t.addFlags(cmd)
+	t.addHistoryFlag(cmd)
 	out.addFlags(cmd, report.Access)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := out.check(); err != nil {
@@ -49,6 +54,9 @@ rules in force are not known, or --try takes a right whose use was not seen.`,
 		}
 		p.defaultToEverything()
 		p.run.Top = 0
+		if drafts != (drafting{}) {
+			return drafts.run(cmd.Context(), p, *period, &out)
+		}
 		r, err := p.listen(cmd.Context(), *period, nil)
 		if err != nil {
 			return err

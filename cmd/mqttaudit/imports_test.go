@@ -49,19 +49,20 @@ var allowed = map[string]string{
 
 	"rules":    "model policy logins measure rates",
 	"logins":   "model policy",
+	"draft":    "model policy logins",
 	"size":     "model policy measure rates",
 	"diagnose": "model policy evidence measure rates probe sysreader",
 
 	"review":  "model policy",
 	"starter": "model policy",
 	"history": "model review",
-	"report":  "model policy logins rates review size doctor",
+	"report":  "model policy logins rates review size doctor draft",
 	"serve":   "model report review",
 	"tui":     "model rates",
 
 	"run":       "model policy logins evidence measure snapshot rates sparkplug probe sysreader broker capture sockets infer rules size diagnose",
 	"config":    "model policy rates probe sysreader broker host sockets rules run history",
-	"mqttaudit": "model policy logins config host evidence demo probe run rules size diagnose doctor review history starter report serve tui",
+	"mqttaudit": "model policy logins config host evidence demo probe run rules size diagnose doctor draft review history starter report serve tui",
 }
 
 func TestPackagesImportOnlyWhatIsAllowed(t *testing.T) {

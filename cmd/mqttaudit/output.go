@@ -38,13 +38,20 @@ func (o *output[T]) check() error {
 		if _, err := o.formats.ForFile(path); err != nil {
 			return err
 		}
-		trial, err := os.CreateTemp(filepath.Dir(path), ".mqttaudit")
-		if err != nil {
-			return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		if err := checkWritable(path); err != nil {
+			return err
 		}
-		_ = trial.Close()
-		_ = os.Remove(trial.Name())
 	}
+	return nil
+}
+
+func checkWritable(path string) error {
+	trial, err := os.CreateTemp(filepath.Dir(path), ".mqttaudit")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	_ = trial.Close()
+	_ = os.Remove(trial.Name())
 	return nil
 }
 

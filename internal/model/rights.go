@@ -26,4 +26,12 @@ type AccessRules interface {
 	LoginsOf(c *Session) ([]Login, bool)
 	// Trying returns the rules with one file in place of today's.
 	Trying(file *access.Rules) AccessRules
+	// OnlyFile is the one file that decides for every client, or says why there is none.
+	OnlyFile() (RuleFile, error)
+}
+
+// RuleFile is a file of access rules. Path is the broker's name for it; empty if that is not known.
+type RuleFile struct {
+	Rules *access.Rules
+	Path  string
 }

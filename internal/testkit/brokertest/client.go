@@ -186,6 +186,9 @@ func (c *Client) Close() {
 	_ = c.conn.Close()
 }
 
+// Drop ends the connection with no DISCONNECT, so that the broker publishes its will.
+func (c *Client) Drop() { _ = c.conn.Close() }
+
 // Done is closed when the connection has ended.
 func (c *Client) Done() <-chan struct{} { return c.done }
 

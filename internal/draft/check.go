@@ -1,0 +1,30 @@
+package draft
+
+import (
+	"fmt"
+	"slices"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/logins"
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+)
+
+// check tries the draft as --try would. Only a filter that it says it takes away may be lost.
+func (s *site) check(d *Draft) error {
+	meant := map[Loss]bool{}
+	for _, l := range d.Logins {
+		for _, loss := range l.Loses {
+			meant[loss] = true
+		}
+	}
+	breaks := logins.Try(s.Result, s.Policy, d.Rules).Breaks
+	i := slices.IndexFunc(breaks, func(b model.Break) bool {
+		refusedToday := s.today.Rules.Subscribe(access.Who{ClientID: b.Client, User: b.Username}, b.Filter).Extent == access.None
+		return b.Given && (b.Action == model.Write || !refusedToday && !meant[Loss{b.Client, b.Filter}])
+	})
+	if i >= 0 {
+		return fmt.Errorf("%s could no longer %s %s", show.Text(breaks[i].Client), breaks[i].Action, show.Text(breaks[i].Filter))
+	}
+	return nil
+}
