@@ -66,11 +66,12 @@ func broadFilter(p *Pass) {
 	}
 }
 
-// reportVisits passes over other auditors, which come and go by their nature.
+// reportVisits passes over an auditor that left too long ago for its login to be known: they come and go by their nature.
 func (p *Pass) reportVisits() {
 	for _, v := range p.Visits {
-		a := p.Policy.ApprovalFor(p.SessionOf(v.Client), v.Filter, p.End)
-		if a != nil && a.Fault == "" || productOf(p.Client(v.Client)).Owns(v.Filter) || strings.HasPrefix(v.Client, model.IDPrefix) {
+		a := p.Policy.ApprovalFor(p.lastSession(v.Client), v.Filter, p.End)
+		forgotten := strings.HasPrefix(v.Client, model.IDPrefix) && p.auditors[v.Client] == nil
+		if a != nil && a.Fault == "" && !a.Unconfirmed || productOf(p.Client(v.Client)).Owns(v.Filter) || forgotten {
 			continue
 		}
 		p.Report(model.Finding{

@@ -107,10 +107,10 @@ func historianQoS0(p *Pass) {
 	switch {
 	case unsampled.count == 0:
 	case p.Coverage.HasGap(model.QoSUpgraded):
-		p.Unseen("The broker's upgrade_outgoing_qos hides the publisher's QoS on topics such as %s: capture its port with --sniff IFACE.", unsampled)
+		p.Unseen("The broker's upgrade_outgoing_qos hides the publisher's QoS on topics such as %s: %s.", unsampled,
+			p.captureStep("capture its port with --sniff IFACE", "the capture must show their publishers, without TLS"))
 	default:
-		p.Unseen("The publisher's QoS was not sampled on topics such as %s: listen for longer with --for, "+
-			"and without --client-id on MQTT 3.1.1.", unsampled)
+		p.Unseen("The publisher's QoS was not sampled on topics such as %s: %s.", unsampled, p.samplingStep())
 	}
 }
 

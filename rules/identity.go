@@ -67,3 +67,11 @@ func departed(d *model.Departure) *model.Session {
 	}
 	return c
 }
+
+// lastSession also finds a client that has left.
+func (p *Pass) lastSession(name string) *model.Session {
+	if d := p.DepartureOf(name); d != nil && p.Client(name) == nil {
+		return departed(d)
+	}
+	return p.SessionOf(name)
+}

@@ -23,6 +23,7 @@ func Judge(evidence *model.Snapshot, site *policy.Policy) *model.Result {
 func JudgeAnnotated(s *model.Snapshot, site *policy.Policy) *model.Result {
 	common := &shared{holders: holders(s)}
 	common.indexBridges(s.Bridges)
+	common.findAuditors(s, site)
 	r := &model.Result{Schema: model.Schema, Site: site.Site, Findings: []model.Finding{}}
 	for _, rule := range all {
 		check, findings := rule.judge(&Pass{Snapshot: s, Policy: site, shared: common})
@@ -31,8 +32,10 @@ func JudgeAnnotated(s *model.Snapshot, site *policy.Policy) *model.Result {
 	}
 	last := &Pass{Snapshot: s, Policy: site, shared: common}
 	last.absorb(r)
+	last.joinAuditors(r)
 	groupByClient(r.Findings)
 	last.fold(r)
+	last.giveLines(r)
 	r.Register = last.handoverRegister()
 	r.Snapshot = *s
 	r.AllTopics = nil

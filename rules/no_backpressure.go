@@ -58,6 +58,7 @@ func noBackpressure(p *Pass) {
 		}
 	}
 	if unseen.count > 0 {
-		p.Unseen("The Receive Maximum of %s is out of sight: capture its connect with --sniff or --pcap.", unseen)
+		p.Unseen("The Receive Maximum of %s is out of sight: %s.", unseen,
+			p.captureStep("capture its connect with --sniff or --pcap", "the capture must show it connect, without TLS"))
 	}
 }

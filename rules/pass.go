@@ -35,10 +35,17 @@ type shared struct {
 	missing []*policy.ClientEntry // once that rule has run
 	// withEntry is the clients and filters that have an approval, once a fold has asked.
 	withEntry map[[2]string]bool
+	// auditors is the other connections with an ID like this run's, by that ID.
+	auditors      map[string]*model.Session
+	knownAuditors map[string]bool
 }
 
-// Report adds a finding.
-func (p *Pass) Report(f model.Finding) { p.findings = append(p.findings, f) }
+// Report adds a finding, unless it is about an auditor that the policy knows.
+func (p *Pass) Report(f model.Finding) {
+	if !p.knownAuditors[f.Client] {
+		p.findings = append(p.findings, f)
+	}
+}
 
 // Needs adds facts that the check needs on this site, though not on every one.
 func (p *Pass) Needs(facts model.Facts) { p.needs |= facts }
@@ -57,22 +64,22 @@ func (p *Pass) NotChecked(format string, args ...any) {
 	p.doubts = []string{fmt.Sprintf(format, args...)}
 }
 
-// Held yields the subscriptions of everyone but the auditor, heaviest first.
+// Held yields the subscriptions of everyone but the auditors, heaviest first.
 func (p *Pass) Held() iter.Seq2[*model.Subscription, *model.Client] {
 	return func(yield func(*model.Subscription, *model.Client) bool) {
 		for i := range p.Subscriptions {
-			if sub := &p.Subscriptions[i]; !sub.Self && !yield(sub, p.holders[i]) {
+			if sub := &p.Subscriptions[i]; !sub.Self && !sub.Auditor && !yield(sub, p.holders[i]) {
 				return
 			}
 		}
 	}
 }
 
-// Others yields every client but the auditor and those that have left.
+// Others yields every client but the auditors and those that have left.
 func (p *Pass) Others() iter.Seq[*model.Client] {
 	return func(yield func(*model.Client) bool) {
 		for i := range p.Clients {
-			if c := &p.Clients[i]; !c.Self && !c.Gone && !yield(c) {
+			if c := &p.Clients[i]; !c.Self && !c.Auditor && !c.Gone && !yield(c) {
 				return
 			}
 		}

@@ -71,6 +71,7 @@ func retainedReplay(p *Pass) {
 		}
 	}
 	if unseen.count > 0 {
-		p.Unseen("The deliveries to %s are out of sight: pass a capture with --sniff or --pcap.", unseen)
+		p.Unseen("The deliveries to %s are out of sight: %s.", unseen,
+			p.captureStep("pass a capture with --sniff or --pcap", "the capture must show its connection from the start, without TLS"))
 	}
 }

@@ -12,11 +12,12 @@ import (
 func init() {
 	register(&Rule{
 		ID: "unknown-client", Core: true, Rank: 5,
-		Needs:    model.Clients,
-		Title:    "A client is not on the site's list",
-		What:     "A connected client, or a stored session, matches no `clients` entry. With no list, the rule is not checked. It is a warning.",
+		Needs: model.Clients,
+		Title: "A client is not on the site's list",
+		What: "A connected client, or a stored session, matches no `clients` entry, or has an entry's ID but not its `username` or `address`. " +
+			"Another mqttaudit whose login is in the policy is known. With no list, the rule is not checked. It is a warning.",
 		Why:      "A client that nobody can name has no owner to ask, and may have nothing to do on this broker.",
-		Evidence: "Every client's ID, and a `clients` list; `mqttaudit init` starts one.",
+		Evidence: "Every client's ID, its login and address where its entry has them, and a `clients` list; `mqttaudit init` starts one.",
 		Fix: "Find out whose it is from its address and user. Then list it under `clients:` in the policy, or disconnect it. " +
 			"Withdraw its login only if no listed client uses it.",
 		Settings: "`clients`.",
@@ -30,7 +31,6 @@ func unknownClient(p *Pass) {
 		p.NotChecked("The policy lists no clients. Run `mqttaudit init` to start a list, and confirm its entries.")
 		return
 	}
-	logins := listedLogins(p)
 	var nameless []string
 	var unconfirmed examples
 	for c := range p.Others() {
@@ -51,7 +51,6 @@ func unknownClient(p *Pass) {
 		if !c.Online() {
 			f.Message = c.ID + " has a session on the broker, and is not in the policy's client list"
 		}
-		f.Fix = "Find out whose it is. Then list it under `clients:` in the policy, or disconnect it. " + logins.advice(c.User)
 		if id.Entry != nil {
 			f.Message = difference(c.Session, id.Entry)
 		}
@@ -65,36 +64,4 @@ func unknownClient(p *Pass) {
 		p.Unseen("No client ID is known for %s. %s", show.List(nameless, 3), p.Broker.Advice.Clients)
 	}
 	p.unconfirmed(unconfirmed)
-}
-
-// loginUsers names the clients that must keep each login. Those whose login is not known are under "".
-type loginUsers map[string][]string
-
-func listedLogins(p *Pass) loginUsers {
-	users := loginUsers{}
-	for i := range p.Clients {
-		c := &p.Clients[i]
-		if !c.Self && p.Policy.EntryOf(c.Session) != nil {
-			users[c.User] = append(users[c.User], c.Name())
-		}
-	}
-	if login := p.Broker.Login; login != "" {
-		users[login] = append(users[login], "the auditor")
-	}
-	return users
-}
-
-// advice says whether a stranger's login can be withdrawn without cutting off anyone else.
-func (users loginUsers) advice(login string) string {
-	switch {
-	case login == "":
-		return "It has no user name, or the evidence gives none. " +
-			"Before you close its way in, make sure that every listed client has a login of its own."
-	case len(users[login]) > 0:
-		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. "+
-			"Move them to another login first.", login, show.List(users[login], 3))
-	case len(users[""]) > 0:
-		return fmt.Sprintf("No login is known for %s, so make sure that it is not %s before you withdraw that.", show.List(users[""], 3), login)
-	}
-	return fmt.Sprintf("No listed client in sight uses its login %s. Withdraw it, unless one that is away does.", login)
 }

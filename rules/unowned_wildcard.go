@@ -68,8 +68,7 @@ func unownedWildcard(p *Pass) {
 		}
 	}
 	if unknownAge.count > 0 {
-		p.Unseen("It is not known how long %s has been held: pass a log that reaches back to its subscribe with --log, "+
-			"or keep a --history for longer than `long_lived`.", unknownAge)
+		p.Unseen("It is not known how long %s has been held. %s", unknownAge, p.ageStep())
 	}
 	if perhaps.count > 0 {
 		p.Unseen("What is inferred as %s may be a stock product's own filters. %s", perhaps, p.Broker.Advice.Subscriptions)

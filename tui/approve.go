@@ -13,6 +13,9 @@ type Approval struct {
 	Client, Filter          string
 	Owner, Purpose, Expires string
 	Role                    string
+	Username, Address       string
+	// Pattern is set if a * in Client is meant as one, and Renews if the policy has the entry.
+	Pattern, Renews bool
 }
 
 // candidate is what `a` would approve, or nil.
@@ -39,6 +42,10 @@ func (m *app) candidate() *Approval {
 	return &Approval{Client: c.ID, Filter: m.selectedFilter(), Owner: c.Owner, Role: c.Role}
 }
 
+func (a *Approval) subject() string {
+	return join(a.Client+when(a.Username != "", " as "+a.Username), a.Filter)
+}
+
 type question struct {
 	label, hint string
 	answer      *string
@@ -46,7 +53,10 @@ type question struct {
 
 func (m *app) askApproval() {
 	a := m.candidate()
-	owner := question{"Owner of " + join(a.Client, a.Filter), "a team or a person", &a.Owner}
+	if m.Propose != nil {
+		*a = m.Propose(*a, m.result)
+	}
+	owner := question{"Owner of " + a.subject(), "a team or a person", &a.Owner}
 	if a.Filter == "" {
 		m.askEach(a, []question{owner, {"Role", "historian, hmi, alarm, dashboard, engineering, gateway, bridge or other", &a.Role}})
 		return
@@ -66,7 +76,10 @@ func (m *app) askEach(a *Approval, questions []question) {
 			m.writing.Lock()
 			defer m.writing.Unlock()
 			file, err := m.Approve(*a)
-			outcome := span{"Added " + join(a.Client, a.Filter) + " to " + file, good}
+			outcome := span{"Added " + a.subject() + " to " + file, good}
+			if a.Renews {
+				outcome = span{"Renewed " + a.subject() + " in " + file, good}
+			}
 			if err != nil {
 				outcome = span{"Not added: " + err.Error(), bad}
 			}

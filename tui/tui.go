@@ -33,6 +33,8 @@ type Options struct {
 	WhyClient Inquiry
 	// Size says what a filter costs. It is asked again with each result.
 	Size Inquiry
+	// Propose, if set, turns a client and its filter into the entry to ask about.
+	Propose func(Approval, *model.Result) Approval
 	// Approve adds an entry to the policy, and returns the file's name.
 	Approve func(Approval) (string, error)
 }

@@ -105,6 +105,9 @@ func (p *plan) actions(r *run.Run) tui.Options {
 			}
 			return report.Audit.Save(path, result, report.Style{})
 		},
+		Propose: func(a tui.Approval, result *model.Result) tui.Approval {
+			return tui.Approval(config.Propose(config.Approval(a), r.Policy(), &result.Snapshot))
+		},
 		Approve: func(a tui.Approval) (string, error) {
 			site, err := policyFile.Approve(config.Approval(a), time.Now())
 			if err == nil {

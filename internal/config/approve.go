@@ -1,14 +1,17 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
 
 	"mqttaudit/internal/input"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/rules"
 )
@@ -18,10 +21,35 @@ type Approval struct {
 	Client, Filter          string
 	Owner, Purpose, Expires string
 	Role                    string
+	Username, Address       string
+	// Pattern is set if a * in Client is meant as one, and Renews if the policy has the entry.
+	Pattern, Renews bool
+}
+
+// Propose puts in place of a client's ID what the policy should call it: the entry that is there
+// for the filter and is not valid, or a pattern if the ID is random.
+func Propose(a Approval, site *policy.Policy, s *model.Snapshot) Approval {
+	c := s.SessionOf(a.Client)
+	if a.Filter == "" {
+		if e, ok := site.Proposer(s).Client(c); ok {
+			a.Client, a.Username, a.Address, a.Pattern = e.ID, e.Username, e.Address.String(), true
+		}
+		return a
+	}
+	if old := site.ApprovalFor(c, a.Filter, s.End); old != nil && old.Fault != "" && !old.Unconfirmed {
+		return Approval{Client: old.Client, Username: old.Username, Filter: old.Filter, Owner: cmp.Or(old.Owner, a.Owner), Purpose: old.Purpose, Pattern: true, Renews: true}
+	}
+	if w, ok := site.Proposer(s).Approval(c, a.Filter); ok {
+		a.Client, a.Username, a.Filter, a.Pattern = w.Client, w.Username, w.Filter, true
+	}
+	return a
 }
 
 // Approve adds an entry to the file, atomically, and returns the policy as it then is.
 func (f PolicyFile) Approve(a Approval, now time.Time) (*policy.Policy, error) {
+	if strings.Contains(a.Client, "*") && !a.Pattern {
+		return nil, errors.New("a * in this ID would be read as a pattern, so add it to the policy by hand")
+	}
 	path := input.FollowLinks(f.Path())
 	data, err := input.ReadUpTo(path, policy.MaxSize) // as it is now: it may have been edited meanwhile
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -42,8 +70,8 @@ func (f PolicyFile) Approve(a Approval, now time.Time) (*policy.Policy, error) {
 }
 
 func (a Approval) addClient(file []byte) ([]byte, error) {
-	entry := policy.ClientEntry{ID: a.Client, Owner: a.Owner}
-	if err := entry.Role.UnmarshalText([]byte(a.Role)); err != nil {
+	entry := policy.ClientEntry{ID: a.Client, Username: a.Username, Owner: a.Owner}
+	if err := errors.Join(entry.Role.UnmarshalText([]byte(a.Role)), entry.Address.UnmarshalText([]byte(a.Address))); err != nil {
 		return nil, err
 	}
 	return policy.AddClient(file, entry, rules.IDs())
@@ -54,7 +82,7 @@ func (a Approval) addWildcard(file []byte, now time.Time) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry := policy.WildcardEntry{Client: a.Client, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose, Expires: expires}
+	entry := policy.WildcardEntry{Client: a.Client, Username: a.Username, Filter: a.Filter, Owner: a.Owner, Purpose: a.Purpose, Expires: expires}
 	return policy.AddApproval(file, entry, rules.IDs())
 }
 

@@ -89,7 +89,7 @@ func (r *Recorder) lookBefore(result *model.Result) *model.Result {
 func wildcardsOf(result *model.Result) (subs []*model.Subscription, paths []string) {
 	for i := range result.Subscriptions {
 		sub := &result.Subscriptions[i]
-		if !sub.Self && topic.HasWildcard(sub.Filter) {
+		if !sub.Self && !sub.Auditor && topic.HasWildcard(sub.Filter) {
 			subs = append(subs, sub)
 			paths = append(paths, topic.Path(sub.Filter))
 		}

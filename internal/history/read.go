@@ -113,6 +113,9 @@ func (b *broker) read(tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
+	if err := b.readIdentities(tx); err != nil {
+		return err
+	}
 	return b.readHours(tx, ids)
 }
 

@@ -33,7 +33,7 @@ func (r *Recorder) fetch(s *model.Snapshot) {
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		k := key{sub.Client, sub.Filter}
-		if !sub.Self && r.subs[k] == nil {
+		if !sub.Self && !sub.Auditor && r.subs[k] == nil {
 			missing = append(missing, k)
 		}
 	}

@@ -140,7 +140,7 @@ func (r *Recorder) observeSubscriptions(result *model.Result) {
 	for i := range result.Subscriptions {
 		sub := &result.Subscriptions[i]
 		s := r.subs[key{sub.Client, sub.Filter}]
-		if s == nil || sub.Self {
+		if s == nil || sub.Self || sub.Auditor {
 			continue
 		}
 		since := cmp.Or(sub.Since, result.End).UnixMilli()

@@ -16,6 +16,8 @@ type Client struct {
 	Role        string `json:"role"`
 	RoleGuessed bool   `json:"role_guessed,omitempty"`
 	Owner       string `json:"owner,omitempty"`
+	// Auditor marks another mqttaudit that the policy knows.
+	Auditor bool `json:"auditor,omitempty"`
 	// Product is the stock product that it looks like. That says nothing of whose it is.
 	Product string `json:"product,omitempty"`
 }

@@ -35,6 +35,8 @@ type Coverage struct {
 	ShowCounts *Change `json:"-"`
 	// HasRotatedLogs is set if a log's older files were named, or looked for.
 	HasRotatedLogs bool `json:"-"`
+	// HasHistory is set if a history is kept, and gives the ages.
+	HasHistory bool `json:"-"`
 }
 
 // Visibility says whether one kind of fact is complete.

@@ -24,6 +24,9 @@ type AccessRules interface {
 	Logins() []Login
 	// LoginsOf is a client's login: one for each set of rules that it may be under, and none if no rule applies to it.
 	LoginsOf(c *Session) ([]Login, bool)
+	// ShutOut takes every right from a client's login, and LetSubscribe grants it a filter that is refused. Each is nil if none is known.
+	ShutOut(c *Session) *Change
+	LetSubscribe(c *Session, filter string) *Change
 	// Trying returns the rules with one file in place of today's.
 	Trying(file *access.Rules) AccessRules
 	// OnlyFile is the one file that decides for every client, or says why there is none.

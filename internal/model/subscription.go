@@ -23,6 +23,8 @@ type Subscription struct {
 	// Rights and Delivery are nil if nothing is known of them.
 	Rights   *Rights   `json:"rights,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`
+	// Auditor is its client's.
+	Auditor bool `json:"auditor,omitempty"`
 	// Approval is the policy's entry for it, valid or not.
 	Approval *Approval `json:"approval"`
 	// Stock is set if it lies in the own branch of its client's Product.

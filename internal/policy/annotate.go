@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
@@ -19,7 +20,12 @@ func (p *Policy) Annotate(s *model.Snapshot) {
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		sub.Approval = nil
-		if !sub.Self && topic.HasWildcard(sub.Filter) {
+		sub.Auditor = strings.HasPrefix(sub.Client, model.IDPrefix) && p.IsAuditor(s.SessionOf(sub.Client))
+		switch {
+		case sub.Self || !topic.HasWildcard(sub.Filter):
+		case sub.Auditor:
+			sub.Approval = auditorsApproval(s.Client(sub.Client), sub.Filter)
+		case len(p.Wildcards) > 0:
 			sub.Approval = p.ApprovalFor(s.SessionOf(sub.Client), cmp.Or(sub.Narrowest, sub.Filter), s.End)
 		}
 	}
@@ -30,6 +36,7 @@ func (p *Policy) annotateClient(c *model.Client) {
 	role, guessed := p.RoleOf(c.Session)
 	c.Role, c.RoleGuessed = string(role), guessed
 	c.Owner = ""
+	c.Auditor = p.IsAuditor(c.Session)
 	if e := p.EntryOf(c.Session); e != nil && !c.Self {
 		c.Owner = e.Owner
 	}

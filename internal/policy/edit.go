@@ -16,39 +16,52 @@ import (
 	"mqttaudit/internal/topic"
 )
 
-// AddApproval returns a policy file with one more entry under wildcards.
+// AddApproval returns a policy file with one more entry under wildcards. If there is one
+// for the same clients and filter, that gets the owner, purpose and expiry instead.
 func AddApproval(file []byte, w WildcardEntry, ruleIDs []string) ([]byte, error) {
 	w.Filter = topic.Path(w.Filter)
 	if a := w.Approval(time.Time{}); a.Fault != "" {
 		return nil, errors.New("the approval " + a.Fault)
 	}
-	fields := w.fields(strconv.Quote)
-	return addEntry(file, ruleIDs, "wildcards", w.Client, fields, func(p *Policy) { p.Wildcards = append(p.Wildcards, w) })
+	return edit(file, ruleIDs, "wildcards", func(p *Policy, text string) string {
+		at := slices.IndexFunc(p.Wildcards, func(e WildcardEntry) bool {
+			return e.Client == w.Client && e.Username == w.Username && topic.Path(e.Filter) == w.Filter
+		})
+		if at < 0 {
+			p.Wildcards = append(p.Wildcards, w)
+			return insert(text, "wildcards", w.fields(strconv.Quote))
+		}
+		e := &p.Wildcards[at]
+		text = renew(text, at, *e, w)
+		e.Owner, e.Purpose, e.Expires = w.Owner, w.Purpose, w.Expires
+		return text
+	})
 }
 
 // AddClient returns a policy file with one more entry under clients.
 func AddClient(file []byte, c ClientEntry, ruleIDs []string) ([]byte, error) {
-	fields := c.fields(strconv.Quote)
-	return addEntry(file, ruleIDs, "clients", c.ID, fields, func(p *Policy) { p.Clients = append(p.Clients, c) })
+	if c.IsPattern() && !c.IsPinned() {
+		return nil, errors.New("a pattern with no login or address would list others too, so add it to the policy by hand")
+	}
+	return edit(file, ruleIDs, "clients", func(p *Policy, text string) string {
+		p.Clients = append(p.Clients, c)
+		return insert(text, "clients", c.fields(strconv.Quote))
+	})
 }
 
-// addEntry only inserts text, so comments, order and layout stay as they are.
-// It fails unless the file then reads as it did, but for the one change.
-func addEntry(file []byte, ruleIDs []string, key, client string, fields []string, change func(*Policy)) ([]byte, error) {
-	if strings.Contains(client, "*") {
-		return nil, errors.New("a * in this ID would be read as a pattern, so add it to the policy by hand")
-	}
+// edit makes one change to both the policy and its text, so that comments, order and layout
+// stay as they are. It fails unless the text then reads as that policy.
+func edit(file []byte, ruleIDs []string, key string, change func(p *Policy, text string) string) ([]byte, error) {
 	want, err := Parse(file, ruleIDs)
 	if err != nil {
 		return nil, err
 	}
-	change(want)
-	want.index()
 	text, _ := DecodeText(file)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	text = insert(text, key, fields)
+	text = change(want, text)
+	want.index()
 	if bytes.Contains(file, []byte("\r")) {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
@@ -64,7 +77,7 @@ func insert(text, key string, fields []string) string {
 		return margin + "- " + strings.Join(fields, "\n"+margin+"  ") + "\n"
 	}
 	pairs := topLevel(text)
-	at := slices.IndexFunc(pairs, func(pair *ast.MappingValueNode) bool { return strings.EqualFold(pair.Key.GetToken().Value, key) })
+	at := indexOfKey(pairs, key)
 	if at < 0 {
 		return text + key + ":\n" + item(2)
 	}
@@ -82,6 +95,8 @@ func insert(text, key string, fields []string) string {
 	switch {
 	case !ok:
 		lines = slices.Insert(lines, end, item(2))
+	case !list.IsFlowStyle && isOneLine(list.Values[len(list.Values)-1]):
+		lines = slices.Insert(lines, end, strings.Repeat(" ", list.Start.Position.Column-1)+"- "+flow(fields)+"\n")
 	case !list.IsFlowStyle:
 		lines = slices.Insert(lines, end, item(list.Start.Position.Column-1))
 	default:
@@ -89,6 +104,11 @@ func insert(text, key string, fields []string) string {
 		lines[row] = appendInBrackets(lines[row], list, fields)
 	}
 	return strings.Join(lines, "")
+}
+
+func isOneLine(entry ast.Node) bool {
+	mapping, ok := entry.(*ast.MappingNode)
+	return ok && mapping.IsFlowStyle
 }
 
 // topLevel returns the file's keys with their values.
@@ -107,7 +127,7 @@ func topLevel(text string) []*ast.MappingValueNode {
 
 // appendInBrackets adds an entry before the ] of a list, which is on this line.
 func appendInBrackets(line string, list *ast.SequenceNode, fields []string) string {
-	entry := "{" + strings.Join(fields, ", ") + "}"
+	entry := flow(fields)
 	if len(list.Values) > 0 && list.End.Prev.Value != "," {
 		entry = ", " + entry
 	}

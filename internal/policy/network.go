@@ -36,6 +36,8 @@ func (n *Network) UnmarshalText(text []byte) error {
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (n *Network) UnmarshalYAML(node ast.Node) error { return scalar(node, n) }
 
+func networkOf(ip netip.Addr) Network { return Network{netip.PrefixFrom(ip, ip.BitLen())} }
+
 // IsZero reports whether no address was given.
 func (n Network) IsZero() bool { return !n.prefix.IsValid() }
 

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -90,16 +91,21 @@ func (p *Printer) Labelled(leadTone Tone, lead string, tone Tone, text string) {
 	}
 }
 
-// wrap breaks only at spaces, so that IDs, filters and flags can be copied whole.
+// toPaste is a command, or a line for a file, in backquotes.
+var toPaste = regexp.MustCompile("`[^`]+`")
+
+// wrap breaks only at spaces outside backquotes, so that IDs, filters, flags and lines can be copied whole.
 func wrap(text string, width int) (lines []string) {
+	breaks := toPaste.ReplaceAllStringFunc(text, func(line string) string { return strings.ReplaceAll(line, " ", "_") })
 	for width >= 20 && len(text) > width {
-		cut := strings.LastIndexByte(text[:width+1], ' ')
+		cut := strings.LastIndexByte(breaks[:width+1], ' ')
 		if cut <= 0 {
-			cut = strings.IndexByte(text, ' ')
+			cut = strings.IndexByte(breaks, ' ')
 			if cut <= 0 {
 				break
 			}
 		}
+		breaks = breaks[cut+1:]
 		lines = append(lines, text[:cut])
 		text = text[cut+1:]
 	}

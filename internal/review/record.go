@@ -74,7 +74,10 @@ func (t Traffic) peak() *float64 {
 
 // Held is a subscription that was seen at some time.
 type Held struct {
-	Client, Filter       string
+	Client, Filter string
+	// These are its client's, where they are known.
+	User, Address        string
+	Anonymous            bool
 	Since                time.Time
 	SinceExact, Inferred bool
 	// Appeared is the look that first found it since it last ended. Gone is the

@@ -37,7 +37,7 @@ func heldIn(before, after *model.Result) (list []Held) {
 	for _, r := range []*model.Result{before, after} {
 		for i := range r.Subscriptions {
 			sub := &r.Subscriptions[i]
-			if sub.Self {
+			if sub.Self || sub.Auditor {
 				continue
 			}
 			k := key{sub.Client, sub.Filter}
@@ -52,6 +52,8 @@ func heldIn(before, after *model.Result) (list []Held) {
 				h.Since = sub.Since
 				h.SinceExact = sub.SinceExact
 			}
+			c := r.SessionOf(sub.Client)
+			h.User, h.Anonymous, h.Address = c.User, c.Anonymous, c.Address
 			h.Inferred = sub.Inferred
 			h.LastSeen = r.End
 			if r == after {

@@ -175,18 +175,20 @@ func (p *Period) load() Load {
 
 // annotate finds the approvals as they stand at the period's end. The heaviest entry comes first.
 func annotate(rec *Record, site *policy.Policy) []*entry {
-	snap := &model.Snapshot{End: rec.Now.To, Subscriptions: make([]model.Subscription, len(rec.Subscriptions))}
-	for i, h := range rec.Subscriptions {
-		snap.Subscriptions[i] = model.Subscription{Holding: &model.Holding{Client: h.Client, Filter: h.Filter}}
-	}
-	site.Annotate(snap)
-	entries := make([]*entry, len(rec.Subscriptions))
-	for i := range rec.Subscriptions {
-		h := &rec.Subscriptions[i]
+	held := follow(rec, site)
+	entries := make([]*entry, len(held))
+	for i := range held {
+		h := &held[i]
 		w := Wildcard{
 			Broker: rec.Broker, Client: h.Client, Filter: h.Filter, DeliveryRate: h.Now.deliveryRate(), PeakRate: h.Now.peak(), PreviousRate: h.Before.rate(),
 			Hours: min(h.Now.Seconds, rec.Now.Seconds) / 3600, Since: h.Since, SinceExact: h.SinceExact, LastSeen: h.LastSeen,
-			InSight: h.InSight, Inferred: h.Inferred, Approval: snap.Subscriptions[i].Approval,
+			InSight: h.InSight, Inferred: h.Inferred,
+		}
+		if topic.HasWildcard(h.Filter) {
+			w.Approval = site.ApprovalFor(h.session(), h.Filter, rec.Now.To)
+		}
+		if a := w.Approval; a != nil && a.Unconfirmed && a.Client == policy.AnyID { // nothing says that it is this client's
+			w.Approval = nil
 		}
 		if a := w.Approval; a != nil {
 			w.Owner = orNil(strings.TrimSpace(a.Owner))
@@ -221,15 +223,27 @@ func orNil[T comparable](value T) *T {
 
 // unused spares an approval whose client was there for only part of the period, or is required and away.
 func unused(b *Broker, site *policy.Policy, entries []*entry) (list []Unused) {
-	for _, w := range site.Wildcards {
-		uses := func(e *entry) bool {
-			return (e.Gone.IsZero() || e.SeenNow) && policy.MatchID(w.Client, e.Client) && topic.Covers(topic.Path(w.Filter), topic.Path(e.Filter))
+	type key struct{ client, username, filter string }
+	used := map[key]bool{}
+	var there []*model.Session
+	for _, e := range entries {
+		if e.SeenNow {
+			there = append(there, e.session())
 		}
-		isThere := func(e *entry) bool { return e.SeenNow && policy.MatchID(w.Client, e.Client) }
-		isMissed := site.Requires(w.Client) && !slices.ContainsFunc(entries, isThere)
-		if !isMissed && !slices.ContainsFunc(entries, uses) {
-			a := model.Approval{Client: w.Client, Filter: w.Filter, Owner: w.Owner, Purpose: w.Purpose, MaxRate: w.MaxRate, Expires: time.Time(w.Expires)}
-			list = append(list, Unused{b.Name, a, b.Complete})
+		if e.Gone.IsZero() || e.SeenNow {
+			for _, a := range site.Covering(e.session(), e.Filter, time.Time{}) {
+				used[key{a.Client, a.Username, a.Filter}] = true
+			}
+		}
+	}
+	isThere := site.Naming(there)
+	for i, w := range site.Wildcards {
+		listed := site.EntryOf(&model.Session{ID: w.Client, User: w.Username})
+		isMissed := listed != nil && listed.IsRequired() && !isThere[i]
+		if !isMissed && !used[key{w.Client, w.Username, w.Filter}] {
+			a := w.Approval(time.Time{})
+			a.Fault = ""
+			list = append(list, Unused{b.Name, *a, b.Complete})
 		}
 	}
 	return list

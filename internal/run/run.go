@@ -195,6 +195,9 @@ func (r *Run) Watch(ctx context.Context, use func(*model.Result)) {
 	every(ctx, time.Second, 10, func() { use(r.Result()) })
 }
 
+// Policy is the one in force.
+func (r *Run) Policy() *policy.Policy { return r.policy.Load() }
+
 // SetPolicy judges by another policy from now on. The connection stays as it is.
 func (r *Run) SetPolicy(p *policy.Policy) { r.policy.Store(p) }
 

@@ -64,6 +64,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	s.Coverage.HasRotatedLogs = o.HasRotatedLogs
 	s.Broker.Advice = explain.Advice(s.Broker.Advice)
 	if o.Recall != nil {
+		s.Coverage.HasHistory = true
 		o.Recall(s)
 	}
 	facts := a.Facts

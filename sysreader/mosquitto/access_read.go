@@ -1,7 +1,6 @@
 package mosquitto
 
 import (
-	"cmp"
 	"slices"
 
 	"mqttaudit/internal/access"
@@ -21,7 +20,7 @@ func (r *accessRules) GrantRead(c *model.Session, path string) *model.Change {
 		return nil
 	}
 	change := p.rules[i].For(p.who).GrantRead(path)
-	change.File = cmp.Or(p.Checks[i].File, "the broker's original of "+change.File) // editing a copy would change nothing
+	change.File = p.fileOf(i)
 	if len(change.Append) == 0 || len(change.Remove) > 0 {
 		return &model.Change{Do: change.String()}
 	}

@@ -1,0 +1,53 @@
+package mosquitto
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/access"
+	"mqttaudit/internal/model"
+)
+
+// ShutOut changes the first check at the client's listener, as a later one may never be asked.
+func (r *accessRules) ShutOut(c *model.Session) *model.Change {
+	p, ok := r.onePass(c)
+	if !ok || len(p.rules) == 0 {
+		return nil
+	}
+	switch change := p.rules[0].For(p.who).ShutOut(); {
+	case len(change.Commands) > 0:
+		return &model.Change{Do: "Run `" + change.Commands[0] + "` with an administrator's login."}
+	case len(change.Append) > 0 && !strings.HasPrefix(r.version, "1."): // 1.x has no deny
+		return &model.Change{Do: "It can stay connected, but these lines leave it nothing to get or send.", File: p.fileOf(0), Lines: change.Append, Reload: true}
+	}
+	return nil
+}
+
+// LetSubscribe changes the check that refuses a filter, or is nil if the rules refuse it no longer.
+func (r *accessRules) LetSubscribe(c *model.Session, filter string) *model.Change {
+	p, ok := r.onePass(c)
+	if !ok || p.answer(access.Subscribe, filter).Extent == access.All {
+		return nil
+	}
+	i := slices.IndexFunc(p.rules, func(rules *access.Rules) bool { return rules.Subscribe(p.who, filter).Extent != access.All })
+	return &model.Change{Do: p.rules[i].For(p.who).GrantRead(filter).String()}
+}
+
+// onePass fails unless the same rules apply at every listener that the client may have come in by.
+func (r *accessRules) onePass(c *model.Session) (pass, bool) {
+	passes := r.passes(c)
+	if len(passes) == 0 {
+		return pass{}, false
+	}
+	first := passes[0]
+	differs := func(p pass) bool {
+		return p.who != first.who || !slices.EqualFunc(p.rules, first.rules, func(a, b *access.Rules) bool { return a.File() == b.File() })
+	}
+	return first, !slices.ContainsFunc(passes[1:], differs)
+}
+
+// fileOf names the file of a check. Editing a copy would change nothing.
+func (p pass) fileOf(check int) string {
+	return cmp.Or(p.Checks[check].File, "the broker's original of "+p.rules[check].File())
+}
