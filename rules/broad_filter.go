@@ -18,7 +18,7 @@ func init() {
 		What: "A filter is broad if it ends in `#` and has at most one literal level, " +
 			"or if it is a wildcard that draws half or more of the measured messages across at least 100 topics. " +
 			"`$` filters and a [stock product](products.md)'s own branch are exempt. So is a one-level branch such as `dsmr/#` " +
-			"if the whole broker was measured, other branches carried traffic, it matched nothing, and no other client or policy entry names it. " +
+			"if the whole broker is known to have been measured, other branches carried traffic, it matched nothing, and no other client or policy entry names it. " +
 			"It is a warning however young, and an error once its time held adds up to `long_lived`, over any number of sessions. " +
 			"A connection of unknown filters that is sent 70% or more of the bytes that the site publishes is a warning too, or a note for a historian. " +
 			"A broad filter that ended during the audit is a note. " +

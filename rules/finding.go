@@ -75,6 +75,9 @@ func describe(c *model.Client) []string {
 	if c.User != "" {
 		facts = append(facts, "user "+c.User)
 	}
+	if c.Product != "" {
+		facts = append(facts, "looks like "+c.Product)
+	}
 	if c.Received != nil {
 		facts = append(facts, show.Plural(*c.Received, "message")+" delivered")
 	}

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+	"unicode"
 
 	"mqttaudit/internal/alike"
 	"mqttaudit/internal/model"
@@ -115,8 +116,8 @@ func wording(seed maphash.Seed, f *model.Finding, login string) uint64 {
 	h.SetSeed(seed)
 	for _, text := range []string{f.Message, f.Fix} {
 		for word := range strings.SplitSeq(text, " ") {
-			if !strings.ContainsAny(word, digits) && !strings.Contains(word, f.Client) && (login == "" || !strings.Contains(word, login)) {
-				h.WriteString(strings.TrimRight(word, "s,.")) // 1 topic, 2 topics
+			if !strings.ContainsFunc(word, unicode.IsDigit) && !strings.Contains(word, f.Client) && (login == "" || !strings.Contains(word, login)) {
+				_, _ = h.WriteString(strings.TrimRight(word, "s,.")) // 1 topic, 2 topics
 			}
 		}
 	}

@@ -14,15 +14,15 @@ func (p *Pass) fixForAll(c *crowd) string {
 	switch {
 	case first.Rule == "unknown-client" && p.Policy.Identify(p.SessionOf(first.Client)).Entry == nil:
 		entry := policy.ClientEntry{ID: c.pattern, Username: p.loginOf(c), Owner: "NAME"}
-		return "Find out whose they are, and disconnect any that do not belong. Then add one entry under `clients:` in the policy: `- " +
-			entry.Line() + "`" + c.caution()
+		return c.caution() + "Find out whose they are, and disconnect any that do not belong. " +
+			"Then add one entry under `clients:` in the policy: `- " + entry.Line() + "`"
 	case first.Rule == "unowned-wildcard" && !p.hasEntry(first):
-		return "Remove the subscriptions, or approve them all under `wildcards:` in the policy: " + p.approvalOf(c) + c.caution()
+		return c.caution() + "Remove the subscriptions, or approve them all under `wildcards:` in the policy: " + p.approvalOf(c)
 	case first.Rule == "broad-filter" && first.Filter != "" && first.Severity > model.Info && !p.hasEntry(first):
 		return "Disconnect them, or narrow their filter to the branches that they use. " +
 			"If every one must stay, approve them under `wildcards:` in the policy: " + p.approvalOf(c)
 	case first.Rule == "role-scope" && first.Severity > model.Info:
-		return first.Fix + " If it is meant, approve them all under `wildcards:` in the policy: " + p.approvalOf(c) + c.caution()
+		return c.caution() + first.Fix + " If it is meant, approve them all under `wildcards:` in the policy: " + p.approvalOf(c)
 	case slices.ContainsFunc(c.findings, func(f *model.Finding) bool { return f.Fix != first.Fix }):
 		return "For " + first.Client + ", and likewise for the others: " + first.Fix
 	}
@@ -65,7 +65,7 @@ func (c *crowd) caution() string {
 	if c.suspects == nil {
 		return ""
 	}
-	return " First see to " + show.List(c.suspects, 3) + " under broad-filter, which the pattern matches too."
+	return "First see to " + show.List(c.suspects, 3) + " under broad-filter, as " + c.pattern + " matches that too. "
 }
 
 func matchingIDs(pattern string, ids []string) (found []string) {

@@ -49,7 +49,7 @@ func overlappingFilters(p *Pass) {
 	found := map[*model.Client][]*overlap{}
 	for _, c := range clients {
 		pairs(byClient[c], func(a, b *model.Subscription, both string) {
-			if len(found[c]) < maxPairwise && !(a.Stock && b.Stock) {
+			if len(found[c]) < maxPairwise && (!a.Stock || !b.Stock) {
 				o := &overlap{a: a, b: b}
 				found[c] = append(found[c], o)
 				index.Add(both, o)

@@ -177,3 +177,31 @@ func TestAStockHomeHidesNoStranger(t *testing.T) {
 	require.Contains(t, o.findingOf(t, "broad-filter", "mqtt-explorer-9c1d22ab").Message, "MQTT Explorer, the classic case")
 	require.Equal(t, 3, o.Count(model.Error))
 }
+
+func TestABranchIsVacantOnlyIfTheAuditorWouldHaveSeenIt(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		mayRead string
+		want    []string
+	}{
+		"all":                    {"# $SYS/#", []string{"site/#"}},
+		"not the site":           {"heartbeat $SYS/#", []string{"dsmr/#", "site/#"}},
+		"nor the broker's count": {"heartbeat", []string{"dsmr/#", "site/#"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			acl := "topic read " + strings.ReplaceAll(c.mayRead, " ", "\ntopic read ") + "\nuser plant\ntopic readwrite #\n"
+			s := stockSite{bt.StartMosquitto(t, bt.LogSubscribes, "acl_file "+bt.WriteFile(t, "acl", acl)), t}
+			s.join(bt.Login{ID: "laptop", User: "plant"}, 0, "site/#")
+			s.join(bt.Login{ID: "meter", User: "plant"}, 0, "dsmr/#")
+			s.join(bt.Login{ID: "gw", User: "plant"}, 0).Repeat(0, "heartbeat", "site/a/t")
+			var broad []string
+			for _, f := range startAudit(t, s.Address, "--log", s.Log, "--for", "8s").outcome().Findings {
+				if f.Rule == "broad-filter" {
+					broad = append(broad, f.Filter)
+				}
+			}
+			require.ElementsMatch(t, c.want, broad)
+		})
+	}
+}

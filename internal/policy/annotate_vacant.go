@@ -19,7 +19,7 @@ func (p *Policy) annotateVacant(s *model.Snapshot) {
 		if !measuredAll || sub.Self || !sub.Exhaustive() || sub.Load == nil || sub.Load.Messages > 0 {
 			continue
 		}
-		if level, rest, _ := strings.Cut(topic.Path(sub.Filter), "/"); rest == "#" && level != "+" && !isSent(s, sub) {
+		if level, rest, _ := strings.Cut(topic.Path(sub.Filter), "/"); rest == "#" && level != "+" && !mayBeSent(s, sub) {
 			vacant[level] = sub
 		}
 	}
@@ -27,21 +27,29 @@ func (p *Policy) annotateVacant(s *model.Snapshot) {
 		return
 	}
 	// A plant may be silent for the length of an audit, but others still name its branch.
+	held := map[string]int{}
 	for path, client := range p.namedPaths(s) {
+		held[client]++
 		level, _, _ := strings.Cut(topic.Path(path), "/")
 		if sub := vacant[level]; sub != nil && sub.Client != client {
 			delete(vacant, level)
 		}
 	}
 	for _, sub := range vacant {
-		sub.Vacant = true
+		received := s.Client(sub.Client).Received
+		hadMessages := held[sub.Client] == 1 && received != nil && *received > 0 // before the audit
+		sub.Vacant = !hadMessages
 	}
 }
 
-// isSent reports whether anything suggests that a subscription gets messages which the auditor did not see.
-func isSent(s *model.Snapshot, sub *model.Subscription) bool {
+// mayBeSent reports whether a subscription may get messages that the auditor did not see. A broker can withhold
+// a branch in silence, so it takes its count of messages, its access rules or its deliveries to rule that out.
+func mayBeSent(s *model.Snapshot, sub *model.Subscription) bool {
 	c := s.Client(sub.Client)
-	return sub.Inferred || sub.Value() > 0 || c == nil || c.Dropping || c.Queued != nil && *c.Queued > 0
+	if c == nil || sub.Inferred || sub.Value() > 0 || c.Dropping || c.Queued != nil && *c.Queued > 0 {
+		return true
+	}
+	return s.Coverage.TrafficSeen == nil && !s.Coverage.Access.Complete && !c.DeliveriesSeen
 }
 
 // namedPaths yields the paths that the site is known to use, each with the client that holds it, if one does.
