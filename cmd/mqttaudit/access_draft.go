@@ -54,6 +54,7 @@ func (d *drafting) run(ctx context.Context, p *plan, period time.Duration, out *
 	if err := d.check(p, out.files); err != nil {
 		return err
 	}
+	p.run.Retained = true // what a device publishes only when it starts is often retained
 	keeper, err := p.openHistory()
 	if err != nil {
 		return err
@@ -65,7 +66,7 @@ func (d *drafting) run(ctx context.Context, p *plan, period time.Duration, out *
 	}
 	result := r.Finish()
 	historyErr := keeper.Close(result, r.Meter.PeaksSince)
-	made, err := d.write(p, result, keeper)
+	made, err := d.write(p, draft.Input{Result: result, Retained: r.RetainedTopics()}, keeper)
 	if err != nil {
 		return errors.Join(err, historyErr)
 	}
@@ -85,15 +86,15 @@ func (d *drafting) run(ctx context.Context, p *plan, period time.Duration, out *
 	return nil
 }
 
-func (d *drafting) write(p *plan, result *model.Result, keeper *history.Keeper) (made *draft.Draft, err error) {
-	in := draft.Input{Result: result, Policy: p.settings.Policy, Format: draft.Format(d.format)}
+func (d *drafting) write(p *plan, in draft.Input, keeper *history.Keeper) (made *draft.Draft, err error) {
+	in.Policy, in.Format = p.settings.Policy, draft.Format(d.format)
 	if in.File, err = filepath.Abs(d.path); err != nil {
 		return nil, err
 	}
 	if place := p.run.Config; place != nil {
 		in.Broker = draft.Place{Root: place.Root, Dir: place.Dir, PID: place.PID}
 	}
-	if c := result.Broker.Config; c != nil && filepath.Ext(in.File) == ".conf" {
+	if c := in.Result.Broker.Config; c != nil && filepath.Ext(in.File) == ".conf" {
 		isHere := func(dir string) bool { return input.SameFile(in.Broker.Reach(dir), filepath.Dir(in.File)) }
 		if slices.ContainsFunc(c.IncludeDirs, isHere) {
 			return nil, fmt.Errorf("will not write %s: the broker would read it as configuration; name a file in another folder", d.path)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -43,26 +44,48 @@ func startLaxPlant(p *plant) *laxPlant {
 	admin.mayRead = admin.mayWrite
 	p.start()
 	admin.client.Close()
+	for i, line := range p.lines {
+		go publishUnevenly(line.gateway.client, line.gateway.publishes[0], uint64(i))
+	}
 	p.programs = p.programs[:len(p.programs)-1]
 	require.NoError(p.t, os.WriteFile(p.policy, []byte(register), 0o600))
 	return lax
 }
 
-// follow runs the commands that are printed below a heading, and waits until they have taken effect.
-func (p *laxPlant) follow(printed, heading string) {
+// publishUnevenly lets byte counts tell a gateway from the others.
+func publishUnevenly(c *bt.Client, name string, seed uint64) {
+	for random := rand.New(rand.NewPCG(seed, 3)); ; {
+		select {
+		case <-c.Done():
+			return
+		case <-time.After(time.Duration(random.IntN(600)) * time.Millisecond):
+			c.Publish(name, 1, make([]byte, random.IntN(200)))
+		}
+	}
+}
+
+// follow runs the commands that are printed below a heading, and waits for the reload if there is one.
+func follow(t *testing.T, broker *bt.Mosquitto, printed, heading string, env ...string) {
 	_, steps, found := strings.Cut(printed, "\n"+heading)
-	require.True(p.t, found, printed)
+	require.True(t, found, printed)
 	steps, _, _ = strings.Cut(steps, "\n\n")
-	log, err := os.ReadFile(p.broker.Log)
-	require.NoError(p.t, err)
+	log, err := os.ReadFile(broker.Log)
+	require.NoError(t, err)
 	for _, match := range regexp.MustCompile(`(?m)^ {7}(\S.*)`).FindAllStringSubmatch(steps, -1) {
 		cmd := exec.Command("sh", "-c", match[1])
-		cmd.Env = append(os.Environ(), "CAFILE="+p.ca.File, "ADMIN=admin", "PASSWORD="+plantPassword)
+		cmd.Env = append(os.Environ(), env...)
 		out, err := cmd.CombinedOutput()
-		require.NoError(p.t, err, "%s\n%s", match[1], out)
+		require.NoError(t, err, "%s\n%s", match[1], out)
 	}
+	if strings.Contains(steps, "Reload") {
+		broker.AwaitLog(t, "Reloading config", strings.Count(string(log), "Reloading config")+1)
+	}
+}
+
+// follow also starts every program again, so that what it gets is counted from then.
+func (p *laxPlant) follow(printed, heading string) {
+	follow(p.t, p.broker, printed, heading, "CAFILE="+p.ca.File, "ADMIN=admin", "PASSWORD="+plantPassword)
 	if !p.dynamicSecurity {
-		p.broker.AwaitLog(p.t, "Reloading config", strings.Count(string(log), "Reloading config")+1)
 		p.laptop.client.Sync() // a reload disconnects nobody
 	}
 	for _, c := range p.programs {
@@ -156,5 +179,43 @@ func TestADraftFollowedToTheLetter(t *testing.T) {
 			require.True(t, p.passes(line.hmi, neighbour))
 			bt.Until(t, "the laptop reading", func() bool { return got(p.laptop.client, line.gateway.publishes[0]) })
 		})
+	}
+}
+
+func TestADraftForABrokerWithoutRulesUsesTheHistory(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	m := bt.StartMosquitto(t, "log_type all")
+	as := func(name string) *bt.Client { return bt.ConnectAs(t, m.Address, bt.Login{ID: name, User: name}) }
+	gateway, hmi, laptop := as("gw").Repeat(0, "site/press/telemetry/speed"), as("hmi").Subscribe("site/oven/+", 0), as("laptop").Subscribe("#", 0)
+	policy := bt.WriteFile(t, "policy.yaml", "history: plant.db\nclients: [{id: gw, role: gateway}, {id: hmi, role: hmi}]")
+	flags := []string{m.Address, "-u", "auditor", "--policy", policy, "--for", "2s", discover}
+	startAudit(t, flags...).wait()
+	hmi.Unsubscribe("site/oven/+")
+	hmi.Subscribe("site/press/telemetry/+", 0)
+
+	file := filepath.Join(t.TempDir(), "new.acl")
+	run := start(t, append([]string{"access", "--draft", file}, flags...)...)
+	require.Zero(t, run.wait(), "%s%s", &run.stdout, &run.stderr)
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	require.Contains(t, string(text), "in an earlier run. No owner is named.\ntopic read site/oven/+\n")
+	arrives := func(reader *bt.Client, name string) bool {
+		gateway.Publish(name, 0, nil)
+		gateway.Sync()
+		reader.Sync()
+		return got(reader, name)
+	}
+	follow(t, m, run.stdout.String(), "To apply")
+	require.True(t, arrives(hmi, "site/press/telemetry/rare"))
+	require.False(t, arrives(laptop, "site/press/alarm"))
+	follow(t, m, run.stdout.String(), "To undo")
+	require.True(t, arrives(laptop, "site/press/alarm"))
+
+	for path, refusal := range map[string]string{file: "never overwrites", policy: "it is the policy", filepath.Join(m.Dir, "mosquitto.conf"): "name another"} {
+		again := start(t, append([]string{"access", "--draft", path}, flags...)...)
+		require.Equal(t, 2, again.wait())
+		require.Contains(t, again.stderr.String(), refusal)
 	}
 }

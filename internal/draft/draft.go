@@ -29,8 +29,9 @@ type Input struct {
 	// Result must list all its topics.
 	Result *model.Result
 	Policy *policy.Policy
-	// Past is what earlier runs saw.
-	Past []model.Use
+	// Past is what earlier runs saw, and Retained the topics that have a retained message.
+	Past     []model.Use
+	Retained []string
 	// Format is empty for the broker's own. File is where the draft will be.
 	Format Format
 	File   string
@@ -138,6 +139,7 @@ func Make(in Input) (*Draft, error) {
 	for _, l := range s.logins {
 		d.Logins = append(d.Logins, s.decide(l))
 	}
+	s.noteUnseen()
 	d.Notes = s.notes
 	switch s.Format {
 	case ACLFile:

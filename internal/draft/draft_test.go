@@ -139,6 +139,9 @@ func TestWhatADraftKeepsAndTakes(t *testing.T) {
 		"alarms have a root of their own": {
 			func(sc *scene) { sc.clients[1].holds = []string{"alarms/+/+"} }, []string{"gw may write alarms/press/hot"}, "Nobody is known to publish this",
 		},
+		"a retained message is from before the audit": {
+			func(sc *scene) { sc.retained = []string{"firmware/press"} }, []string{"gw may write firmware/press", "hmi may-not write firmware/press"}, "Nobody is known",
+		},
 		"today's denies and patterns": {
 			func(sc *scene) { sc.rules += "user historian\ntopic deny site/hr/#\npattern readwrite own/%c/#\n" },
 			[]string{"historian may-not read site/hr/x", "unnamed may write own/unnamed/x", "laptop may-not read own/laptop/x"}, "pattern read own/%c/#",

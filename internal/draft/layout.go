@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/topic"
 )
@@ -27,9 +28,10 @@ type layout struct {
 	// names is the measured topics, and one for each branch that a client published to, but no commands.
 	names *names
 	depth int // the most levels that a topic or filter has
-	// commands is where clients take orders, unclaimed where something may be published by nobody knows whom,
-	// and statuses the wildcards that may be waiting for wills.
-	commands, unclaimed, statuses []string
+	// commands is where clients take orders, and statuses the filters that may be waiting for wills.
+	commands, statuses []string
+	// unowned is the topics, and unclaimed the filters that are held, that lie in no known publisher's branch.
+	unowned, unclaimed []string
 	// spellings is the command words, also as the site writes them.
 	spellings []string
 	sparkplug bool
@@ -100,14 +102,17 @@ func (y *layout) learn(path string) {
 // sortOut finds the topics that someone waits for, and that no publisher in sight accounts for.
 func (y *layout) sortOut(s *site, members []*member, isClaimed func(path string) bool) {
 	add := func(list *[]string, path string) {
+		if isUnsafe(Rule{Entry: access.Entry{Path: path}}) { // one odd name must not leave every login its rights
+			return
+		}
 		var fits bool
 		if *list, fits = topic.Gather(*list, path, maxShared); !fits {
 			*list = []string{"#"}
 		}
 	}
-	for _, name := range y.names.all {
+	for _, name := range slices.Concat(y.names.all, s.Retained) {
 		if !topic.IsSystem(name) && !isClaimed(name) {
-			add(&y.unclaimed, name)
+			add(&y.unowned, name)
 		}
 	}
 	for _, m := range members {

@@ -8,11 +8,9 @@ import (
 	"strings"
 
 	"mqttaudit/internal/access"
-	"mqttaudit/internal/logins"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
-	"mqttaudit/internal/topic"
 )
 
 // site is the evidence, sorted by login.
@@ -30,37 +28,6 @@ type site struct {
 	general map[access.Action][]access.Entry
 	layout  *layout
 	notes   []string
-}
-
-type login struct {
-	name    string
-	members []*member
-	byID    map[string]*member
-	// auditor is set if the audit uses it.
-	auditor bool
-	// published matches what its clients were seen to publish.
-	published topic.Index[bool]
-}
-
-// member is a client of a login, now or in the past.
-type member struct {
-	id    string
-	login *login
-	entry *policy.ClientEntry // nil if it is not listed
-	// client is nil if it has no session now, and session if only the history knows it.
-	client  *model.Client
-	session *model.Session
-	holds   []held
-	writes  []model.Use
-	// branches is its own part of the topic tree.
-	branches []string
-}
-
-type held struct {
-	filter string
-	// now is nil if it was held only in an earlier run.
-	now      *model.Subscription
-	inferred bool
 }
 
 func newSite(in Input) (*site, error) {
@@ -250,49 +217,4 @@ func (s *site) findGeneral() {
 		}
 	}
 	s.general = general
-}
-
-func (l *login) isListed() bool {
-	return slices.ContainsFunc(l.members, func(m *member) bool { return m.entry != nil })
-}
-
-// role is the one that the policy gives. That of an unlisted client may be guessed from its ID.
-func (m *member) role() policy.Role {
-	switch {
-	case m.session != nil && m.session.Bridge:
-		return policy.Bridge
-	case m.entry != nil:
-		return m.entry.Role
-	}
-	return policy.GuessRole(m.id)
-}
-
-// isViewer reports whether its role is to read, and at most to send commands.
-func (m *member) isViewer() bool {
-	role := m.role()
-	return m.entry != nil && (role == policy.HMI || role == policy.Dashboard || role == policy.Historian)
-}
-
-func (m *member) owner() string {
-	if m.entry == nil {
-		return ""
-	}
-	return m.entry.Owner
-}
-
-// readsSeen reports whether all its filters are known for certain.
-func (s *site) readsSeen(m *member) bool {
-	isGuess := func(h held) bool { return h.now != nil && h.inferred }
-	return m.client != nil && !m.client.Gone && logins.ReadsSeen(&s.Result.Snapshot, m.client) && !slices.ContainsFunc(m.holds, isGuess)
-}
-
-// writesSeen reports whether the evidence would have shown whatever it published.
-func (s *site) writesSeen(m *member) bool {
-	switch c := m.client; {
-	case c == nil: // only a log of every packet tells of a will
-		return m.session != nil && m.session.Will != nil
-	case len(c.Publishes) == 0 && len(m.writes) > 0:
-		return c.DeliveriesSeen && s.Result.Coverage.Deliveries.Complete || c.Socket != nil && c.Socket.PublishesNamed
-	}
-	return logins.WritesSeen(&s.Result.Snapshot, m.client, len(m.holds) > 0)
 }

@@ -31,6 +31,7 @@ type scene struct {
 	// rules is an ACL file or dynamic security's. With none, the broker has no rules.
 	rules, policy string
 	clients       []client
+	retained      []string
 	past          []model.Use
 	format        Format
 	spoil         func(*model.Result)
@@ -86,7 +87,7 @@ func (sc scene) input(t require.TestingT) Input {
 	}
 	site.Annotate(&r.Snapshot)
 	r.Access = logins.Of(&r.Snapshot)
-	return Input{Result: r, Policy: site, Past: sc.past, Format: sc.format, File: "/home/me/draft"}
+	return Input{Result: r, Policy: site, Past: sc.past, Retained: sc.retained, Format: sc.format, File: "/home/me/draft"}
 }
 
 func (sc scene) draft(t require.TestingT) *Draft {

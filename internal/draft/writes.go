@@ -66,6 +66,8 @@ func (s *site) doubtWrites(m *member) string {
 	switch {
 	case m.role() == policy.Bridge:
 		return "the bridge " + m.id + " may bring in any topic of the other broker"
+	case m.client != nil && m.client.Online() && !s.isWatched(m.client):
+		return "what " + m.id + " publishes was not seen"
 	case !m.published() && !m.isViewer() && !s.isStray(m) && (m.entry != nil || m.client != nil):
 		return m.id + " was not seen to publish, and may do so only now and then"
 	case !s.writesSeen(m):
@@ -113,11 +115,8 @@ func (s *site) rareWrites(m *member, today []access.Entry) (wants []want) {
 		add("Commands that "+m.id+" may send now and then", slices.Concat(atEachDepth(y.spellings, y.depth+1), y.commands)...)
 	}
 	if !m.isViewer() {
-		for _, path := range y.unclaimed {
-			if !m.overlaps(path) {
-				add("Nobody is known to publish this, and "+m.id+" may", path)
-			}
-		}
+		elsewhere := slices.DeleteFunc(slices.Clone(y.unclaimed), m.overlaps)
+		add("Nobody is known to publish this, and "+m.id+" may", slices.Concat(y.unowned, elsewhere)...)
 	}
 	if m.client.Will == nil {
 		add("The will of "+m.id+" was not seen, and may be here", y.wills(m)...)
