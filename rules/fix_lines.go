@@ -56,7 +56,8 @@ func (x *fixer) forBroad(f *model.Finding, c *model.Client) string {
 	case line != "":
 		fix += " The line for that is " + line + "."
 	}
-	if x.Policy.EntryOf(c.Session) != nil || x.Rules == nil { // a listed client has work to do
+	hasWork := x.Policy.EntryOf(c.Session) != nil || isCollector(c) || c.Bridge || x.Policy.ApprovalFor(c.Session, f.Filter, x.End) != nil
+	if hasWork || x.Rules == nil {
 		return fix
 	}
 	return fix + " " + x.shutOut(c)
@@ -167,7 +168,7 @@ func (x *fixer) shutOut(c *model.Client) string {
 	if others := x.othersOf(c); len(others) > 0 {
 		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. Move them to another login first.", c.User, show.List(others, 3))
 	}
-	advice := fmt.Sprintf("No listed client in sight uses its login %s. Withdraw it, unless one that is away does.", c.User)
+	advice := fmt.Sprintf("No listed client in sight uses its login %s. Withdraw it only if this client does not belong, and none that is away has it.", c.User)
 	if unknown := x.users[""]; len(unknown) > 0 {
 		advice = fmt.Sprintf("No login is known for %s, so make sure that it is not %s before you withdraw that.", show.List(unknown, 3), c.User)
 	} else if !x.Coverage.Clients.Complete {

@@ -75,3 +75,11 @@ func (p *Pass) lastSession(name string) *model.Session {
 	}
 	return p.SessionOf(name)
 }
+
+// withLogin names an entry of the policy, as several may have one ID or pattern.
+func withLogin(id, username string) string {
+	if username == "" {
+		return id
+	}
+	return id + " as " + username
+}

@@ -94,7 +94,7 @@ func missingClient(p *Pass) {
 			p.missing = append(p.missing, e)
 			p.Report(p.missingFinding(e, s))
 		default:
-			unknown.add(e.ID)
+			unknown.add(withLogin(e.ID, e.Username))
 		}
 	}
 	p.unconfirmed(unconfirmed)
@@ -179,6 +179,9 @@ func (p *Pass) missingFinding(e *policy.ClientEntry, s *presence) model.Finding 
 	f := model.Finding{Severity: model.Error, Client: e.ID, Message: e.ID + " is required, and is not connected"}
 	if e.IsPattern() {
 		f.Message = "no client that matches " + e.ID + " is connected, and one is required"
+	}
+	if e.Username != "" && (e.ID == policy.AnyID || p.Policy.Entry(e.ID) != e) {
+		f.Client = withLogin(e.ID, e.Username)
 	}
 	if e.ID == policy.AnyID && e.Username != "" {
 		f.Message = "no client with the login " + e.Username + " is connected, and one is required"

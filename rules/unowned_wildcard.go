@@ -78,8 +78,8 @@ func unownedWildcard(p *Pass) {
 	for _, w := range p.Policy.Wildcards {
 		if p.Coverage.Subscriptions.Complete && !used[approvalKey{w.Client, w.Username, w.Filter}] && topic.HasWildcard(w.Filter) && !p.isMissed(w.Client) {
 			p.Report(model.Finding{
-				Severity: model.Info, Client: w.Client, Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
-				Message: fmt.Sprintf("the approval of %s for %s matches nothing any more", w.Filter, w.Client),
+				Severity: model.Info, Client: withLogin(w.Client, w.Username), Filter: w.Filter, Evidence: []string{"every subscription was in sight"},
+				Message: fmt.Sprintf("the approval of %s for %s matches nothing any more", w.Filter, withLogin(w.Client, w.Username)),
 				Fix:     "Remove it from the policy, unless its client is only away for now.",
 			})
 		}

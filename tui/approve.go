@@ -16,6 +16,8 @@ type Approval struct {
 	Username, Address       string
 	// Pattern is set if a * in Client is meant as one, and Renews if the policy has the entry.
 	Pattern, Renews bool
+	// Obstacle, if set, says why no entry would help.
+	Obstacle string
 }
 
 // candidate is what `a` would approve, or nil.
@@ -55,6 +57,10 @@ func (m *app) askApproval() {
 	a := m.candidate()
 	if m.Propose != nil {
 		*a = m.Propose(*a, m.result)
+	}
+	if a.Obstacle != "" {
+		m.notice = span{a.Obstacle, bad}
+		return
 	}
 	owner := question{"Owner of " + a.subject(), "a team or a person", &a.Owner}
 	if a.Filter == "" {

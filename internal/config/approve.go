@@ -24,6 +24,8 @@ type Approval struct {
 	Username, Address       string
 	// Pattern is set if a * in Client is meant as one, and Renews if the policy has the entry.
 	Pattern, Renews bool
+	// Obstacle, if set, says why no entry would help.
+	Obstacle string
 }
 
 // Propose puts in place of a client's ID what the policy should call it: the entry that is there
@@ -34,6 +36,10 @@ func Propose(a Approval, site *policy.Policy, s *model.Snapshot) Approval {
 		if e, ok := site.Proposer(s).Client(c); ok {
 			a.Client, a.Username, a.Address, a.Pattern = e.ID, e.Username, e.Address.String(), true
 		}
+		return a
+	}
+	if site.Identify(c).Fit == policy.Differs { // the approval would go to the client whose ID it has
+		a.Obstacle = a.Client + " lacks the login or address of its entry: approve the client first"
 		return a
 	}
 	if old := site.ApprovalFor(c, a.Filter, s.End); old != nil && old.Fault != "" && !old.Unconfirmed {

@@ -11,9 +11,12 @@ import (
 
 // grantees is the approvals that have one `client`.
 type grantees struct {
-	all     grants
 	byLogin map[string]*grants // under "" are those that name no one login
+	// doubtful is for a client whose login is not known: the others, up to maxDoubtful of each filter.
+	doubtful grants
 }
+
+const maxDoubtful = 100
 
 // grants is some approvals, by their places in the policy.
 type grants struct {
@@ -25,10 +28,14 @@ const fewGrants = 8
 
 func (p *Policy) indexApprovals() {
 	p.grantees = Patterns[grantees]{}
-	for i := range p.Wildcards {
-		g := p.grantees.At(p.Wildcards[i].Client)
-		g.all.add(p, i)
-		valueAt(&g.byLogin, exactLogin(p.Wildcards[i].Username)).add(p, i)
+	counts := map[[2]string]int{}
+	for i, w := range p.Wildcards {
+		g, login := p.grantees.At(w.Client), exactLogin(w.Username)
+		valueAt(&g.byLogin, login).add(p, i)
+		if key := [2]string{w.Client, w.Filter}; login != "" && counts[key] < maxDoubtful {
+			counts[key]++
+			g.doubtful.add(p, i)
+		}
 	}
 }
 
@@ -61,7 +68,7 @@ func (p *Policy) grantsTo(c *model.Session) (list []*grants) {
 		case c.Anonymous:
 			list = append(list, g.byLogin[""])
 		default:
-			list = append(list, &g.all)
+			list = append(list, &g.doubtful, g.byLogin[""])
 		}
 	}
 	return slices.DeleteFunc(list, func(g *grants) bool { return g == nil })
@@ -112,9 +119,6 @@ func (p *Policy) FiltersOf(c *model.Session) (filters []string) {
 	return filters
 }
 
-// maxDoubtful is how many entries are tried for a client whose login is not known, once one may be its own.
-const maxDoubtful = 100
-
 // Covering lists the approvals that cover a client's filter, as they stand at a time:
 // those with its exact ID first, and otherwise in the policy's order.
 func (p *Policy) Covering(c *model.Session, filter string, now time.Time) (list []*model.Approval) {
@@ -132,21 +136,15 @@ func (p *Policy) Covering(c *model.Session, filter string, now time.Time) (list 
 	}
 	slices.Sort(places)
 	id := p.Identify(c)
-	exact, doubtful := 0, 0
+	exact := 0
 	for _, i := range slices.Compact(places) {
 		w := &p.Wildcards[i]
-		if doubtful >= maxDoubtful && w.Username != "" {
-			continue
-		}
 		fit := max(id.claimTo(w), loginFit(w.Username, c), w.covers(c, path))
 		if fit == Differs {
 			continue
 		}
 		a := w.Approval(now)
 		a.Unconfirmed = fit == Unseen
-		if a.Unconfirmed && a.Fault == "" {
-			doubtful++
-		}
 		if w.Client == c.Name() {
 			list = slices.Insert(list, exact, a)
 			exact++

@@ -78,11 +78,11 @@ func (r *Proposer) Client(c *model.Session) (e ClientEntry, ok bool) {
 func (r *Proposer) Approval(c *model.Session, filter string) (w WildcardEntry, ok bool) {
 	w = WildcardEntry{Client: c.ID, Filter: topic.Path(filter)}
 	switch e := r.policy.EntryOf(c); {
-	case e == nil && r.policy.Identify(c).Fit != Differs:
+	case e == nil:
 		if own, _ := r.Client(c); own.Username != "" {
 			w.Client, w.Username = own.ID, own.Username
 		}
-	case e == nil, e.ID == AnyID && e.Username == "":
+	case e.ID == AnyID && e.Username == "":
 	case e.IsPattern() && r.byEntry[e] <= itself(c) && (e.ID == AnyID || HasRandomID(c.ID)):
 		w.Client, w.Username = e.ID, e.Username
 	}
