@@ -114,7 +114,7 @@ func reviewPeriod(l review.Load) string {
 func reviewVerdict(b *review.Broker) Verdict {
 	unowned := 0
 	for _, w := range b.Wildcards {
-		if (w.Approval == nil || w.Approval.Fault != "") && !topic.IsSystem(topic.Path(w.Filter)) { // the rules exempt those
+		if (w.Approval == nil || w.Approval.Fault != "") && w.Product == "" && !topic.IsSystem(topic.Path(w.Filter)) { // the rules exempt those
 			unowned++
 		}
 	}
@@ -209,7 +209,9 @@ func reviewRegister(b *review.Broker) *Table {
 	for i, w := range b.Wildcards {
 		var owner, budget Cell
 		switch {
-		case i > 0 && w.OwnerName() == b.Wildcards[i-1].OwnerName():
+		case w.Owner == nil && w.Product != "":
+			owner = Words(w.Product)
+		case i > 0 && w.OwnerName() == b.Wildcards[i-1].OwnerName() && b.Wildcards[i-1].Product == "":
 		case w.Owner == nil:
 			owner = Status(Warn, "no owner")
 		default:

@@ -82,6 +82,8 @@ type Wildcard struct {
 	Inferred     bool      `json:"inferred"`
 	// Approval is the policy's entry for it, valid or not.
 	Approval *model.Approval `json:"approval"`
+	// Product is the stock product whose own branch it lies in. It then needs no approval.
+	Product string `json:"product,omitempty"`
 }
 
 // OverBudget reports whether the mean rate is above the approval's max_rate.
@@ -140,6 +142,7 @@ func compare(rec *Record, site *policy.Policy) *Broker {
 		Now: rec.Now.load(), Before: rec.Before.load(),
 	}
 	entries := annotate(rec, site)
+	markStock(entries)
 	c := comparison{Record: rec, out: b}
 	c.changes(entries)
 	for _, e := range entries {

@@ -72,6 +72,17 @@ func TestBetween(t *testing.T) {
 	}
 }
 
+func TestAStockProductsOwnBranchNeedsNoOwner(t *testing.T) {
+	subs := held{"DVES_A1 cmnd/DVES_A1_fb/#": 0, "DVES_A1 cmnd/plug/#": 0, "DVES_A1 #": 9, "laptop cmnd/plug/#": 0}
+	got := map[string]string{}
+	for _, w := range Of([]*Record{Between(result(noon, subs), result(noon.Add(time.Hour), subs))}, nil).Wildcards {
+		got[w.Client+" "+w.Filter] = w.Product
+	}
+	require.Equal(t, map[string]string{
+		"DVES_A1 cmnd/DVES_A1_fb/#": "Tasmota", "DVES_A1 cmnd/plug/#": "Tasmota", "DVES_A1 #": "", "laptop cmnd/plug/#": "",
+	}, got)
+}
+
 func TestOwnersComeFromThisBrokersPolicy(t *testing.T) {
 	r := result(noon, held{"a x/#": 1})
 	r.Broker.URL = "mqtt://Plant-A:1883"
