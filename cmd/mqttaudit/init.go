@@ -66,9 +66,8 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 	}
 	next := "uncomment the clients and wildcards that belong there"
 	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
-		if draft.Ask(cmd.Context(), os.Stdin, os.Stderr) == 0 {
-			next = "what you did not confirm is commented out"
-		}
+		draft.Ask(cmd.Context(), os.Stdin, os.Stderr)
+		next = "what you did not confirm is commented out"
 		text, omissions = draft.Write(settings, policy.StarterSize)
 		if err := os.WriteFile(path, text, 0o644); err != nil {
 			return err

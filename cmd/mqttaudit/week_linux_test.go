@@ -133,11 +133,11 @@ func TestADailyAuditStaysClearForAWeek(t *testing.T) {
 	require.False(t, w.audit().Coverage.Subscriptions.Complete, "the log no longer reaches back to the last audit")
 }
 
-var serveWeek = flag.Bool("week", false, "also play the week to serve, which takes 17 minutes")
+var serveWeek = flag.Bool("week", false, "also play the week to serve")
 
 func TestServeStaysClearForAWeek(t *testing.T) {
 	if !*serveWeek {
-		t.Skip("it needs -week")
+		t.Skip("it takes 17 minutes; pass -week")
 	}
 	if !isolated(t) {
 		return

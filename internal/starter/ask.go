@@ -30,13 +30,12 @@ type dialogue struct {
 	owner string // the last one given
 }
 
-// Ask confirms the groups that the user says belong. It keeps the answers so far if the
-// input or the context ends, and returns how many groups were not asked about to the end.
-func (d *Draft) Ask(ctx context.Context, in io.Reader, out io.Writer) (left int) {
+// Ask confirms the groups that the user says belong. It keeps the answers so far if the input or the context ends.
+func (d *Draft) Ask(ctx context.Context, in io.Reader, out io.Writer) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if len(d.groups) == 0 || ctx.Err() != nil {
-		return len(d.groups)
+		return
 	}
 	talk := &dialogue{done: ctx.Done(), lines: readLines(ctx, in), out: out}
 	talk.say("Enter takes the answer in brackets. Ctrl-C keeps the answers so far.")
@@ -45,12 +44,10 @@ func (d *Draft) Ask(ctx context.Context, in io.Reader, out io.Writer) (left int)
 		talk.say("%d of %d: %s", i+1, len(d.groups), g.title())
 		talk.about(g)
 		if talk.ended {
-			talk.say("")
-			return len(d.groups) - i
+			break
 		}
 	}
 	talk.say("")
-	return 0
 }
 
 func readLines(ctx context.Context, in io.Reader) <-chan string {

@@ -87,7 +87,7 @@ func (g *group) batches() []*batch {
 		k := key{alike.Kind(m.ID), alike.Kind(exactOrNone(m.User))}
 		switch {
 		case m.User == m.ID:
-			k.login = ownID
+			k = key{m.namesakes(), ownID}
 		case m.isUnnamed() && isExact(m.User):
 			k = key{policy.AnyID, m.User}
 		case k.id == madeUp && k.login == "":
@@ -113,12 +113,22 @@ func (b *batch) tighten() {
 	}
 	first := b.members[0]
 	stays := first.group.warning != "" || !first.isRandom()
-	if b.ID != policy.AnyID && len(ids) > 1 || len(ids) == 1 && stays {
-		b.ID = alike.Groups(ids)[0].Pattern
+	kinds := alike.Groups(ids)
+	if b.ID != policy.AnyID && len(ids) > 1 && len(kinds) == 1 || len(ids) == 1 && stays {
+		b.ID = kinds[0].Pattern
 	}
 	if b.Username != "" && (b.Username != ownID || len(ids) == 1) {
 		b.Username = alike.Groups(logins)[0].Pattern
 	}
+}
+
+// namesakes is the pattern for a client whose login is its ID: gw-* for gw-oven. It can be that
+// wide, as another such client needs a new login.
+func (m *member) namesakes() string {
+	if end := strings.IndexAny(m.ID, "-_."); end > 0 && m.ID[:end] == m.family() {
+		return m.ID[:end+1] + "*"
+	}
+	return alike.Kind(m.ID)
 }
 
 // isUnnamed reports whether the ID is all numbers and random parts.

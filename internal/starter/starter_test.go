@@ -66,8 +66,7 @@ func confirmAll(t require.TestingT, text []byte) *policy.Policy {
 func smallPlant() *site {
 	s := new(site)
 	s.Broker.Login = "auditor"
-	for i := range 5 {
-		id := fmt.Sprint("gw-", i)
+	for _, id := range []string{"gw-oven", "gw-press", "gw-mill", "gw-1", "gw-2"} {
 		s.add(id, id, "cmd/"+id+"/#")
 	}
 	s.add("hmi-1", "plant", "site/a/+/state")
@@ -122,7 +121,10 @@ func TestAnInterruptEndsTheQuestions(t *testing.T) {
 		_, _ = io.WriteString(typed, "no\n")
 		cancel()
 	}()
-	require.Positive(t, smallPlant().draft().Ask(ctx, in, io.Discard))
+	d := smallPlant().draft()
+	d.Ask(ctx, in, io.Discard)
+	text, _ := d.Write(nil, policy.StarterSize)
+	require.NotEmpty(t, confirmAll(t, text).Clients)
 }
 
 func TestAFleetWithAStrayStaysSmall(t *testing.T) {

@@ -33,6 +33,8 @@ type Configuration struct {
 	err      error
 	loads    loads
 	lastSave save
+	// nextLook is when mosquitto.db may be read again.
+	nextLook time.Time
 	// witness is the log that ties the file to the broker, where no process does.
 	witness *evidence.Source
 	// plugins is those that the broker has, by its process or by its log; nil if that is not known.
@@ -88,6 +90,10 @@ func (c *Configuration) namedByHand() bool { return c.place.Started.IsZero() }
 func (c *Configuration) loaded(l evidence.Load) (effect evidence.LoadEffect) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if l.Kind == evidence.Save { // there may be many a second, so the configuration is not read again
+		l.At = c.timeOf(l)
+		return evidence.LoadEffect{Stored: c.stored(l)}
+	}
 	c.read()
 	defer c.state()
 	if c.namedByHand() {

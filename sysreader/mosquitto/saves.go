@@ -11,6 +11,9 @@ import (
 // saveTime is how long after its line's second a save may end. A later file may be of the next save.
 const saveTime = 2 * time.Second
 
+// lookRest keeps the reading to a tenth of the time, on a broker that saves at every change.
+const lookRest = 10
+
 // save is a log line that says that the broker wrote mosquitto.db.
 type save struct {
 	file string
@@ -36,6 +39,8 @@ func (c *Configuration) savedSessions(s save) *evidence.Listing {
 		return nil
 	}
 	defer f.Close()
+	began := time.Now()
+	defer func() { c.nextLook = time.Now().Add(lookRest * time.Since(began)) }()
 	r := bufio.NewReader(f)
 	if head, _ := r.Peek(len(dbMagic)); string(head) != dbMagic {
 		return nil
@@ -52,6 +57,9 @@ func (c *Configuration) stored(l evidence.Load) *evidence.Listing {
 	switch l.Kind {
 	case evidence.Save:
 		c.lastSave = save{l.SavedTo, l.At}
+		if time.Now().Before(c.nextLook) {
+			return nil
+		}
 	case evidence.Startup:
 		if l.ConfigFile != c.place.Path || c.changed().IsZero() || !c.changed().Before(c.lastSave.at) {
 			return nil // it may have started without that file
