@@ -66,6 +66,13 @@ func TestFiveCommandsMendAStockSite(t *testing.T) {
 	require.Contains(t, readFile(t, filepath.Join(dir, "mqttaudit.yaml")), "#  - {id: hmi-2")
 
 	clients["hmi-2"].Close()
+
+	drafted := run("access", "--draft", "acl.new")
+	require.Contains(t, []int{0, 3}, drafted.wait(), "%s", &drafted.stderr)
+	require.Contains(t, drafted.stdout.String(), "acl.new' '"+debianInclude+"/acl'")
+	bt.Do(t, "cp", filepath.Join(dir, "acl.new"), debianInclude+"/acl")
+	s.reload()
+
 	run("audit", "--format", "json").outcome().requireClear(t)
 	require.FileExists(t, filepath.Join(dir, "mqttaudit.db"))
 }

@@ -29,7 +29,6 @@ clients:
   - {id: "hmi-*", role: hmi}
   - {id: "worker-*", role: other}
   - {id: "nightly-*", role: other}
-  - {id: "mqttaudit*", role: other}
 wildcards:
   - {client: "historian-*", filter: "site/+/telemetry/#", owner: OT, purpose: Record}
 `

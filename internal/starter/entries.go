@@ -15,8 +15,6 @@ const (
 	ownID = "%c"
 	// madeUp is what Mosquitto calls any client that gives no ID.
 	madeUp = "auto-*"
-	// randomLength is from how many characters the varying part of an ID is taken to be random.
-	randomLength = 6
 	// fewIDs are better listed than covered by several narrow patterns.
 	fewIDs = 8
 )
@@ -146,7 +144,7 @@ func (m *member) isRandom() bool {
 	if !m.isUnnamed() {
 		fixed = strings.ReplaceAll(alike.Kind(m.ID), "*", "")
 	}
-	return len(m.ID)-len(fixed) >= randomLength && letters(m.ID) > letters(fixed) // digits alone are a serial number
+	return policy.HasRandomID(m.ID) && letters(m.ID) > letters(fixed) // digits alone are a serial number
 }
 
 func letters(text string) (n int) {

@@ -63,7 +63,7 @@ func New(r *model.Result) *Draft {
 	doubt := func(g *group) int { return min(len(g.warning), 1) }
 	slices.SortStableFunc(d.groups, func(a, b *group) int { return cmp.Or(doubt(a)-doubt(b), len(b.members)-len(a.members)) })
 	if login := r.Broker.Login; isExact(login) {
-		own := policy.ClientEntry{ID: model.IDPrefix + "*", Username: login, Role: policy.Other}
+		own := policy.ClientEntry{ID: policy.AuditorID, Username: login, Role: policy.Other}
 		d.groups = append(d.groups, &group{isAuditor: true, entries: []policy.ClientEntry{own}})
 	}
 	return d
