@@ -88,10 +88,8 @@ func (w *week) autosave() {
 }
 
 func (w *week) audit() outcome {
-	return startAudit(w.t, append(w.flags, "--for", weekAudit)...).outcome()
+	return startAudit(w.t, append(w.flags, "--for", "2s")...).outcome()
 }
-
-const weekAudit = "1500ms"
 
 // pass plays the days. Each ends with a rotation, so that the first subscribes are gone by the fourth.
 func (w *week) pass(evening func()) {
