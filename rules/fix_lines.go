@@ -93,8 +93,8 @@ func (x *fixer) forRefused(f *model.Finding, c *model.Client) string {
 		fix = "The policy does not list it, so grant it nothing until you know whose it is. "
 	}
 	fix += grant.String()
-	if others := x.othersOf(c); c.User != "" && len(others) > 0 {
-		fix += fmt.Sprintf(" That also goes for %s, with the same login.", show.List(others, 3))
+	if others := x.othersOf(c); c.User != "" && others.count > 0 {
+		fix += fmt.Sprintf(" That also goes for %s, with the same login.", others)
 	}
 	if line := x.approvalLine(f, c); line != "" {
 		fix += " Approve it under `wildcards:` in the policy: " + line + "."
@@ -150,10 +150,11 @@ func (p *Pass) usersOfLogins() map[string][]string {
 	return users
 }
 
-func (x *fixer) othersOf(c *model.Client) (others []string) {
+// othersOf is who else has a client's login.
+func (x *fixer) othersOf(c *model.Client) (others examples) {
 	for _, name := range x.users[c.User] {
 		if name != c.Name() {
-			others = append(others, name)
+			others.add(name)
 		}
 	}
 	return others
@@ -165,8 +166,8 @@ func (x *fixer) shutOut(c *model.Client) string {
 		return "It has no user name, or the evidence gives none. " +
 			"Before you close its way in, make sure that every listed client has a login of its own."
 	}
-	if others := x.othersOf(c); len(others) > 0 {
-		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. Move them to another login first.", c.User, show.List(others, 3))
+	if others := x.othersOf(c); others.count > 0 {
+		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. Move them to another login first.", c.User, others)
 	}
 	advice := fmt.Sprintf("No listed client in sight uses its login %s. Withdraw it only if this client does not belong, and none that is away has it.", c.User)
 	if unknown := x.users[""]; len(unknown) > 0 {

@@ -146,3 +146,22 @@ func TestAnotherAuditorIsKnownWithDiscovery(t *testing.T) {
 	}
 	require.True(t, met)
 }
+
+func TestReviewFollowsAClientByItsLogin(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	s.paste("wildcards", []string{`- {client: "*", username: flows, filter: "site/#", owner: Automation, purpose: Flows}`})
+	history := filepath.Join(t.TempDir(), "history.db")
+	first := s.login("one", "flows").Subscribe("site/#", 0)
+	s.audit("--log", s.Log, "--history", history)
+	first.Close()
+	s.login("two", "flows").Subscribe("site/#", 0)
+	s.login("three", "eng").Subscribe("site/#", 0)
+	s.audit("--log", s.Log, "--history", history)
+	r, _ := decode[review.Review](start(t, "review", "--history", history, "--format", "json"))
+	require.Len(t, r.Changes, 1)
+	require.Equal(t, "three", r.Changes[0].Client)
+	require.Nil(t, r.Changes[0].Owner)
+	require.Len(t, r.Unused, 1)
+	require.Equal(t, "worker-*", r.Unused[0].Client)
+}

@@ -3,6 +3,7 @@ package policy
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"mqttaudit/internal/alike"
 	"mqttaudit/internal/model"
@@ -20,35 +21,35 @@ func HasRandomID(id string) bool {
 // Proposer words new entries so that they outlast a client's random ID, and take in no other client in sight.
 type Proposer struct {
 	policy *Policy
-	// These count the connected clients.
-	byEntry map[*ClientEntry]int
-	byLogin map[string]int
-	byKind  map[[2]string]int // with the login
+	// These report whether no other connected client has the same.
+	ownsEntry, ownsLogin, ownsKind func(*model.Session) bool
 }
 
 // Proposer goes by the clients of a Snapshot.
 func (p *Policy) Proposer(s *model.Snapshot) *Proposer {
-	r := &Proposer{p, map[*ClientEntry]int{}, map[string]int{}, map[[2]string]int{}}
-	for i := range s.Clients {
-		c := s.Clients[i].Session
-		if c.Self || c.Offline() {
-			continue
-		}
-		r.byEntry[p.EntryOf(c)]++
-		r.byLogin[c.User]++
-		if c.User != "" {
-			r.byKind[[2]string{alike.Kind(c.ID), c.User}]++
-		}
+	return &Proposer{
+		policy:    p,
+		ownsEntry: alone(s, p.EntryOf),
+		ownsLogin: alone(s, func(c *model.Session) string { return c.User }),
+		ownsKind:  alone(s, func(c *model.Session) [2]string { return [2]string{alike.Kind(c.ID), c.User} }),
 	}
-	return r
 }
 
-// itself is how often a client is in the Proposer's counts.
-func itself(c *model.Session) int {
-	if c.Offline() {
-		return 0
+// alone counts only when it is first asked, which on most sites is never.
+func alone[K comparable](s *model.Snapshot, key func(*model.Session) K) func(*model.Session) bool {
+	counts := sync.OnceValue(func() map[K]int {
+		counts := map[K]int{}
+		for _, c := range s.Clients {
+			if !c.Self && !c.Offline() {
+				counts[key(c.Session)]++
+			}
+		}
+		return counts
+	})
+	return func(c *model.Session) bool {
+		n := counts()[key(c)]
+		return n == 0 || n == 1 && !c.Offline()
 	}
-	return 1
 }
 
 // Client is the entry that would list a client. It fails if the ID has a * of its own.
@@ -66,9 +67,9 @@ func (r *Proposer) Client(c *model.Session) (e ClientEntry, ok bool) {
 			e.Address = networkOf(ip)
 		}
 	case c.User == "" || c.User == c.ID || !HasRandomID(c.ID):
-	case alike.Kind(c.ID) != c.ID && r.byKind[[2]string{alike.Kind(c.ID), c.User}] <= itself(c):
+	case alike.Kind(c.ID) != c.ID && r.ownsKind(c):
 		e.ID, e.Username = alike.Kind(c.ID), c.User
-	case r.byLogin[c.User] <= itself(c):
+	case r.ownsLogin(c):
 		e.ID, e.Username = AnyID, c.User
 	}
 	return e, c.ID != "" && !strings.Contains(c.ID+c.User, "*")
@@ -83,7 +84,7 @@ func (r *Proposer) Approval(c *model.Session, filter string) (w WildcardEntry, o
 			w.Client, w.Username = own.ID, own.Username
 		}
 	case e.ID == AnyID && e.Username == "":
-	case e.IsPattern() && r.byEntry[e] <= itself(c) && (e.ID == AnyID || HasRandomID(c.ID)):
+	case e.IsPattern() && (e.ID == AnyID || HasRandomID(c.ID)) && r.ownsEntry(c):
 		w.Client, w.Username = e.ID, e.Username
 	}
 	if w.Client != c.ID {
