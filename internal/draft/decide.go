@@ -19,7 +19,7 @@ func (s *site) decide(l *login) Login {
 	out := Login{Name: l.name, Split: s.split(l)}
 	for _, m := range l.members {
 		out.Owner = cmp.Or(out.Owner, m.owner())
-		if m.client != nil || m.entry != nil {
+		if s.counts(m) {
 			out.Clients = append(out.Clients, m.id)
 		}
 	}
@@ -68,12 +68,15 @@ func (s *site) narrow(l *login, a access.Action, owner string) Right {
 	return Right{Rules: rules}
 }
 
+// counts reports whether a client shows what its login is for. A laptop does so also while it is away.
+func (s *site) counts(m *member) bool { return m.client != nil || m.entry != nil || s.isStray(m) }
+
 // mustKeep says why a login cannot be narrowed at all.
 func (s *site) mustKeep(l *login) string {
 	switch {
 	case s.doubt != "":
 		return s.doubt
-	case !l.auditor && !slices.ContainsFunc(l.members, func(m *member) bool { return m.client != nil || m.entry != nil }):
+	case !l.auditor && !slices.ContainsFunc(l.members, s.counts):
 		return "no client was seen to use this login"
 	case !isSafe(l.name):
 		return "its name cannot be written safely in a rule"

@@ -113,6 +113,9 @@ func TestWhatADraftKeepsAndTakes(t *testing.T) {
 			func(sc *scene) { sc.clients = append(sc.clients[:2], sc.clients[3]) },
 			[]string{"historian may read x", "laptop may-not read x"}, "historian is away",
 		},
+		"only history saw the laptop": {func(sc *scene) {
+			sc.clients, sc.past = sc.clients[:3], []model.Use{{Username: "laptop", Client: "pc-7", Kind: model.Holds, Filter: "#"}}
+		}, []string{"laptop may-not read x", "laptop may-not write x"}, "Login laptop, used by pc-7."},
 		"the laptop shares a login": {
 			func(sc *scene) { sc.clients[3].user = "historian" },
 			[]string{"historian may read " + speed, "historian may-not read hr"}, "cannot stop laptop, which shares it with historian",

@@ -49,18 +49,19 @@ func (s *site) firstACLSteps() (apply, undo []Step) {
 }
 
 func (s *site) scriptSteps() (apply, undo []Step) {
-	options := ""
+	options, variables := "", "Set ADMIN and PASSWORD to an administrator's login"
 	if u, err := url.Parse(s.Result.Broker.URL); err == nil && (u.Scheme == "mqtt" || u.Scheme == "mqtts") {
 		options = run(" -h", u.Hostname()) + " -p " + u.Port()
 		if u.Scheme == "mqtts" {
 			options += ` --cafile "$CAFILE"`
+			variables += ", and CAFILE to the broker's CA certificate"
 		}
 	}
 	script := func(action string) []string {
 		return []string{run("sh", s.File) + " " + action + options + ` -u "$ADMIN" -P "$PASSWORD"`}
 	}
-	const cost = " The broker disconnects each changed login's clients once, and they reconnect by themselves."
-	return []Step{{"Run the script with an administrator's login. It needs mosquitto_rr." + cost, script("apply")}},
+	const cost = " The broker disconnects each changed login's clients once, so choose a time at which they may reconnect."
+	return []Step{{variables + ". Then run the script, which needs mosquitto_rr." + cost, script("apply")}},
 		[]Step{{"Take the new roles away, also if the script stopped midway." + cost, script("undo")}}
 }
 
