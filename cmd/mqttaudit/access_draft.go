@@ -55,13 +55,8 @@ func (d *drafting) run(ctx context.Context, p *plan, period time.Duration, out *
 		return err
 	}
 	p.run.Retained = true // what a device publishes only when it starts is often retained
-	keeper, err := p.openHistory()
+	r, keeper, err := p.listenAndRecord(ctx, period)
 	if err != nil {
-		return err
-	}
-	r, err := p.listen(ctx, period, keeper)
-	if err != nil {
-		_ = keeper.Close(nil, nil) // it has nothing to write
 		return err
 	}
 	result := r.Finish()

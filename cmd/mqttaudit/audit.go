@@ -46,13 +46,8 @@ With only files as evidence, it needs no broker and returns at once.`,
 // written is reported last, so that it costs no result.
 func (p *plan) audit(ctx context.Context, period time.Duration, v *verdict) error {
 	p.run.Top = v.top
-	keeper, err := p.openHistory()
+	r, keeper, err := p.listenAndRecord(ctx, period)
 	if err != nil {
-		return err
-	}
-	r, err := p.listen(ctx, period, keeper)
-	if err != nil {
-		_ = keeper.Close(nil, nil) // it has nothing to write
 		return err
 	}
 	result := r.Finish()

@@ -68,6 +68,20 @@ func (p *plan) listen(ctx context.Context, period time.Duration, keeper *history
 	return r, nil
 }
 
+// listenAndRecord is listen with the history, if one is named. The caller closes the keeper, unless there is an error.
+func (p *plan) listenAndRecord(ctx context.Context, period time.Duration) (*run.Run, *history.Keeper, error) {
+	keeper, err := p.openHistory()
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := p.listen(ctx, period, keeper)
+	if err != nil {
+		_ = keeper.Close(nil, nil) // it has nothing to write
+		return nil, nil, err
+	}
+	return r, keeper, nil
+}
+
 const clearLine = "\r\x1b[K"
 
 // wait shows progress on a terminal.

@@ -21,7 +21,7 @@ func (s *site) reads(l *login) (wants []want, unseen string) {
 	for _, m := range l.members {
 		switch {
 		case m.entry == nil:
-		case m.client == nil && !(present[m.entry] && m.entry.IsPattern()): // otherwise it is an earlier ID of one that is here
+		case m.client == nil && (!present[m.entry] || !m.entry.IsPattern()): // otherwise it is an earlier ID of one that is here
 			return nil, m.id + " is away, so its filters were not seen"
 		case m.client != nil && !s.readsSeen(m):
 			return nil, "the filters of " + m.id + " were not seen"
