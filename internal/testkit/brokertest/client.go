@@ -129,6 +129,21 @@ func (c *Client) Try(filter string, options byte) wire.Code {
 	return wire.Code(ack[len(ack)-1])
 }
 
+// Refused subscribes, and reports whether the broker turned the filter down, by a code or by hanging up.
+func (c *Client) Refused(filter string, options byte) bool {
+	c.t.Helper()
+	c.send(0x82, c.id(), c.properties(nil), str(filter), []byte{options})
+	select {
+	case ack := <-c.replies:
+		return !wire.Code(ack[len(ack)-1]).Granted()
+	case <-c.done:
+		return true
+	case <-time.After(30 * time.Second):
+		c.t.Fatalf("%s got no reply to its SUBSCRIBE", c.login.ID)
+		return false
+	}
+}
+
 // Subscribe is Try for a filter that must be granted.
 func (c *Client) Subscribe(filter string, options byte) *Client {
 	c.t.Helper()
