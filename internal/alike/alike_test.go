@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	_ "mqttaudit/internal/testkit/seeded"
+
 	"mqttaudit/internal/alike"
 	"mqttaudit/internal/policy"
 )

@@ -79,8 +79,9 @@ func (e *ClientEntry) AddressFit(c *model.Session) Fit {
 type namesakes struct {
 	places []int
 	// These spare trying each one of many.
-	byPins map[pins][]int
-	bits   []int
+	byPins    map[pins][]int
+	bits      []int
+	usernames map[string]bool
 }
 
 // pins is an exact login and a network, or that either is to be passed over.
@@ -101,7 +102,7 @@ func (p *Policy) indexClients() {
 		case n.byPins != nil:
 			n.pin(p, i)
 		case len(n.places) > fewNamesakes:
-			n.byPins = map[pins][]int{}
+			n.byPins, n.usernames = map[pins][]int{}, map[string]bool{}
 			for _, place := range n.places {
 				n.pin(p, place)
 			}
@@ -112,7 +113,12 @@ func (p *Policy) indexClients() {
 func (n *namesakes) pin(p *Policy, place int) {
 	e := &p.Clients[place]
 	login, network := exactLogin(e.Username), e.Address.prefix
-	for _, key := range []pins{{login: login, network: network}, {login: login, anyAddresses: true}, {anyLogin: true, network: network}} {
+	keys := []pins{{login: login, network: network}, {anyLogin: true, network: network}}
+	if !n.usernames[e.Username] { // where no network fits, the first entry of a username stands for them all
+		n.usernames[e.Username] = true
+		keys = append(keys, pins{login: login, anyAddresses: true})
+	}
+	for _, key := range keys {
 		n.byPins[key] = append(n.byPins[key], place)
 	}
 	if network.IsValid() && !slices.Contains(n.bits, network.Bits()) {
@@ -138,9 +144,6 @@ func (n *namesakes) candidates(c *model.Session) [][]int {
 	for _, bits := range n.bits {
 		network, _ := IP(c.Address).Prefix(bits)
 		networks = append(networks, network)
-	}
-	for i, list := range lists { // these stand for the case that no network fits
-		lists[i] = list[:min(len(list), fewNamesakes)]
 	}
 	for _, network := range networks {
 		lists = append(lists, n.byPins[pins{login: c.User, network: network}], n.byPins[pins{network: network}])

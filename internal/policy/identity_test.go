@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	_ "mqttaudit/internal/testkit/seeded"
+
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 )
@@ -97,6 +99,11 @@ func TestPatternsAgreeWithMatchID(t *testing.T) {
 		}
 		require.ElementsMatch(t, want, got)
 	})
+}
+
+func TestAnEntryIsFoundBehindManyOfItsID(t *testing.T) {
+	p := parsed(t, "clients:\n"+strings.Repeat("- {id: a, username: \"x*\"}\n", 20)+"- {id: a, address: 10.0.0.1}\n")
+	require.Equal(t, Unseen, p.Identify(&model.Session{ID: "a", User: "b"}).Fit)
 }
 
 func TestIndexesAgreeWithTryingEach(t *testing.T) {
