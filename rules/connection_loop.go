@@ -61,7 +61,7 @@ func connectionLoop(p *Pass) {
 	if maybeOurs.count > 0 {
 		p.Unseen("Logins from %s were refused just before the audit, and may have been an earlier audit's: audit again with a longer --for.", maybeOurs)
 	}
-	if product := p.Broker.Product; product != "" && product != "mosquitto" && !p.captured() {
+	if p.Broker.Product != "" && !p.Broker.LogsEjections && !p.captured() {
 		p.Unseen("This broker's events do not say why a connection ended: pass a capture with --sniff or --pcap.")
 	}
 }

@@ -86,7 +86,7 @@ func (p *Pass) lackFix(l *lack) string {
 		return "The access rules allow it. Look at the client's Maximum Packet Size, and at whether it keeps up."
 	case p.Broker.ChecksOnlySubscribe:
 		return "Look at the client's Maximum Packet Size, and at whether it acknowledges its messages."
-	case sub.Rights == nil && p.Coverage.Access.Unobserved && p.Broker.Product == "mosquitto":
+	case sub.Rights == nil && p.Coverage.Access.Unobserved && p.Broker.ACLDialect != "":
 		return "Most likely the access rules grant the filter and withhold the messages. Audit again with --acl FILE, which names the line."
 	}
 	return "Look at what the broker's access rules let " + cmp.Or(l.client.User, "its login") + " read: some grant every filter, and withhold the messages."

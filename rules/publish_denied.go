@@ -61,7 +61,7 @@ func publishDenied(p *Pass) {
 		p.Unseen("%s, so they may have been denied. %s", p.unheardWords(), seeDenials)
 	case p.captured():
 		p.Unseen("The capture does not show whether the broker took the messages of %s: pass its access rules with --acl FILE.", show.Plural(in.Unchecked, "client"))
-	case p.Broker.Product == "mosquitto":
+	case p.Broker.CountsIntake:
 		p.Unseen("Denied publishes are out of sight. An audit of # for over twice `sys_interval` shows whether there are any. %s", seeDenials)
 	default:
 		p.Unseen("Denied publishes are out of sight: pass a capture with --sniff or --pcap.")

@@ -42,7 +42,7 @@ func chooseFormat(in Input, today *access.Rules) (Format, error) {
 		own = DynamicSecurity
 	case today != nil:
 		own = ACLFile
-	case product == "emqx", product != "mosquitto" && filepath.Base(in.File) == "acl.conf":
+	case product == "emqx", in.Result.Broker.ACLDialect == "" && filepath.Base(in.File) == "acl.conf":
 		own = EMQX
 	}
 	format := in.Format

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
 )
 
@@ -86,6 +87,9 @@ type Product struct {
 	// ChecksOnlySubscribe is set if it does not check rights again at delivery.
 	ChecksOnlySubscribe bool
 	Advice              model.Advice
+	// These are as in model.Broker.
+	LogsEjections, SharesInTurn, CountsIntake bool
+	ACLDialect                                access.Dialect
 }
 
 // Identify records which product the broker is. An empty version keeps one that is known.
@@ -100,6 +104,10 @@ func (st *Store) Identify(p Product) {
 	b.Version = cmp.Or(p.Version, b.Version)
 	b.LimitsInFlight = p.LimitsInFlight
 	b.ChecksOnlySubscribe = p.ChecksOnlySubscribe
+	b.LogsEjections = p.LogsEjections
+	b.SharesInTurn = p.SharesInTurn
+	b.CountsIntake = p.CountsIntake
+	b.ACLDialect = p.ACLDialect
 	b.Advice = p.Advice
 }
 

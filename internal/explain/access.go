@@ -3,6 +3,7 @@ package explain
 import (
 	"slices"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/coverage"
 	"mqttaudit/internal/model"
 )
@@ -30,8 +31,10 @@ func (e explainer) accessRemedy(v coverage.Verdict) string {
 	switch {
 	case v.Gap != nil && e.mend(v.Gap) != "":
 		return e.mend(v.Gap)
-	case e.Broker.Product != "mosquitto" && e.Broker.Config == nil:
+	case e.Broker.ACLDialect == "" && e.Broker.Config == nil:
 		return "Only Mosquitto's can be read. " + e.countDeliveries()
+	case e.Broker.ACLDialect != access.Mosquitto && e.Broker.Config == nil:
+		return "Pass the broker's ACL file with --acl FILE. " + e.countDeliveries()
 	case e.isOnTheBroker() && e.Broker.Config != nil:
 		return e.countDeliveries()
 	}

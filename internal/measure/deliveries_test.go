@@ -97,7 +97,7 @@ func TestSilenceThatNoRuleExplainsIsAFullWindow(t *testing.T) {
 func TestAnIdleMemberIsAFaultOnlyWhereMembersTakeTurns(t *testing.T) {
 	group := map[string]holder{"busy": {filter: "$share/g/steady", sent: 600}, "idle": {filter: "$share/g/steady"}}
 	require.Equal(t, map[string]string{"busy": "seen"}, judged(6, model.Broker{}, group))
-	require.Equal(t, map[string]string{"busy": "seen", "idle": "unexplained"}, judged(6, model.Broker{Product: "mosquitto"}, group))
+	require.Equal(t, map[string]string{"busy": "seen", "idle": "unexplained"}, judged(6, model.Broker{SharesInTurn: true}, group))
 	delete(group, "busy")
 	require.Equal(t, map[string]string{"idle": "share-ignored"}, judged(6, model.Broker{Capabilities: &model.Capabilities{}}, group))
 }

@@ -159,7 +159,7 @@ func (j judge) weigh(v *volume, g group) {
 		return
 	case g.members > 1:
 		// Only some brokers give each member its turn. Others may rightly leave one idle.
-		inTurn := j.Broker.Product == "mosquitto" && messages >= float64(fewTicks*g.members)
+		inTurn := j.Broker.SharesInTurn && messages >= float64(fewTicks*g.members)
 		if !v.silent || !inTurn && g.silent < g.members {
 			return
 		}

@@ -1,5 +1,7 @@
 package model
 
+import "mqttaudit/internal/access"
+
 // Broker is the broker, as it describes itself.
 type Broker struct {
 	URL      string `json:"url"`
@@ -14,6 +16,14 @@ type Broker struct {
 	LimitsInFlight bool `json:"limits_in_flight,omitempty"`
 	// ChecksOnlySubscribe is set if it checks a client's right to read at SUBSCRIBE, and not again at each delivery.
 	ChecksOnlySubscribe bool `json:"checks_only_subscribe,omitempty"`
+	// LogsEjections is set if its log says why each connection ended.
+	LogsEjections bool `json:"logs_ejections,omitempty"`
+	// SharesInTurn is set if it gives each member of a shared subscription its turn.
+	SharesInTurn bool `json:"shares_in_turn,omitempty"`
+	// CountsIntake is set if $SYS counts the messages that it takes in, denied ones too.
+	CountsIntake bool `json:"counts_intake,omitempty"`
+	// ACLDialect is how it reads an ACL file in Mosquitto's style.
+	ACLDialect access.Dialect `json:"acl_dialect,omitempty"`
 	// Counters is what the broker counts, where it is understood.
 	Counters map[Stat]int64 `json:"counters"`
 	// Sys is the raw $SYS values.

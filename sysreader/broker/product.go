@@ -5,6 +5,7 @@ package broker
 import (
 	"time"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/sysreader/adminapi"
@@ -37,12 +38,21 @@ type Identity struct {
 	LimitsInFlight bool
 	// ChecksOnlySubscribe marks one whose access rules never withhold a message from a filter that it granted.
 	ChecksOnlySubscribe bool
+	// LogsEjections is set if its log says why each connection ended.
+	LogsEjections bool
+	// SharesInTurn is set if it gives each member of a shared subscription its turn.
+	SharesInTurn bool
+	// CountsIntake is set if $SYS counts the messages that it takes in, denied ones too.
+	CountsIntake bool
+	// ACLDialect is how it reads an ACL file in Mosquitto's style.
+	ACLDialect access.Dialect
 }
 
 // Identify records that the broker is this product. The version may be empty.
 func (id *Identity) Identify(store *evidence.Store, version string) {
 	store.Identify(evidence.Product{
 		Name: id.Name, Version: version, LimitsInFlight: id.LimitsInFlight, ChecksOnlySubscribe: id.ChecksOnlySubscribe, Advice: id.Advice,
+		LogsEjections: id.LogsEjections, SharesInTurn: id.SharesInTurn, CountsIntake: id.CountsIntake, ACLDialect: id.ACLDialect,
 	})
 }
 

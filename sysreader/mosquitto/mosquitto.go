@@ -2,6 +2,7 @@
 package mosquitto
 
 import (
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
 	"mqttaudit/sysreader/broker"
 )
@@ -16,6 +17,10 @@ const (
 var identity = broker.Identity{
 	Name:           "mosquitto",
 	LimitsInFlight: true,
+	LogsEjections:  true,
+	SharesInTurn:   true,
+	CountsIntake:   true,
+	ACLDialect:     access.Mosquitto,
 	Advice: model.Advice{
 		// Any log_dest line replaces the default, standard error.
 		Subscriptions: "Pass the broker's log with --log FILE. " + loggingAdvice +
