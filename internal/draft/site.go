@@ -193,7 +193,7 @@ func (s *site) addAbsent() {
 			lost = append(lost, e.ID)
 		}
 	}
-	const remedy = "Give each its `username` in the policy, or remove its entry."
+	const remedy = "Give each one exact `username` in the policy, or remove its entry."
 	switch names := show.List(lost, 3); {
 	case lost == nil:
 	case len(idle) == 0:

@@ -61,7 +61,7 @@ func (c *configured) rotateAway() {
 func (c *configured) start() *Run {
 	e := Evidence{Logs: c.logs, Config: c.place}
 	r := newRun(c.t, Config{Endpoint: endpointAt(c.t, c.Address), Branches: []string{c.branch}, Evidence: e, Live: true})
-	site, err := policy.Parse([]byte(sitePolicy), nil)
+	site, err := policy.Parse([]byte(sitePolicy), []string{"excess-rights"})
 	require.NoError(c.t, err)
 	r.SetPolicy(site)
 	require.NoError(c.t, r.Start(c.t.Context()))
@@ -74,6 +74,7 @@ clients:
   - {id: gw, role: gateway}
   - {id: historian, role: historian, required: false}
   - {id: "local.*", role: bridge, required: false}
+rules: {excess-rights: off} # most of these brokers have no ACL
 `
 
 func (c *configured) audit() *model.Result {
