@@ -44,7 +44,8 @@ func subackRejected(p *Pass) {
 			code = "it closed the connection"
 		}
 		f := model.Finding{Severity: model.Warning, Client: r.Client, Filter: r.Filter, Fix: p.refusalFix(r)}
-		f.Message = fmt.Sprintf("%s was refused %s (%s)", r.Client, r.Filter, code)
+		client, filter := refusalNames(r)
+		f.Message = fmt.Sprintf("%s was refused %s (%s)", client, filter, code)
 		f.Evidence = []string{fmt.Sprintf("refused %s (%s)", show.Plural(r.Count, "time"), strings.Join(r.Sources, ", "))}
 		if !r.At.IsZero() {
 			f.Evidence[0] += ", last at " + show.Time(r.At)
@@ -55,7 +56,7 @@ func subackRejected(p *Pass) {
 		}
 		switch {
 		case r.Self:
-			f.Message = fmt.Sprintf("the broker refused the auditor %s (%s), so nothing there was seen", r.Filter, code)
+			f.Message = fmt.Sprintf("the broker refused the auditor %s (%s), so nothing there was seen", filter, code)
 			if topic.IsSystem(r.Filter) && !p.isBranch(r.Filter) { // keeping $SYS private is good practice
 				f.Severity = model.Info
 			}
@@ -71,6 +72,18 @@ func subackRejected(p *Pass) {
 		}
 		p.Report(f)
 	}
+}
+
+// refusalNames has words for what a log leaves out.
+func refusalNames(r model.SubscribeRefusal) (client, filter string) {
+	client, filter = r.Client, r.Filter
+	if client == model.ClientNotLogged {
+		client = "a client that the log does not name"
+	}
+	if filter == model.FilterNotLogged {
+		filter = "a filter"
+	}
+	return client, filter
 }
 
 func (p *Pass) isBranch(filter string) bool {

@@ -96,7 +96,9 @@ func (a *Account) addSource(s *Source) {
 	a.SeesConnects = a.SeesConnects || s.kind == Stream && s.watch.ever.has(Connects)
 	a.FanOut = cmp.Or(a.FanOut, s.counts.fanOut())
 	a.TrafficSeen = cmp.Or(a.TrafficSeen, s.counts.trafficSeen())
-	a.Dropped = cmp.Or(a.Dropped, s.counts.dropped())
+	if !s.countsNoDrops {
+		a.Dropped = cmp.Or(a.Dropped, s.counts.dropped())
+	}
 	if a.Backlogs == nil {
 		a.Backlogs = slices.Clone(s.counts.backlogs)
 	}

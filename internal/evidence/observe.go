@@ -124,7 +124,7 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 		list = append(list, model.Observation{Source: s.name, Facts: facts, From: from.time(), To: now.time()})
 		return &list[len(list)-1]
 	}
-	if s.counts.ticking(now) {
+	if s.counts.ticking(now) && !s.countsNoDrops {
 		observe(model.Drops, s.counts.firstTick)
 	}
 	if s == s.store.measuredBy && slices.ContainsFunc(s.store.branches, func(b model.Branch) bool { return b.Measured }) {

@@ -38,6 +38,9 @@ type refusal struct {
 	serial          int // a later refusal has a higher one
 	count           int
 	stayed, granted bool
+	nameless        bool
+	// pinged is set while a connection that has pinged since is not known to have ended.
+	pinged bool
 }
 
 // SubscribeRefusal is what a source says of a filter that was refused.
@@ -45,6 +48,8 @@ type SubscribeRefusal struct {
 	Client, Filter string
 	User           string     // if the evidence of the refusal names it
 	Code           *wire.Code // nil if it is not known
+	// Nameless is set if Client is an address, or model.ClientNotLogged.
+	Nameless bool
 }
 
 // SubscribeRefused states that a filter was refused.
@@ -66,6 +71,7 @@ func (s *Source) SubscribeRefused(stamp time.Time, refused SubscribeRefusal) {
 	log.serial++
 	ref.at, ref.serial = at, log.serial
 	ref.code = refused.Code
+	ref.nameless = refused.Nameless
 	ref.user = strings.Clone(refused.User)
 	ref.granted = false
 	ref.count++
@@ -97,7 +103,7 @@ func (s *Source) CarriedOn(name string) {
 	defer s.unlock()
 	if r := s.find(name); r != nil && r.extra != nil {
 		for _, ref := range r.extra.refused {
-			ref.stayed = true
+			ref.pinged = true
 		}
 	}
 }
@@ -108,9 +114,11 @@ func (r *record) leaveRefusals(at instant) {
 		return
 	}
 	for _, ref := range r.extra.refused {
-		if at.sub(ref.at) >= stayTime {
+		// A client may ping on its way out, so a ping counts only where there are no times to go by.
+		if at.sub(ref.at) >= stayTime || ref.pinged && at == 0 {
 			ref.stayed = true
 		}
+		ref.pinged = false
 	}
 	r.extra.refused = nil
 }
@@ -120,23 +128,25 @@ func (st *Store) mergedRefusals() []model.SubscribeRefusal {
 	merged := map[key]*model.SubscribeRefusal{}
 	for _, s := range st.sources {
 		for k, ref := range s.refusals.subscribes {
+			nameless := ref.nameless && st.nameOf(k.client) == k.client
 			k.client = st.nameOf(k.client)
 			into := merged[k]
 			if into == nil {
-				into = &model.SubscribeRefusal{Client: k.client, Filter: k.filter, Granted: true}
+				into = &model.SubscribeRefusal{Client: k.client, Nameless: nameless, Filter: k.filter, Granted: true}
 				merged[k] = into
 			}
 			into.At = max(instantOf(into.At), ref.at).time()
 			into.Code = cmp.Or(into.Code, ref.code)
 			into.User = cmp.Or(into.User, ref.user)
 			into.Count = max(into.Count, ref.count)
-			into.Stayed = into.Stayed || ref.stayed
+			into.Stayed = into.Stayed || ref.stayed || ref.pinged
 			into.Granted = into.Granted && ref.granted
 			if !slices.Contains(into.Sources, s.name) {
 				into.Sources = append(into.Sources, s.name)
 			}
 		}
 	}
+	dropVagueTwins(merged)
 	list := make([]model.SubscribeRefusal, 0, len(merged))
 	for _, ref := range merged {
 		if e := st.clients.byName[ref.Client]; e != nil {

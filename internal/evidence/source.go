@@ -44,6 +44,8 @@ type Source struct {
 	listsDeparted bool
 	// countsEveryClient is set if a client with no deliveries has had none.
 	countsEveryClient bool
+	// countsNoDrops is set if the broker's counts leave out what it drops.
+	countsNoDrops bool
 
 	sessions, filters int // records, ended ones too
 	ends              int // since the last sweep
@@ -108,6 +110,13 @@ func (s *Source) ListDeparted() {
 	s.lock()
 	defer s.unlock()
 	s.listsDeparted = true
+}
+
+// CountsNoDrops declares that a Tick says nothing of dropped messages.
+func (s *Source) CountsNoDrops() {
+	s.lock()
+	defer s.unlock()
+	s.countsNoDrops = true
 }
 
 // Quiet states that nothing more happened up to this time. It has no effect once the broker has stopped.

@@ -11,12 +11,14 @@ import (
 
 // SubscribeRefusal is a filter that the broker refused a client, once or more.
 type SubscribeRefusal struct {
-	Client string     `json:"client"`
-	User   string     `json:"user,omitempty"` // if the evidence of the refusal names it
-	Filter string     `json:"filter"`
-	Code   *wire.Code `json:"code"` // logs do not give it
-	At     time.Time  `json:"at,omitzero"`
-	Count  int        `json:"count"`
+	Client string `json:"client"`
+	// Nameless is set if Client is an address, or ClientNotLogged.
+	Nameless bool       `json:"nameless,omitempty"`
+	User     string     `json:"user,omitempty"` // if the evidence of the refusal names it
+	Filter   string     `json:"filter"`
+	Code     *wire.Code `json:"code"` // logs do not give it
+	At       time.Time  `json:"at,omitzero"`
+	Count    int        `json:"count"`
 	// Stayed is set if the client carried on, and Granted if it got the filter later.
 	Stayed  bool     `json:"stayed"`
 	Granted bool     `json:"granted"`
@@ -55,6 +57,9 @@ func (d *Denial) Recurs(now time.Time) bool { return recurs(d.At, d.PauseSeconds
 
 // FilterNotLogged is the filter of a refusal whose evidence gives none.
 const FilterNotLogged = "(filter not logged)"
+
+// ClientNotLogged is the client of a refusal whose evidence gives none.
+const ClientNotLogged = "(client not logged)"
 
 // GrantAdvice says how to allow a refused filter to that client's login, and no more.
 func (s *Snapshot) GrantAdvice(r SubscribeRefusal) string {
