@@ -29,6 +29,8 @@ type Change struct {
 	Commands []string
 	// Obstacle, if set, says why no such edit can be given, and what to do instead.
 	Obstacle string
+	// LoadsItself is set if the broker notices the edit, and needs no reload.
+	LoadsItself bool
 }
 
 // String gives the change as advice, or nothing if none is needed.
@@ -45,6 +47,9 @@ func (ch Change) String() string {
 	}
 	if len(steps) == 0 {
 		return ch.Obstacle
+	}
+	if ch.LoadsItself {
+		return "In " + ch.File + ", " + strings.Join(steps, ", ") + ". The broker loads the file by itself."
 	}
 	return "In " + ch.File + ", " + strings.Join(steps, ", ") + ", then reload Mosquitto."
 }
@@ -89,6 +94,8 @@ func (c *Client) grant(a Action, filter, path string) Change {
 		return Change{Obstacle: "Use another topic: this one cannot be written safely in a rule."}
 	case c.rules.format == DynamicSecurity:
 		return c.grantByRole(a, filter, path)
+	case c.rules.dialect == FlashMQ:
+		return c.grantOnFlashMQ(a, path)
 	}
 	return c.grantByLines(a, path)
 }
@@ -111,14 +118,18 @@ func (c *Client) grantByLines(a Action, path string) Change {
 	own := c.login.roles[0]
 	for deny := range overlapping(own.index(a, false), path) {
 		if len(ch.Remove) == maxRemoved || c.guardsMore(deny, a, path) {
-			return Change{Obstacle: fmt.Sprintf("In %s, narrow line %d (`%s`) by hand: it outranks any grant, and deleting it may open more than this.",
-				c.rules.file, deny.line.Number, deny.line.Text)}
+			return narrowByHand(deny)
 		}
 		ch.Remove = append(ch.Remove, deny.line)
 	}
 	// From the bottom up, so that each number is still right when its turn comes.
 	slices.SortFunc(ch.Remove, func(a, b Line) int { return b.Number - a.Number })
 	return ch
+}
+
+func narrowByHand(deny *rule) Change {
+	return Change{Obstacle: fmt.Sprintf("In %s, narrow line %d (`%s`) by hand: it outranks any grant, and deleting it may open more than this.",
+		deny.line.File, deny.line.Number, deny.line.Text)}
 }
 
 // guardsMore reports whether a user's deny may hold back a grant of anything but this action on this path.

@@ -37,6 +37,9 @@ func (r *Rules) For(who Who) *Client {
 			c.roles = append(c.roles, r.patterns)
 		}
 	}
+	if r.vetoes != nil {
+		c.roles = append([]*role{r.vetoes}, c.roles...)
+	}
 	switch {
 	case r.format != DynamicSecurity || who.User == "":
 	case c.login == nil:

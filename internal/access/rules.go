@@ -41,6 +41,9 @@ type Rules struct {
 	roles  map[string]*role  // dynamic security's
 	// patterns is nil if an ACL file has none.
 	patterns *role
+	// vetoes, if set, is denies that outrank all else.
+	vetoes  *role
+	dialect Dialect
 	// byDefault is what is allowed when no rule matches.
 	byDefault [actions]bool
 	names     *names
@@ -91,7 +94,7 @@ func (r *Rules) OnVersion(version string) *Rules {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
 	on := *r
-	on.since21 = err == nil && slices.Compare([]int{major, minor}, []int{2, 1}) >= 0
+	on.since21 = r.dialect == FlashMQ || err == nil && slices.Compare([]int{major, minor}, []int{2, 1}) >= 0
 	return &on
 }
 

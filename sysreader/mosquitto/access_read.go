@@ -24,5 +24,5 @@ func (r *accessRules) GrantRead(c *model.Session, path string) *model.Change {
 	if len(change.Append) == 0 || len(change.Remove) > 0 {
 		return &model.Change{Do: change.String()}
 	}
-	return &model.Change{Do: "Let the login " + p.who.User + " read it.", File: change.File, Lines: change.Append, Reload: true}
+	return &model.Change{Do: "Let the login " + p.who.User + " read it.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
 }

@@ -15,5 +15,5 @@ func (r *accessRules) LetWrite(c *model.Session, name string) model.Change {
 	if len(change.Append) == 0 || len(change.Remove) > 0 {
 		return model.Change{Do: change.String()}
 	}
-	return model.Change{Do: "Let its login write there.", File: change.File, Lines: change.Append, Reload: true}
+	return model.Change{Do: "Let its login write there.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
 }

@@ -19,6 +19,8 @@ func (r *accessRules) OnlyFile() (model.RuleFile, error) {
 		case g.MountPoint != "":
 			return only, errors.New("a listener has a mount_point, so that its clients' topics are not those in the rules")
 		case len(g.Checks) == 0:
+		case g.rules[0].Dialect() != "":
+			return only, errors.New("the broker reads its ACL file in another way than Mosquitto")
 		case len(g.Checks) > 1, first != nil && !slices.Equal(first.Checks, g.Checks):
 			return only, errors.New("the broker has more than one file of access rules")
 		default:

@@ -14,6 +14,8 @@ type ruleFile struct {
 	// byHand is set if the user named it, so that its content tells its kind.
 	byHand bool
 	kind   broker.CheckKind
+	// dialect is the broker's, for an ACL file that the user named.
+	dialect access.Dialect
 
 	entry broker.Entry
 	rules *access.Rules // nil if there is an err
@@ -51,5 +53,15 @@ func (f *ruleFile) parse() (*access.Rules, error) {
 	if f.kind == broker.DynamicSecurity {
 		return access.ParseDynamicSecurity(f.name, data)
 	}
+	if f.byHand {
+		return f.dialect.Parse(f.name, data)
+	}
 	return access.ParseACL(f.name, data)
+}
+
+// readAs has the next refresh parse the file anew, if it was read as another broker does.
+func (f *ruleFile) readAs(dialect access.Dialect) {
+	if dialect != f.dialect {
+		f.dialect, f.entry = dialect, broker.Entry{}
+	}
 }

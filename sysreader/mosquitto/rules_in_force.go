@@ -50,7 +50,9 @@ func WatchRules(source *evidence.Source, place broker.ConfigPlace) (refresh func
 	book := newRulebook(place)
 	var stated model.Gap
 	return func() {
-		book.read(broker.Config{}, source.Store().Broker().Version)
+		running := source.Store().Broker()
+		book.copy.readAs(running.ACLDialect)
+		book.read(broker.Config{}, running.Version)
 		source.Configure(evidence.Settings{Rules: book.rules})
 		gap := book.unknown()
 		gap.Affects = model.Access
