@@ -58,6 +58,9 @@ func (d *directory) name(i int) string { return d.nameOf(d.entry(i)) }
 
 // Counter counts PUBLISH packets without allocating.
 type Counter struct {
+	// Ignore, if set, is asked about each topic that is new, and must take no lock. Set it before counting.
+	Ignore func(name string) bool
+
 	mu sync.Mutex
 	directory
 	slots      []uint64 // open addressing: 32 bits of hash, then the entry's index plus one
@@ -88,7 +91,9 @@ func (c *Counter) Add(batch []wire.Publish, published bool) {
 		p := &batch[i]
 		e := c.find(p.Name(), hashes[i])
 		if e == nil {
-			c.overflow.Add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
+			if !c.ignores(p.Name()) {
+				c.overflow.Add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
+			}
 			continue
 		}
 		e.messages++
@@ -146,14 +151,16 @@ func (c *Counter) prefetch(hashes []uint32) {
 	}
 }
 
-// find returns a topic's entry, or nil if it is new and there is no room.
+// find returns a topic's entry, or nil if it is ignored, or is new and there is no room.
 func (c *Counter) find(name string, hash uint32) *entry {
 	e, free := c.lookup(name, hash)
-	if e == nil {
+	if e == nil && !c.ignores(name) {
 		e = c.insert(name, hash, free)
 	}
 	return e
 }
+
+func (c *Counter) ignores(name string) bool { return c.Ignore != nil && c.Ignore(name) }
 
 // lookup returns a topic's entry, or else the slot where it belongs.
 func (c *Counter) lookup(name string, hash uint32) (e *entry, free uint32) {

@@ -24,6 +24,8 @@ const (
 	lastPollTimeout = 10 * time.Second
 	// settleTime is the wait before a doubtful listing is taken again.
 	settleTime = 300 * time.Millisecond
+	// maxRetaken is the longest that such a listing may have taken, so that both fit into one poll.
+	maxRetaken = time.Minute
 )
 
 // APIOptions says where an admin API is.
@@ -117,7 +119,7 @@ func (a *API) poll(ctx context.Context) error {
 	}
 	l, err := a.take(ctx)
 	// A client that comes or goes between two requests can make a listing look short.
-	if err == nil && l.Lacks != 0 && !a.partial && pauseFor(ctx, settleTime) {
+	if err == nil && l.Lacks != 0 && !a.partial && time.Since(l.At) < maxRetaken && pauseFor(ctx, settleTime) {
 		l, err = a.take(ctx)
 	}
 	if adminapi.RefusedLogin(err) {

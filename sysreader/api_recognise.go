@@ -42,6 +42,8 @@ func (a *API) recognise(ctx context.Context) error {
 			a.client = client
 			a.list = p.API.NewLister(a.store)
 			return nil
+		case p.API.Refused(err): // further questions would only fill its log
+			return fmt.Errorf("%w. %s", err, p.API.Login)
 		case adminapi.RefusedLogin(err):
 			refusal = cmp.Or(refusal, err)
 			logins = append(logins, p.API.Login)

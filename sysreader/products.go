@@ -6,11 +6,13 @@ package sysreader
 import (
 	"slices"
 
+	"mqttaudit/sysreader/activemq"
 	"mqttaudit/sysreader/aedes"
 	"mqttaudit/sysreader/awsiot"
 	"mqttaudit/sysreader/broker"
 	"mqttaudit/sysreader/connstate"
 	"mqttaudit/sysreader/emqx"
+	"mqttaudit/sysreader/flashmq"
 	"mqttaudit/sysreader/hivemq"
 	"mqttaudit/sysreader/mosquitto"
 	"mqttaudit/sysreader/nanomq"
@@ -21,16 +23,18 @@ import (
 
 // products is in the order in which they are offered a message, a log line or an API's address.
 var products = []*broker.Product{
+	activemq.Product,
 	aedes.Product,
 	awsiot.Product,
 	connstate.Product,
 	emqx.Product,
-	hivemq.Product,
+	flashmq.Product,
 	mosquitto.Product,
 	nanomq.Product,
 	nats.Product,
 	rabbitmq.Product,
 	vernemq.Product,
+	hivemq.Product, // after VerneMQ, which has the same root and logs an unknown path below it as an error
 }
 
 // IgnoresShare reports whether a product grants a shared subscription and delivers nothing.

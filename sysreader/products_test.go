@@ -28,6 +28,8 @@ func TestAccessAdviceGrantsOneFilterInEachBrokersSyntax(t *testing.T) {
 		"rabbitmq":  {"`|^a/b\\.\\*\\.\"x\\*\"\\.#$`", `list_user_topic_permissions 'o'\''neil'`},
 		"aws-iot":   {"`topicfilter/a.b/+/\"x${*}\"/#`", "`topic/a.b/*/\"x${*}\"/*`"},
 		"hivemq":    {"`a.b/+/\"x*\"/#`", "o'neil"},
+		"activemq":  {`"a.b/+/\"x*\"/#"`, "o'neil"},
+		"flashmq":   {`"a.b/+/\"x*\"/#"`, "o'neil"},
 		"aedes":     {`"a.b/+/\"x*\"/#"`, "o'neil"},
 	}
 	for _, p := range sysreader.Products {

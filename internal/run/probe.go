@@ -74,6 +74,7 @@ func (r *Run) newProbe() *probe.Probe {
 	}
 	if c.Retained {
 		r.retained = rates.NewMeter(c.MaxTopics)
+		r.retained.Counter.Ignore = r.housekeeping.Has
 		o.Retained = &r.retained.Counter
 	}
 	p := probe.New(o)

@@ -82,6 +82,8 @@ type Run struct {
 	start      time.Time
 	hurried    bool // the user has interrupted it
 
+	housekeeping sysreader.Housekeeping
+
 	// Work goes on until stop is called. That is not when a caller's context ends: Ctrl-C still wants a result.
 	working context.Context
 	stop    context.CancelFunc
@@ -96,6 +98,7 @@ func New(c Config) *Run {
 	r.notes = r.store.Source("audit", evidence.File)
 	r.policy.Store(c.Policy)
 	r.sparkplug.Reorder = time.Duration(c.Policy.Limits.Reorder)
+	r.Meter.Counter.Ignore = r.housekeeping.Has
 	r.Meter.Follow(c.Sized)
 	r.crossCheck = measure.NewCrossCheck(&r.Meter.Counter)
 	r.store.OnPublish = func(name string, qos byte) { r.crossCheck.Published(name, qos, time.Now()) }
@@ -160,6 +163,7 @@ func (r *Run) snapshotOptions(top int) snapshot.Options {
 		Start: r.start, Now: time.Now(), Meter: r.Meter, Retained: r.retained,
 		Top: top, Recent: r.config.Unattended, Recall: r.config.Recall, Expected: r.policy.Load().Expected(), Rights: &r.rights,
 	}
+	r.housekeeping.Identify(r.store)
 	o.IgnoresShare = sysreader.IgnoresShare(r.store.Product())
 	o.HasRotatedLogs = r.config.RotatedSought || len(r.config.Logs) > 1
 	o.Gaps = r.crossCheck.Gaps(o.Now)

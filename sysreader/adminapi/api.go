@@ -13,6 +13,8 @@ type API struct {
 	Root string // the path that its endpoints share
 	// Login says, as a sentence, which credentials it takes.
 	Login string
+	// Realm, if set, is how it names itself when it refuses a login.
+	Realm string
 	// KeyAsUser sends a lone key as the Basic user name, and not as a Bearer token.
 	KeyAsUser bool
 	// Recognise makes one cheap request. An answer that is not this product's is ErrNotAPI.

@@ -137,7 +137,7 @@ func (c *Client) fetch(ctx context.Context, path string) ([]byte, error) {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return nil, statusError{resp.StatusCode, c.user == "" && c.password == ""}
+		return nil, statusError{resp.StatusCode, c.user == "" && c.password == "", resp.Header.Get("WWW-Authenticate")}
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 )
 
 // ErrNotAPI never says what the reply was: HiveMQ's can hold a client's password.
@@ -39,6 +40,7 @@ func transportError(err error) error {
 type statusError struct {
 	status    int
 	anonymous bool
+	challenge string // never shown
 }
 
 func (e statusError) Error() string {
@@ -63,4 +65,10 @@ func StatusOf(err error) int {
 // RefusedLogin reports whether the server turned down the credentials, or their absence.
 func RefusedLogin(err error) bool {
 	return StatusOf(err) == http.StatusUnauthorized || StatusOf(err) == http.StatusForbidden
+}
+
+// Refused reports whether it was this product that turned down the credentials.
+func (api *API) Refused(err error) bool {
+	e, _ := errors.AsType[statusError](err)
+	return api.Realm != "" && RefusedLogin(err) && strings.Contains(e.challenge, `realm="`+api.Realm+`"`)
 }

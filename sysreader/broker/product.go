@@ -18,6 +18,8 @@ type Product struct {
 	IgnoresShare bool
 	// QueuePrefix marks one that knows $queue/ and $exclusive/.
 	QueuePrefix bool
+	// Housekeeping starts the names of its own topics, if # matches them. They are no traffic.
+	Housekeeping string
 	// Topics returns a reader that reports whether a message was this product's.
 	Topics func(*Listener) func(Message) bool
 	// Filters replaces $SYS/# for a host that is this product's, and is nil for others.

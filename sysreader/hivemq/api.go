@@ -14,8 +14,12 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-// maxClients caps the clients whose details are read, at two requests each.
-const maxClients = 20_000
+const (
+	// maxClients caps the clients whose details are read, at two requests each.
+	maxClients = 20_000
+	// readTime caps them too, and leaves the rest of a poll's five minutes for the lists of IDs.
+	readTime = 3 * time.Minute
+)
 
 type page[Row any] struct {
 	Items []Row
@@ -41,7 +45,10 @@ type subscriptionRow struct {
 var (
 	qosByName            = map[string]*int{"AT_MOST_ONCE": new(0), "AT_LEAST_ONCE": new(1), "EXACTLY_ONCE": new(2)}
 	retainHandlingByName = map[string]*int{"SEND": new(0), "SEND_IF_NEW_SUBSCRIPTION": new(1), "DO_NOT_SEND": new(2)}
-	protocolByName       = map[string]string{"MQTTv3_1": "3.1", "MQTTv3_1_1": "3.1.1", "MQTTv5": "5"}
+	protocolByName       = map[string]string{
+		"MQTTv3_1": "3.1", "MQTTv3_1_1": "3.1.1", "MQTTv5": "5",
+		"3.1": "3.1", "3.1.1": "3.1.1", "5": "5", "5.0": "5",
+	}
 )
 
 func recognise(ctx context.Context, c *adminapi.Client) (string, error) {
@@ -72,6 +79,7 @@ func getIDs(ctx context.Context, c *adminapi.Client) ([]idRow, error) {
 }
 
 func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
+	began := time.Now()
 	ids, err := getIDs(ctx, c)
 	if err != nil {
 		return nil, err
@@ -79,7 +87,7 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 	l := &adminapi.Listing{}
 	unread := map[string]bool{}
 	for i, row := range ids {
-		if i >= maxClients {
+		if i >= maxClients || time.Since(began) > readTime {
 			unread[row.ID] = true
 			continue
 		}
@@ -107,7 +115,7 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 		}
 	}
 	if len(names) > 0 {
-		l.NoteMissingRows("The subscriptions of %s were not read: only %s clients are, "+
+		l.NoteMissingRows("The subscriptions of %s were not read: a poll reads up to %s clients in three minutes, "+
 			"and a proxy must pass an escaped / on unchanged.", show.List(names, 3), show.Count(maxClients))
 	}
 	return l, nil

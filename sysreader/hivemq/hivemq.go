@@ -10,8 +10,7 @@ import (
 const apiAdvice = "On HiveMQ Enterprise, enable `<rest-api>` in config.xml and pass it with --api http://HOST:8888."
 
 var identity = broker.Identity{
-	Name:                "hivemq",
-	ChecksOnlySubscribe: true,
+	Name: "hivemq",
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,

@@ -2,7 +2,12 @@ package hivemq_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -45,4 +50,25 @@ func TestHiveMQListing(t *testing.T) {
 
 	fake["/api/v1/mqtt/clients/a%2Fb%20c"] = "404"
 	require.Contains(t, rt.Polled(t, fake).Coverage.Gaps[0].Detail, "a/b c")
+}
+
+func TestASlowAPIGivesWhatItHadTimeFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ids []string
+		for i := range 1000 {
+			ids = append(ids, fmt.Sprintf(`{"id":"c%d"}`, i))
+		}
+		fake := rt.FakeAPI{
+			"/api/v1/mqtt/clients?": `{"items":[` + strings.Join(ids, ",") + `]}`,
+			"/api/v1/mqtt/clients/": `{"client":{"connected":true,"connection":{"mqttVersion":"3.1.1"}},"items":[{"topicFilter":"a"}]}`,
+		}
+		s := rt.Polled(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(time.Second / 2)
+			fake.ServeHTTP(w, r)
+		}))
+		require.Len(t, s.Clients, 1000)
+		require.Len(t, s.Subscriptions, 180)
+		require.Equal(t, "3.1.1", s.Client("c0").Protocol)
+		require.False(t, s.Coverage.Subscriptions.Complete)
+	})
 }

@@ -56,6 +56,9 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 		if row.State != "" {
 			client.Connected = new(row.State == "connected")
 		}
+		if row.State == "disconnected" { // NanoMQ resets the Clean flag of a session that it keeps
+			client.Persistent = new(true)
+		}
 		if row.ID != "" {
 			l.Clients = append(l.Clients, client)
 		}

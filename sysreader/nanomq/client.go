@@ -17,6 +17,7 @@ type clientRow struct {
 	State  string    `json:"conn_state"`
 	Status string    `json:"status"`
 	Code   string    `json:"return_code"`
+	Millis int64     `json:"ts"`
 }
 
 // cleanFlag is a boolean in the API, and a number in events.
@@ -31,9 +32,17 @@ func (f *cleanFlag) UnmarshalJSON(data []byte) error {
 }
 
 func (n *clientRow) client() evidence.Client {
-	c := evidence.Client{ID: n.ID, User: n.User, Address: n.IP, Protocol: broker.ProtocolOfLevel(n.Level)}
+	c := evidence.Client{ID: n.ID, User: userName(n.User), Address: n.IP, Protocol: broker.ProtocolOfLevel(n.Level)}
 	if n.Clean.given && c.Protocol != "5" { // in MQTT 5 the expiry decides, and it is not given
 		c.Persistent = new(!n.Clean.set)
 	}
 	return c
+}
+
+// userName undoes how C prints a name that is missing.
+func userName(text string) string {
+	if text == "(null)" {
+		return ""
+	}
+	return text
 }

@@ -15,7 +15,7 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
-		Refusals: "Pass NanoMQ's log, at level `warn` or lower, with --log FILE. " +
+		Refusals: "Pass NanoMQ's log, at level `warn` or lower, with --log FILE, which up to 0.25.3 names neither client nor filter. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "In the ACL rules, add this above the one that denies it: " +
 			"`{\"permit\": \"allow\", \"username\": <login:string>, \"action\": \"subscribe\", \"topics\": [<filter:string>]}`.",
@@ -26,7 +26,7 @@ var identity = broker.Identity{
 var Product = &broker.Product{
 	Identity: identity,
 	Topics:   newTopicReader,
-	Log:      broker.RefusalLog{Product: &identity, Split: splitLine, Find: findRefusal}.Reader,
+	Log:      newLogReader,
 	API: &adminapi.API{
 		Root:      "/api/v4",
 		Recognise: recognise,

@@ -1,19 +1,22 @@
 package nanomq_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/model"
 	rt "mqttaudit/internal/testkit/readertest"
 	"mqttaudit/sysreader"
 )
 
+// The files in testdata are from NanoMQ 0.25.3, unless their names say otherwise.
 func fakeAPI(t testing.TB) rt.FakeAPI {
 	return rt.FakeAPI{
-		"/api/v4/brokers":       `{"code":0,"data":[{"sysdescr":"NanoMQ Broker","version":"0.25.0"}]}`,
-		"/api/v4/clients":       rt.Sample(t, "testdata/clients.constructed.json"),
-		"/api/v4/subscriptions": rt.Sample(t, "testdata/subscriptions.constructed.json"),
+		"/api/v4/brokers":       rt.Sample(t, "testdata/api-brokers.json"),
+		"/api/v4/clients":       rt.Sample(t, "testdata/api-clients.json"),
+		"/api/v4/subscriptions": rt.Sample(t, "testdata/api-subscriptions.json"),
 	}
 }
 
@@ -31,9 +34,18 @@ func TestEmptyListingIsNoEvidence(t *testing.T) {
 func TestNanoMQListing(t *testing.T) {
 	fake := fakeAPI(t)
 	s := rt.Polled(t, fake)
-	require.Equal(t, []string{"eng-laptop-7|site/#|0", "unnamed session|site/a/#|1"}, rt.SortedHeld(s))
+	require.Equal(t, []string{
+		"historian-1|site/a/+/telemetry/#|0", "hmi-2|site/a/line1/status|1", "laptop-commissioning|site/#|0",
+		"offline-logger|site/a/line1/#|1", "worker-1|$share/g/site/a/+/telemetry/#|1",
+	}, rt.SortedHeld(s))
+	require.Len(t, s.Clients, 6)
+	require.False(t, *s.Client("laptop-commissioning").Persistent)
+	require.True(t, s.Client("offline-logger").Offline() && *s.Client("offline-logger").Persistent)
+
+	fake["/api/v4/subscriptions"] = `{"code":0,"data":[{"clientid":"","topic":"site/a/#","qos":1}]}`
+	s = rt.Polled(t, fake)
+	require.Equal(t, []string{"unnamed session|site/a/#|1"}, rt.Held(s))
 	require.Empty(t, s.Client("unnamed session").ID)
-	require.False(t, *s.Client("eng-laptop-7").Persistent)
 
 	fake["/api/v4/subscriptions"] = `{"code":102,"data":[]}`
 	require.Error(t, rt.APIOn(t, fake, sysreader.APIOptions{}).Load(t.Context()))
@@ -48,6 +60,61 @@ func TestNanoMQEvents(t *testing.T) {
 	require.Equal(t, []string{"a offline", "b online"}, rt.States(rt.SnapshotNow(sys.Store)))
 }
 
+// play delivers recorded lines of a topic and a payload.
+func play(lines []string) *model.Snapshot {
+	sys := rt.Listening()
+	for _, line := range lines {
+		name, payload, _ := strings.Cut(line, " ")
+		sys.Publish(name, payload)
+	}
+	return rt.SnapshotNow(sys.Store)
+}
+
+func TestAnonymousClientsOfBothVersionsComeAndGo(t *testing.T) {
+	lines := rt.Lines(t, "testdata/sys-events.bin")
+	s := play([]string{lines[0], lines[2]})
+	require.Equal(t, []string{"late4 online", "late5 online"}, rt.States(s))
+	for _, c := range s.Clients {
+		require.True(t, c.Anonymous && c.User == "", c.ID)
+	}
+	s = play(lines)
+	require.NotContains(t, strings.Join(rt.States(s), ","), "online")
+	require.Len(t, s.Departures, 2)
+	require.Empty(t, s.Coverage.Gaps)
+}
+
+func TestTakeoversInEitherOrder(t *testing.T) {
+	lines := rt.Lines(t, "testdata/sys-takeover.txt")
+	for _, afterTakeover := range []int{3, 5, 7, 9, 11} {
+		twin := play(lines[:afterTakeover]).Client("twin")
+		require.True(t, twin.Online())
+		require.Equal(t, afterTakeover/2, twin.Takeovers)
+	}
+	require.False(t, play(lines).Client("twin").Online())
+
+	// The same client, had it left and come back a second later.
+	back := strings.Replace(lines[2], "309467", "310467", 1)
+	require.Zero(t, play([]string{lines[0], lines[1], back}).Client("twin").Takeovers)
+}
+
+func TestAnEventThatIsCutShortIsAGap(t *testing.T) {
+	lines := rt.Lines(t, "testdata/sys-takeover.txt")
+	require.Contains(t, rt.GapCodes(play([]string{lines[0], lines[1][:100]})), model.LineDamaged)
+}
+
 func TestRefusalLog(t *testing.T) {
 	rt.RequireRefusalLog(t, "nanomq", "testdata/denied-subscribe.constructed.log", "hmi|a/[1]/#")
+	for _, path := range []string{"testdata/denied-subscribe.log", "testdata/denied-subscribe-0.24.log"} {
+		rt.RequireRefusalLog(t, "nanomq", path, "(client not logged)|(filter not logged)")
+		require.Equal(t, 1, rt.Replay(t, path).Refusals[0].Count)
+	}
+}
+
+func TestABareDenialIsNoRefusalOfAStranger(t *testing.T) {
+	lines := rt.Lines(t, "testdata/denied-subscribe.log")
+	start, online, denial := lines[0], lines[6], lines[7]
+	require.Empty(t, rt.ReplayText(t, start, strings.Replace(denial, "sub_handler", "pub_handler", 1)).Refusals)
+	auditor := strings.Replace(online, "hmi-2", "mqttauditabc", 1)
+	require.Empty(t, rt.ReplayText(t, start, auditor, denial).Refusals)
+	require.Len(t, rt.ReplayText(t, start, online, auditor, denial).Refusals, 1)
 }

@@ -5,11 +5,13 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/snapshot"
 	bt "mqttaudit/internal/testkit/brokertest"
 	rt "mqttaudit/internal/testkit/readertest"
 	"mqttaudit/sysreader"
@@ -89,4 +91,20 @@ func TestOfflineSessionsAreListedInOneOrder(t *testing.T) {
 		got = append(got, c.Name())
 	}
 	require.Equal(t, want, got)
+}
+
+func TestAGroupIsGrantedAndSentNothing(t *testing.T) {
+	fake := fakeAPI(t)
+	fake["/connz?subs"] = rt.Sample(t, "testdata/connz-share.json")
+	fake["/jsz"] = rt.Sample(t, "testdata/jsz-share.json")
+	a := rt.APIOn(t, fake, sysreader.APIOptions{})
+	require.NoError(t, a.Load(t.Context()))
+	s := snapshot.Take(a.Store, snapshot.Options{Start: time.Now(), Now: time.Now(), IgnoresShare: sysreader.IgnoresShare(a.Store.Product())})
+	lacking := map[string]model.ShortfallCause{}
+	for _, sub := range s.Subscriptions {
+		if short := sub.Lacks(); short != nil {
+			lacking[sub.Client] = short.Cause
+		}
+	}
+	require.Equal(t, map[string]model.ShortfallCause{"worker-1": model.ShareIgnored}, lacking)
 }

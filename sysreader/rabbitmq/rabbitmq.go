@@ -31,6 +31,7 @@ var Product = &broker.Product{
 	Log:          broker.RefusalLog{Product: &identity, Split: splitLine, Find: findRefusal}.Reader,
 	API: &adminapi.API{
 		Root:      "/api",
+		Realm:     "RabbitMQ Management",
 		Recognise: recognise,
 		NewLister: adminapi.Stateless(list),
 		Login:     "RabbitMQ takes a user that has the `monitoring` tag.",

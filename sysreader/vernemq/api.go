@@ -57,6 +57,9 @@ func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 		return nil, err
 	}
 	l := &adminapi.Listing{}
+	if len(subs) == 0 || len(clients) == 0 {
+		l.NoteMissingRows("VerneMQ answered with an empty table, as it also does when a query fails. Look for an error in its log.")
+	}
 	if max(len(subs), len(clients)) >= maxRows {
 		l.NoteMissingRows("VerneMQ's API has no paging, and the rows after the first %s are missing.", show.Count(maxRows))
 	}

@@ -7,7 +7,8 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-const apiAdvice = "Create a key with `vmq-admin api-key create`, put it in MQTTAUDIT_API_PASSWORD, and pass --api http://HOST:8888."
+const apiAdvice = "Create a key with `vmq-admin api-key create`, put it in MQTTAUDIT_API_PASSWORD, and pass --api http://127.0.0.1:8888. " +
+	"By default it listens only on the broker's own machine, so audit from there or through an SSH tunnel."
 
 var identity = broker.Identity{
 	Name:                "vernemq",
@@ -15,7 +16,7 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
-		Refusals: "Pass VerneMQ's console.log with --log FILE, which names the client but not the filter. " +
+		Refusals: "Pass VerneMQ's console.log with --log FILE, which from 2.1.2 on names the client but not the filter. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "At the end of vmq.acl, add the lines `user <login:bare>` and `topic read <filter:bare>`. " +
 			"One denied filter fails every filter in its SUBSCRIBE.",
@@ -30,6 +31,7 @@ var Product = &broker.Product{
 	// A key can run any admin command by GET, so these paths are fixed.
 	API: &adminapi.API{
 		Root:      "/api/v1",
+		Realm:     "VerneMQ",
 		KeyAsUser: true,
 		Recognise: recognise,
 		NewLister: adminapi.Stateless(list),
