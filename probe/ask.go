@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
@@ -11,6 +12,9 @@ import (
 
 // errStartOver means that a filter ended its connection, and may now be left out.
 var errStartOver = errors.New("start over")
+
+// maxStartOvers bounds the connects that refused filters may cost, and so the time to start.
+const maxStartOvers = 32
 
 // answer is a SUBACK's code, or why there is none.
 type answer struct {
@@ -29,8 +33,9 @@ func (a answer) branch(path string) model.Branch {
 
 // answers is what the broker has made of each filter, over all connections.
 type answers struct {
-	mu     sync.Mutex
-	byPath map[string]pastAnswers
+	mu         sync.Mutex
+	byPath     map[string]pastAnswers
+	startOvers atomic.Int32
 }
 
 type pastAnswers struct {
@@ -58,6 +63,7 @@ func (a *answers) set(path string, past pastAnswers) {
 func (a *answers) forgetRefusals() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.startOvers.Store(0)
 	for path, past := range a.byPath {
 		a.byPath[path] = pastAnswers{granted: past.granted}
 	}
@@ -80,6 +86,9 @@ func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (answer, error) {
 	if past.refusal != nil {
 		return *past.refusal, nil
 	}
+	if !past.granted && p.answers.startOvers.Load() >= maxStartOvers {
+		return answer{err: errKeepsHangingUp}, nil
+	}
 	a := p.subscribe(ctx, c, r)
 	hungUp := errors.Is(a.err, ErrClosed)
 	switch {
@@ -96,6 +105,7 @@ func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (answer, error) {
 	case hungUp && past.hangUps == 0: // once may be chance, twice is a refusal
 		past.hangUps++
 		p.answers.set(r.Path, past)
+		p.answers.startOvers.Add(1)
 		return a, errStartOver
 	case a.err != nil && !hungUp:
 		return a, nil
@@ -105,6 +115,7 @@ func (p *Probe) ask(ctx context.Context, c *Conn, r Request) (answer, error) {
 	p.record.refused(c, r.Path, a.branch(r.Path).Code)
 	alive := c.Ping(ctx) // RabbitMQ hangs up after a refusal
 	if !alive && ctx.Err() == nil {
+		p.answers.startOvers.Add(1)
 		return a, errStartOver
 	}
 	return a, nil

@@ -39,7 +39,7 @@ func (p *Probe) subscribeBranches(ctx context.Context, link *link) error {
 		// With no second connection to sample QoS on, count at QoS 1 where that loses nothing:
 		// Mosquitto cuts a retained snapshot short at QoS 1.
 		caps := first.conn.Capabilities
-		qos1 := caps != nil && caps.MaxQoS > 0 && p.Retained == nil && !p.Store.UpgradesQoS()
+		qos1 := caps != nil && caps.MaxQoS > 0 && p.Retained == nil && !p.Store.UpgradesQoS() && p.Endpoint.Cloud == nil
 		p.qos1.Store(qos1)
 		first.change(func(rules *laneRules) { rules.qos1 = qos1 })
 	}
@@ -74,7 +74,7 @@ func (l *layout) openLane(ctx context.Context) (*lane, error) {
 // place subscribes to one branch, if that is needed and possible.
 func (l *layout) place(ctx context.Context, path string) (model.Branch, error) {
 	for _, wide := range l.granted {
-		if topic.Covers(wide, path) {
+		if l.probe.Endpoint.Cloud.Covers(wide, path) {
 			return model.Branch{Filter: path, Measured: true, Outcome: "covered by " + wide}, nil
 		}
 	}
@@ -82,7 +82,7 @@ func (l *layout) place(ctx context.Context, path string) (model.Branch, error) {
 		return model.Branch{Filter: path, Outcome: "not asked for: " + ErrNotHarmless.Error()}, nil
 	}
 	filter := path
-	if l.probe.single {
+	if l.probe.single && l.probe.Endpoint.Cloud == nil { // nothing wider than was named is paid for
 		filter = l.lanes[0].widen(path, l.paths)
 	}
 	free, err := l.freeLane(ctx, filter)
@@ -91,6 +91,9 @@ func (l *layout) place(ctx context.Context, path string) (model.Branch, error) {
 	}
 	if free == nil {
 		outcome := fmt.Sprintf("not asked for: it overlaps other branches on all %d connections", len(l.lanes))
+		if l.lanes[0].full() {
+			outcome = "not asked for: the broker allows a connection no more filters"
+		}
 		return model.Branch{Filter: path, Outcome: outcome}, nil
 	}
 	a, err := free.add(ctx, filter, l.granted)
@@ -102,7 +105,7 @@ func (l *layout) place(ctx context.Context, path string) (model.Branch, error) {
 
 // freeLane finds or opens a lane that nothing of a filter arrives on yet. It is nil if there can be none.
 func (l *layout) freeLane(ctx context.Context, filter string) (*lane, error) {
-	i := slices.IndexFunc(l.lanes, func(candidate *lane) bool { return !candidate.overlaps(filter) })
+	i := slices.IndexFunc(l.lanes, func(candidate *lane) bool { return !candidate.overlaps(filter) && !candidate.full() })
 	switch {
 	case i >= 0:
 		return l.lanes[i], nil

@@ -16,6 +16,8 @@ const (
 	// subscribeTimeout is how long a broker may be silent instead of sending a SUBACK.
 	subscribeTimeout = 5 * time.Second
 	pingTimeout      = 2 * time.Second
+	// neverHeld is a filter to give up for the sake of the reply [MQTT-3.10.4-5].
+	neverHeld = "mqttaudit/ping"
 )
 
 // The values of a subscription's Retain Handling.
@@ -28,16 +30,20 @@ const (
 type Receiver struct {
 	Publishes   func([]wire.Publish)
 	WantPayload func(topic []byte) bool // optional
+
+	link *link // nil for a connection that stands alone
 }
 
 // Conn is one MQTT connection with a clean session. It does not reconnect.
 type Conn struct {
-	ID           string
+	ID           string // the one that the broker assigned, if it did
 	Protocol     Protocol
 	Capabilities *model.Capabilities // nil on 3.1.1
 
-	client *paho.Client
-	tap    *tap
+	client   *paho.Client
+	tap      *tap
+	limits   model.Cloud
+	requests pacer
 }
 
 // Request is one filter to subscribe to.
@@ -62,6 +68,9 @@ func (c *Conn) Subscribe(ctx context.Context, r Request) (wire.Code, error) {
 	}
 	if r.QoS1 {
 		options.QoS = 1
+	}
+	if c.requests.wait(ctx, "", c.limits.SubscribeEvery) != nil {
+		return 0, ErrNoAnswer
 	}
 	// A large retained snapshot comes before the SUBACK, and may take a while.
 	timeout := subscribeTimeout
@@ -88,6 +97,9 @@ func (c *Conn) Subscribe(ctx context.Context, r Request) (wire.Code, error) {
 
 // Unsubscribe gives a filter up, and waits for the broker, which may deny that.
 func (c *Conn) Unsubscribe(ctx context.Context, path string) (done bool) {
+	if c.requests.wait(ctx, "", c.limits.SubscribeEvery) != nil {
+		return false
+	}
 	_, err := c.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{path}})
 	return err == nil
 }
@@ -97,6 +109,10 @@ func (c *Conn) Unsubscribe(ctx context.Context, path string) (done bool) {
 func (c *Conn) Ping(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
+	if c.limits.PingEvery > pingEvery { // the keep-alive takes all the pings that are allowed
+		ack, _ := c.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{neverHeld}})
+		return ack != nil
+	}
 	select {
 	case <-c.tap.pongs: // an answer to the keep-alive
 	default:

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -56,6 +57,12 @@ func mayLackV5(err error) bool {
 }
 
 func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, protocol Protocol) (*Conn, error) {
+	limits := e.limits()
+	if e.connects != nil {
+		if err := e.connects.wait(ctx, id, limits.ConnectEvery); err != nil {
+			return nil, err
+		}
+	}
 	pauses.awaitResume()
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
@@ -63,12 +70,12 @@ func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, protocol 
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{ID: id, Protocol: protocol, tap: newTap(stream, raw, protocol, r)}
+	c := &Conn{ID: id, Protocol: protocol, limits: limits, tap: newTap(stream, raw, protocol, r)}
 	pauses.watch(c.tap)
-	c.client = paho.NewClient(paho.ClientConfig{Conn: c.tap, PingHandler: pinger{c.tap}, AuthHandler: noAuth{}, PacketTimeout: time.Minute})
+	c.client = paho.NewClient(paho.ClientConfig{Conn: c.tap, PingHandler: pinger{c.tap, limits.PingEvery}, AuthHandler: noAuth{}, PacketTimeout: time.Minute})
 	ack, err := c.client.Connect(ctx, e.connectPacket(id))
 	if ack != nil && ack.ReasonCode != 0 { // paho takes 0x01 for success
-		err = RefusedError{wire.ConnackCode(ack.ReasonCode)}
+		err = referred(RefusedError{wire.ConnackCode(ack.ReasonCode)}, ack.Properties.ServerReference)
 	}
 	if err != nil {
 		_ = c.tap.Close()
@@ -79,6 +86,7 @@ func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, protocol 
 	}
 	if protocol == V5 {
 		c.Capabilities = capabilities(ack.Properties)
+		c.ID = cmp.Or(ack.Properties.AssignedClientID, id)
 	}
 	return c, nil
 }
@@ -87,7 +95,7 @@ func (e *Endpoint) connectPacket(id string) *paho.Connect {
 	return &paho.Connect{
 		ClientID:     id,
 		CleanStart:   true,
-		KeepAlive:    keepAliveSeconds,
+		KeepAlive:    max(keepAliveSeconds, 2*uint16(e.limits().PingEvery.Seconds())),
 		Username:     e.Username,
 		UsernameFlag: e.Username != "" || e.Password != "",
 		Password:     []byte(e.Password),

@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"mqttaudit/internal/address"
+	"mqttaudit/internal/model"
 )
 
 // Protocol is an MQTT version.
@@ -38,11 +39,15 @@ type Endpoint struct {
 	Trusted *x509.Certificate
 	// Dial, if set, opens the TCP connections.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Cloud is nil unless the broker is metered.
+	Cloud *model.Cloud
 	// FreeSlots, if set, tells how many more connections the listener would take.
 	FreeSlots func() int
 
 	// opened, if set, hears the local address of each connection before it logs in.
 	opened func(address string)
+	// connects, if set, paces the connects with each client ID.
+	connects *pacer
 }
 
 // Secure reports whether the connection uses TLS.

@@ -3,17 +3,20 @@ package probe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"slices"
 
+	"mqttaudit/internal/address"
 	"mqttaudit/internal/wire"
 )
 
 // Subscribe's errors: no SUBACK came.
 var (
-	ErrNoAnswer = errors.New("the broker did not answer the SUBSCRIBE")
-	ErrClosed   = errors.New("the broker closed the connection instead of answering the SUBSCRIBE")
+	ErrNoAnswer       = errors.New("the broker did not answer the SUBSCRIBE")
+	ErrClosed         = errors.New("the broker closed the connection instead of answering the SUBSCRIBE")
+	errKeepsHangingUp = errors.New("not asked for: the broker has hung up over too many other filters")
 	// ErrNotHarmless is why the auditor does not send a filter.
 	ErrNotHarmless = errors.New("a broker may take its $ prefix for a group or queue, which the auditor never joins")
 )
@@ -40,6 +43,14 @@ func (e RefusedError) Error() string {
 		return text + "; try another --protocol"
 	}
 	return text
+}
+
+// referred adds the other server that a broker names, if it does. The auditor connects only to the address that it is given.
+func referred(err error, server string) error {
+	if server == "" {
+		return err
+	}
+	return fmt.Errorf("%w; it refers to %.200q, which the auditor does not follow: give that address if you trust it", err, address.Redact(server))
 }
 
 // temporaryRefusals are unavailable, busy, shutting down, over quota, and too many connections at once.

@@ -88,7 +88,7 @@ func (l *lane) add(ctx context.Context, path string, granted []string) (answer, 
 	before := l.rules.Load()
 	l.change(func(rules *laneRules) {
 		for _, other := range granted {
-			if both, ok := topic.Intersect(path, other); ok {
+			if both, ok := topic.Intersect(path, other); ok && l.probe.Endpoint.Cloud.Overlap(path, other) {
 				rules.skip = append(slices.Clip(rules.skip), both)
 			}
 		}
@@ -120,5 +120,14 @@ func partlyOverlap(a, b string) bool {
 }
 
 func (l *lane) overlaps(path string) bool {
-	return slices.ContainsFunc(l.paths, func(held string) bool { return topic.Overlap(held, path) })
+	return slices.ContainsFunc(l.paths, func(held string) bool { return l.probe.Endpoint.Cloud.Overlap(held, path) })
+}
+
+// full reports whether the broker would refuse the connection another filter.
+func (l *lane) full() bool {
+	held := len(l.paths)
+	if l.probe.single {
+		held += len(l.probe.SysFilters)
+	}
+	return l.conn.limits.MaxFilters > 0 && held >= l.conn.limits.MaxFilters
 }

@@ -43,6 +43,7 @@ func (l *link) open(ctx context.Context, r Receiver) (*Conn, error) {
 	if n == len(l.ids) {
 		l.ids = append(l.ids, l.probe.Endpoint.NewID())
 	}
+	r.link = l
 	c, err := l.probe.open(ctx, l.ids[n], r)
 	if err != nil {
 		return nil, err
@@ -223,15 +224,18 @@ func (l *link) lose() {
 func explainLoss(conns []*Conn) (silence time.Duration, cause error) {
 	cause = errors.New("the connection was closed")
 	for _, c := range conns {
-		silence = max(silence, c.tap.silence())
+		if quiet := c.tap.silence(); quiet > c.limits.PingEvery+time.Second {
+			silence = max(silence, quiet)
+		}
 		if c.tap.garbled.Load() {
 			cause = errors.New("the broker sent a malformed packet")
 		}
 		if code := wire.Code(c.tap.goodbye.Load()); code != 0 {
-			cause = fmt.Errorf("the broker disconnected with %v", code)
+			server, _ := c.tap.referral.Load().(string)
+			cause = referred(fmt.Errorf("the broker disconnected with %v", code), server)
 		}
 	}
-	if silence > pingEvery+time.Second {
+	if silence > 0 {
 		return silence, errSilent
 	}
 	return 0, cause

@@ -69,7 +69,7 @@ func (p *Probe) mark(ctx context.Context, thorough bool) bool {
 	defer cancel()
 	mustConnect := thorough || needed&evidence.Connects != 0
 	switch {
-	case p.single:
+	case p.single, p.renamed.Load(): // no source would show a mark under the ID that it was announced with
 		return p.markBySubscribing(ctx, sys)
 	case mustConnect:
 		return p.markByConnecting(ctx) || p.markBySubscribing(ctx, sys)

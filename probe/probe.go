@@ -45,9 +45,13 @@ type Probe struct {
 	marker    marker
 	tracer    tracer
 
-	received, counted atomic.Uint64
-	qos1              atomic.Bool
-	peek              atomic.Pointer[peek]
+	connects pacer
+
+	received, counted, billed atomic.Uint64
+	// renamed is set once the broker has assigned a client ID in place of the one asked for.
+	renamed atomic.Bool
+	qos1    atomic.Bool
+	peek    atomic.Pointer[peek]
 
 	mu       sync.Mutex // also for Endpoint.Protocol
 	measured []string
@@ -55,7 +59,7 @@ type Probe struct {
 
 // New returns a Probe that is not yet connected.
 func New(o Options) *Probe {
-	p := &Probe{Options: o, record: newRecorder(o.Store), single: o.Endpoint.ClientID != ""}
+	p := &Probe{Options: o, record: newRecorder(o.Store), single: o.Endpoint.ClientID != "" || len(o.SysFilters) == 0}
 	p.sampler.changed = make(chan struct{}, 1)
 	p.data = p.newDataLink()
 	p.sys = &link{probe: p, name: "$SYS", facts: model.AllFacts &^ model.Traffic, setUp: p.subscribeSys}
@@ -90,6 +94,8 @@ func (p *Probe) Start(ctx context.Context) error {
 	p.wg.Go(func() { p.keepMarking(ctx) })
 	if !p.single {
 		p.wg.Go(func() { p.sys.keep(ctx) })
+	}
+	if !p.single && p.Endpoint.Cloud == nil { // a sample is billed, and so is each PUBACK
 		p.wg.Go(func() { p.sample(ctx) })
 	}
 	return nil
@@ -175,18 +181,25 @@ func (p *Probe) Single() bool { return p.single }
 // open connects, and records the connection as the auditor's own.
 func (p *Probe) open(ctx context.Context, id string, r Receiver) (*Conn, error) {
 	p.Own(id)
-	publishes := r.Publishes
-	r.Publishes = func(batch []wire.Publish) {
-		p.received.Add(uint64(len(batch)))
-		publishes(batch)
-	}
 	p.mu.Lock()
 	endpoint := p.Endpoint
 	p.mu.Unlock()
-	endpoint.opened = p.Store.Attempting
+	endpoint.opened, endpoint.connects = p.Store.Attempting, &p.connects
+	publishes, metered := r.Publishes, &gauge{probe: p, cloud: endpoint.Cloud, link: r.link}
+	r.Publishes = func(batch []wire.Publish) {
+		p.received.Add(uint64(len(batch)))
+		if metered.cloud != nil {
+			metered.add(batch, time.Now())
+		}
+		publishes(batch)
+	}
 	c, err := endpoint.Connect(ctx, id, r)
 	if err != nil {
 		return nil, err
+	}
+	if c.ID != id {
+		p.Own(c.ID)
+		p.renamed.Store(true)
 	}
 	p.mu.Lock()
 	p.Endpoint.Protocol = c.Protocol // so that a broker sees one failed attempt at most

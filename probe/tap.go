@@ -35,6 +35,7 @@ type tap struct {
 	pongs    chan struct{}
 	garbled  atomic.Bool   // it sent something that is not MQTT
 	goodbye  atomic.Uint32 // the code of the broker's DISCONNECT
+	referral atomic.Value  // the other server that it names, as a string
 
 	leaving              atomic.Bool // nothing more is counted or sent
 	leaveOnce, closeOnce sync.Once
@@ -123,6 +124,8 @@ func (t *tap) Control(first byte, body []byte) error {
 		return nil
 	case wire.Disconnect:
 		if len(body) > 0 {
+			rest := wire.Fields{Rest: body[1:]}
+			t.referral.Store(string(rest.Properties(t.scanner.V5).ServerReference))
 			t.goodbye.Store(uint32(body[0]))
 		}
 		return errGoodbye

@@ -12,6 +12,7 @@ import (
 	"mqttaudit/sysreader/broker"
 	"mqttaudit/sysreader/connstate"
 	"mqttaudit/sysreader/emqx"
+	"mqttaudit/sysreader/eventgrid"
 	"mqttaudit/sysreader/flashmq"
 	"mqttaudit/sysreader/hivemq"
 	"mqttaudit/sysreader/mosquitto"
@@ -28,6 +29,7 @@ var products = []*broker.Product{
 	awsiot.Product,
 	connstate.Product,
 	emqx.Product,
+	eventgrid.Product,
 	flashmq.Product,
 	mosquitto.Product,
 	nanomq.Product,

@@ -15,18 +15,6 @@ type Sys struct {
 	readers []func(broker.Message) bool
 }
 
-// SysFilters returns the filters on which the broker at a host describes itself.
-func SysFilters(host string) []string {
-	for _, p := range products {
-		if p.Filters != nil {
-			if filters := p.Filters(host); filters != nil {
-				return filters
-			}
-		}
-	}
-	return []string{"$SYS/#"}
-}
-
 // NewSys returns a reader that knows every product.
 func NewSys(store *evidence.Store) *Sys {
 	s := &Sys{Listener: broker.Listener{

@@ -15,7 +15,7 @@ const basics = "show topic suggest wire address input sqlite grant access produc
 
 // brokers is the packages below sysreader that each read one kind of broker. None may import another.
 const (
-	brokers         = "activemq aedes awsiot connstate emqx flashmq hivemq mosquitto nanomq nats rabbitmq vernemq"
+	brokers         = "activemq aedes awsiot connstate emqx eventgrid flashmq hivemq mosquitto nanomq nats rabbitmq vernemq"
 	allowedToBroker = "model evidence broker adminapi"
 )
 

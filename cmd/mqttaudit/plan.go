@@ -20,9 +20,9 @@ type plan struct {
 	historyName string
 }
 
-// defaultToEverything is for the commands that take # when no branch is named.
+// defaultToEverything is for the commands that take # when no branch is named, unless that costs money.
 func (p *plan) defaultToEverything() {
-	if p.run.Endpoint != nil && len(p.run.Branches) == 0 {
+	if p.run.Endpoint != nil && p.run.Cloud() == nil && len(p.run.Branches) == 0 {
 		notice("no branch named with -t, so measuring # (everything that this login may read)")
 		p.run.Branches = []string{"#"}
 	}

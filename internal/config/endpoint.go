@@ -14,6 +14,7 @@ import (
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/policy"
 	"mqttaudit/probe"
+	"mqttaudit/sysreader"
 )
 
 // endpoint is the way to connect. A login in the URL is the last resort.
@@ -23,6 +24,7 @@ func (s *Settings) endpoint() (*probe.Endpoint, error) {
 		return nil, err
 	}
 	e := &probe.Endpoint{URL: u, Username: cmp.Or(s.Username, u.User.Username()), ClientID: s.ClientID}
+	e.Cloud = sysreader.CloudAt(u.Hostname())
 	inURL, _ := u.User.Password()
 	e.Password, err = secret("password", s.PasswordFile, cmp.Or(s.Password, inURL))
 	if err != nil {
@@ -61,7 +63,7 @@ func Comparison(first *probe.Endpoint, url, username string) (*probe.Endpoint, e
 		if err != nil {
 			return nil, err
 		}
-		e.URL = u
+		e.URL, e.Cloud = u, sysreader.CloudAt(u.Hostname())
 		e.Dial, e.FreeSlots = nil, nil
 		if u.User != nil {
 			e.Username = u.User.Username()

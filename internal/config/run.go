@@ -44,6 +44,9 @@ func (c *Config) Run(useBroker bool) (run.Config, error) {
 		}
 		c.adapt(audit.Endpoint)
 	}
+	if cost := audit.Cost(); cost != "" {
+		c.notice("%s", cost)
+	}
 	audit.Live = audit.Endpoint != nil || audit.Sniff != "" || c.Found != nil
 	c.sayFound(audit)
 	return audit, nil

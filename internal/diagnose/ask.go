@@ -26,6 +26,8 @@ type Question struct {
 	Client, Filter string
 	// For is the longest that the answer may take.
 	For time.Duration
+	// Named is the branches that the user named. On a metered broker, nothing wider is listened to.
+	Named []string
 	// Compare, if set, is a second login or broker to try the Filter on at the same time.
 	Compare  *probe.Endpoint
 	Progress func(step string) // optional

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/evidence"
-	"mqttaudit/internal/topic"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
@@ -17,6 +17,7 @@ import (
 // listener is what one login receives from the filter under test, and from one wider filter.
 type listener struct {
 	*probe.Listener
+	cloud *model.Cloud
 	path  string  // the filter under test; empty if it is not sent
 	views []*view // what the wider filters brought, the widest last
 
@@ -34,7 +35,7 @@ type arrivals struct {
 
 func listen(ctx context.Context, e *probe.Endpoint, store *evidence.Store, path string, sysTimeout time.Duration) (*listener, error) {
 	first := newView("")
-	l := &listener{path: path, views: []*view{first}}
+	l := &listener{cloud: e.Cloud, path: path, views: []*view{first}}
 	connected, err := probe.Listen(ctx, probe.ListenOptions{
 		Endpoint:   *e,
 		Store:      store,
@@ -42,7 +43,7 @@ func listen(ctx context.Context, e *probe.Endpoint, store *evidence.Store, path 
 		Retained:   &first.retained.Counter,
 		Watch:      l.watch,
 		Sys:        sysreader.NewSys(store),
-		SysFilters: sysreader.SysFilters(e.URL.Hostname()),
+		SysFilters: sysreader.SysFilters(e.Cloud),
 		SysTimeout: sysTimeout,
 	})
 	if err != nil {
@@ -61,7 +62,7 @@ func (l *listener) watch(batch []wire.Publish) {
 	for i := range batch {
 		m := &batch[i]
 		repeat := m.Retain && l.replayed
-		if !repeat && topic.Match(l.path, m.Name()) {
+		if !repeat && l.cloud.Match(l.path, m.Name()) {
 			l.arrivals.note(m)
 		}
 	}

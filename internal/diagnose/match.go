@@ -56,6 +56,11 @@ func (w *walker) topicMatches(r *route) {
 		}
 	case r.retained > 0:
 		w.good(model.TopicMatches, "%s matches the retained %s", r.filter, r.example)
+	case w.skippedParent(r) != "":
+		parent := w.skippedParent(r)
+		w.broken(model.TopicMatches, noMatch, "%s is published, but on %s a # does not match the level above it", parent, w.Broker.Cloud.Name).
+			then("Subscribe to %s too.", show.Shell(parent))
+		r.explained = true
 	case w.blamesFilter(r):
 		w.correct(r)
 		r.explained = true
@@ -65,6 +70,19 @@ func (w *walker) topicMatches(r *route) {
 	default:
 		w.unseen(model.TopicMatches, "the traffic of %s was not measured", r.filter)
 	}
+}
+
+// skippedParent is a topic that the filter would match on any other broker, or is empty.
+func (w *walker) skippedParent(r *route) string {
+	if w.Broker.Cloud == nil {
+		return ""
+	}
+	for name := range w.Topics.names {
+		if topic.Match(r.path, name) && w.Broker.Cloud.SkipsParent(r.path, name) {
+			return name
+		}
+	}
+	return ""
 }
 
 // blamesFilter weighs a correction against the other evidence. A slip needs no more. Any other is
@@ -156,6 +174,9 @@ func (w *walker) silent(r *route) {
 	case len(w.Diagnosis.Branches) > 0:
 		w.suspect(model.TopicMatches, noMatch, "other topics arrive at %s, but none is near %s. Its publisher may have been quiet for these %s, be on another broker, or be denied",
 			where, r.filter, w.waited()).then(next)
+	case widest != "#" && w.Broker.Cloud != nil:
+		w.suspect(model.TopicMatches, noMatch, "nothing arrived at %s, which is metered, so only the named branches were listened to", where).
+			then("Name a wider branch with -t.")
 	case widest != "#":
 		w.suspect(model.TopicMatches, noMatch, "nothing arrived at %s, but this login may not listen widely enough to tell why", where).then("Try a login that may read #.")
 	default:

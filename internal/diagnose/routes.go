@@ -96,6 +96,9 @@ func (w *walker) gatherMeasured() {
 	for t := range w.Topics {
 		found = index.Match(found[:0], t.Name)
 		for _, r := range found {
+			if w.Broker.Cloud.SkipsParent(r.path, t.Name) {
+				continue
+			}
 			if r.live == 0 {
 				r.example = t.Name
 			}

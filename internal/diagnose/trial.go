@@ -39,6 +39,9 @@ type trial struct {
 func startTrial(ctx context.Context, q Question, s Sources) (*trial, error) {
 	path := topic.Path(q.Filter)
 	t := &trial{Question: q, endpoint: s.Endpoint, store: s.Store, began: time.Now(), wider: parents(path)}
+	if s.Endpoint.Cloud != nil {
+		t.wider = slices.DeleteFunc(t.wider, func(branch string) bool { return !topic.Covered(q.Named, branch) })
+	}
 	t.sent = topic.Validate(q.Filter) == nil && topic.Harmless(path)
 	if !t.sent {
 		path = ""
@@ -59,6 +62,9 @@ func startTrial(ctx context.Context, q Question, s Sources) (*trial, error) {
 	}
 	if path != q.Filter {
 		t.step("Testing it as %s: with its prefix, the auditor would join a group or queue.", path)
+	}
+	if cloud := s.Endpoint.Cloud; cloud.WithholdsRetained(path) {
+		t.step("%s sends a wildcard no retained messages, so only live ones can come.", cloud.Name)
 	}
 	if name, rest, named := strings.Cut(path, "/"); named && strings.HasPrefix(q.Filter, "$queue/") {
 		t.step("If %s is the name of a queue, as from EMQX 6.1.1, try %s instead.", name, show.Shell(rest))
@@ -124,7 +130,8 @@ func (t *trial) advance(ctx context.Context, w *walker) {
 		return
 	}
 	for _, path := range slices.Backward(t.wider) {
-		if ctx.Err() != nil || t.widen(ctx, path) {
+		// A broker that hangs up on a refusal makes each try cost two paced connects.
+		if ctx.Err() != nil || t.widen(ctx, path) || time.Since(t.began) > t.For/2 {
 			break
 		}
 	}

@@ -134,7 +134,12 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 			"the auditor may have fallen behind, so that the broker dropped the rest", g.Count)
 	case model.TopicsWithheld:
 		return model.GapWithheld, fmt.Sprintf("the broker withheld %s of the branches from the auditor, such as %s", show.Plural(g.Count, "topic"), g.Subject)
+	case model.RateCapped:
+		return model.GapLimit, g.Cause + ", and the auditor reached that, so counts may be too low"
 	case model.RetainedWithheld:
+		if g.Cause != "" {
+			return model.GapWithheld, g.Cause
+		}
 		return model.GapWithheld, fmt.Sprintf("the broker holds about %s more than it sent: it cut the snapshot short, or an ACL withholds some",
 			show.Plural(g.Count, "retained message"))
 	case model.DroppedForAuditor:
@@ -196,7 +201,7 @@ func (e explainer) mend(g *model.Gap) string {
 		}
 	case model.TrafficWithheld, model.TopicsWithheld:
 		return "Give the auditor's login the right to read the whole of the branches."
-	case model.DroppedForAuditor, model.DroppedForSomeone:
+	case model.DroppedForAuditor, model.DroppedForSomeone, model.RateCapped:
 		return "Measure fewer branches at a time with -t."
 	case model.TrafficShort:
 		return "Audit again, and if it recurs measure fewer branches at a time with -t."

@@ -40,5 +40,9 @@ func Gaps(s *model.Snapshot, known []model.Gap, dropsNamed bool) []model.Gap {
 	if r := s.Retained; r != nil && r.Expected != nil && *r.Expected > int64(r.Messages)+retainedSlack {
 		gaps = append(gaps, model.Gap{Source: "retained", Code: model.RetainedWithheld, Count: int(*r.Expected - int64(r.Messages))})
 	}
+	if cloud := s.Broker.Cloud; s.Retained != nil && slices.ContainsFunc(s.Measured(), cloud.WithholdsRetained) {
+		cause := cloud.Name + " sends a wildcard no retained messages, so only those of exact topics are counted"
+		gaps = append(gaps, model.Gap{Source: "retained", Code: model.RetainedWithheld, Cause: cause})
+	}
 	return gaps
 }

@@ -24,6 +24,8 @@ type Broker struct {
 	CountsIntake bool `json:"counts_intake,omitempty"`
 	// ACLDialect is how it reads an ACL file in Mosquitto's style.
 	ACLDialect access.Dialect `json:"acl_dialect,omitempty"`
+	// Cloud is nil unless it is a metered broker.
+	Cloud *Cloud `json:"cloud,omitempty"`
 	// Counters is what the broker counts, where it is understood.
 	Counters map[Stat]int64 `json:"counters"`
 	// Sys is the raw $SYS values.

@@ -87,6 +87,7 @@ const (
 	RetainedWithheld  GapCode = "retained-withheld"
 	DroppedForAuditor GapCode = "dropped-for-auditor"
 	DroppedForSomeone GapCode = "dropped-for-someone"
+	RateCapped        GapCode = "rate-capped"
 	TooManyTopics     GapCode = "too-many-topics"
 	TopicsNotSaved    GapCode = "topics-not-saved"
 )

@@ -114,7 +114,7 @@ func (s *Snapshot) Reach(measured []string, path string) Basis {
 	switch {
 	case s.Totals.Seconds == 0 || strings.HasPrefix(path, "$SYS"):
 		return Unknown
-	case topic.Covered(measured, path) && s.Totals.Overflow.Messages == 0:
+	case slices.ContainsFunc(measured, func(branch string) bool { return s.Broker.Cloud.Covers(branch, path) }) && s.Totals.Overflow.Messages == 0:
 		return Estimated
 	case slices.ContainsFunc(measured, func(branch string) bool { return topic.Overlap(branch, path) }):
 		return AtLeast

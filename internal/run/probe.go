@@ -70,7 +70,7 @@ func (r *Run) newProbe() *probe.Probe {
 	sys := sysreader.NewSys(r.store)
 	o := probe.Options{
 		Endpoint: *c.Endpoint, Branches: c.Branches, Store: r.store, Counter: &r.Meter.Counter, Sparkplug: &r.sparkplug,
-		Sys: sys, SysFilters: sysreader.SysFilters(c.Endpoint.URL.Hostname()),
+		Sys: sys, SysFilters: sysreader.SysFilters(c.Cloud()),
 	}
 	if c.Retained {
 		r.retained = rates.NewMeter(c.MaxTopics)
@@ -197,4 +197,5 @@ func (r *Run) conclude() {
 	r.store.IgnoreCounts() // the mark itself would unsettle them
 	r.probe.Settle(ctx)
 	r.probe.Prove(ctx)
+	r.tellBill()
 }

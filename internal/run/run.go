@@ -96,6 +96,7 @@ func New(c Config) *Run {
 	r := &Run{config: c, store: cmp.Or(c.Store, evidence.NewStore()), Meter: rates.NewMeter(c.MaxTopics), start: time.Now()}
 	r.working, r.stop = context.WithCancel(context.Background())
 	r.notes = r.store.Source("audit", evidence.File)
+	sysreader.IdentifyCloud(r.store, c.Cloud())
 	r.policy.Store(c.Policy)
 	r.sparkplug.Reorder = time.Duration(c.Policy.Limits.Reorder)
 	r.Meter.Counter.Ignore = r.housekeeping.Has
@@ -107,7 +108,10 @@ func New(c Config) *Run {
 
 // Start loads the evidence and connects. If it fails, the audit is closed.
 func (r *Run) Start(ctx context.Context) error {
-	err := r.Load(ctx)
+	err := r.config.checkBranches()
+	if err == nil {
+		err = r.Load(ctx)
+	}
 	if err == nil && r.config.Endpoint != nil {
 		err = r.Connect(ctx)
 	}

@@ -23,10 +23,13 @@ func Why(ctx context.Context, c Config, q diagnose.Question) (*model.Diagnosis, 
 	if q.Client != "" && c.Endpoint != nil && c.Endpoint.ClientID == q.Client {
 		return nil, errors.New("--client-id cannot be the ID under diagnosis: connecting with it would throw that client off")
 	}
-	c.StreamFor = q.For
+	c.StreamFor, q.Named = q.For, c.Branches
 	switch {
 	case c.Endpoint == nil:
 	case q.Client != "":
+		if err := c.checkBranches(); err != nil {
+			return nil, err
+		}
 		c.Retained = true
 		if c.Branches == nil {
 			c.branchesFor = func(s *model.Snapshot) []string { return diagnose.Branches(s, q.Client) }
@@ -87,6 +90,7 @@ func (r *Run) connectFor(ctx context.Context, q diagnose.Question) error {
 func (r *Run) Why(ctx context.Context, q diagnose.Question) (*model.Diagnosis, error) {
 	gather := func(bool) diagnose.Facts { return r.facts() }
 	sources := diagnose.Sources{Gather: gather, Live: r.config.Live, Store: evidence.NewStore()}
+	q.Named = r.config.Branches
 	if q.Client == "" && r.probe != nil && !r.probe.Single() {
 		endpoint := *r.config.Endpoint
 		endpoint.ClientID = endpoint.NewID()

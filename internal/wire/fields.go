@@ -45,11 +45,12 @@ func (f *Fields) varint() int {
 
 // Properties are the MQTT 5 properties that an audit uses; 0 means absent.
 type Properties struct {
-	SessionExpiry  uint32
-	MaxPacketSize  uint32
-	ReceiveMaximum uint16
-	TopicAlias     uint16
-	AssignedID     []byte
+	SessionExpiry   uint32
+	MaxPacketSize   uint32
+	ReceiveMaximum  uint16
+	TopicAlias      uint16
+	AssignedID      []byte
+	ServerReference []byte
 }
 
 // Properties reads a property section, which only MQTT 5 has.
@@ -77,6 +78,8 @@ func parseProperties(section []byte) (props Properties, ok bool) {
 			props.TopicAlias = uint16(f.Uint(2))
 		case 0x12:
 			props.AssignedID = f.Bytes()
+		case 0x1C:
+			props.ServerReference = f.Bytes()
 		case 0x01, 0x17, 0x19, 0x24, 0x25, 0x28, 0x29, 0x2A:
 			f.Take(1)
 		case 0x13, 0x22:
@@ -85,7 +88,7 @@ func parseProperties(section []byte) (props Properties, ok bool) {
 			f.Take(4)
 		case 0x0B:
 			f.varint()
-		case 0x03, 0x08, 0x09, 0x15, 0x16, 0x1A, 0x1C, 0x1F:
+		case 0x03, 0x08, 0x09, 0x15, 0x16, 0x1A, 0x1F:
 			f.Bytes()
 		case 0x26:
 			f.Bytes()

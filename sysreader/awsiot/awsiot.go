@@ -3,6 +3,7 @@ package awsiot
 
 import (
 	"regexp"
+	"time"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/sysreader/broker"
@@ -26,14 +27,11 @@ var identity = broker.Identity{
 var Product = &broker.Product{
 	Identity: identity,
 	Topics:   newTopicReader,
-	Filters:  eventFilters,
-}
-
-var endpoint = regexp.MustCompile(`(?i)\.iot(-fips)?\.[a-z0-9-]+\.(amazonaws\.com(\.cn)?|api\.aws)\.?(:\d+)?$`)
-
-func eventFilters(host string) []string {
-	if !endpoint.MatchString(host) {
-		return nil
-	}
-	return []string{"$aws/events/presence/#", "$aws/events/subscriptions/#"}
+	Hosts:    regexp.MustCompile(`(?i)\.iot(-fips)?\.[a-z0-9-]+\.(amazonaws\.com(\.cn)?|api\.aws)\.?$`),
+	Cloud: &model.Cloud{
+		Name: "AWS IoT Core", Events: []string{"$aws/events/presence/#", "$aws/events/subscriptions/#"},
+		BilledBytes: 5 << 10, MaxRate: 100, MaxByteRate: 512_000,
+		ConnectEvery: time.Second, PingEvery: 30 * time.Second, MaxFilters: 50,
+		RetainedOnlyExact: true, HashSkipsParent: true,
+	},
 }

@@ -2,74 +2,107 @@ package awsiot
 
 import (
 	"strings"
+	"time"
 
 	"mqttaudit/internal/evidence"
 	"mqttaudit/sysreader/broker"
 )
 
-// topicReader reads lifecycle events, which may repeat or come out of order.
+// restartAfter tells a version that has started again from a late event. AWS starts at 0 once a
+// client has been away for about an hour, and its timestamps may be two minutes out.
+const restartAfter = 10 * time.Minute
+
+// event is a lifecycle event. They may repeat, or come out of order.
+type event struct {
+	ClientID, EventType, IPAddress, DisconnectReason string
+	SessionIdentifier                                string
+	Timestamp                                        int64
+	// VersionNumber rises with each connection of a client. Only connects and disconnects have it.
+	VersionNumber int64
+	Topics        []string
+}
+
+// after reports whether a connect or disconnect happened after another.
+func (e *event) after(other *event) bool {
+	if apart := e.Timestamp - other.Timestamp; max(apart, -apart) > restartAfter.Milliseconds() {
+		return apart > 0
+	}
+	if e.VersionNumber != other.VersionNumber {
+		return e.VersionNumber > other.VersionNumber
+	}
+	return e.EventType == "disconnected" && other.EventType == "connected"
+}
+
+// ended reports whether a disconnect ended the connection that subscribed or unsubscribed.
+func (e *event) ended(change *event) bool {
+	// A persistent session may keep its identifier from one connection to the next, so that alone will not do.
+	sameSession := change.SessionIdentifier == e.SessionIdentifier
+	return e.EventType == "disconnected" && sameSession && change.Timestamp < e.Timestamp
+}
+
 type topicReader struct {
 	*broker.Listener
-	latest map[eventSubject]int64 // timestamps
+	presence map[string]*event // each client's latest connect or disconnect
+	changed  map[holding]int64 // timestamps
 }
 
-// eventSubject is a client's filter, or else its connects or its disconnects.
-type eventSubject struct {
-	client, filter string
-	left           bool
-}
+type holding struct{ client, filter string }
 
 func newTopicReader(s *broker.Listener) func(broker.Message) bool {
-	return (&topicReader{Listener: s, latest: map[eventSubject]int64{}}).read
+	return (&topicReader{Listener: s, presence: map[string]*event{}, changed: map[holding]int64{}}).read
 }
 
 func (s *topicReader) read(m broker.Message) bool {
 	if !strings.HasPrefix(m.Topic, "$aws/events/") {
 		return false
 	}
-	var e struct {
-		ClientID, EventType, IPAddress, DisconnectReason string
-		Timestamp                                        int64
-		Topics                                           []string
-	}
-	if !m.DecodeEvent(&e) || e.ClientID == "" {
+	e := new(event)
+	if !m.DecodeEvent(e) || e.ClientID == "" {
 		return true
 	}
 	identity.Identify(s.Store, "")
-	came := eventSubject{client: e.ClientID}
-	left := eventSubject{client: e.ClientID, left: true}
-	switch {
-	case e.EventType == "connected":
-		if s.isNews(came, e.Timestamp) && e.Timestamp >= s.latest[left] {
-			s.Source.Arrived(m.At, e.ClientID, e.IPAddress)
-		}
-	case e.EventType == "disconnected":
-		// A replaced connection's client is still there.
-		if e.DisconnectReason != "DUPLICATE_CLIENTID" && s.isNews(left, e.Timestamp) && e.Timestamp >= s.latest[came] {
-			s.Source.Disconnected(m.At, e.ClientID)
-		}
-	case e.Timestamp >= s.latest[left]: // a late event must not bring back a client that has left
-		for _, filter := range e.Topics {
-			switch {
-			case filter == "" || !s.isNews(eventSubject{client: e.ClientID, filter: filter}, e.Timestamp):
-			case e.EventType == "subscribed":
-				s.Source.Subscribed(m.At, evidence.Subscription{Client: e.ClientID, Filter: filter})
-			case e.EventType == "unsubscribed":
-				s.Source.Unsubscribed(m.At, e.ClientID, filter)
-			}
-		}
+	if len(s.presence)+len(s.changed) >= broker.MaxRemembered { // events are only ever a little late
+		clear(s.presence)
+		clear(s.changed)
+	}
+	switch e.EventType {
+	case "connected", "disconnected":
+		s.readPresence(m.At, e)
+	case "subscribed", "unsubscribed":
+		s.readChange(m.At, e)
 	}
 	return true
 }
 
-// isNews reports whether an event is the latest on its subject, and notes it.
-func (s *topicReader) isNews(subject eventSubject, timestamp int64) bool {
-	if timestamp <= s.latest[subject] {
-		return false
+func (s *topicReader) readPresence(at time.Time, e *event) {
+	if latest := s.presence[e.ClientID]; latest != nil && !e.after(latest) {
+		return
 	}
-	if len(s.latest) >= broker.MaxRemembered { // events are only ever a little late
-		clear(s.latest)
+	switch {
+	case e.EventType == "connected":
+		s.Source.Arrived(at, e.ClientID, e.IPAddress)
+	case e.DisconnectReason == "DUPLICATE_CLIENTID": // a replaced connection's client is still there
+		return
+	default:
+		s.Source.Disconnected(at, e.ClientID)
 	}
-	s.latest[subject] = timestamp
-	return true
+	s.presence[e.ClientID] = e
+}
+
+func (s *topicReader) readChange(at time.Time, e *event) {
+	if latest := s.presence[e.ClientID]; latest != nil && latest.ended(e) { // a late event must not bring the client back
+		return
+	}
+	for _, filter := range e.Topics {
+		h := holding{e.ClientID, filter}
+		if filter == "" || e.Timestamp <= s.changed[h] {
+			continue
+		}
+		s.changed[h] = e.Timestamp
+		if e.EventType == "subscribed" {
+			s.Source.Subscribed(at, evidence.Subscription{Client: e.ClientID, Filter: filter})
+		} else {
+			s.Source.Unsubscribed(at, e.ClientID, filter)
+		}
+	}
 }

@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"regexp"
 	"time"
 
 	"mqttaudit/internal/access"
@@ -22,8 +23,9 @@ type Product struct {
 	Housekeeping string
 	// Topics returns a reader that reports whether a message was this product's.
 	Topics func(*Listener) func(Message) bool
-	// Filters replaces $SYS/# for a host that is this product's, and is nil for others.
-	Filters func(host string) []string
+	// Cloud is set for a metered broker, and Hosts then matches its host names.
+	Cloud *model.Cloud
+	Hosts *regexp.Regexp
 	// Log returns a reader that reports whether a line is in this product's
 	// format. The first product to claim a line gets the rest of the file.
 	Log func(*evidence.Source) func(LogLine) bool

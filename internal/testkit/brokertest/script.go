@@ -25,6 +25,9 @@ type Script struct {
 	// Subscribe is for filters outside $SYS. It gets the SUBACK that would grant the filter.
 	Subscribe func(conn net.Conn, filter string, suback []byte) []byte
 
+	// Match, if set, replaces the standard's matching.
+	Match func(filter, name string) bool
+
 	mu   sync.Mutex
 	held map[net.Conn][]string
 	seen Seen
@@ -32,9 +35,9 @@ type Script struct {
 
 // Seen is what a Script has been sent.
 type Seen struct {
-	Connects, Disconnects int
-	Open                  int      // connections
-	Filters               []string // of each SUBSCRIBE, in order
+	Connects, Disconnects, Pings int
+	Open                         int      // connections
+	Filters                      []string // of each SUBSCRIBE, in order
 }
 
 // Start listens until the test ends, and returns the address.
@@ -43,6 +46,9 @@ func (s *Script) Start(t testing.TB) string {
 	l, err := net.Listen("tcp", Loopback(0))
 	require.NoError(t, err)
 	s.held = map[net.Conn][]string{}
+	if s.Match == nil {
+		s.Match = topic.Match
+	}
 	t.Cleanup(func() {
 		_ = l.Close()
 		s.HangUp()
@@ -75,7 +81,7 @@ func (s *Script) Publish(name, payload string) {
 	defer s.mu.Unlock()
 	for conn, filters := range s.held {
 		for _, filter := range filters {
-			if topic.Match(filter, name) {
+			if s.Match(filter, name) {
 				_, _ = conn.Write(Published(name, payload))
 			}
 		}
@@ -131,6 +137,7 @@ func (s *Script) serve(conn net.Conn) {
 		case wire.Unsubscribe:
 			reply = s.unsuback(conn, body)
 		case wire.Pingreq:
+			s.update(func() { s.seen.Pings++ })
 			reply = []byte{0xD0, 0}
 		case wire.Disconnect:
 			s.update(func() { s.seen.Disconnects++ })
