@@ -39,9 +39,10 @@ func duplicateConsumers(p *Pass) {
 		if !p.couldBeShared(sub, c) {
 			continue
 		}
-		byFilter[sub.Filter] = append(byFilter[sub.Filter], sub)
-		if len(byFilter[sub.Filter]) == 2 {
-			filters = append(filters, sub.Filter)
+		path := sub.Path()
+		byFilter[path] = append(byFilter[path], sub)
+		if len(byFilter[path]) == 2 {
+			filters = append(filters, path)
 		}
 	}
 	for _, filter := range filters {

@@ -56,7 +56,7 @@ func historianQoS0(p *Pass) {
 			}
 			continue
 		}
-		feed := feeds[topic.Path(sub.Filter)]
+		feed := feeds[sub.Path()]
 		traffic.add(sub)
 		f := p.findingOn(sub, model.Error)
 		if feed.qos0.count > 0 {
@@ -139,7 +139,7 @@ func (p *Pass) historianFeeds() map[string]*feed {
 	var index topic.Index[*feed]
 	suspects := p.opaqueBridges()
 	for sub, c := range p.Held() {
-		if path := topic.Path(sub.Filter); policy.Role(c.Role) == policy.Historian && !topic.IsSystem(path) && feeds[path] == nil {
+		if path := sub.Path(); policy.Role(c.Role) == policy.Historian && !topic.IsSystem(topic.Path(sub.Filter)) && feeds[path] == nil {
 			feeds[path] = &feed{senders: senders{suspects: suspects}}
 			index.Add(path, feeds[path])
 		}

@@ -107,7 +107,7 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 	case sub.Rights != nil && sub.Rights.Extent == access.None && !delivery.Seen:
 		d.barred.add(name)
 	case delivery.Counted, sub.Inferred:
-	case c.QueueRises >= 2:
+	case c.QueueRises >= 2, p.Broker.CounterAgeSeconds > 0 && orZero(c.Queued) > 0: // old counters take long to show a rise
 		d.queueing.add(c.Name())
 	case ruled && (sub.Rights.Extent == access.All || topic.IsSystem(topic.Path(sub.Filter))):
 	case ruled:
@@ -140,7 +140,7 @@ func (d *deliveryDoubts) report(p *Pass) {
 		p.Unseen("Messages for %s seem to be missing, but too few came to be sure: listen for longer with --for.", d.behind)
 	}
 	if d.queueing.count > 0 {
-		p.Unseen("The queue of %s is growing: listen for longer with --for.", d.queueing)
+		p.Unseen("Messages are piling up for %s: listen for longer with --for.", d.queueing)
 	}
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ func init() {
 			"It is an error, or a warning if it is inferred. A bridge's own state notices do not count.",
 		Why: "Mosquitto tells only an MQTT 5 client at QoS 1 or 2, and logs nothing by default. The publisher looks healthy, and its readers get the blame.",
 		Evidence: "A log with `log_type all`, or a capture with the access rules. " +
+			"EMQX counts them on `$SYS` and in its API, and logs one a minute. " +
 			"On the broker's machine it is inferred from the socket counters, the access rules and the broker's count of messages, if the auditor may read all of `#`.",
 		Fix:      "If it is meant to publish there, let its login write that topic. If not, correct its topic.",
 		Settings: "None.",
@@ -47,6 +49,9 @@ func publishDenied(p *Pass) {
 	}
 	for _, name := range clients {
 		f := p.denialFinding(denials[name])
+		if counted := p.Intake.Counted; counted != nil && counted.Publishes > 0 {
+			f.Evidence = append(f.Evidence, "the broker logs only some denials; it counted "+show.Count(counted.Publishes)+" during the audit, of all clients")
+		}
 		if c := p.Client(name); c != nil {
 			f.Evidence = append(f.Evidence, describe(c)...)
 		}
@@ -55,6 +60,16 @@ func publishDenied(p *Pass) {
 
 	switch in := p.Intake; {
 	case in.AddsUp():
+	case in.Counted != nil && in.Counted.Publishes > 0 && clients == nil:
+		p.Report(model.Finding{
+			Severity: model.Error, Evidence: []string{"its count of denials does not say whose they were"}, Fix: p.whoseDenials(),
+			Message: fmt.Sprintf("the broker denied %s during the audit", show.Plural(in.Counted.Publishes, "published message")),
+		})
+	case in.Counted != nil && in.Counted.Unsure > 0:
+		p.Unseen("The broker counted %s that may have been of publishes. %s", show.Plural(in.Counted.Unsure, "denial"), p.whoseDenials())
+	case in.Counted != nil && in.Counted.Publishes > 0:
+		p.Unseen("The broker denied %s during the audit, and may not have logged every client.", show.Plural(in.Counted.Publishes, "published message"))
+	case in.Counted != nil:
 	case in.Logged, p.captured() && in.Unchecked == 0:
 		p.Needs(model.Deliveries)
 	case in.Missing != nil && clients == nil:
@@ -64,8 +79,12 @@ func publishDenied(p *Pass) {
 	case p.Broker.CountsIntake:
 		p.Unseen("Denied publishes are out of sight. An audit of # for over twice `sys_interval` shows whether there are any. %s", seeDenials)
 	default:
-		p.Unseen("Denied publishes are out of sight: pass a capture with --sniff or --pcap.")
+		p.Unseen("Denied publishes are out of sight. %s", p.whoseDenials())
 	}
+}
+
+func (p *Pass) whoseDenials() string {
+	return cmp.Or(p.Broker.Advice.Denials, "Pass a capture with --sniff or --pcap.")
 }
 
 func (p *Pass) unheardWords() string {

@@ -29,8 +29,8 @@ func (p *Pass) handoverRegister() model.Register {
 		if a := sub.Approval; a != nil {
 			uses[approvalKey{a.Client, a.Username, a.Filter}]++
 		}
-		if f := feeds[topic.Path(sub.Filter)]; policy.Role(c.Role) == policy.Historian && f != nil {
-			historians.Add(topic.Path(sub.Filter), true)
+		if f := feeds[sub.Path()]; policy.Role(c.Role) == policy.Historian && f != nil {
+			historians.Add(sub.Path(), true)
 			r.Paths = append(r.Paths, model.HistorianPath{
 				Client: sub.Client, Filter: sub.Filter, GrantedQoS: sub.QoS, Measured: sub.Exhaustive() && !p.lacksTopics(),
 				QoS0: f.qos0.count, QoS1: f.topics - f.qos0.count - f.unsampled.count, Unsampled: f.unsampled.count, Sparkplug: f.sparkplug,

@@ -39,7 +39,7 @@ func silentFilter(p *Pass) {
 		path := topic.Path(sub.Filter)
 		_, seen := near[path]
 		hasTraffic := sub.Load != nil && sub.Load.Messages > 0
-		if seen || sub.Inferred || hasTraffic || topic.IsSystem(path) {
+		if seen || sub.Inferred || sub.Matches != "" || hasTraffic || topic.IsSystem(path) {
 			continue
 		}
 		if len(near) == 0 && !p.hasTopics() { // a near miss needs a live topic
@@ -79,7 +79,7 @@ func silentFilter(p *Pass) {
 	p.alignInFull(quiet, corrections)
 
 	for sub := range p.Held() {
-		if c := corrections[topic.Path(sub.Filter)]; c != nil {
+		if c := corrections[topic.Path(sub.Filter)]; c != nil && sub.Matches == "" {
 			p.Report(p.nearMiss(sub, c))
 		}
 	}

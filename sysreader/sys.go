@@ -35,10 +35,21 @@ func NewSys(store *evidence.Store) *Sys {
 func (s *Sys) Listening(on bool) {
 	if on {
 		s.Source.Follow(0)
+		s.guessProduct()
 		return
 	}
 	s.LostAt = time.Now()
 	s.Source.Interrupted()
+}
+
+// guessProduct gives a name and advice until the broker says what it is. No check passes on a guess.
+func (s *Sys) guessProduct() {
+	connack := s.Store.Broker().Capabilities
+	for _, p := range products {
+		if connack != nil && p.Resembles != nil && p.Resembles(connack) {
+			s.Store.Identify(evidence.Product{Name: p.Name, Advice: p.Advice, Guessed: true})
+		}
+	}
 }
 
 // Message reads one message. What no product claims is kept as a raw value.

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -62,6 +63,8 @@ func (w *walker) readAllowed(r *route) {
 		w.good(model.ReadAllowed, "its messages arrive")
 	case arrives:
 		w.good(model.ReadAllowed, "in part: %s", rights.Line)
+	case w.Broker.ChecksOnlySubscribe && (r.sub != nil || w.trial != nil) && !unexplained:
+		w.good(model.ReadAllowed, "this broker checks rights only at SUBSCRIBE, and granted it")
 	case rights.Extent == access.None && (!stale || unexplained):
 		n := w.withheld(r, rights.Line.String(), "its messages")
 		if r.sub == nil && w.trial == nil {
@@ -139,9 +142,16 @@ func (w *walker) delivery(r *route) {
 		}
 	case r.live > 0 && (!slices.ContainsFunc(w.routes, (*route).delivered) || r.live >= few && w.rights(r).Extent != access.All):
 		if !strings.HasPrefix(r.path, "$SYS") || len(w.routes) == 1 {
-			w.doubt(model.Delivered, "%s matches live traffic, but no delivery of it was seen", r.filter).then("%s", cmp.Or(w.Coverage.Deliveries.Remedy, seeDeliveries))
+			w.doubt(model.Delivered, "%s matches live traffic, but no delivery of it was seen", r.filter).then("%s", w.seeDeliveries())
 		}
 	}
+}
+
+func (w *walker) seeDeliveries() string {
+	if age := w.Broker.CounterAge(); age > 0 && w.Coverage.Uses("api") && w.watched < 2*age {
+		return fmt.Sprintf("The broker updates a client's counters only every %s: listen for longer, with --for %s.", show.Duration(age), 3*age)
+	}
+	return cmp.Or(w.Coverage.Deliveries.Remedy, seeDeliveries)
 }
 
 func (w *walker) trialDelivery(r *route) {

@@ -80,6 +80,9 @@ func (w *walker) gatherMeasured() {
 	hidden := slices.ContainsFunc(w.Snapshot.Branches, func(b model.Branch) bool { return b.Hidden != nil })
 	for _, r := range w.routes {
 		r.path = topic.Path(r.filter)
+		if r.sub != nil {
+			r.path = r.sub.Path()
+		}
 		if topic.Validate(r.filter) != nil {
 			continue
 		}

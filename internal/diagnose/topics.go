@@ -127,7 +127,7 @@ func parents(path string) (wider []string) {
 func Branches(s *model.Snapshot, id string) []string {
 	paths := []string{"#"}
 	for _, sub := range held(s, id) {
-		path := topic.Path(sub.Filter)
+		path := sub.Path()
 		if topic.Validate(path) != nil || !topic.Harmless(path) || strings.HasPrefix(path, "$SYS") {
 			continue
 		}

@@ -65,6 +65,8 @@ func (st *Store) Account(since, now time.Time) *Account {
 	for _, s := range st.sources {
 		a.addSource(s)
 	}
+	a.Dropped = cmp.Or(a.Dropped, st.risen(model.StatDropped, instantOf(since), at))
+	a.Intake.Counted = st.deniedPublishes(instantOf(since), at)
 	a.Bridges = st.mergedBridges(at)
 	a.addClients(st.clients.list, at)
 	st.addReceipts(a, at)
@@ -136,7 +138,7 @@ func (e *entry) client(now instant) model.Client {
 		case counter == nil:
 			counter, c.Received = r.source, new(d.count)
 			seconds := cmp.Or(d.to, r.source.present(now)).sub(d.from).Seconds()
-			if seconds >= 1 && d.from != 0 {
+			if seconds >= r.source.leastSpan() && d.from != 0 {
 				c.DeliveryRate = model.DeliveryRate{Rate: new(float64(d.count-d.before) / seconds), Basis: model.Measured}
 			}
 		case counter == r.source: // a capture knows a connection from before it began by address, and later ones by ID
@@ -144,6 +146,14 @@ func (e *entry) client(now instant) model.Client {
 		}
 	}
 	return c
+}
+
+// leastSpan is the fewest seconds that give a rate. Over ten times their age, old counters are out by a tenth at most.
+func (s *Source) leastSpan() float64 {
+	if s.kind != Poll {
+		return 1
+	}
+	return max(1, 10*s.store.broker.CounterAgeSeconds)
 }
 
 func (h heldView) subscription() model.Subscription {

@@ -13,6 +13,9 @@ type deliveries struct {
 	// The rate is of the messages after the first `before`, from `from` until `to` or the source's present.
 	before   uint64
 	from, to instant
+	// Of a listing: when it was last read, the time up to which the count has every message, and the client's Refreshes.
+	listedAt, hasAllUntil instant
+	refreshes             uint64
 	// unplaced is how many fitted none of its filters.
 	unplaced     uint64
 	window       window

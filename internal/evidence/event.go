@@ -26,6 +26,10 @@ type Client struct {
 	Received  *uint64
 	Queued    *int64
 	Dropped   *int64
+	// Refreshes changes whenever a broker with a CounterAge brings those three up to date.
+	Refreshes uint64
+	// Mount is what the broker puts in front of the client's topics.
+	Mount string
 }
 
 // Name is the client's ID, or else its address.
@@ -51,6 +55,10 @@ type Subscription struct {
 	// Only a listing gives the age.
 	Since      time.Time
 	SinceExact bool
+	// Mount is its client's, and is no part of Filter.
+	Mount string
+	// Path is what it matches, if only the broker can tell that from the Filter.
+	Path string
 }
 
 // Inference is a filter that explains what a client was sent.

@@ -21,6 +21,9 @@ type Listing struct {
 	Short bool
 	// Refusals is the broker's count of refused subscribes since it started; nil if that is not known.
 	Refusals *int64
+	// Denials is a count that has the refusals which that one lacks, and perhaps other things.
+	Denials int64
+	Totals  []Total
 }
 
 // Omit notes sessions that this kind of listing never has.
@@ -37,6 +40,9 @@ type listingState struct {
 	// When the last two listings with every session were taken.
 	latest, previous instant
 	overflowed       bool
+	// ownRefusals is how many of the broker's count are the auditor's, and onlyOwnRefusals is set if that is all.
+	ownRefusals     int64
+	onlyOwnRefusals bool
 }
 
 // List states what the broker holds. What two listings in a row lack has ended:
@@ -48,6 +54,7 @@ func (s *Source) List(stamp time.Time, l Listing) {
 	s.extendTo(at)
 	s.store.changes++
 	s.listing.overflowed = false
+	s.store.noteOwnMount(&l)
 	for i := range l.Clients {
 		s.edit(l.Clients[i].Name()).list(&l.Clients[i], at)
 	}
@@ -63,12 +70,22 @@ func (s *Source) List(stamp time.Time, l Listing) {
 	if l.Lacks != 0 {
 		s.setGap(model.Gap{Code: model.SourceOmits, Affects: l.Lacks, Cause: strings.Join(l.Why, " ")})
 	}
-	delete(s.counts.values, model.StatRefusals)
-	if l.Refusals != nil {
-		s.counts.set(model.StatRefusals, *l.Refusals)
+	s.countRefusals(&l, at)
+	for _, t := range l.Totals {
+		s.noteTotal(t, at)
 	}
 	if s.kind == Poll {
 		s.noteCompleteness(&l, at)
+	}
+}
+
+func (s *Source) countRefusals(l *Listing, at instant) {
+	state := &s.listing
+	state.ownRefusals = s.store.ownRefusalsWithin(0, at)
+	state.onlyOwnRefusals = l.Refusals != nil && max(*l.Refusals, l.Denials) == state.ownRefusals
+	delete(s.counts.values, model.StatRefusals)
+	if l.Refusals != nil {
+		s.counts.set(model.StatRefusals, *l.Refusals)
 	}
 }
 
@@ -96,18 +113,16 @@ func (r *record) list(c *Client, at instant) {
 	r.describe(*c)
 	r.hold(r.source, 0, at)
 	r.connected, r.since = c.Connected, instantOf(c.Since)
-	switch {
-	case c.Received == nil:
-		r.deliveries = nil
-	case r.deliveries == nil || *c.Received < r.deliveries.count:
-		r.deliveries = &deliveries{count: *c.Received, before: *c.Received, from: at, to: at}
-	default:
-		r.deliveries.count, r.deliveries.to = *c.Received, at
-	}
+	age := r.source.store.broker.CounterAge()
+	r.listDeliveries(c, at, age)
 	if c.Queued == nil && c.Dropped == nil && r.extra == nil {
 		return
 	}
 	x := r.more()
+	// A repeat of old counters does not show that a queue has stopped growing or dropping.
+	if d := r.deliveries; d != nil && d.to != at && at.sub(d.to) < 2*age && equal(x.queued, c.Queued) && equal(x.dropped, c.Dropped) {
+		return
+	}
 	if rose(x.queued, c.Queued) {
 		x.queueRises++
 	} else {
@@ -116,6 +131,26 @@ func (r *record) list(c *Client, at instant) {
 	x.dropping = rose(x.dropped, c.Dropped)
 	x.queued, x.dropped = c.Queued, c.Dropped
 }
+
+// listDeliveries believes counters that can be old only when it sees them refreshed, as their age is a setting of the broker's.
+func (r *record) listDeliveries(c *Client, at instant, age time.Duration) {
+	d := r.deliveries
+	switch {
+	case c.Received == nil:
+		r.deliveries = nil
+		return
+	case d == nil || *c.Received < d.count:
+		d = &deliveries{before: *c.Received, from: at, to: at, hasAllUntil: at}
+		r.deliveries = d
+	case age == 0:
+		d.to, d.hasAllUntil = at, at
+	case c.Refreshes != d.refreshes || *c.Received != d.count:
+		d.to, d.hasAllUntil = at, d.listedAt
+	}
+	d.count, d.refreshes, d.listedAt = *c.Received, c.Refreshes, at
+}
+
+func equal(a, b *int64) bool { return a == b || a != nil && b != nil && *a == *b }
 
 func rose(before, now *int64) bool { return before != nil && now != nil && *now > *before }
 
@@ -132,6 +167,7 @@ func (s *Source) listSubscription(sub *Subscription, at instant) {
 	}
 	f.hold(s, 0, at)
 	f.qos, f.options, f.note = sub.QoS, sub.Options, sub.Note
+	f.matches = s.store.matches(sub)
 }
 
 // miss doubts or ends what a listing lacked.

@@ -133,6 +133,7 @@ func (st *Store) EndMark(done Events) {
 func (st *Store) BrokerLost() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
+	st.ownRefusals = nil // it may restart, and count from zero
 	for _, s := range st.sources {
 		s.proof.provenAt = 0
 	}

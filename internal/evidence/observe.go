@@ -127,12 +127,15 @@ func (s *Source) observations(c *census, counters map[model.Stat]int64, now inst
 	if s.counts.ticking(now) && !s.countsNoDrops {
 		observe(model.Drops, s.counts.firstTick)
 	}
+	if s.totals.risen(model.StatDropped, 0, now) != nil {
+		observe(model.Drops, s.from)
+	}
 	if s == s.store.measuredBy && slices.ContainsFunc(s.store.branches, func(b model.Branch) bool { return b.Measured }) {
 		observe(model.Traffic, s.from)
 	}
 	if s.listing.current { // a listing stands until the next is taken
 		facts := s.listing.complete
-		if _, counted := s.counts.values[model.StatRefusals]; counted && counters[model.StatRefusals] == 0 {
+		if s.listing.onlyOwnRefusals && counters[model.StatRefusals] <= s.listing.ownRefusals {
 			facts |= model.Refusals
 		}
 		if s == s.store.configuration && s.store.neverRefuses() {

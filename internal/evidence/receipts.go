@@ -77,7 +77,7 @@ func (e *entry) receipt(now instant) (receipt Receipt) {
 		receipt.Messages, receipt.Polled = d.count-d.before, s.kind == Poll
 		receipt.From, receipt.To = d.from.time(), present.time()
 		if receipt.Polled {
-			receipt.To = d.to.time()
+			receipt.To = d.hasAllUntil.time()
 		}
 	}
 	return receipt

@@ -184,6 +184,7 @@ type filter struct {
 	qos     *int
 	options *model.Options
 	note    string
+	matches string // as in a Holding
 	// since is when it was made if sinceExact, and otherwise when it was first seen.
 	since      instant
 	sinceExact bool

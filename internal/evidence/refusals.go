@@ -75,8 +75,25 @@ func (s *Source) SubscribeRefused(stamp time.Time, refused SubscribeRefusal) {
 	ref.user = strings.Clone(refused.User)
 	ref.granted = false
 	ref.count++
+	// A CONNACK can rule a filter out, so that it is never sent.
+	sent := refused.Code == nil || *refused.Code != wire.WildcardsUnsupported && *refused.Code != wire.SharedUnsupported
+	if st := s.store; s == st.probe && sent && len(st.ownRefusals) < maxRefusals {
+		st.ownRefusals = append(st.ownRefusals, at)
+	}
 	if r := s.find(name); r != nil && r.online() && len(r.more().refused) < maxRefusalsFollowed {
 		r.extra.refused = append(r.extra.refused, ref)
+	}
+}
+
+// NotASubscribe takes back the latest refusal of a filter, as the next line shows that it was of a publish.
+func (s *Source) NotASubscribe(name, filter string) {
+	s.lock()
+	defer s.unlock()
+	k := key{name, filter}
+	if ref := s.refusals.subscribes[k]; ref != nil && ref.count > 1 {
+		ref.count--
+	} else {
+		delete(s.refusals.subscribes, k)
 	}
 }
 

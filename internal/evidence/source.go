@@ -35,6 +35,7 @@ type Source struct {
 	clock    clock
 	listing  listingState
 	counts   counts
+	totals   totals
 	refusals refusalLog
 	gaps     []model.Gap
 

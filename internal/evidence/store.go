@@ -46,6 +46,10 @@ type Store struct {
 	// attempts is the addresses of the auditor's latest connections.
 	attempts  []string
 	surpluses map[*socket]*surplus
+	// ownRefusals is when the broker refused the auditor a subscribe, since it was last lost.
+	ownRefusals []instant
+	// mount is the auditor's mount point, if a listing gives one.
+	mount string
 
 	clients clientTable
 	ledger  ledger
@@ -87,6 +91,10 @@ type Product struct {
 	// ChecksOnlySubscribe is set if it does not check rights again at delivery.
 	ChecksOnlySubscribe bool
 	Advice              model.Advice
+	// CounterAge is how old a client's counters in a listing may be.
+	CounterAge time.Duration
+	// Guessed is set if it only behaves like this product, and Unsupported if this version is not one that is understood.
+	Guessed, Unsupported bool
 	// These are as in model.Broker.
 	LogsEjections, SharesInTurn, CountsIntake bool
 	ACLDialect                                access.Dialect
@@ -97,6 +105,10 @@ func (st *Store) Identify(p Product) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	b := &st.broker
+	saysLess := p.Guessed && b.Product != "" || p.Name == b.Product && p.Version == "" && b.Unsupported
+	if saysLess {
+		return
+	}
 	if b.Product != p.Name {
 		b.Version = ""
 	}
@@ -109,6 +121,8 @@ func (st *Store) Identify(p Product) {
 	b.CountsIntake = p.CountsIntake
 	b.ACLDialect = p.ACLDialect
 	b.Advice = p.Advice
+	b.CounterAgeSeconds = p.CounterAge.Seconds()
+	b.Guessed, b.Unsupported = p.Guessed, p.Unsupported
 }
 
 // Product is the broker's kind, or empty if that is not known.

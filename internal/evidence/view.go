@@ -253,6 +253,7 @@ func (m *merger) held(session *model.Session, text string, presumed bool, names 
 		h.QoS = cmp.Or(h.QoS, f.qos)
 		h.Options = cmp.Or(h.Options, f.options)
 		h.Note = cmp.Or(h.Note, f.note)
+		h.Matches = cmp.Or(h.Matches, f.matches)
 		h.Sources = names.add(h.Sources, r.source)
 		if f.inference == nil {
 			h.Inferred = false

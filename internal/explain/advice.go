@@ -35,6 +35,7 @@ func (e explainer) fitAdvice() {
 		*advice = e.offer(*advice)
 	}
 	a.Earlier = e.unused(a.Earlier)
+	a.Denials = e.unused(a.Denials)
 }
 
 // offer is unused, for advice that must say something.

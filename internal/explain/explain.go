@@ -2,6 +2,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,12 +90,26 @@ func (e explainer) notObserved(fact model.Facts) string {
 		return "No source counts the messages that the broker drops."
 	case fact == model.Deliveries:
 		return "No source shows what the broker delivers."
+	case fact == model.Refusals && e.othersRefusals() > 0:
+		return fmt.Sprintf("The broker has refused %s since it started, besides this audit's. Its count does not say whose, and takes in earlier audits'.",
+			show.Plural(e.othersRefusals(), "subscribe"))
 	case !e.connected():
 		return fmt.Sprintf("Nothing shows that the evidence has every %s, or that it still holds.", nouns[fact])
 	case fact == model.Refusals:
 		return "Other clients' refusals are not in sight."
 	}
 	return fmt.Sprintf("No live source shows %ss as they begin and end.", nouns[fact])
+}
+
+// othersRefusals is the broker's count of refused subscribes, less the auditor's.
+func (e explainer) othersRefusals() int64 {
+	n := e.Broker.Counters[model.StatRefusals]
+	for _, r := range e.Refusals {
+		if r.Self {
+			n -= int64(r.Count)
+		}
+	}
+	return n
 }
 
 func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
@@ -143,8 +158,10 @@ func (explainer) omitted(v coverage.Verdict) bool {
 func (e explainer) sourceOf(fact model.Facts) string {
 	advice := e.Broker.Advice
 	switch fact {
-	case model.Clients, model.Connects:
+	case model.Clients:
 		return advice.Clients
+	case model.Connects:
+		return cmp.Or(advice.Connects, advice.Clients)
 	case model.Refusals:
 		return advice.Refusals
 	case model.Drops:

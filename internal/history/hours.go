@@ -91,7 +91,7 @@ func wildcardsOf(result *model.Result) (subs []*model.Subscription, paths []stri
 		sub := &result.Subscriptions[i]
 		if !sub.Self && !sub.Auditor && topic.HasWildcard(sub.Filter) {
 			subs = append(subs, sub)
-			paths = append(paths, topic.Path(sub.Filter))
+			paths = append(paths, sub.Path())
 		}
 	}
 	return subs, paths

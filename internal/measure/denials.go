@@ -24,7 +24,7 @@ const (
 func Denials(s *model.Snapshot, a *evidence.Account) {
 	s.Intake, s.Senders = a.Intake, a.Senders
 	if !heardAll(s) {
-		s.Intake = model.Intake{Logged: a.Intake.Logged}
+		s.Intake = model.Intake{Logged: a.Intake.Logged, Counted: a.Intake.Counted}
 	}
 	if !s.Intake.Logged {
 		s.Denials = append(s.Denials, forbiddenInCapture(s)...)

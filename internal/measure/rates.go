@@ -25,7 +25,7 @@ type Options struct {
 func Traffic(s *model.Snapshot, meter *rates.Meter, o Options) {
 	paths := make([]string, len(s.Subscriptions))
 	for i := range s.Subscriptions {
-		paths[i] = topic.Path(s.Subscriptions[i].Filter)
+		paths[i] = s.Subscriptions[i].Path()
 	}
 	view := meter.View(paths)
 	s.Totals, s.AllTopics = view.Totals, view.Topics()

@@ -24,7 +24,7 @@ func (j judge) cause(f *flow, oversized bool) *model.Shortfall {
 		return &model.Shortfall{Cause: model.TooLarge, Bytes: c.receipt.TooLarge, Whole: whole}
 	case f.missed > 0 && c.receipt.Unacknowledged > 0 && f.mayAcknowledge() && (f.stopped || j.withheld(f) == nil):
 		return &model.Shortfall{Cause: model.Unacknowledged, InFlight: c.receipt.Unacknowledged}
-	case f.missed > 0 && j.seemsUnacknowledged(f):
+	case f.missed > 0 && (j.seemsUnacknowledged(f) || j.onlyQueues(f)):
 		return &model.Shortfall{Cause: model.Unacknowledged, Likely: true}
 	case j.withheld(f) != nil:
 		return j.withheld(f)
@@ -88,6 +88,11 @@ func (j judge) seemsUnacknowledged(f *flow) bool {
 		return silent || unanswered && j.withheld(f) == nil
 	}
 	return silent && unanswered && k.Recent.Sent > 0 && f.Rights == nil
+}
+
+// onlyQueues is for a broker that withholds nothing, and has sent a connected client none of its queue.
+func (j judge) onlyQueues(f *flow) bool {
+	return j.Broker.ChecksOnlySubscribe && f.stopped && f.mayAcknowledge() && f.to.Queued != nil && *f.to.Queued > 0
 }
 
 // allows reports whether the broker is known to let the client have some of a filter's live traffic.

@@ -13,8 +13,8 @@ import (
 const (
 	// probeLag is how far apart the probe and another client may be sent one message.
 	probeLag = 400 * time.Millisecond
-	// counterAge is how old an admin API's counters may be. EMQX refreshes a client's every 15 to 30 s.
-	counterAge = 35 * time.Second
+	// pollTime allows for a large listing, whose counters are read well after it begins.
+	pollTime = 35 * time.Second
 	// A shortfall is less than half of the traffic, over this many ticks with traffic. A burst at an edge has fewer.
 	fewTicks = 3
 	// leastOverhead is what any PUBLISH has besides its payload: a header, a length, and a topic or an alias.
@@ -58,7 +58,7 @@ func (j judge) compareVolumes(receivers []*receiver) {
 	stretches := make([]rates.Stretch, len(volumes))
 	for i, v := range volumes {
 		from := slices.MaxFunc([]time.Time{v.from, v.Since, v.flow.to.Since}, time.Time.Compare)
-		stretches[i] = rates.Stretch{Path: topic.Path(v.Filter), From: from.Add(probeLag), To: v.to.Add(-probeLag)}
+		stretches[i] = rates.Stretch{Path: v.Path(), From: from.Add(probeLag), To: v.to.Add(-probeLag)}
 	}
 	for i, matched := range j.Meter.Within(stretches) {
 		volumes[i].matched = matched
@@ -108,7 +108,7 @@ func (j judge) appendVolumes(list []volume, f *flow) []volume {
 	default:
 		v := volume{flow: f, from: r.From, to: r.To, most: float64(r.Messages), shows: float64(r.Messages), silent: r.Messages == 0}
 		if r.Polled {
-			v.to = v.to.Add(-counterAge)
+			v.to = v.to.Add(-pollTime)
 		}
 		return append(list, v)
 	}
@@ -198,7 +198,7 @@ func (j judge) credit(volumes []volume) {
 		v.Seen = v.Seen || v.shows >= enough
 		// Messages, unlike bytes, can be added up.
 		v.Counted = v.Counted || !v.inBytes && !v.shared() && v.Exhaustive() && sum > 0 && v.most >= sum
-		if alone && !v.inBytes && c.Basis == model.Measured && v.to.Sub(v.from) >= counterAge {
+		if alone && !v.inBytes && c.Basis == model.Measured && v.to.Sub(v.from) >= pollTime {
 			v.DeliveredRate = c.Rate
 		}
 	}

@@ -1,6 +1,10 @@
 package model
 
-import "mqttaudit/internal/access"
+import (
+	"time"
+
+	"mqttaudit/internal/access"
+)
 
 // Broker is the broker, as it describes itself.
 type Broker struct {
@@ -9,6 +13,9 @@ type Broker struct {
 	Version  string `json:"version"`
 	Protocol string `json:"protocol"` // of the probe: "5" or "3.1.1"
 	Login    string `json:"login,omitempty"`
+	// Guessed is set if it only behaves like the Product, and Unsupported if its version is not one that is understood.
+	Guessed     bool `json:"product_guessed,omitempty"`
+	Unsupported bool `json:"unsupported,omitempty"`
 	// Offline says why the probe is not connected just now.
 	Offline      string        `json:"offline,omitempty"`
 	Capabilities *Capabilities `json:"capabilities"` // MQTT 5 only
@@ -26,6 +33,8 @@ type Broker struct {
 	ACLDialect access.Dialect `json:"acl_dialect,omitempty"`
 	// Cloud is nil unless it is a metered broker.
 	Cloud *Cloud `json:"cloud,omitempty"`
+	// CounterAgeSeconds is how old a client's counters in its admin API may be.
+	CounterAgeSeconds float64 `json:"counter_age_seconds,omitempty"`
 	// Counters is what the broker counts, where it is understood.
 	Counters map[Stat]int64 `json:"counters"`
 	// Sys is the raw $SYS values.
@@ -33,6 +42,11 @@ type Broker struct {
 	Advice Advice            `json:"advice"`
 	// Config is nil unless the broker's configuration was read.
 	Config *BrokerConfig `json:"config,omitempty"`
+}
+
+// CounterAge is CounterAgeSeconds as a duration.
+func (b *Broker) CounterAge() time.Duration {
+	return time.Duration(b.CounterAgeSeconds * float64(time.Second))
 }
 
 // BrokerConfig is what the broker's configuration says, as it is on disk. It holds no secret.
@@ -75,10 +89,12 @@ type Capabilities struct {
 
 // Advice is what to do on this kind of broker, in whole sentences.
 type Advice struct {
-	Subscriptions string `json:"subscriptions"`     // to have a source of them
-	Earlier       string `json:"earlier,omitempty"` // to see those that are older than the source
-	Logging       string `json:"logging,omitempty"` // to have a log record connects, subscribes and unsubscribes
-	Clients       string `json:"clients"`           // to name the clients
-	Refusals      string `json:"refusals"`          // to see other clients' refusals
-	Access        string `json:"access"`            // to let a login subscribe; a template for grant.Advice
+	Subscriptions string `json:"subscriptions"`      // to have a source of them
+	Earlier       string `json:"earlier,omitempty"`  // to see those that are older than the source
+	Logging       string `json:"logging,omitempty"`  // to have a log record connects, subscribes and unsubscribes
+	Clients       string `json:"clients"`            // to name the clients
+	Connects      string `json:"connects,omitempty"` // to see them connect, if that takes another step
+	Refusals      string `json:"refusals"`           // to see other clients' refusals
+	Denials       string `json:"denials,omitempty"`  // to see whose publishes are denied
+	Access        string `json:"access"`             // to let a login subscribe; a template for grant.Advice
 }

@@ -98,4 +98,7 @@ const (
 	// StatReceivedLastMinute is a moving average of messages a minute.
 	StatReceivedLastMinute Stat = "messages_received_1min"
 	StatRefusals           Stat = "subscribes_refused"
+	// StatDenied is of publishes and subscribes together, and StatPublishesDenied those that are known to be publishes.
+	StatDenied          Stat = "denied"
+	StatPublishesDenied Stat = "publishes_denied"
 )

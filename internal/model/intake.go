@@ -13,6 +13,14 @@ type Intake struct {
 	Missing *int64  `json:"missing,omitempty"`
 	Noise   int64   `json:"noise,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
+	// Counted is nil unless the broker counts its denials.
+	Counted *DenialCount `json:"counted,omitempty"`
+}
+
+// DenialCount is what the broker counted during the audit. An Unsure denial was of a publish or a subscribe.
+type DenialCount struct {
+	Publishes int64 `json:"publishes"`
+	Unsure    int64 `json:"unsure"`
 }
 
 // AddsUp reports whether all that the broker took in has reached the auditor, so that nothing was denied.

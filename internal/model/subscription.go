@@ -3,6 +3,7 @@ package model
 import (
 	"time"
 
+	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
 )
 
@@ -50,6 +51,19 @@ type Holding struct {
 	// Note is a caveat from the source, as a sentence.
 	Note    string   `json:"note,omitempty"`
 	Sources []string `json:"sources"`
+	// Matches is its Path, where a mount point or a named queue makes that differ from what the Filter says.
+	Matches string `json:"matches,omitempty"`
+}
+
+// Elsewhere starts a path that lies outside the auditor's own mount point.
+const Elsewhere = "$elsewhere/"
+
+// Path is what the filter matches, among the topics as the auditor is sent them.
+func (h *Holding) Path() string {
+	if h.Matches != "" {
+		return h.Matches
+	}
+	return topic.Path(h.Filter)
 }
 
 // TimeHeld is how long the client has held the filter, over all its sessions.

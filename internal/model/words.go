@@ -15,7 +15,14 @@ func (b *Broker) Label() string {
 	if b.Product == "" {
 		return "unknown broker"
 	}
-	return strings.TrimSpace(b.Product + " " + b.Version)
+	label := strings.TrimSpace(b.Product + " " + b.Version)
+	switch {
+	case b.Guessed:
+		return "probably " + label + ", by its CONNACK"
+	case b.Unsupported:
+		return label + ", which is not supported"
+	}
+	return label
 }
 
 // Value is the rate, or 0 if it is unknown.

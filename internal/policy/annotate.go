@@ -69,7 +69,7 @@ func (p *Policy) Broad(sub *model.Subscription) bool {
 	switch {
 	case topic.IsSystem(path) || !topic.HasWildcard(path) || sub.Stock || sub.Vacant:
 		return false
-	case topic.IsBroad(path):
+	case topic.IsBroad(path) || topic.IsBroad(sub.Path()):
 		return true
 	}
 	return sub.Share != nil && *sub.Share >= p.Limits.BroadShare && sub.Load.Topics >= p.Limits.BroadTopics

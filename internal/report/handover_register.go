@@ -34,7 +34,7 @@ func loadBasis(r *model.Result, sub *model.Subscription) model.Basis {
 	case sub.Load == nil:
 		return model.Unknown
 	case sub.Basis == model.Measured:
-		return r.Reach(r.Measured(), topic.Path(sub.Filter))
+		return r.Reach(r.Measured(), sub.Path())
 	}
 	return sub.Basis
 }

@@ -10,7 +10,6 @@ import (
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/sockets"
-	"mqttaudit/internal/topic"
 	"mqttaudit/probe"
 	"mqttaudit/rates"
 	"mqttaudit/sysreader"
@@ -168,7 +167,7 @@ func (r *Run) heldPaths(site *policy.Policy) (held, sampled []string) {
 		}
 		role, _ := site.RoleOf(c)
 		for _, h := range holdings {
-			path := topic.Path(h.Filter)
+			path := h.Path()
 			held = append(held, path)
 			if role.NeedsQoS1(path) {
 				sampled = append(sampled, path)

@@ -21,6 +21,8 @@ type Product struct {
 	QueuePrefix bool
 	// Housekeeping starts the names of its own topics, if # matches them. They are no traffic.
 	Housekeeping string
+	// Resembles reports whether a CONNACK is like this product's, which names a broker that keeps $SYS private.
+	Resembles func(*model.Capabilities) bool
 	// Topics returns a reader that reports whether a message was this product's.
 	Topics func(*Listener) func(Message) bool
 	// Cloud is set for a metered broker, and Hosts then matches its host names.
@@ -42,6 +44,10 @@ type Identity struct {
 	LimitsInFlight bool
 	// ChecksOnlySubscribe marks one whose access rules never withhold a message from a filter that it granted.
 	ChecksOnlySubscribe bool
+	// CounterAge is how old a client's counters in its admin API may be, by default. Zero means that they are live.
+	CounterAge time.Duration
+	// Unsupported marks the identity of a version that is not understood.
+	Unsupported bool
 	// LogsEjections is set if its log says why each connection ended.
 	LogsEjections bool
 	// SharesInTurn is set if it gives each member of a shared subscription its turn.
@@ -56,6 +62,7 @@ type Identity struct {
 func (id *Identity) Identify(store *evidence.Store, version string) {
 	store.Identify(evidence.Product{
 		Name: id.Name, Version: version, LimitsInFlight: id.LimitsInFlight, ChecksOnlySubscribe: id.ChecksOnlySubscribe, Advice: id.Advice,
+		CounterAge: id.CounterAge, Unsupported: id.Unsupported,
 		LogsEjections: id.LogsEjections, SharesInTurn: id.SharesInTurn, CountsIntake: id.CountsIntake, ACLDialect: id.ACLDialect,
 	})
 }
