@@ -22,7 +22,7 @@ func smallEMQX() rt.FakeAPI {
 	return rt.FakeAPI{
 		"/api/v5/clients":       `{"data":[{"clientid":"historian"},{"clientid":"dashboard","ip_address":"10.0.0.21","port":50412}]}`,
 		"/api/v5/subscriptions": `{"data":[{"clientid":"historian","topic":"site/a/#","qos":1},{"clientid":"dashboard","topic":"site/#","qos":0}]}`,
-		"/api/v5/metrics":       `{"packets.subscribe.error":3}`,
+		"/api/v5/nodes":         `[{"version":"5.8.9"}]`,
 	}
 }
 
@@ -41,7 +41,7 @@ func TestAPIFailuresSayWhatToMend(t *testing.T) {
 		"the credentials are wrong":               {"/": "403"},
 		"redirects are not followed":              {"/": "302", "/elsewhere": `{"server_id":"x"}`},
 		"502 Bad Gateway":                         {"/": "502"},
-		"no known admin API":                      {"/api/v4/brokers": `{"code":0,"data":[{"sysdescr":"EMQ X Broker"}]}`},
+		"it is EMQX 4's":                          {"/api/v4/brokers": `{"code":0,"data":[{"sysdescr":"EMQ X Broker"}]}`},
 		"the pages do not end":                    {"/api/v5/": `{"data":[],"meta":{"hasnext":true}}`},
 	} {
 		a := rt.APIOn(t, fake, sysreader.APIOptions{URL: "http://user:hunter2@127.0.0.1"})
@@ -68,7 +68,8 @@ func TestAPIOverTLS(t *testing.T) {
 
 func TestFailedPollEndsNothing(t *testing.T) {
 	fake := smallEMQX()
-	fake["/api/v5/metrics"] = `{"packets.subscribe.error":0,"authorization.deny":0}`
+	fake["/api/v5/metrics"] = `[{"packets.subscribe.error":0,"authorization.deny":0,"packets.publish.auth_error":0,"packets.subscribe.received":2,
+		"packets.suback.sent":2,"delivery.dropped.queue_full":0,"delivery.dropped.too_large":0}]`
 	a := rt.APIOn(t, fake, sysreader.APIOptions{})
 	require.NoError(t, a.Load(t.Context()))
 	before := rt.SnapshotNow(a.Store)

@@ -60,7 +60,9 @@ func TestAnAPIsCountDoesNotEraseAHigherOne(t *testing.T) {
 	pages := map[string]string{
 		"/api/v5/clients":       `{"data":[{"clientid":"hmi-1","connected":true}],"meta":{"hasnext":false}}`,
 		"/api/v5/subscriptions": `{"data":[{"clientid":"hmi-1","topic":"site/a/t","qos":0}],"meta":{"hasnext":false}}`,
-		"/api/v5/metrics":       `{"packets.subscribe.error":0,"authorization.deny":0}`,
+		"/api/v5/metrics": `[{"packets.subscribe.error":0,"authorization.deny":0,"packets.publish.auth_error":0,"packets.subscribe.received":1,
+			"packets.suback.sent":1,"delivery.dropped.queue_full":0,"delivery.dropped.too_large":0}]`,
+		"/api/v5/nodes": `[{"version":"5.8.9"}]`,
 	}
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, pages[r.URL.Path])

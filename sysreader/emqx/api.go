@@ -1,8 +1,11 @@
 package emqx
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"mqttaudit/internal/evidence"
@@ -10,8 +13,8 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-// pageSize is a tenth of the most allowed, which keeps each request short.
-const pageSize = 1000
+// pageSize is the most allowed: EMQX scans its table from the start for each page.
+const pageSize = 10_000
 
 type clientRow struct {
 	ID             string                    `json:"clientid"`
@@ -25,14 +28,18 @@ type clientRow struct {
 	ConnectedAt    broker.Lenient[time.Time] `json:"connected_at"`
 	DisconnectedAt broker.Lenient[time.Time] `json:"disconnected_at"`
 	Sent           *uint64                   `json:"send_msg"`
-	Dropped        *int64                    `json:"send_msg.dropped"`
+	Mount          broker.Lenient[string]    `json:"mountpoint"`
+	Work           broker.Lenient[uint64]    `json:"reductions"` // of its process, as last refreshed
+	QueueFull      *int64                    `json:"send_msg.dropped.queue_full"`
+	TooLarge       int64                     `json:"send_msg.dropped.too_large"`
 	QueueDropped   *int64                    `json:"mqueue_dropped"`
 	Queued         *int64                    `json:"mqueue_len"`
 }
 
 type subscriptionRow struct {
-	Client string `json:"clientid"`
-	Topic  string `json:"topic"`
+	Client  string `json:"clientid"`
+	Topic   string `json:"topic"`
+	Durable bool   `json:"durable"`
 	subscriptionOptions
 }
 
@@ -52,15 +59,16 @@ func recognise(ctx context.Context, c *adminapi.Client) (string, error) {
 	if first.Data == nil {
 		return "", adminapi.ErrNotAPI
 	}
-	// A scoped key may not read this, and the audit does not need it.
+	// A scoped key may not read this, and the audit can do without it.
 	if nodes, _ := adminapi.GetArray[struct{ Version string }](ctx, c, "/nodes"); len(nodes) > 0 {
 		return nodes[0].Version, nil
 	}
 	return "", nil
 }
 
-func getAll[Row any](ctx context.Context, c *adminapi.Client, path string) ([]Row, error) {
-	pagePath := func(n int) string { return fmt.Sprintf("%s?page=%d&limit=%d", path, n, pageSize) }
+// getAll takes a query that is empty, or starts with &.
+func getAll[Row any](ctx context.Context, c *adminapi.Client, path, query string) ([]Row, error) {
+	pagePath := func(n int) string { return fmt.Sprintf("%s?page=%d&limit=%d%s", path, n, pageSize, query) }
 	return adminapi.GetPages(ctx, c, pagePath(1), func(p *page[Row], pages, rows int) ([]Row, string) {
 		// With durable sessions a page may be short or empty, so hasnext decides. Early 5.0 lacks it.
 		more := len(p.Data) == pageSize || len(p.Data) > 0 && rows+len(p.Data) < p.Meta.Count
@@ -74,28 +82,93 @@ func getAll[Row any](ctx context.Context, c *adminapi.Client, path string) ([]Ro
 	})
 }
 
-func list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
-	clients, err := getAll[clientRow](ctx, c, "/clients")
-	if err != nil {
-		return nil, err
-	}
-	subs, err := getAll[subscriptionRow](ctx, c, "/subscriptions")
-	if err != nil {
-		return nil, err
-	}
+// lister takes the listings of one broker.
+type lister struct {
+	version version
+	nodes   map[string]*node
+}
+
+func newLister(store *evidence.Store) adminapi.Lister {
+	return (&lister{version: identify(store, store.Broker().Version), nodes: map[string]*node{}}).list
+}
+
+func (a *lister) list(ctx context.Context, c *adminapi.Client) (*adminapi.Listing, error) {
 	l := &adminapi.Listing{}
-	l.Refusals = countRefusals(ctx, c)
+	a.addMetrics(ctx, c, l)
+	clients, err := getAll[clientRow](ctx, c, "/clients", "")
+	if err != nil {
+		return nil, err
+	}
+	subs, err := a.subscriptions(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	mounts := map[string]string{}
 	for _, row := range clients {
-		if row.ID != "" {
-			l.Clients = append(l.Clients, row.client())
+		if row.ID == "" {
+			continue
+		}
+		l.Clients = append(l.Clients, row.client())
+		if row.Mount.Value != "" {
+			mounts[row.ID] = row.Mount.Value
 		}
 	}
 	for _, row := range subs {
 		if row.Client != "" && row.Topic != "" { // one with no client is a process inside the broker
-			l.Subscriptions = append(l.Subscriptions, row.subscription(row.Client, row.Topic))
+			l.Subscriptions = append(l.Subscriptions, unmount(row.subscription(row.Client, row.Topic), mounts[row.Client]))
 		}
 	}
+	a.resolveQueues(ctx, c, l.Subscriptions)
 	return l, nil
+}
+
+// subscriptions asks for durable sessions apart: the merged list skips them after its first page, and says that it has ended.
+func (a *lister) subscriptions(ctx context.Context, c *adminapi.Client) ([]subscriptionRow, error) {
+	if a.version.before(5, 7, 0) {
+		return getAll[subscriptionRow](ctx, c, "/subscriptions", "")
+	}
+	plain, err := getAll[subscriptionRow](ctx, c, "/subscriptions", "&durable=false")
+	if err != nil {
+		return nil, err
+	}
+	// With durable sessions off, EMQX ignores the question and would list everything again.
+	var first page[subscriptionRow]
+	if err := c.Get(ctx, "/subscriptions?page=1&limit=1&durable=true", &first); err != nil {
+		return nil, err
+	}
+	if len(first.Data) > 0 && !first.Data[0].Durable {
+		return plain, nil
+	}
+	durable, err := getAll[subscriptionRow](ctx, c, "/subscriptions", "&durable=true")
+	return append(plain, durable...), err
+}
+
+// addMetrics leaves the counts unknown if they cannot be read, as by a scoped key.
+func (a *lister) addMetrics(ctx context.Context, c *adminapi.Client, l *adminapi.Listing) {
+	rows, _ := adminapi.GetArray[map[string]json.RawMessage](ctx, c, "/metrics")
+	var refusals int64
+	counted := len(rows) > 0
+	for _, row := range rows {
+		var name string
+		_ = json.Unmarshal(row["node"], &name)
+		m := metrics{}
+		for _, key := range metricNames {
+			if n, err := strconv.ParseInt(string(row[key]), 10, 64); err == nil {
+				m[key] = n
+			}
+		}
+		n := nodeIn(a.nodes, name)
+		if n == nil || !m.whole() {
+			counted = false
+			continue
+		}
+		l.Totals = append(l.Totals, n.read(m, a.version)...)
+		l.Denials += m[denied] - n.publishesDenied
+		refusals += m[refused]
+	}
+	if counted && (a.version.countsRefusals() || refusals > 0) {
+		l.Refusals = &refusals
+	}
 }
 
 func (row *clientRow) client() evidence.Client {
@@ -109,7 +182,9 @@ func (row *clientRow) client() evidence.Client {
 		Since:     row.ConnectedAt.Value,
 		Received:  row.Sent,
 		Queued:    row.Queued,
-		Dropped:   row.Dropped,
+		Dropped:   cmp.Or(row.QueueDropped, row.QueueFull),
+		Refreshes: row.Work.Value,
+		Mount:     row.Mount.Value,
 	}
 	if row.Expiry != nil {
 		c.Persistent = new(*row.Expiry > 0)
@@ -118,27 +193,9 @@ func (row *clientRow) client() evidence.Client {
 		c.Since = row.DisconnectedAt.Value
 		c.Persistent = new(true)
 	}
-	// The two counts overlap: one is the connection's, and the other the session's.
-	if c.Dropped == nil || row.QueueDropped != nil && *row.QueueDropped > *c.Dropped {
-		c.Dropped = row.QueueDropped
+	// The session's count and the connection's overlap. A message that expired was meant to be dropped.
+	if c.Dropped != nil {
+		c.Dropped = new(max(*c.Dropped, *cmp.Or(row.QueueFull, c.Dropped)) + row.TooLarge)
 	}
 	return c
-}
-
-// countRefusals is nil if the metrics cannot be read, or cannot vouch for a zero:
-// under `deny_action = disconnect` only the count of all denials moves.
-func countRefusals(ctx context.Context, c *adminapi.Client) *int64 {
-	var m struct {
-		Refused *int64 `json:"packets.subscribe.error"`
-		Denied  *int64 `json:"authorization.deny"`
-	}
-	err := c.Get(ctx, "/metrics?aggregate=true", &m)
-	if err != nil || m.Refused == nil {
-		return nil
-	}
-	nothingDenied := m.Denied != nil && *m.Denied <= 0
-	if *m.Refused == 0 && !nothingDenied {
-		return nil
-	}
-	return m.Refused
 }

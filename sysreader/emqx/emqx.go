@@ -2,24 +2,29 @@
 package emqx
 
 import (
+	"time"
+
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/sysreader/adminapi"
 	"mqttaudit/sysreader/broker"
 )
 
-const apiAdvice = "Pass the REST API with --api http://HOST:18083 and an API key that has the `viewer` role."
+const apiAdvice = "Pass the REST API with --api http://HOST:18083 and an API key (on open-source 5.8 every key is a full admin's, so guard it)."
 
 var identity = broker.Identity{
 	Name:                "emqx",
 	ChecksOnlySubscribe: true,
 	LimitsInFlight:      true,
+	CounterAge:          15 * time.Second, // mqtt.idle_timeout
 	Advice: model.Advice{
-		Subscriptions: apiAdvice + " To see subscriptions as they are made, " +
-			"set `sys_topics.sys_event_messages.client_subscribed` and `client_unsubscribed` to true.",
-		Clients: apiAdvice,
-		Refusals: "Pass emqx.log with --log FILE, which names one denial a minute. " +
+		Subscriptions: apiAdvice,
+		Clients:       apiAdvice,
+		Connects:      "Audit the running broker with a login that may subscribe to $SYS/#, where EMQX announces each connect.",
+		Refusals: "Pass the REST API with --api http://HOST:18083, which counts them. " +
+			"Pass emqx.log with --log FILE, which names one a minute. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Denials: "Pass emqx.log with --log FILE, which names one client a minute.",
 		Access: "In acl.conf (Access Control, Authorization, File), add this above the rule that denies it: " +
 			"`{allow, {username, <login:string>}, subscribe, [{eq, <path:string>}]}.`",
 	},
@@ -29,14 +34,20 @@ var identity = broker.Identity{
 var Product = &broker.Product{
 	Identity:    identity,
 	QueuePrefix: true,
+	Resembles:   hasDefaultLimits,
 	Topics:      newTopicReader,
-	Log:         broker.RefusalLog{Product: &identity, Split: splitLine, Find: findRefusal}.Reader,
+	Log:         newLogReader,
 	API: &adminapi.API{
 		Root:      "/api/v5",
 		Recognise: recognise,
-		NewLister: adminapi.Stateless(list),
+		NewLister: newLister,
 		Login:     "EMQX takes an API key as the user name and its secret as the password, not a dashboard login.",
 	},
+}
+
+// hasDefaultLimits knows mqtt.max_inflight and mqtt.max_packet_size as they are shipped. No other broker has that pair.
+func hasDefaultLimits(c *model.Capabilities) bool {
+	return c.ReceiveMaximum != nil && *c.ReceiveMaximum == 32 && c.MaxPacketSize != nil && *c.MaxPacketSize == 1<<20
 }
 
 // subscriptionOptions is a subscription's options, in the API and in events.
