@@ -1,9 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	bt "mqttaudit/internal/testkit/brokertest"
 )
@@ -49,8 +53,10 @@ type conformanceScene struct {
 	gateway, counter, planner, worker, refused, withheld *bt.Client
 	// wasRefused is by client ID.
 	wasRefused map[string]bool
-	takeovers  int
-	countedAt  time.Time
+	// held is the subscriptions that were granted, as "client filter qos".
+	held      []string
+	takeovers int
+	countedAt time.Time
 }
 
 // join uses MQTT 3.1.1, which every broker speaks.
@@ -58,30 +64,33 @@ func (s *conformanceScene) join(id, user string, persistent bool) *bt.Client {
 	return bt.ConnectAs(s.t, s.address, bt.Login{ID: id, User: user, Password: bt.Password, V311: true, Persistent: persistent})
 }
 
-// keep joins with a session that ends with the test, as the broker may live on.
-func (s *conformanceScene) keep(id string) *bt.Client {
-	s.t.Cleanup(func() { s.join(id, "app", false).Close() })
-	return s.join(id, "app", true)
-}
-
-func (s *conformanceScene) try(id, user, filter string) *bt.Client {
-	c := s.join(id, user, false)
-	s.wasRefused[id] = c.Refused(filter, 1)
+// subscribe notes whether the broker granted the filter. A historian and the dashboard keep their sessions.
+func (s *conformanceScene) subscribe(id, user, filter string, qos byte) *bt.Client {
+	persistent := strings.HasPrefix(id, "historian") || id == "old-dashboard"
+	if persistent { // the broker may outlive the test
+		s.t.Cleanup(func() { s.join(id, user, false).Close() })
+	}
+	c := s.join(id, user, persistent)
+	s.wasRefused[id] = c.Refused(filter, qos)
+	if !s.wasRefused[id] {
+		s.held = append(s.held, fmt.Sprint(id, " ", filter, " ", qos))
+	}
 	return c
 }
 
 // setScene does what happened before anybody thought of an audit.
 func setScene(t *testing.T, address string) *conformanceScene {
 	s := &conformanceScene{t: t, address: address, wasRefused: map[string]bool{}}
-	s.join("laptop", "app", false).Subscribe("site/#", 0)
-	s.keep("historian-qos0").Subscribe("site/a/#", 0)
-	s.keep("historian-good").Subscribe("site/a/#", 1)
-	s.counter = s.join("hmi-counter", "app", false).Subscribe(countedTopic, 1)
-	s.planner = s.join("hmi-planner", "app", false).Subscribe(secretTopic, 1)
-	s.worker = s.try("worker-1", "app", "$share/g/site/jobs/+")
-	s.refused = s.try("hmi-refused", "limited", secretTopic)
-	s.withheld = s.try("hmi-withheld", "limited", "+/plans/today")
-	s.keep("old-dashboard").Subscribe(backlogTopic, 1).Close()
+	s.subscribe("laptop", "app", "site/#", 0)
+	s.subscribe("historian-qos0", "app", "site/a/#", 0)
+	s.subscribe("historian-good", "app", "site/a/#", 1)
+	s.subscribe("old-dashboard", "app", backlogTopic, 1).Close()
+	s.counter = s.subscribe("hmi-counter", "app", countedTopic, 1)
+	s.planner = s.subscribe("hmi-planner", "app", secretTopic, 1)
+	require.Len(t, s.held, len(s.wasRefused), "the user app must be allowed everything")
+	s.worker = s.subscribe("worker-1", "app", "$share/g/site/jobs/+", 1)
+	s.refused = s.subscribe("hmi-refused", "limited", secretTopic, 1)
+	s.withheld = s.subscribe("hmi-withheld", "limited", "+/plans/today", 1)
 
 	s.gateway = s.join("gw-1", "app", false)
 	publishMany(s.gateway, backlogTopic, backlog)

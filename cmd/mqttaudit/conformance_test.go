@@ -25,26 +25,24 @@ import (
 type candidate struct {
 	address               string
 	api, log, acl, config string
+	// finds is the faults that all of its evidence must show, so that being incomplete is not enough.
+	finds string
 }
 
 const conformanceACL = "user app\ntopic #\ntopic read $SYS/#\nuser limited\ntopic site/#\n"
 
-func startMosquittoWith(t *testing.T, settings ...string) candidate {
-	m := bt.StartMosquitto(t, settings...)
-	return candidate{address: m.Address, log: m.Log, config: filepath.Join(m.Dir, "mosquitto.conf")}
-}
-
 var candidates = map[string]func(*testing.T) candidate{
 	"mosquitto": func(t *testing.T) candidate {
-		return startMosquittoWith(t, bt.LogSubscribes, "acl_file "+bt.WriteFile(t, "acl", conformanceACL))
+		m := bt.StartMosquitto(t, bt.LogSubscribes, "acl_file "+bt.WriteFile(t, "acl", conformanceACL))
+		return candidate{address: m.Address, log: m.Log, config: filepath.Join(m.Dir, "mosquitto.conf"), finds: "forgotten qos0 dropping withheld"}
 	},
 	"nats": func(t *testing.T) candidate {
 		b := bt.StartNATS(t)
-		return candidate{address: b.Address, api: b.API, log: b.Log}
+		return candidate{address: b.Address, api: b.API, log: b.Log, finds: "forgotten qos0 share refusal"}
 	},
 	"rabbitmq": func(t *testing.T) candidate {
 		b := bt.StartRabbitMQ(t)
-		return candidate{address: b.Address, api: asUser("auditor", b.API), log: b.Log}
+		return candidate{address: b.Address, api: asUser("auditor", b.API), log: b.Log, finds: "forgotten qos0 share refusal"}
 	},
 	"aedes": func(t *testing.T) candidate { return candidate{address: bt.StartAedes(t).Address} },
 	"named": namedCandidate,
@@ -122,6 +120,9 @@ func conform(t *testing.T, c candidate, period time.Duration) {
 		var row []string
 		for _, f := range faults {
 			row = append(row, f.name+": "+o.verdictOn(f))
+			if name == "all" && slices.Contains(strings.Fields(c.finds), f.name) {
+				assert.Equal(t, "found", o.verdictOn(f), f.name)
+			}
 		}
 		row = append(row, "count: "+o.verdictOnCount(s.countedAt))
 		line := strings.Join(row, " | ")
@@ -130,6 +131,11 @@ func conform(t *testing.T, c candidate, period time.Duration) {
 			t.Errorf("with %s, a check passed what it should have found", name)
 		}
 		assert.Empty(t, o.falseAlarms(faults), "false alarms with %s", name)
+		listed := slices.DeleteFunc(o.held(), func(line string) bool { return strings.HasPrefix(line, model.IDPrefix) }) // the other audits
+		assert.Subset(t, s.held, listed, "subscriptions with %s", name)
+		if o.Coverage.Subscriptions.Complete {
+			assert.Subset(t, listed, s.held, "complete subscriptions with %s", name)
+		}
 	}
 }
 
