@@ -11,6 +11,7 @@ const maxLine = 256 << 10
 // lineWriter splits what is written to it into lines, which are valid only during the call.
 type lineWriter struct {
 	use      func(line string)
+	drained  func() // no more lines have come yet
 	partial  []byte // the start of a line
 	overlong bool
 }
@@ -29,6 +30,7 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 	if !w.overlong {
 		w.partial = append(w.partial, data...)
 	}
+	w.drained()
 	return n, nil
 }
 
@@ -37,7 +39,7 @@ func (w *lineWriter) endLine(line []byte) {
 		line = append(w.partial, line...)
 		w.partial = line[:0]
 	}
-	line = bytes.TrimSuffix(line, []byte("\r"))
+	line = bytes.TrimRight(line, "\r")
 	if len(line) > 0 && !w.overlong {
 		w.use(unsafe.String(&line[0], len(line)))
 	}

@@ -25,7 +25,10 @@ const maxStampAhead = time.Minute
 // logFacts is what a log can give.
 const logFacts = model.StateFacts | model.Connects | model.Deliveries
 
-var errNoLog = errors.New("no line is from the log of a broker that mqttaudit knows")
+var (
+	errNoLog    = errors.New("no line is from the log of a broker that mqttaudit knows")
+	errReversed = errors.New("its newest line comes first; turn it round with tac, or export it oldest first")
+)
 
 // LogOptions says which log to read, and how.
 type LogOptions struct {
@@ -49,10 +52,11 @@ type Log struct {
 
 	readers   []func(broker.LogLine) bool // those that may still be the right one
 	claimed   bool
-	wrappers  wrappers
+	unwrapper unwrapper
 	line      broker.LogLine
-	wrapped   time.Time // the wrapper's time for the current line
-	lastStamp time.Time
+	times     logTimes
+	// replaying is set while lines come as fast as they can be read, so that it costs nothing to wait for more.
+	replaying bool
 
 	feed *input.Feed // nil unless the newest file is a live stream
 	tail *tail       // nil unless it is a live file
@@ -83,10 +87,11 @@ func OpenLog(store *evidence.Store, o LogOptions) (*Log, error) {
 	})
 	l.source = store.Source("log "+input.Name(l.newest().path), evidence.Stream)
 	l.source.Await(o.From)
-	l.wrappers.Latest = l.newest().Modified
+	l.times.clock.Latest = l.newest().Modified
 	path, _ := filepath.Abs(LogName(l.newest().path)) // without it, no configuration is taken for this log's
 	l.line = broker.LogLine{Path: path, Time: l.timeOf}
-	l.lines.use = l.readLine
+	l.unwrapper = unwrapper{use: l.readLine, stray: l.strayLine}
+	l.lines = lineWriter{use: l.unwrapper.line, drained: l.drained}
 	for _, p := range products {
 		if p.Log != nil {
 			l.readers = append(l.readers, p.Log(l.source))
@@ -103,6 +108,7 @@ func (l *Log) Load(ctx context.Context) error {
 	for i, f := range l.files {
 		if i > 0 {
 			l.source.NextFile(input.Name(f.path), follows(l.files[i-1].path, f.path))
+			l.unwrapper.forget()
 		}
 		if f == newest && f.Stream && l.Live {
 			return l.loadPipe(ctx)
@@ -118,7 +124,9 @@ func (l *Log) Load(ctx context.Context) error {
 		}
 		if f != newest || !l.canTail() {
 			l.lines.flush()
+			l.unwrapper.flush()
 		}
+		l.unwrapper.release()
 	}
 	if err := l.conclude(); err != nil || !l.canTail() {
 		return err
@@ -134,12 +142,18 @@ func (l *Log) loadPipe(ctx context.Context) error {
 	f := l.newest()
 	l.feed = &input.Feed{File: f.File, GoLive: func() { l.source.Follow(pipeLag) }, End: l.endPipe}
 	l.feed.Read = func() error {
+		defer l.unwrapper.flush()
 		defer l.lines.flush()
 		return l.replay(f)
 	}
 	l.lines.use = func(text string) {
-		l.readLine(text)
-		l.feed.Item(l.lastStamp)
+		l.unwrapper.line(text)
+		l.feed.Item(l.times.last)
+	}
+	l.lines.drained = func() {
+		if l.unwrapper.settle() {
+			l.feed.Item(l.times.last)
+		}
 	}
 	return l.feed.Load(ctx)
 }
@@ -167,6 +181,8 @@ func (l *Log) replay(f logFile) error {
 			return err
 		}
 	}
+	l.replaying = true
+	defer func() { l.replaying = false }()
 	// PowerShell saves a log as UTF-16.
 	n, err := io.Copy(&l.lines, transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
 	l.bytes += n
@@ -174,6 +190,12 @@ func (l *Log) replay(f logFile) error {
 		l.lines.discard()
 	}
 	return err
+}
+
+func (l *Log) drained() {
+	if !l.replaying {
+		l.unwrapper.settle()
+	}
 }
 
 // fail records lines that were not read. The files after them, if any, are still good.
@@ -192,35 +214,15 @@ func (l *Log) conclude() error {
 		l.source.Gap(model.Gap{Code: model.SourceEmpty, Affects: model.StateFacts, Cause: errNoLog.Error()})
 	case !l.claimed:
 		l.source.Gap(model.Gap{Code: model.SourceEmpty, Affects: model.StateFacts, Cause: "it is empty; if it was just rotated, pass the older files too"})
-	case !l.Live && l.lastStamp.Sub(modified) > maxStampAhead:
-		l.source.Gap(model.Gap{Code: model.ClockDiffers, Seconds: l.lastStamp.Sub(modified).Seconds()})
+	case !l.Live && l.times.last.Sub(modified) > maxStampAhead:
+		l.source.Gap(model.Gap{Code: model.ClockDiffers, Seconds: l.times.last.Sub(modified).Seconds()})
+	}
+	if l.times.reversed() {
+		l.source.Gap(model.Gap{Code: model.SourceFailed, Affects: logFacts, Cause: errReversed.Error()})
+		return fmt.Errorf("%s: %w", l.newest().path, errReversed)
 	}
 	l.source.Quiet(cmp.Or(l.Until, modified))
 	return nil
-}
-
-func (l *Log) timeOf(own time.Time) (time.Time, bool) {
-	if own.IsZero() {
-		own = l.wrapped
-	}
-	l.lastStamp = own
-	return own, l.Until.IsZero() || !own.After(l.Until)
-}
-
-func (l *Log) readLine(text string) {
-	l.wrapped, l.line.Text = l.wrappers.split(text)
-	if isSuppression(text, l.line.Text) {
-		l.fail("the journal dropped lines that came too fast")
-		return
-	}
-	for i, read := range l.readers {
-		if read(l.line) && !l.claimed {
-			l.claimed = true
-			l.readers = l.readers[i : i+1]
-			l.source.Withdraw(model.SourceEmpty, "")
-			return
-		}
-	}
 }
 
 // Follow reads new lines until the context ends.

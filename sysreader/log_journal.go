@@ -45,9 +45,7 @@ func openJournal(unit string, follow bool) (*input.File, error) {
 	return input.FromCommand(journalctl(context.Background(), unit, options...), journalTimeout)
 }
 
-var suppressed = regexp.MustCompile(`^\S+( +\d+ \S+)? \S+ systemd-journald?\[\d+\]: Suppressed \d+ messages`)
-
 // isSuppression spots the journal's note that a service has logged too fast.
 func isSuppression(line, text string) bool {
-	return strings.HasPrefix(text, "Suppressed ") && suppressed.MatchString(line)
+	return strings.HasPrefix(text, "Suppressed ") && strings.Contains(line, "systemd-journal")
 }

@@ -17,13 +17,12 @@ func firstTime(f *input.File) time.Time {
 		return time.Now().AddDate(1, 0, 0) // it comes last, whatever the files' clock
 	}
 	head, _ := f.Peek(4096)
-	w := wrappers{Clock: broker.Clock{Latest: f.Modified}}
-	s := broker.Stamps{Clock: broker.Clock{Latest: f.Modified}}
+	clock := broker.Clock{Latest: f.Modified}
 	for line := range strings.Lines(string(head)) {
-		outer, text := w.split(line)
-		own, _ := s.Split(text)
-		if !own.IsZero() || !outer.IsZero() {
-			return cmp.Or(own, outer)
+		// A line's own time comes before any that a client wrote into it.
+		start, _, _ := strings.Cut(line, ": ")
+		if at := cmp.Or(clock.Find(start), clock.Find(line)); !at.IsZero() && !strings.HasPrefix(line, "-- ") { // not journalctl's heading
+			return at
 		}
 	}
 	return f.Modified

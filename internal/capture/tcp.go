@@ -114,7 +114,8 @@ func (c *Capture) add(key [2]netip.AddrPort) *conn {
 func (cn *conn) hangUp(reset bool) {
 	cn.decide(true)
 	cn.leave()
-	if reset || !cn.halves[0].assembling && !cn.halves[1].assembling {
+	awaitsConnack := cn.login != nil && cn.down().bytes == 0
+	if reset || !awaitsConnack && !cn.halves[0].assembling && !cn.halves[1].assembling {
 		cn.close()
 	}
 }

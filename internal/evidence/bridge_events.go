@@ -55,7 +55,9 @@ type bridgeLog struct {
 	closed   map[string]bridgeWord
 	stateIDs map[string]string
 	states   map[string]bridgeState
-	events   uint64
+	// opened is the IDs of the broker's own sessions whose filters a log has shown.
+	opened map[string]bool
+	events uint64
 }
 
 // keepBridge sets an entry of a map that has at most MaxBridges.
@@ -93,9 +95,23 @@ func (s *Source) BridgeLogged(stamp time.Time, event BridgeEvent, name, line str
 		keepBridge(s, &log.dials, name, s.bridgeWord(stamp, event, line))
 	case event == BridgeJoined, isIncoming:
 		keepBridge(s, &log.incoming, name, s.bridgeWord(stamp, event, line))
-	case s.store.isBridge(name):
+	case s.store.isBridge(name), log.opened[name]:
 		keepBridge(s, &log.closed, name, s.bridgeWord(stamp, event, line))
 	}
+}
+
+// BridgeSubscribed states that a bridge which the broker opens holds a filter. It does so before it connects.
+func (s *Source) BridgeSubscribed(stamp time.Time, id, filter string) {
+	s.lock()
+	defer s.unlock()
+	at := s.date(stamp)
+	if s.store.isBridge(id) { // the configuration says more
+		return
+	}
+	keepBridge(s, &s.store.bridges.opened, id, true)
+	s.subscribe(at, Subscription{Client: id, Filter: filter})
+	r := s.edit(id)
+	r.bridge, r.persistent, r.connected = true, yes, nil
 }
 
 // OwnBridgeLeft states that a connection ended whose ID is like that of a bridge which the broker opens.

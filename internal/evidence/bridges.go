@@ -136,7 +136,7 @@ func (j *bridgeJoin) incoming(outgoing []model.Bridge) (list []model.Bridge) {
 		ids[id] = true
 	}
 	for _, e := range j.clients.list {
-		if e.view != nil && e.view.session != nil && e.view.session.Bridge && !j.isBridge(e.name) {
+		if e.view != nil && e.view.session != nil && e.view.session.Bridge && !j.isBridge(e.name) && !j.bridges.opened[e.name] {
 			ids[e.name] = true
 		}
 	}

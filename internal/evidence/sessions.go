@@ -70,6 +70,16 @@ func (r *record) noteTakeover(at instant) {
 	x.takenOver = at
 }
 
+// TakenOver states that a connect threw another connection off, in a source that does not report connects.
+func (s *Source) TakenOver(stamp time.Time, name string) {
+	s.lock()
+	defer s.unlock()
+	at := s.date(stamp)
+	r := s.active(name, at)
+	s.store.touch(r.entry)
+	r.noteTakeover(at)
+}
+
 // Arrived states that a client connected, with a Clean flag that is not known.
 func (s *Source) Arrived(stamp time.Time, id, address string) {
 	s.lock()
@@ -272,6 +282,7 @@ type Connection struct {
 	Address, Protocol string
 	// Known is set if it has met the client, and Online unless it saw the client leave.
 	Known, Online bool
+	Bridge        bool
 }
 
 // Connection looks a client up, without allocating.
@@ -282,7 +293,7 @@ func (s *Source) Connection(name string) Connection {
 	if r == nil {
 		return Connection{}
 	}
-	return Connection{Address: r.address, Protocol: r.protocol, Known: r.known(), Online: !r.offline()}
+	return Connection{Address: r.address, Protocol: r.protocol, Known: r.known(), Online: !r.offline(), Bridge: r.bridge}
 }
 
 // Captured states what a capture has seen of a client so far. The protocol may be empty.

@@ -50,6 +50,8 @@ func describe(g model.Gap) (model.GapKind, string) {
 		return model.GapLimit, "there are more than " + g.Cause + ", and some are left out"
 	case model.ClockDiffers:
 		return model.GapPartial, describeClock(g)
+	case model.TimeUnread:
+		return model.GapUnreadable, fmt.Sprintf("ages are unknown, as no date and time can be read in %.80q; log them as 2026-12-23T04:26:40", g.Subject)
 	case model.Interrupted:
 		return model.GapInterrupted, g.Cause
 	case model.Disconnected:
@@ -94,6 +96,8 @@ func describeBreak(g model.Gap) (model.GapKind, string) {
 		return model.GapUnreadable, g.Cause
 	case model.LineDamaged:
 		return model.GapUnreadable, fmt.Sprintf("a line is cut or torn, such as %.80q", g.Subject)
+	case model.LineUnread:
+		return model.GapUnreadable, fmt.Sprintf("a line looks like the broker's and was not understood, such as %.200q", g.Subject)
 	case model.LineAmbiguous:
 		return model.GapUnreadable, fmt.Sprintf("a line can be read in more than one way, such as %.200q", g.Subject)
 	}

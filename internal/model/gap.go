@@ -43,6 +43,7 @@ const (
 	Encrypted      GapCode = "encrypted"
 	LimitReached   GapCode = "limit-reached"
 	ClockDiffers   GapCode = "clock-differs"
+	TimeUnread     GapCode = "time-unread"
 	Interrupted    GapCode = "interrupted"
 	NeedsRoot      GapCode = "needs-root"
 	ConfigUnread   GapCode = "config-unread"
@@ -67,6 +68,7 @@ const (
 	PacketsLost   GapCode = "packets-lost"
 	LineDamaged   GapCode = "line-damaged"
 	LineAmbiguous GapCode = "line-ambiguous"
+	LineUnread    GapCode = "line-unread"
 )
 
 // Two pieces of evidence disagree.

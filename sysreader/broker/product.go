@@ -31,7 +31,10 @@ type Product struct {
 	// Log returns a reader that reports whether a line is in this product's
 	// format. The first product to claim a line gets the rest of the file.
 	Log func(*evidence.Source) func(LogLine) bool
-	API *adminapi.API
+	// OpensLogLine returns a test of whether a text is surely a log line from its very start, which shows where
+	// a wrapper's prefix ends. It is needed only if Log claims lines that have no header.
+	OpensLogLine func() func(text string) bool
+	API          *adminapi.API
 }
 
 // Identity is what the evidence records of a product. It is a value of its own

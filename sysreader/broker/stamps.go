@@ -2,49 +2,12 @@ package broker
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// stampLayouts has no form in which day and month could be confused.
-var stampLayouts = []string{
-	"2006-01-02T15:04:05", time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05", "2006-01-02 15:04:05Z0700",
-	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 -0700", "2006-01-02 15:04:05 MST", "2006-01-02_15:04:05", "2006/01/02 15:04:05",
-	"02.01.2006 15:04:05", "20060102 15:04:05", time.ANSIC, time.UnixDate, time.RFC1123Z, "02/Jan/2006:15:04:05 -0700",
-	"_2 Jan 2006 15:04:05", "_2 Jan 2006 15:04:05 -0700", "Jan _2 2006 15:04:05",
-	time.Stamp, "_2 Jan 15:04:05", "_2 Jan 15:04:05 -0700",
-}
-
-// Clock reads one log's timestamps. One without a zone is local time.
-type Clock struct {
-	Latest time.Time // no line is much later; it supplies a missing year
-	layout int       // the one that fitted last
-}
-
-// Parse returns the zero time for a form that it does not know.
-func (c *Clock) Parse(stamp string) time.Time {
-	stamp = strings.Trim(stamp, "[] ")
-	if epoch, err := strconv.ParseUint(stamp, 10, 33); err == nil {
-		return time.Unix(int64(epoch), 0)
-	}
-	for i := range stampLayouts {
-		layout := (c.layout + i) % len(stampLayouts)
-		t, err := time.ParseInLocation(stampLayouts[layout], stamp, time.Local)
-		if err != nil {
-			continue
-		}
-		c.layout = layout
-		if t.Year() == 0 {
-			t = t.AddDate(c.Latest.Year(), 0, 0)
-			if t.Sub(c.Latest) > 48*time.Hour {
-				t = t.AddDate(-1, 0, 0)
-			}
-		}
-		return t
-	}
-	return time.Time{}
-}
+// maxStamp is the longest timestamp that is read.
+const maxStamp = 40
 
 // Stamps takes the timestamp off a line in Mosquitto's style. It may be epoch seconds,
 // anything that strftime can write, or absent; ": " ends it.
@@ -56,9 +19,9 @@ type Stamps struct {
 }
 
 var (
-	clockTime = regexp.MustCompile(`\b\d\d:\d\d:\d\d\b|[T_ ]\d\d:\d\d\b`)
-	// A line with no timestamp can have an ID like a clock time before its ": ".
-	unstamped = regexp.MustCompile(`^(Client|Bad|New|Protocol|Sending|Received) `)
+	// unreadStamp is a time with too little of a date, or with one that can be read in two ways.
+	unreadStamp = regexp.MustCompile(`^(?:[\d/.-]+[T_ ])?\d\d?:\d\d(?::\d\d)?(?: [AP]M)?$`)
+	weekday     = regexp.MustCompile(`^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? `)
 )
 
 // Split returns a line's time, or the zero time, and its text.
@@ -68,21 +31,35 @@ func (s *Stamps) Split(line string) (time.Time, string) {
 		return s.at, line[s.Width:]
 	}
 	s.Width = 0
-	stamp, text, ok := strings.Cut(line, ": ")
-	if !ok || len(stamp) > 40 || len(stamp) < 5 {
+	stamp, _, ok := strings.Cut(line[:min(len(line), maxStamp+len(": "))], ": ")
+	if !ok {
 		return time.Time{}, line
 	}
-	var at time.Time
-	if strings.ContainsAny(stamp[:5], "0123456789") || !unstamped.MatchString(stamp) {
-		at = s.Parse(stamp)
-		if !at.IsZero() || clockTime.MatchString(stamp) {
-			s.at = at
-			s.last = strings.Clone(line[:len(stamp)+2])
-			s.Width = len(s.last)
-			return at, text
-		}
+	at, ok := s.read(stamp)
+	if !ok {
+		return time.Time{}, line
 	}
-	return at, line
+	s.at, s.Width = at, len(stamp)+len(": ")
+	s.last = strings.Clone(line[:s.Width])
+	return at, line[s.Width:]
+}
+
+// read reports whether a text is a timestamp and nothing else, so that no wrapper's prefix or client's ID passes for one.
+func (s *Stamps) read(stamp string) (time.Time, bool) {
+	if len(stamp) > 2 && stamp[0] == '[' && stamp[len(stamp)-1] == ']' {
+		stamp = stamp[1 : len(stamp)-1]
+	}
+	if len(stamp) < len("00:00") || !strings.ContainsAny(stamp, "0123456789") {
+		return time.Time{}, false
+	}
+	if at := epochTime(stamp); !at.IsZero() {
+		return at, true
+	}
+	stamp = strings.TrimLeft(stamp[len(weekday.FindString(stamp)):], " ")
+	if d := s.findDate(stamp); !d.at.IsZero() {
+		return d.at, d.start == 0 && d.end == len(stamp)
+	}
+	return time.Time{}, unreadStamp.MatchString(stamp)
 }
 
 // HoldsStamp reports whether the latest line's text has another timestamp in it,

@@ -1,6 +1,7 @@
 package mosquitto
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ type fileReader struct {
 	*logReader
 	debug      debugReader
 	loads      loggedLoads
+	copies     copies
 	recognised bool
 	padded     bool
 	// reloadedAt is set from a reload until a line that is no part of it.
@@ -29,6 +31,21 @@ func newFileReader(source *evidence.Source) func(broker.LogLine) bool {
 	return l.readLine
 }
 
+// opensLine goes by the timestamp or, with none, by words that no wrapper has. A subscribe line has no such words.
+func opensLine() func(string) bool {
+	var stamps broker.Stamps
+	return func(line string) bool {
+		_, text := stamps.Split(line)
+		if stamps.Width == len("1798000000: ") && !strings.ContainsAny(line[:stamps.Width-len(": ")], ":/- ") {
+			return true
+		}
+		debug, _ := parseDebug(text)
+		return parseNotice(text).kind != noNotice || slices.Contains(commonPackets, debug.packet)
+	}
+}
+
+var commonPackets = []string{"PUBLISH", "SUBSCRIBE", "CONNACK", "PINGREQ"}
+
 func (l *fileReader) readLine(line broker.LogLine) bool {
 	l.loads.logFile = line.Path
 	own, text := l.stamps.Split(line.Text)
@@ -40,6 +57,9 @@ func (l *fileReader) readLine(line broker.LogLine) bool {
 	l.padded = l.padded || strings.HasPrefix(text, "New c") && strings.HasSuffix(text, " ")
 	if l.padded {
 		text = strings.TrimRight(text, " ")
+	}
+	if l.isCopy(line.Text, text) {
+		return l.recognised
 	}
 	ours := l.read(at, text)
 	if ours && !l.recognised {
@@ -165,6 +185,7 @@ func (l *fileReader) otherLine(at time.Time, text string) bool {
 	}
 	if kind == 0 {
 		l.ejections.otherLine(at, text)
+		l.leftOver(at, text)
 	}
 	return kind != 0
 }

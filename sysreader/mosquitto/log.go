@@ -18,6 +18,7 @@ type logReader struct {
 	stamps    broker.Stamps
 	ejections ejectionReader
 	dials     dialLog
+	takeovers takeoverLog
 
 	starting bool // the broker has said so, and is not yet known to be running
 	// lookalikes is set once a client's ID starts like one of Mosquitto's own lines.
@@ -49,6 +50,8 @@ func (l *logReader) apply(at time.Time, n notice) {
 		l.connect(at, n)
 	case disconnected:
 		l.disconnect(at, &n)
+	case takenOver:
+		l.takenOver(at, id)
 	case expired:
 		source.Expired(at, id)
 	case dropping:
@@ -65,6 +68,7 @@ func (l *logReader) apply(at time.Time, n notice) {
 
 func (l *logReader) connect(at time.Time, n notice) {
 	l.starting = false
+	n.client.TookOver = l.takeovers.connected(n.client.ID)
 	l.ejections.settled(n.client.Address)
 	l.lookalikes = l.lookalikes || looksLikeMosquitto(n.client.ID)
 	if n.ambiguous {

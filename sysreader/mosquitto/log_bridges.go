@@ -30,11 +30,13 @@ func (l *logReader) bridgeLine(at time.Time, text string, n notice) {
 	case n.kind == starting:
 		l.dials = dialLog{}
 		l.source.BridgesRestarted(at, text)
+	case n.kind == bridgeSubscribed:
+		l.source.BridgeSubscribed(at, n.client.ID, n.filter)
 	case n.kind == connected && n.client.Bridge && !n.ambiguous:
 		l.source.BridgeLogged(at, evidence.BridgeJoined, n.client.ID, text)
 	case n.kind == disconnected:
 		id, _ := l.cutAddress(n.client.ID)
-		if remoteID, isLocal := strings.CutPrefix(id, "local."); isLocal && !l.source.Connection(id).Online {
+		if remoteID, isLocal := strings.CutPrefix(id, "local."); isLocal && l.mayBeOwnBridge(id) {
 			l.source.OwnBridgeLeft(at, id, remoteID, text)
 		} else {
 			l.source.BridgeLogged(at, evidence.BridgeLeft, id, text)
@@ -44,6 +46,12 @@ func (l *logReader) bridgeLine(at time.Time, text string, n notice) {
 	case strings.HasPrefix(text, "Error creating bridge: "):
 		l.dialFailed(at, text)
 	}
+}
+
+// mayBeOwnBridge goes by the lack of an address, as the broker logs no connect for a bridge that it opens.
+func (l *logReader) mayBeOwnBridge(id string) bool {
+	c := l.source.Connection(id)
+	return !c.Online || c.Bridge && c.Address == ""
 }
 
 func (l *logReader) dial(at time.Time, text string) {

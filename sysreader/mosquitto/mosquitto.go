@@ -40,7 +40,8 @@ var identity = broker.Identity{
 
 // Product is this broker's line in the product table.
 var Product = &broker.Product{
-	Identity: identity,
-	Topics:   newTopicReader,
-	Log:      newFileReader,
+	Identity:     identity,
+	Topics:       newTopicReader,
+	Log:          newFileReader,
+	OpensLogLine: opensLine,
 }

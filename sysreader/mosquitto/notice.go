@@ -8,7 +8,7 @@ import (
 	"mqttaudit/internal/evidence"
 )
 
-// noticeKind is what a line in Mosquitto's own words says, in the wording of 1.6 to 2.1.
+// noticeKind is what a line in Mosquitto's own words says, in the wording of 1.4 to 2.1.
 type noticeKind int
 
 const (
@@ -17,6 +17,8 @@ const (
 	socketOpened
 	connected
 	disconnected
+	takenOver
+	bridgeSubscribed
 	expired
 	dropping
 	tooLarge
@@ -36,6 +38,7 @@ type notice struct {
 	bytes   int
 	version string
 	path    string
+	filter  string
 	// line is all of it, and reason why a connection ended, unless its client ended it.
 	line, reason string
 	// ambiguous is set if the ID could end at another place too.
@@ -43,7 +46,9 @@ type notice struct {
 }
 
 // openingWords is how Mosquitto's own lines start. So can a client's ID.
-var openingWords = []string{"New", "Client", "Bad", "Socket", "Expiring", "Outgoing", "Dropping", "Reloading", "Config", "mosquitto", "Sending", "Received", "Denied"}
+var openingWords = []string{
+	"New", "Client", "Bad", "Socket", "Expiring", "Outgoing", "Dropping", "Reloading", "Config", "mosquitto", "Sending", "Received", "Denied", "Bridge",
+}
 
 func looksLikeMosquitto(id string) bool {
 	word, _, _ := strings.Cut(id, " ")
@@ -70,7 +75,11 @@ func parseWords(text string) notice {
 	case "Socket":
 		return between(disconnected, rest, "error on client ", ", disconnecting.")
 	case "Expiring":
-		return between(expired, rest, "client ", " due to timeout.")
+		return between(expired, strings.TrimPrefix(rest, "persistent "), "client ", " due to timeout.")
+	case "Bridge":
+		if id, filter, ok := strings.Cut(rest, " doing local SUBSCRIBE on topic "); ok && id != "" && filter != "" {
+			return notice{kind: bridgeSubscribed, client: evidence.Client{ID: id}, filter: filter}
+		}
 	case "Outgoing":
 		return between(dropping, rest, "messages are being dropped for client ", ".")
 	case "Dropping":
@@ -140,20 +149,18 @@ func parseNew(text string) notice {
 	return notice{kind: socketOpened, port: uint16(port), client: evidence.Client{Address: address}}
 }
 
-// parseConnect reads "ADDRESS as ID (p5, c1, k60, u'NAME')."
+// parseConnect reads "ADDRESS as ID (p5, c1, k60, u'NAME')." Before 1.6 there is no "p5, ".
 func parseConnect(text string) notice {
 	address, text, _ := strings.Cut(text, " as ")
-	end := findFlags(text, 0)
+	end, f := findFlags(text, 0)
 	if end < 0 {
 		return notice{}
 	}
-	flags := text[end+len(" ("):]
-	n := notice{kind: connected, clean: flags[5] == '1', ambiguous: findFlags(text, end+1) >= 0}
-	n.client = evidence.Client{ID: text[:end], Address: address}
-	if _, user, ok := strings.Cut(flags, ", u'"); ok {
-		n.client.User = strings.TrimSuffix(user, "').")
-	}
-	switch flags[1] { // 2.0 writes p1, p2 and p5; 2.1 writes p3, p4 and p5
+	another, _ := findFlags(text, end+1)
+	n := notice{kind: connected, clean: f.clean, ambiguous: another >= 0}
+	n.client = evidence.Client{ID: text[:end], Address: address, User: f.user}
+	switch f.protocol { // 2.0 writes p1, p2 and p5; 2.1 writes p3, p4 and p5
+	case 0:
 	case '5':
 		n.client.Protocol = "5"
 		return n // its expiry is not logged
@@ -171,21 +178,36 @@ func parseConnect(text string) notice {
 
 var kept, notKept = new(true), new(false)
 
+type connectFlags struct {
+	protocol byte // a digit, or 0
+	clean    bool
+	user     string
+}
+
 // findFlags returns where the next " (p5, c1, k60" that can end a connect line starts, or -1.
-func findFlags(text string, from int) int {
+func findFlags(text string, from int) (int, connectFlags) {
 	for ; ; from++ {
-		i := strings.Index(text[from:], " (p")
+		var f connectFlags
+		i := strings.Index(text[from:], " (")
 		if i < 0 {
-			return -1
+			return -1, f
 		}
 		from += i
 		flags := text[from+len(" ("):]
-		if len(flags) < len("p5, c1, k0).") || flags[2:5] != ", c" || flags[6:9] != ", k" {
+		if len(flags) > len("p5, ") && flags[0] == 'p' && flags[2:4] == ", " {
+			f.protocol, flags = flags[1], flags[4:]
+		}
+		if len(flags) < len("c1, k0).") || flags[0] != 'c' || flags[2:5] != ", k" {
 			continue
 		}
-		after := strings.TrimLeft(flags[9:], "0123456789")
-		if after == ")." || strings.HasPrefix(after, ", u'") {
-			return from
+		f.clean = flags[1] == '1'
+		after := strings.TrimLeft(flags[5:], "0123456789")
+		if user, named := strings.CutPrefix(after, ", u'"); named {
+			f.user = strings.TrimSuffix(user, "').")
+			return from, f
+		}
+		if after == ")." {
+			return from, f
 		}
 	}
 }
@@ -198,8 +220,8 @@ var disconnectEndings = []struct{ words, reason string }{
 
 // parseDisconnect reads what follows "Client ". From 2.1 on, the ID that it gives ends in " [ADDRESS]".
 func parseDisconnect(text string) notice {
-	if strings.HasSuffix(text, " already connected, closing old connection.") {
-		return notice{kind: ignored} // the connect line follows, and counts as the takeover
+	if id, ok := strings.CutSuffix(text, " already connected, closing old connection."); ok {
+		return about(takenOver, id)
 	}
 	for _, farewell := range disconnectEndings {
 		if id, ok := strings.CutSuffix(text, farewell.words); ok {

@@ -42,6 +42,8 @@ type session struct {
 
 // Broker is the truth.
 type Broker struct {
+	connects int // each comes from a port of its own
+
 	Types       LogTypes
 	Persistence bool
 	// Log gets each line of the types that are on.
@@ -112,7 +114,8 @@ func (b *Broker) Connect(id string, l Login) {
 	if l.Clean {
 		clean = 1
 	}
-	b.log(Notices, "New client connected from 10.0.0.1:5000 as %s (p%d, c%d, k60).", id, version, clean)
+	b.connects++
+	b.log(Notices, "New client connected from 10.0.0.1:%d as %s (p%d, c%d, k60).", 5000+b.connects, id, version, clean)
 	b.log(Debug, "Sending CONNACK to %s (%d, 0)", id, present)
 }
 

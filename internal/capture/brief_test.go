@@ -1,0 +1,26 @@
+package capture
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestClientThatLeavesBeforeItsConnack(t *testing.T) {
+	s := recorded(t, "early.constructed.pcap")
+	require.Len(t, s.Clients, 1)
+	c := s.Client("cron-pub")
+	require.True(t, c.Offline())
+	require.EqualValues(t, 1, c.Wire.Connects)
+	require.EqualValues(t, 1, c.Wire.Published)
+	require.Equal(t, map[string]int{"shed/temp": 1}, topics(s))
+}
+
+// The client, recorded on NATS 2.15.3, pings and disconnects within a millisecond of its SUBACK.
+func TestClientThatLeavesAtOnceSwallowsNoRefusal(t *testing.T) {
+	s := recorded(t, "nats-refused.pcap")
+	require.NotEmpty(t, s.Refusals)
+	for _, r := range s.Refusals {
+		require.False(t, r.Stayed, r.Filter)
+	}
+}
