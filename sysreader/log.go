@@ -214,6 +214,8 @@ func (l *Log) conclude() error {
 		l.source.Gap(model.Gap{Code: model.SourceEmpty, Affects: model.StateFacts, Cause: errNoLog.Error()})
 	case !l.claimed:
 		l.source.Gap(model.Gap{Code: model.SourceEmpty, Affects: model.StateFacts, Cause: "it is empty; if it was just rotated, pass the older files too"})
+	case !l.Live && !l.times.everDated && !l.times.reported:
+		l.source.Gap(model.Gap{Code: model.TimeUnread})
 	case !l.Live && l.times.last.Sub(modified) > maxStampAhead:
 		l.source.Gap(model.Gap{Code: model.ClockDiffers, Seconds: l.times.last.Sub(modified).Seconds()})
 	}

@@ -16,6 +16,7 @@ type logTimes struct {
 	last    time.Time
 	// undated is set if the current line has no time, and reported once a gap says so.
 	undated, reported bool
+	everDated         bool
 	// How often the time has gone each way.
 	forward, back int
 }
@@ -29,6 +30,7 @@ func (l *Log) timeOf(own time.Time) (time.Time, bool) {
 		own = t.clock.Find(t.outside)
 	}
 	t.undated = own.IsZero()
+	t.everDated = t.everDated || !t.undated
 	switch {
 	case t.undated || t.last.IsZero():
 	case own.Unix() > t.last.Unix():

@@ -122,8 +122,9 @@ func TestTimestampFormats(t *testing.T) {
 }
 
 func TestAgeThatCannotBeReadIsAGap(t *testing.T) {
-	for _, head := range []string{"04:26:40: ", "03/04/2026 04:26:40: ", "23/12/26 04:26:40: ", "Xyz 23 04:26:40 pi broker[1]: ", "[  12.000001] pi broker[1]: "} {
-		s := rt.ReplayText(t, head+connectLaptop, head+"laptop 0 site/#")
+	for _, head := range []string{"", "04:26:40: ", "03/04/2026 04:26:40: ", "23/12/26 04:26:40: ", "Xyz 23 04:26:40 pi broker[1]: ", "[  12.000001] pi broker[1]: "} {
+		s := rt.ReplayText(t, head+connectLaptop, head+"laptop 0 site/#", head+"mosquitto version 2.0.11 terminating")
+		require.Zero(t, s.Subscriptions[0].TimeHeld(s.End), head)
 		require.Equal(t, []string{"laptop|site/#|0"}, rt.Held(s), head)
 		require.False(t, s.Subscriptions[0].SinceExact, head)
 		require.Contains(t, rt.GapCodes(s), model.TimeUnread, head)

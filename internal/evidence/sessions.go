@@ -244,6 +244,9 @@ func (s *Source) active(name string, at instant) *record {
 		return r
 	}
 	r = s.edit(name)
+	if !r.online() && r.bridge && s.store.bridges.opened[name] { // no line tells of its connect
+		r.connected, r.since = yes, 0
+	}
 	if !r.online() { // its connect was missed, and may have begun a new session
 		for _, f := range r.filters.list {
 			f.lower(likely, at)

@@ -120,11 +120,11 @@ func (s *Source) CountsNoDrops() {
 	s.countsNoDrops = true
 }
 
-// Quiet states that nothing more happened up to this time. It has no effect once the broker has stopped.
+// Quiet states that nothing more happened up to this time. It has no effect once the broker has stopped, if that has a time.
 func (s *Source) Quiet(at time.Time) {
 	s.lock()
 	defer s.unlock()
-	if !s.stopped {
+	if !s.stopped || s.through == 0 {
 		s.extendTo(instantOf(at))
 	}
 }

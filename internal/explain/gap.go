@@ -51,7 +51,7 @@ func describe(g model.Gap) (model.GapKind, string) {
 	case model.ClockDiffers:
 		return model.GapPartial, describeClock(g)
 	case model.TimeUnread:
-		return model.GapUnreadable, fmt.Sprintf("ages are unknown, as no date and time can be read in %.80q; log them as 2026-12-23T04:26:40", g.Subject)
+		return model.GapUnreadable, describeTime(g)
 	case model.Interrupted:
 		return model.GapInterrupted, g.Cause
 	case model.Disconnected:
@@ -63,6 +63,13 @@ func describe(g model.Gap) (model.GapKind, string) {
 		return kind, text + when(g)
 	}
 	return describeDisagreement(g)
+}
+
+func describeTime(g model.Gap) string {
+	if g.Subject == "" {
+		return "its lines have no timestamps, so ages are unknown"
+	}
+	return fmt.Sprintf("no date and time can be read in %.80q, so ages are unknown; log them as 2026-12-23T04:26:40", g.Subject)
 }
 
 func describeClock(g model.Gap) string {

@@ -58,7 +58,7 @@ func (l *fileReader) readLine(line broker.LogLine) bool {
 	if l.padded {
 		text = strings.TrimRight(text, " ")
 	}
-	if l.isCopy(line.Text, text) {
+	if l.isCopy(at, line.Text, text) {
 		return l.recognised
 	}
 	ours := l.read(at, text)

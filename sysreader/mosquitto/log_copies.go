@@ -3,6 +3,7 @@ package mosquitto
 import (
 	"hash/maphash"
 	"strings"
+	"time"
 )
 
 // maxUncopied is how many lines a copy may lag by. Standard output waits in a buffer, so its lines come in blocks.
@@ -17,6 +18,7 @@ type copies struct {
 	lines    int
 	// unrepeatable is the line before, if the broker never writes that one twice in a row.
 	unrepeatable uint64
+	latest       time.Time
 }
 
 var lineSeed = maphash.MakeSeed()
@@ -27,8 +29,10 @@ func isUnrepeatable(text string) bool {
 }
 
 // isCopy takes a line, and the same without its timestamp.
-func (l *fileReader) isCopy(line, text string) bool {
+func (l *fileReader) isCopy(at time.Time, line, text string) bool {
 	c := &l.copies
+	late := at.Before(c.latest)
+	c.latest = at
 	previous := c.unrepeatable
 	c.unrepeatable = 0
 	telling := !l.lookalikes && isUnrepeatable(text)
@@ -47,7 +51,7 @@ func (l *fileReader) isCopy(line, text string) bool {
 	waiting := watching && c.uncopied[sum] > 0
 	switch {
 	case c.doubled && waiting:
-	case !c.doubled && telling && (sum == previous || waiting) && l.provesDoubling(text, sum == previous):
+	case !c.doubled && telling && (sum == previous || waiting) && l.provesDoubling(text, sum == previous, late):
 		c.doubled = true
 		if sum == previous { // the lines so far have had their copies
 			clear(c.uncopied)
@@ -73,10 +77,10 @@ func (c *copies) await(sum uint64) {
 }
 
 // provesDoubling takes a line that has come before. A connect can come again, but not from a port that is still in use.
-func (l *fileReader) provesDoubling(text string, inARow bool) bool {
+func (l *fileReader) provesDoubling(text string, inARow, late bool) bool {
 	n := parseNotice(text)
 	if n.kind != connected {
-		return inARow
+		return inARow || late && n.kind == starting
 	}
 	address := n.client.Address
 	if !strings.Contains(address, ":") || strings.HasSuffix(address, ":0") {

@@ -1,7 +1,6 @@
 package mosquitto_test
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -89,6 +88,14 @@ func TestCopiesThatComeLate(t *testing.T) {
 	c := rt.ReplayText(t, slices.Repeat(block, 2)...).Client("laptop")
 	require.Equal(t, new(uint64(3)), c.Received)
 	require.Zero(t, c.Takeovers)
+
+	block = append([]string{"1699999999: mosquitto version 2.0.11 starting"}, block...)
+	s := rt.ReplayText(t, slices.Repeat(block, 2)...)
+	require.Equal(t, new(uint64(3)), s.Client("laptop").Received)
+	require.NotContains(t, rt.GapCodes(s), model.BrokerCrashed)
+
+	s = rt.ReplayText(t, append(block, "171700000002: Client laptop disconnected.")...)
+	require.Contains(t, rt.GapCodes(s), model.LineDamaged, "a block ends anywhere")
 }
 
 func TestOwnBridgesFilters(t *testing.T) {
@@ -97,8 +104,10 @@ func TestOwnBridgesFilters(t *testing.T) {
 	require.Equal(t, []string{"local.gw.cloud", "#"}, []string{s.Subscriptions[0].Client, s.Subscriptions[0].Filter})
 	require.True(t, s.Client("local.gw.cloud").Bridge)
 
-	s = rt.ReplayText(t, append(rt.Lines(t, constructed+"bridge-a.log"), "1798000009: Client local.gw.cloud closed its connection.")...)
+	s = rt.ReplayText(t, append(rt.Lines(t, constructed+"bridge-a.log"),
+		"1798000005: Sending PUBLISH to local.gw.cloud (d0, q0, r0, m0, 'a', ... (1 bytes))", "1798000009: Client local.gw.cloud closed its connection.")...)
 	require.Len(t, s.Subscriptions, 1)
+	require.False(t, s.Subscriptions[0].Presumed)
 	require.Len(t, s.Bridges, 1)
 	require.Equal(t, new(false), s.Bridges[0].Up)
 }
@@ -119,6 +128,6 @@ func TestRecordedLogsHaveNoUnreadLine(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
-		require.NotRegexp(t, "unread", fmt.Sprint(rt.GapCodes(rt.Replay(t, path))), path)
+		require.NotContains(t, rt.GapCodes(rt.Replay(t, path)), model.LineUnread, path)
 	}
 }

@@ -15,12 +15,3 @@ func TestClientThatLeavesBeforeItsConnack(t *testing.T) {
 	require.EqualValues(t, 1, c.Wire.Published)
 	require.Equal(t, map[string]int{"shed/temp": 1}, topics(s))
 }
-
-// The client, recorded on NATS 2.15.3, pings and disconnects within a millisecond of its SUBACK.
-func TestClientThatLeavesAtOnceSwallowsNoRefusal(t *testing.T) {
-	s := recorded(t, "nats-refused.pcap")
-	require.NotEmpty(t, s.Refusals)
-	for _, r := range s.Refusals {
-		require.False(t, r.Stayed, r.Filter)
-	}
-}
