@@ -93,6 +93,9 @@ func (s *oldSite) play(t *testing.T) {
 
 func requireLaptopOnly(t *testing.T, p *process) {
 	o := p.outcome()
+	o.Findings = slices.DeleteFunc(o.Findings, func(f model.Finding) bool { // a second audit may have come and gone
+		return f.Severity == model.Info && strings.HasPrefix(f.Client, model.IDPrefix)
+	})
 	require.Equal(t, []string{"warning broad-filter laptop site/#"}, o.findings("broad-filter", "historian-qos0", "suback-rejected"))
 	require.ElementsMatch(t, []string{
 		"laptop site/# 0", "historian-1 site/+/telemetry/# 1", "hmi-1 site/a/state ?", "worker-1 $share/?/jobs/queue/# 1", "worker-2 $share/?/jobs/queue/# 0",
