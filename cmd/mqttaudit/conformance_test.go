@@ -141,6 +141,8 @@ func conform(t *testing.T, c candidate, period time.Duration) {
 
 const wrong = "WRONG"
 
+func unnamed(f model.Finding) bool { return f.Client == "" || f.Client == model.ClientNotLogged }
+
 func (o outcome) verdictOn(f sceneFault) string {
 	if !f.real {
 		return "not possible"
@@ -154,7 +156,7 @@ func (o outcome) verdictOn(f sceneFault) string {
 		switch {
 		case explains, found.Rule == f.rule && found.Client == f.client:
 			return "found"
-		case found.Rule == f.rule && found.Client == "":
+		case found.Rule == f.rule && unnamed(found):
 			verdict = "found, unnamed"
 		}
 	}
@@ -180,7 +182,7 @@ func (o outcome) verdictOnCount(sent time.Time) string {
 func (o outcome) falseAlarms(faults []sceneFault) (lines []string) {
 	for _, found := range o.Findings {
 		accounts := func(f sceneFault) bool {
-			named := found.Client == f.client || found.Client == ""
+			named := found.Client == f.client || unnamed(found)
 			return f.real && named && (found.Rule == f.rule || slices.Contains(f.follows, found.Rule))
 		}
 		// Its queue grows, also on a broker that never drops.
