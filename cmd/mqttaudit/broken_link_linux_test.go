@@ -93,7 +93,7 @@ func TestAuditAndWhyNameTheBrokenLink(t *testing.T) {
 	for seed := range *plants {
 		f := faults[seed%len(faults)]
 		t.Run(fmt.Sprintf("%d %s", seed, f.name), func(t *testing.T) {
-			if !isolated(t) {
+			if raceDetector && seed >= len(faults) || !isolated(t) { // one of each is enough to find a race
 				return
 			}
 			p := newPlant(t, rand.New(rand.NewPCG(uint64(seed), 0)))
@@ -101,7 +101,7 @@ func TestAuditAndWhyNameTheBrokenLink(t *testing.T) {
 			if f.link == "bridge-up" {
 				line = p.bridged()
 			}
-			kind := seed / len(faults) % evidenceKinds
+			kind := (seed + seed/len(faults)) % evidenceKinds
 			evidence := p.fromItsMachine
 			switch kind {
 			case subscribeLogging:

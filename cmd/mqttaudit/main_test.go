@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for brokers.
-	_ = flag.Set("test.parallel", "6")
+	_ = flag.Set("test.parallel", "10")
 	testscript.Main(m, map[string]func(){"mqttaudit": mainWithoutDiscovery})
 }
 
