@@ -107,7 +107,7 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 	case sub.Rights != nil && sub.Rights.Extent == access.None && !delivery.Seen:
 		d.barred.add(name)
 	case delivery.Counted, sub.Inferred:
-	case c.QueueRises >= 2, p.Broker.CounterAgeSeconds > 0 && orZero(c.Queued) > 0: // old counters take long to show a rise
+	case c.QueueRises >= 2, p.MayBeStalled(c):
 		d.queueing.add(c.Name())
 	case ruled && (sub.Rights.Extent == access.All || topic.IsSystem(topic.Path(sub.Filter))):
 	case ruled:

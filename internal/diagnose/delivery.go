@@ -135,6 +135,8 @@ func (w *walker) delivery(r *route) {
 		w.fallsShort(r, short)
 	case r.live > 0 && r.sub.Delivery != nil && r.sub.Delivery.Behind:
 		w.doubt(model.Delivered, "it seems to lack messages of %s, but too few to be sure", r.filter).then("Listen for longer, with --for 1m.")
+	case r.live > 0 && !r.delivered() && w.subscriber != nil && w.MayBeStalled(w.subscriber):
+		w.doubt(model.Delivered, "it has %s in its queue", show.Plural(*w.subscriber.Queued, "message")).then("Listen for longer, with --for 2m.")
 	case r.everDelivered():
 		w.good(model.Delivered, "messages of %s were seen to go to it", r.filter)
 		if r.delivered() && r.sub.QoS != nil && *r.sub.QoS > 0 {
@@ -192,6 +194,11 @@ func (w *walker) fallsShort(r *route, short *model.Shortfall) {
 	case model.Unexplained:
 		if w.blames(model.ReadAllowed) {
 			return
+		}
+		if w.subscriber != nil && w.MayBeStalled(w.subscriber) {
+			n = w.broken(model.Acknowledged, unacknowledged, "it takes its messages more slowly than they come, so they pile up").
+				then("Check that it acknowledges each message, and what slows its handler.")
+			break
 		}
 		n = w.broken(model.Delivered, aclSilent, "%s matches live traffic that the broker does not send it. Most likely an ACL grants the filter and withholds the messages", r.filter).
 			then("Check that its login may read %s.", show.Shell(r.path))
@@ -256,7 +263,7 @@ func (w *walker) dropping(connected bool) {
 		return
 	}
 	n := w.broken(model.Delivered, dropped, "the broker drops messages for it, as its queue is full").
-		then("Make it take its messages faster, or narrow its filters; for a large retained set, raise max_queued_messages.")
+		then("Make it take its messages faster, or narrow its filters; for a large retained set, raise the queue limit (Mosquitto: max_queued_messages).")
 	switch {
 	case !connected || w.blames(model.Acknowledged):
 		n.broke = false

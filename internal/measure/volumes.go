@@ -176,7 +176,8 @@ func (j judge) weigh(v *volume, g group) {
 // credit finds the filters that one client's volume shows to flow: its only live one, or all if the broker allows them all.
 func (j judge) credit(volumes []volume) {
 	c := volumes[0].flow.to
-	if slices.ContainsFunc(c.flows, func(f *flow) bool { return f.missed > 0 && f.stopped }) {
+	// A rise in old counters may be from before it stalled.
+	if slices.ContainsFunc(c.flows, func(f *flow) bool { return f.missed > 0 && f.stopped }) || c.receipt.Polled && j.MayBeStalled(c.Client) {
 		return
 	}
 	volumes = slices.DeleteFunc(slices.Clone(volumes), func(v volume) bool { return v.shows <= 0 })

@@ -78,6 +78,11 @@ func (s *Snapshot) StillDropping(c *Client) bool {
 	return c.Dropping && !stopped
 }
 
+// MayBeStalled reports whether a client has a queue, on a broker whose counters are too old to show soon whether it moves.
+func (s *Snapshot) MayBeStalled(c *Client) bool {
+	return s.Broker.CounterAgeSeconds > 0 && c.Queued != nil && *c.Queued > 0
+}
+
 // Client finds a client by name, or returns nil.
 func (s *Snapshot) Client(name string) *Client {
 	i, ok := sort.Find(len(s.Clients), func(i int) int { return strings.Compare(name, s.Clients[i].Name()) })

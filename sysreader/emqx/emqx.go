@@ -39,6 +39,7 @@ var Product = &broker.Product{
 	Log:         newLogReader,
 	API: &adminapi.API{
 		Root:      "/api/v5",
+		Realm:     "emqx-dashboard",
 		Recognise: recognise,
 		NewLister: newLister,
 		Login:     "EMQX takes an API key as the user name and its secret as the password, not a dashboard login.",
