@@ -30,16 +30,20 @@ type census struct {
 	connections         int
 	sessionsWatched     map[*Source]int
 	connectionsWatched  map[*Source]int
+	doubles             map[*Source]int
 	unexplained         int
 	unexplainedDelivery string
 }
 
 // census needs the views up to date.
 func (st *Store) census() census {
-	c := census{sessionsWatched: map[*Source]int{}, connectionsWatched: map[*Source]int{}}
+	c := census{sessionsWatched: map[*Source]int{}, connectionsWatched: map[*Source]int{}, doubles: map[*Source]int{}}
 	for _, e := range st.clients.list {
 		v := e.view
 		if v == nil {
+			if e.joinedTo == nil && e.doubles(st.viewedAs.portless) {
+				c.doubles[e.records[0].source]++
+			}
 			continue
 		}
 		for i, n := range v.presumed {
@@ -94,6 +98,9 @@ func (st *Store) facts(since, now instant) *coverage.Evidence {
 	for _, s := range st.sources {
 		e.Observations = append(e.Observations, s.observations(&c, counters, now)...)
 		e.Gaps = slices.Concat(e.Gaps, s.gaps, s.proofGaps(now), s.lapses())
+		if n := c.doubles[s]; n > 0 {
+			e.Gaps = append(e.Gaps, doublesGap(s, n))
+		}
 	}
 	for i, counted := range countedFacts {
 		e.Presumed[counted.fact] = c.presumed[i]

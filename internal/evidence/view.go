@@ -43,8 +43,9 @@ func (v *view) holding(filter string) *model.Holding {
 
 // viewBasis is what every view depends on, besides its own records.
 type viewBasis struct {
-	sources []sourceBasis
-	started instant
+	sources  []sourceBasis
+	started  instant
+	portless *Source
 }
 
 type sourceBasis struct {
@@ -58,18 +59,18 @@ func (st *Store) refresh(now instant) {
 	st.checkProofs(now)
 	st.removeSockets()
 	st.joinAddresses()
-	basis := viewBasis{started: st.started}
+	basis := viewBasis{started: st.started, portless: st.portlessListing()}
 	for _, s := range st.sources {
 		basis.sources = append(basis.sources, sourceBasis{s.watch, s.listing, s.proof.live})
 	}
-	all := basis.started != st.viewedAs.started || !slices.Equal(basis.sources, st.viewedAs.sources)
+	all := basis.started != st.viewedAs.started || basis.portless != st.viewedAs.portless || !slices.Equal(basis.sources, st.viewedAs.sources)
 	st.viewedAs = basis
 
 	table := &st.clients
 	names := sourceNames{}
 	for _, e := range table.list {
 		switch {
-		case e.joinedTo != nil:
+		case e.joinedTo != nil, e.doubles(basis.portless):
 			e.view = nil
 		case all || e.view == nil || e.view.unsettled || e.joined != nil:
 			e.view = st.merge(e, now, names)
