@@ -44,6 +44,9 @@ func subackRejected(p *Pass) {
 			code = "it closed the connection"
 		}
 		f := model.Finding{Severity: model.Warning, Client: r.Client, Filter: r.Filter, Fix: p.refusalFix(r)}
+		if r.Client == model.ClientNotLogged {
+			f.Client = ""
+		}
 		client, filter := refusalNames(r)
 		f.Message = fmt.Sprintf("%s was refused %s (%s)", client, filter, code)
 		f.Evidence = []string{fmt.Sprintf("refused %s (%s)", show.Plural(r.Count, "time"), strings.Join(r.Sources, ", "))}

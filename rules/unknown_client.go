@@ -43,7 +43,7 @@ func unknownClient(p *Pass) {
 		case c.ID == "":
 			nameless = append(nameless, c.Address)
 			continue
-		case id.Fit == policy.Unseen:
+		case id.Fit == policy.Unseen, p.mayBeOwnAuditor(c):
 			unconfirmed.add(c.ID)
 			continue
 		}
@@ -64,4 +64,9 @@ func unknownClient(p *Pass) {
 		p.Unseen("No client ID is known for %s. %s", show.List(nameless, 3), p.Broker.Advice.Clients)
 	}
 	p.unconfirmed(unconfirmed)
+}
+
+// mayBeOwnAuditor is for another mqttaudit whose login is not in sight, as while RabbitMQ has yet to list its connection.
+func (p *Pass) mayBeOwnAuditor(c *model.Client) bool {
+	return p.auditors[c.ID] != nil && p.Policy.Settings.Username != "" && c.User == "" && !c.Anonymous
 }

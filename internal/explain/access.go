@@ -67,6 +67,9 @@ func (e explainer) mendRules(g *model.Gap) string {
 }
 
 func (e explainer) proveRules() string {
+	if e.Broker.ACLDialect == access.FlashMQ { // it is not found on its machine
+		return e.countDeliveries()
+	}
 	if c := e.Broker.Config; c != nil && c.InForce {
 		return "Leave out --acl, so that the broker's own file is read."
 	}

@@ -70,5 +70,5 @@ func RefusedLogin(err error) bool {
 // Refused reports whether it was this product that turned down the credentials.
 func (api *API) Refused(err error) bool {
 	e, _ := errors.AsType[statusError](err)
-	return api.Realm != "" && RefusedLogin(err) && strings.Contains(e.challenge, `realm="`+api.Realm+`"`)
+	return api.Realm != "" && RefusedLogin(err) && strings.Contains(e.challenge, `="`+api.Realm+`"`)
 }

@@ -7,8 +7,8 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-const apiAdvice = "Create a key with `vmq-admin api-key create`, put it in MQTTAUDIT_API_PASSWORD, and pass --api http://127.0.0.1:8888. " +
-	"By default it listens only on the broker's own machine, so audit from there or through an SSH tunnel."
+const apiAdvice = "Create a key with `vmq-admin api-key create`, put it in MQTTAUDIT_API_PASSWORD, and pass --api http://127.0.0.1:8888 " +
+	"on the broker's own machine or through an SSH tunnel: by default it listens nowhere else."
 
 var identity = broker.Identity{
 	Name:                "vernemq",
