@@ -19,6 +19,8 @@ type Client struct {
 	noPatterns bool
 	// slashes is set if %c or %u may stand for several levels.
 	slashes bool
+	// last, if set, decides what no role does.
+	last *rule
 }
 
 // For returns the rules for one client.
@@ -85,6 +87,9 @@ func (c *Client) decide(a Action, name string) decision {
 }
 
 func (c *Client) byDefault(a Action, name string) decision {
+	if c.last != nil {
+		return decision{allow: c.last.allow, rule: c.last, role: len(c.roles)}
+	}
 	return decision{allow: c.rules.byDefault[a] && !strings.HasPrefix(name, "$CONTROL"), role: len(c.roles)}
 }
 

@@ -28,6 +28,7 @@ type Format string
 const (
 	ACLFile         Format = "acl_file"
 	DynamicSecurity Format = "dynamic-security"
+	EMQX            Format = "emqx"
 )
 
 // Rules is a broker's access rules. It never changes, and is safe for concurrent use.
@@ -44,6 +45,8 @@ type Rules struct {
 	// vetoes, if set, is denies that outrank all else.
 	vetoes  *role
 	dialect Dialect
+	// clauses is set for a source of EMQX's. A Chain makes each client's roles from them.
+	clauses *clauses
 	// byDefault is what is allowed when no rule matches.
 	byDefault [actions]bool
 	names     *names
@@ -69,16 +72,23 @@ type group struct{ roles []*role }
 // Open returns the rules of a broker that has none: everything is allowed.
 func Open() *Rules { return &Rules{} }
 
-// Parse reads a file of either format, which it tells by the content.
+// Parse reads a file of any format, which it tells by the content.
 func Parse(name string, data []byte) (*Rules, error) {
-	if FormatOf(data) == DynamicSecurity {
+	switch FormatOf(data) {
+	case DynamicSecurity:
 		return ParseDynamicSecurity(name, data)
+	case EMQX:
+		return ParseACLConf(name, data)
+	default:
+		return ParseACL(name, data)
 	}
-	return ParseACL(name, data)
 }
 
-// FormatOf takes a file that starts like JSON for dynamic security's.
+// FormatOf takes a file that starts like JSON for dynamic security's, and one that starts like Erlang for EMQX's.
 func FormatOf(data []byte) Format {
+	if startsLikeACLConf.Match(data) {
+		return EMQX
+	}
 	if bytes.HasPrefix(bytes.TrimLeft(data, "\ufeff \t\r\n"), []byte("{")) {
 		return DynamicSecurity
 	}

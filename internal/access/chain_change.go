@@ -1,0 +1,67 @@
+package access
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/topic"
+)
+
+// InTheDashboard starts a step that edits acl.conf. EMQX reads that file again only when it is saved there.
+const InTheDashboard = "In EMQX's dashboard, under Access Control, Authorization, open the File source"
+
+// Grant says how to let a client's login subscribe to one filter, or publish to a path, and nothing else.
+// It is empty if no rule that can be read stands in the way.
+func (ch Chain) Grant(p Peer, a Action, path string) string {
+	read := slices.DeleteFunc(slices.Clone(ch), func(r *Rules) bool { return len(r.clauses.all) > 0 && r.clauses.all[0].unread })
+	least, _, known := read.bounds(p, a)
+	path = checked(a, path)
+	answer := least.answerAsEMQX(a, path)
+	switch {
+	case !known || answer.Extent == All || answer.Line.File == "":
+		return ""
+	case checkPath(path) != nil:
+		return "Correct the filter: it is not valid, so no rule can allow it."
+	case p.User == "":
+		return "Give the client a login of its own first: a rule without one would be for every anonymous client."
+	}
+	action, entry := "subscribe", "{eq, "+QuoteErlang(path)+"}"
+	if a == Write {
+		action, entry = "publish", QuoteErlang(strings.ReplaceAll(path, "${", "${$}{"))
+		if !topic.HasWildcard(path) {
+			entry = "{eq, " + QuoteErlang(path) + "}"
+		}
+	}
+	line := fmt.Sprintf("{allow, {username, %s}, %s, [%s]}.", QuoteErlang(p.User), action, entry)
+	hasFile := slices.ContainsFunc(read, (*Rules).IsFile)
+	switch stop := answer.Line; {
+	case answer.Extent == Part || a == Write && topic.HasWildcard(path) && stop.File != noMatchName && stop.Number == 0:
+		return "Narrow this rule by hand, as it may guard more than that: " + stop.String()
+	case stop.Number != 0:
+		return fmt.Sprintf("%s, add `%s` above line %d (`%s`), and save it.", InTheDashboard, line, stop.Number, stop.Text)
+	case stop.File == noMatchName && hasFile:
+		return fmt.Sprintf("%s, add `%s` at the end, and save it.", InTheDashboard, line)
+	case stop.File == noMatchName:
+		return fmt.Sprintf("In EMQX's dashboard, under Access Control, Authorization, allow the user %s to %s to %s.", QuoteErlang(p.User), action, QuoteErlang(path))
+	default:
+		return fmt.Sprintf("In EMQX's dashboard, under Access Control, Authorization, Built-in Database, allow only this client to %s to %s, ahead of this: %s.",
+			action, QuoteErlang(path), stop.Text)
+	}
+}
+
+// IsFile reports whether a source of a Chain is an acl.conf.
+func (r *Rules) IsFile() bool { return r.clauses != nil && r.clauses.isFile }
+
+// ShutOut says how to take every right from a client's login. It is empty unless acl.conf has the first word on that.
+func (ch Chain) ShutOut(p Peer) string {
+	at := slices.IndexFunc(ch, (*Rules).IsFile)
+	if at < 0 || p.User == "" {
+		return ""
+	}
+	if before, known := ch[:at].matches(p); !known || slices.ContainsFunc(before, func(m match) bool { return m.allow }) {
+		return ""
+	}
+	return fmt.Sprintf("%s, add `{deny, {username, %s}, all, [\"#\", \"$SYS/#\"]}.` as its first line, and save it. "+
+		"Then kick the client out under Monitoring, Clients, as it keeps the filters that it has.", InTheDashboard, QuoteErlang(p.User))
+}
