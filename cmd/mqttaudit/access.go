@@ -63,6 +63,9 @@ rules in force are not known, or --try takes a right whose use was not seen.`,
 		}
 		result := r.Finish()
 		if tried != nil && result.Access != nil {
+			if !result.Rules.Takes(tried.Format()) {
+				return fmt.Errorf("--try: %s is in another broker's format, so this one would not load it", tryPath)
+			}
 			result.Access = logins.Try(result, p.settings.Policy, tried)
 		}
 		if err := out.write(result); err != nil {

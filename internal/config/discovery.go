@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -20,8 +21,8 @@ import (
 // Discovery is what was found on this machine.
 type Discovery struct {
 	*host.Broker
-	// GaveURL and GaveLog are set if no flag or key named those.
-	GaveURL, GaveLog bool
+	// These are set if no flag or key named those.
+	GaveURL, GaveLog, GaveAPI bool
 }
 
 // MayBeImpostor reports whether the URL is that of a stranger's process, which must be sent no login.
@@ -73,14 +74,19 @@ func (c *Config) use(found *host.Broker) {
 		c.Broker = found.Chosen.URL()
 	}
 	if d.GaveLog {
-		c.Log = []string{found.Log}
+		c.Log = append(slices.Clone(found.OlderLogs), found.Log)
+	}
+	// A key is for the API that the user has in mind, so a stranger's process is not sent it.
+	d.GaveAPI = c.API == "" && found.API != nil && found.Trusted && c.hasAPIKey()
+	if d.GaveAPI {
+		c.API = found.API.URL()
 	}
 	if len(c.Log) > 0 { // then no other log is missed
 		found.DeniedLog, found.LogError = "", nil
 	}
 	c.Inputs = c.Inputs.With("one of the broker's files", found.Files...)
 	if found.Log != "" {
-		c.Inputs = c.Inputs.With("the broker's log", logFiles(found.Log)...)
+		c.Inputs = c.Inputs.With("the broker's log", append(logFiles(found.Log), found.OlderLogs...)...)
 	}
 	if d.MayBeImpostor() && c.hasLogin() {
 		c.notice("process %d belongs to the user %s and may not be the real broker, so it is sent no login; if it is, name its URL, %s", found.PID, found.Owner, c.Broker)
@@ -91,6 +97,8 @@ func (c *Config) use(found *host.Broker) {
 func (c *Config) hasLogin() bool {
 	return c.Password != "" || c.PasswordFile != "" || c.Username != "" || len(c.Header) > 0
 }
+
+func (c *Config) hasAPIKey() bool { return c.APIPassword != "" || c.APIPasswordFile != "" }
 
 // namedConfig is the configuration that a flag or key names, or nil.
 func (c *Config) namedConfig() *broker.ConfigPlace {
@@ -108,6 +116,9 @@ func (c *Config) addHost(e *run.Evidence) {
 			e.Config = d.Config
 		}
 		e.Sockets = d.sockets()
+		if d.GaveAPI && d.DialAPI != nil {
+			e.API.Transport = &http.Transport{DialContext: d.DialAPI, TLSClientConfig: e.API.TLS}
+		}
 	}
 	e.ACL = c.ACL
 }
@@ -143,7 +154,7 @@ func (c *Config) sayFound(audit run.Config) {
 		c.notice("port %d is on this machine, so using its socket counters", d.Listeners[0].Port)
 		return
 	}
-	found := fmt.Sprintf("found Mosquitto, process %d", d.PID)
+	found := fmt.Sprintf("found %s, process %d", d.Program.Title, d.PID)
 	if e := audit.Endpoint; e != nil {
 		found += ", at " + e.String()
 		if e.Dial != nil {
@@ -157,6 +168,7 @@ func (c *Config) sayFound(audit run.Config) {
 	if used := c.used(audit); len(used) > 0 {
 		c.notice("using %s", strings.Join(used, ", "))
 	}
+	c.sayUnused()
 	if d.LogError != nil {
 		c.notice("going on without its log: %v", d.LogError)
 	}
@@ -166,6 +178,22 @@ func (c *Config) sayFound(audit run.Config) {
 	}
 	if len(denied) > 0 {
 		c.notice("only root can read %s; run this with sudo", show.List(denied, 5))
+	}
+}
+
+// sayUnused tells how to use what was found and left alone.
+func (c *Config) sayUnused() {
+	d := c.Found
+	if len(d.Listeners) == 0 && d.ConfigUnread && !d.Program.OnlyMQTT {
+		c.notice("its configuration cannot be read, so it is not known which of its ports are for MQTT; name the URL")
+	}
+	switch {
+	case d.API == nil || c.API != "":
+	case c.hasAPIKey():
+		c.notice("process %d belongs to the user %s, so it is sent no API key; if it is the real broker, pass --api %s", d.PID, d.Owner, d.API.URL())
+	default:
+		c.notice("its API at %s lists every client and subscription; put %s in %s, and its secret in %s",
+			d.API.URL(), d.Program.APIKey, APIUsernameVariable, APIPasswordVariable)
 	}
 }
 
@@ -180,6 +208,9 @@ func (c *Config) used(audit run.Config) (used []string) {
 			log += " and " + show.Plural(older, "rotated file")
 		}
 		used = append(used, log)
+	}
+	if d.GaveAPI {
+		used = append(used, "the API at "+c.API)
 	}
 	if audit.Sockets != nil {
 		used = append(used, "the socket counters")

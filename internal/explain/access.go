@@ -32,7 +32,7 @@ func (e explainer) accessRemedy(v coverage.Verdict) string {
 	case v.Gap != nil && e.mend(v.Gap) != "":
 		return e.mend(v.Gap)
 	case e.Broker.ACLDialect == "" && e.Broker.Config == nil:
-		return "Only Mosquitto's can be read. " + e.countDeliveries()
+		return "Only Mosquitto's and EMQX's can be read. " + e.countDeliveries()
 	case e.Broker.ACLDialect != access.Mosquitto && e.Broker.Config == nil:
 		return "Pass the broker's ACL file with --acl FILE. " + e.countDeliveries()
 	case e.isOnTheBroker() && e.Broker.Config != nil:

@@ -170,6 +170,9 @@ const longLine = 900
 
 // mend is the next step for a gap, or empty if only a new baseline will do.
 func (e explainer) mend(g *model.Gap) string {
+	if g.Step != "" {
+		return g.Step
+	}
 	switch g.Code {
 	case model.NoConnects, model.NoSubscribes, model.NoUnsubscribes, model.NoGrants:
 		return e.Broker.Advice.Logging

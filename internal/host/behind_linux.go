@@ -19,7 +19,7 @@ const lookupTimeout = 2 * time.Second
 // search looks for the broker behind a URL.
 type search struct {
 	Query
-	mosquittos []*process
+	brokers    []*process
 	ownSockets func() []socket
 }
 
@@ -68,10 +68,10 @@ func (q search) behind(to netip.AddrPort) *Broker {
 // tunnels is the programs whose port leads to a broker elsewhere, and has few of its connections.
 var tunnels = []string{"ssh", "sshd", "sshd-session", "kubectl", "socat", "rootlessport", "rootlesskit", "slirp4netns", "pasta"}
 
-// owning returns the one Mosquitto, of those that have an address, whose listener answers there.
+// owning returns the one broker, of those that have an address, whose listener answers there.
 func (q search) owning(to netip.AddrPort, hasAddress func(*process) bool) *Broker {
-	var owners []*mosquitto
-	for _, p := range q.mosquittos {
+	var owners []*candidate
+	for _, p := range q.brokers {
 		if !hasAddress(p) {
 			continue
 		}
@@ -107,10 +107,10 @@ func ownerOf(s socket) procfs.Proc {
 func dockerTarget(at netip.AddrPort) (target netip.AddrPort, published bool) {
 	proxies, _ := named("docker-proxy")
 	for _, p := range proxies {
-		if p.uid != 0 || p.last("-proto") != "tcp" || net.JoinHostPort(p.last("-host-ip"), p.last("-host-port")) != at.String() {
+		if p.uid != 0 || p.args.Last("-proto") != "tcp" || net.JoinHostPort(p.args.Last("-host-ip"), p.args.Last("-host-port")) != at.String() {
 			continue
 		}
-		target, err := netip.ParseAddrPort(net.JoinHostPort(p.last("-container-ip"), p.last("-container-port")))
+		target, err := netip.ParseAddrPort(net.JoinHostPort(p.args.Last("-container-ip"), p.args.Last("-container-port")))
 		if err == nil && !isLocal(target.Addr()) {
 			return target, true
 		}

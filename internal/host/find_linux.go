@@ -10,10 +10,10 @@ import (
 // maxListed is how many of several brokers are named.
 const maxListed = 20
 
-// Find returns the broker behind the query's URL, or without one this machine's only Mosquitto.
+// Find returns the broker behind the query's URL, or without one this machine's only broker.
 func Find(ctx context.Context, q Query) (*Broker, error) {
 	ownSockets := sync.OnceValue(func() []socket { return listening("/proc/self") })
-	all, err := named("mosquitto")
+	all, err := brokers()
 	for _, p := range all {
 		p.ownSockets = ownSockets
 	}

@@ -16,7 +16,7 @@ import (
 
 // Why Find has no broker.
 var (
-	ErrNotFound    = errors.New("no Mosquitto is running on this machine")
+	ErrNotFound    = errors.New("no Mosquitto or EMQX is running on this machine")
 	ErrUnsupported = errors.New("only on Linux can mqttaudit find the broker and its files itself")
 )
 
@@ -42,8 +42,9 @@ type Query struct {
 // Dialer opens a connection.
 type Dialer = func(ctx context.Context, network, address string) (net.Conn, error)
 
-// Broker is what was found. One that is not Mosquitto has only a PID and the listener that was asked for.
+// Broker is what was found. One with no Program has only a PID and the listener that was asked for.
 type Broker struct {
+	Program *broker.Program
 	// PID is its process; zero if that is hidden from this user.
 	PID int
 	// Owner is the user that it runs as. Unless it is Trusted, it may only pose as a broker.
@@ -57,12 +58,17 @@ type Broker struct {
 	Certificate *x509.Certificate
 	// Dial is set if the query had no URL, and the listeners are in another network namespace.
 	Dial Dialer
+	// API is its admin API, if that can be reached. DialAPI is set if it is in another network namespace.
+	API     *Listener
+	DialAPI Dialer
 
 	Config *broker.ConfigPlace
 	// ConfigUnread is set if that could not be read in full.
 	ConfigUnread bool
 	// Log is the newest part of its log, as a path for sysreader.OpenLog; empty if there is none to read.
 	Log string
+	// OlderLogs is its other parts, where their names do not tell that.
+	OlderLogs []string
 	// DeniedLog names a log that is closed to this user, and LogError is why one cannot be read otherwise.
 	DeniedLog string
 	LogError  error
@@ -84,11 +90,14 @@ type Listener struct {
 // URL is the way to connect to the listener.
 func (l Listener) URL() string {
 	scheme := "mqtt"
-	if l.WebSocket {
+	switch {
+	case l.HTTP:
+		scheme = "http"
+	case l.WebSocket:
 		scheme = "ws"
 	}
 	if l.TLS {
 		scheme += "s"
 	}
-	return scheme + "://" + l.At.String()
+	return (&url.URL{Scheme: scheme, Host: l.At.String(), Path: l.Path}).String()
 }

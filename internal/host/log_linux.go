@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mqttaudit/internal/input"
@@ -27,9 +28,12 @@ var (
 )
 
 // findLog takes the first of the broker's logs that can be read.
-func (m *mosquitto) findLog() {
+func (m *candidate) findLog() {
 	log := m.config.Log
-	if log.File != "" && !strings.HasPrefix(log.File, "/dev/") {
+	if log.Numbered && m.useNumbered(log.File) {
+		return
+	}
+	if log.File != "" && !log.Numbered && !strings.HasPrefix(log.File, "/dev/") {
 		m.useFile(m.placeOf(log.File), log.File)
 		return
 	}
@@ -43,8 +47,36 @@ func (m *mosquitto) findLog() {
 	}
 }
 
+// maxNumbered is how many of a numbered log's files are read.
+const maxNumbered = 61
+
+// useNumbered reports whether there is such a log. Its numbers go round, so the files' dates give their order.
+func (m *candidate) useNumbered(name string) bool {
+	place, folder := m.placeOf(name), filepath.Dir(name)
+	names, err := place.ReadDir(folder)
+	if errors.Is(err, fs.ErrPermission) {
+		m.DeniedLog = name
+		return true
+	}
+	isPart := regexp.MustCompile(`^` + regexp.QuoteMeta(filepath.Base(name)) + `(\.\d+)?$`)
+	var parts []broker.Entry
+	for _, other := range slices.DeleteFunc(names, func(other string) bool { return !isPart.MatchString(other) }) {
+		if entry, err := place.Stat(filepath.Join(folder, other)); err == nil {
+			parts = append(parts, entry)
+		}
+	}
+	slices.SortFunc(parts, func(a, b broker.Entry) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, part := range parts[max(0, len(parts)-maxNumbered):] {
+		if m.Log != "" {
+			m.OlderLogs = append(m.OlderLogs, m.Log)
+		}
+		m.useFile(place, part.Path)
+	}
+	return len(parts) > 0
+}
+
 // findOutput follows standard output or error to where it is kept.
-func (m *mosquitto) findOutput(descriptor string) {
+func (m *candidate) findOutput(descriptor string) {
 	target := m.process.link("fd", descriptor)
 	if info, err := os.Stat(m.process.path("fd", descriptor)); err == nil && info.Mode().IsRegular() {
 		// A container's output may be a file outside its root.
@@ -72,7 +104,7 @@ func (p *process) group(pattern *regexp.Regexp) string {
 	return ""
 }
 
-func (m *mosquitto) useRuntimeLog(id string) {
+func (m *candidate) useRuntimeLog(id string) {
 	for _, pattern := range runtimeLogs {
 		if matches, _ := filepath.Glob(strings.ReplaceAll(pattern, "ID", id)); len(matches) > 0 {
 			m.useFile(broker.ConfigPlace{Root: "/"}, matches[0])
@@ -82,7 +114,7 @@ func (m *mosquitto) useRuntimeLog(id string) {
 	m.useJournal("CONTAINER_ID_FULL="+id, "the container's log")
 }
 
-func (m *mosquitto) useFile(place broker.ConfigPlace, name string) {
+func (m *candidate) useFile(place broker.ConfigPlace, name string) {
 	var err error
 	m.Log, err = sysreader.ConfinedLog(place, name)
 	if errors.Is(err, fs.ErrPermission) {
@@ -92,13 +124,13 @@ func (m *mosquitto) useFile(place broker.ConfigPlace, name string) {
 	}
 }
 
-func (m *mosquitto) useServiceLog() {
+func (m *candidate) useServiceLog() {
 	if unit := m.process.group(serviceGroup); unit != "" {
 		m.useJournal(unit, "the journal of "+unit)
 	}
 }
 
-func (m *mosquitto) useJournal(match, name string) {
+func (m *candidate) useJournal(match, name string) {
 	if sysreader.HasJournal(match) {
 		m.Log = input.Journal + match
 	} else if os.Geteuid() != 0 {

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/sysreader"
+	"mqttaudit/sysreader/broker"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
@@ -19,9 +22,28 @@ type process struct {
 	procfs.Proc
 	uid     uint64
 	started time.Time
-	args    []string
+	args    broker.Launch
+	// program is nil unless it is a broker.
+	program *broker.Program
 	// ownSockets lists those that listen in this process's own network namespace. A busy one takes a while to read.
 	ownSockets func() []socket
+}
+
+// brokers lists the processes of the programs that can be found.
+func brokers() (all []*process, err error) {
+	for _, program := range sysreader.Programs {
+		found, err := named(program.Command)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range found {
+			p.program = program
+			if program.Is == nil || program.Is(p.args) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all, nil
 }
 
 // named lists the processes of a name that this user can see.
@@ -65,25 +87,6 @@ func (p *process) path(parts ...string) string {
 	return filepath.Join(append([]string{"/proc", strconv.Itoa(p.PID)}, parts...)...)
 }
 
-// option lists the values that the command line gives to one option.
-func (p *process) option(names ...string) (values []string) {
-	for i := 1; i < len(p.args); i++ {
-		if slices.Contains(names, p.args[i-1]) {
-			values = append(values, p.args[i])
-		}
-	}
-	return values
-}
-
-// last is the value of an option that counts only once.
-func (p *process) last(names ...string) string {
-	values := p.option(names...)
-	if len(values) == 0 {
-		return ""
-	}
-	return values[len(values)-1]
-}
-
 // owner is the name of the process's user, or else its number.
 func (p *process) owner() string {
 	id := strconv.FormatUint(p.uid, 10)
@@ -93,14 +96,22 @@ func (p *process) owner() string {
 	return id
 }
 
-// imageUser is the user in Eclipse's container image.
-const imageUser = 1883
+// firstPerson is the ID of a machine's first account, so outside a container it is a person's.
+const firstPerson = 1000
 
 // trusted reports whether the process belongs to root, the broker's own account or the
 // user who asks. Anyone else can give that name to a program that collects passwords.
 func (p *process) trusted() bool {
 	isAsker := p.uid == uint64(os.Getuid()) || strconv.FormatUint(p.uid, 10) == os.Getenv("SUDO_UID")
-	return p.uid == 0 || p.uid == imageUser || isAsker || p.owner() == "mosquitto"
+	isImage := p.uid == p.program.ImageUser && (p.uid != firstPerson || p.inRootsContainer())
+	return p.uid == 0 || isImage || isAsker || p.owner() == p.program.User
+}
+
+// inRootsContainer reports whether the process has a PID namespace of its own, and no user namespace. Only root can arrange that.
+func (p *process) inRootsContainer() bool {
+	status, _ := p.NewStatus()
+	theirs, err := os.ReadFile(p.path("uid_map"))
+	return err == nil && len(status.NSpids) > 1 && slices.Equal(strings.Fields(string(theirs)), []string{"0", "0", "4294967295"})
 }
 
 // socketInodes lists the sockets that a process has open. Another user's take root.

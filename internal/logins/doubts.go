@@ -6,6 +6,7 @@ import (
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/topic"
 )
 
 // doubtUnseen notes the rights that would go from logins whose use was not seen. Where none would go, the use does not matter.
@@ -31,12 +32,51 @@ func (t *trial) doubtUnseen() {
 
 // successors is a login under the other rules. It has no rights if those are not known.
 func (t *trial) successors(l *model.Login) []model.Login {
+	if l.When != "" {
+		return t.successorsWhen(l)
+	}
 	stand := &model.Session{ID: access.AnyID, User: l.Username, Anonymous: l.Username == "", Port: l.Key().Port}
 	logins, known := t.other.LoginsOf(stand)
 	if !known {
 		return []model.Login{{}}
 	}
 	return logins
+}
+
+// successorsWhen goes by the login's clients or, if it has none, by the same condition.
+func (t *trial) successorsWhen(l *model.Login) (list []model.Login) {
+	seen := map[model.LoginKey]bool{}
+	for _, name := range l.Clients {
+		logins, known := t.other.LoginsOf(t.Client(name).Session)
+		if !known {
+			return []model.Login{{}}
+		}
+		if !seen[logins[0].Key()] {
+			seen[logins[0].Key()], list = true, append(list, logins[0])
+		}
+	}
+	if list != nil {
+		return list
+	}
+	all := t.other.Logins()
+	if i, same := slices.BinarySearchFunc(all, l.Key(), func(a model.Login, k model.LoginKey) int { return a.Key().Compare(k) }); same {
+		return all[i : i+1]
+	}
+	return t.successors(&model.Login{Username: l.Username})
+}
+
+// newlyRefused is the filters that a login may ask for today, and no longer could.
+func newlyRefused(today, then *model.Login) (lost []string) {
+	for _, filter := range then.Refused {
+		_, already := slices.BinarySearch(today.Refused, filter)
+		if !already && slices.ContainsFunc(today.MayRead, func(path string) bool { return topic.Overlap(path, filter) }) {
+			lost = append(lost, filter)
+		}
+		if len(lost) == maxLost {
+			break
+		}
+	}
+	return lost
 }
 
 func narrowed(today, then *model.Login, a model.Action) []string {
@@ -48,6 +88,9 @@ func narrowed(today, then *model.Login, a model.Action) []string {
 		kept = nil
 	}
 	lost := today.Grants(a).Beyond(kept)
+	if a == model.Read && lost == nil {
+		lost = newlyRefused(today, then)
+	}
 	if a == model.Write || lost != nil || then.MaySubscribe == nil {
 		return lost
 	}

@@ -48,7 +48,7 @@ func likeness(l *model.Login) string {
 	if name == l.Username {
 		name, lists = "", append(lists, l.Reads, l.Writes)
 	}
-	key := fmt.Appendln(nil, name, l.Ports, l.ReadsSeen, l.WritesSeen, len(l.Clients) > 0, l.Cut)
+	key := fmt.Appendln(nil, name, l.Ports, l.When, l.ReadsSeen, l.WritesSeen, len(l.Clients) > 0, l.Cut)
 	for _, list := range lists {
 		shapes := make([]string, len(list))
 		for i, text := range list {

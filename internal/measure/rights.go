@@ -26,13 +26,13 @@ type Rights struct {
 
 // question is a path, and all that the rules may want to know of a client.
 type question struct {
-	path, id, user                    string
+	path, id, user, address           string
 	port                              uint16
 	anonymous, self, bridge, captured bool
 }
 
 func questionOf(c *model.Session, path string) question {
-	return question{path, c.ID, c.User, c.Port, c.Anonymous, c.Self, c.Bridge, c.Wire != nil}
+	return question{path, c.ID, c.User, c.Address, c.Port, c.Anonymous, c.Self, c.Bridge, c.Wire != nil}
 }
 
 type answer struct {
@@ -65,6 +65,9 @@ func (m *Rights) Fill(s *model.Snapshot, rules evidence.Rules, source string, re
 	return gaps
 }
 
+// grantedAlready is the rights of a filter that is held, whatever the rules would say of it now.
+var grantedAlready = &model.Rights{Answer: access.Answer{Extent: access.All, Line: access.Line{File: "the broker", Text: "it checks a filter only at SUBSCRIBE"}}}
+
 func (m *Rights) fillSubscriptions(s *model.Snapshot, recent bool) (complete bool) {
 	type cutSubscription struct {
 		*model.Subscription
@@ -77,6 +80,10 @@ func (m *Rights) fillSubscriptions(s *model.Snapshot, recent bool) (complete boo
 		c, path := s.Client(sub.Client).Session, topic.Path(sub.Filter)
 		a := m.answer(c, path)
 		sub.Rights = a.rights
+		if s.Broker.ChecksOnlySubscribe && (a.rights == nil || a.rights.Extent != access.All) {
+			sub.Rights = grantedAlready
+			continue
+		}
 		if a.rights == nil || a.rights.Extent == access.All || sub.Load == nil || sub.Load.Topics == 0 {
 			continue
 		}
@@ -155,7 +162,7 @@ func (m *Rights) fillBranches(s *model.Snapshot) (gaps []model.Gap) {
 	}
 	for i := range s.Branches {
 		b := &s.Branches[i]
-		if !b.Measured {
+		if !b.Measured || s.Broker.ChecksOnlySubscribe {
 			continue
 		}
 		q := questionOf(auditor, b.Filter)

@@ -13,6 +13,8 @@ type Gap struct {
 	Subject string `json:"-"`
 	// Cause is the source's own words, such as an error's text.
 	Cause string `json:"-"`
+	// Step, if set, is the source's own advice on closing it.
+	Step string `json:"-"`
 	// NamedByHand is set if the gap is in a file that a flag or the policy names.
 	NamedByHand bool `json:"-"`
 	// Over is set on a gap that ended, at Ended. Any other is still open.

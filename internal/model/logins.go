@@ -24,7 +24,9 @@ type Login struct {
 	// Username is empty for the clients that give none, and access.AnyUser for every login that is not listed.
 	Username string `json:"username"`
 	// Ports is set if the listeners have different rules. A user name then has a Login for each set of them.
-	Ports   []uint16 `json:"ports,omitempty"`
+	Ports []uint16 `json:"ports,omitempty"`
+	// When is set if the rights are those of only some of its clients. It has the conditions that they meet, one to a line.
+	When    string   `json:"when,omitempty"`
 	Clients []string `json:"clients"`
 	// Self is set if the auditor is one of the Clients.
 	Self bool `json:"self,omitempty"`
@@ -38,6 +40,8 @@ type Login struct {
 	OnlyID string `json:"only_client_id,omitempty"`
 	// MaySubscribe is nil unless the rules can refuse a SUBSCRIBE.
 	MaySubscribe []string `json:"may_subscribe,omitzero"`
+	// Refused is filters that it may not subscribe to, nor to narrower ones, though a wider one brings their topics.
+	Refused []string `json:"refused_filters,omitempty"`
 	// Unrestricted is set if no rules apply at all, and Cut if there are more than could be listed.
 	Unrestricted bool `json:"unrestricted,omitempty"`
 	Cut          bool `json:"rights_cut,omitempty"`
@@ -54,19 +58,20 @@ type Login struct {
 type LoginKey struct {
 	Username string
 	Port     uint16
+	When     string
 }
 
-// Compare orders by name, and then by port.
+// Compare orders by name, port and conditions.
 func (k LoginKey) Compare(other LoginKey) int {
-	return cmp.Or(strings.Compare(k.Username, other.Username), cmp.Compare(k.Port, other.Port))
+	return cmp.Or(strings.Compare(k.Username, other.Username), cmp.Compare(k.Port, other.Port), strings.Compare(k.When, other.When))
 }
 
 // Key is the Login's identity.
 func (l *Login) Key() LoginKey {
 	if len(l.Ports) == 0 {
-		return LoginKey{Username: l.Username}
+		return LoginKey{Username: l.Username, When: l.When}
 	}
-	return LoginKey{l.Username, l.Ports[0]}
+	return LoginKey{l.Username, l.Ports[0], l.When}
 }
 
 // LoginName is a Login's Username as people read it.

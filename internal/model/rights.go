@@ -27,6 +27,8 @@ type AccessRules interface {
 	// ShutOut takes every right from a client's login, and LetSubscribe grants it a filter that is refused. Each is nil if none is known.
 	ShutOut(c *Session) *Change
 	LetSubscribe(c *Session, filter string) *Change
+	// Takes reports whether the broker can load a file of this format.
+	Takes(format access.Format) bool
 	// Trying returns the rules with one file in place of today's.
 	Trying(file *access.Rules) AccessRules
 	// OnlyFile is the one file that decides for every client, or says why there is none.

@@ -106,6 +106,9 @@ func loginDetails(g logins.Group) []string {
 		counts = "client " + g[0].Clients[0]
 	}
 	details := []string{counts, onPorts(g[0].Ports)}
+	for condition := range strings.Lines(g[0].When) {
+		details = append(details, "if "+strings.TrimSpace(condition))
+	}
 	return slices.DeleteFunc(details, func(s string) bool { return s == "" })
 }
 

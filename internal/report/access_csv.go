@@ -39,7 +39,7 @@ func loginRows(r *model.Result, row func(...string)) {
 	for i := range r.Access.Logins {
 		l := &r.Access.Logins[i]
 		add := func(a model.Action, uses []string, seen bool) {
-			row(csvText(model.LoginName(l.Username)), strings.Trim(fmt.Sprint(l.Ports), "[]"), csvList(l.Clients), string(a),
+			row(csvText(model.LoginName(l.Username)+when(l.When != "", " if "+strings.ReplaceAll(l.When, "\n", " and "))), strings.Trim(fmt.Sprint(l.Ports), "[]"), csvList(l.Clients), string(a),
 				csvList(logins.Rights(l, a)), csvList(uses), strconv.FormatBool(seen), strconv.FormatBool(r.Coverage.Access.Complete && !l.Cut))
 		}
 		add(model.Read, l.Reads, l.ReadsSeen)

@@ -62,7 +62,7 @@ func widened(rec *Record) (list []Widening, notes []string) {
 // predecessor is a login as it was on the same listener. One that was not named had the rights of any other.
 func predecessor(before map[string][]*model.Login, now *model.Login) (was *model.Login, named bool) {
 	sameListener := func(l *model.Login) bool {
-		return l.Ports == nil || now.Ports == nil || slices.Contains(l.Ports, now.Ports[0])
+		return l.When == now.When && (l.Ports == nil || now.Ports == nil || slices.Contains(l.Ports, now.Ports[0]))
 	}
 	if i := slices.IndexFunc(before[now.Username], sameListener); i >= 0 {
 		return before[now.Username][i], true

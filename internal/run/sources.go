@@ -37,8 +37,7 @@ func (e Evidence) Any() bool { return e.clientSources() > 0 }
 
 // clientSources leaves out the configuration, which only helps to read the others.
 func (e Evidence) clientSources() int {
-	e.Config, e.ACL = nil, ""
-	return len(e.openers())
+	return len(e.clientOpeners())
 }
 
 // source is the life cycle of every kind of evidence.
@@ -62,12 +61,16 @@ type opener struct {
 
 // openers registers the sources, in the order in which they are loaded.
 func (e Evidence) openers() []opener {
-	var list []opener
-	if e.Config != nil { // before the log, which it tells how to read
-		list = append(list, opener{"configuration", openConfig})
-	} else if e.ACL != "" {
-		list = append(list, opener{rulesSource, openRules})
+	switch {
+	case e.Config != nil && !sysreader.HasOnlyRules(*e.Config): // before the log, which it tells how to read
+		return append([]opener{{"configuration", openConfig}}, e.clientOpeners()...)
+	case e.Config != nil || e.ACL != "" || e.API != nil:
+		return append([]opener{{rulesSource, openRules}}, e.clientOpeners()...)
 	}
+	return e.clientOpeners()
+}
+
+func (e Evidence) clientOpeners() (list []opener) {
 	if e.API != nil {
 		list = append(list, opener{"api", openAPI})
 	}

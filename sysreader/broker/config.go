@@ -58,6 +58,11 @@ type ConfigListener struct {
 	Address string
 	// WebSocket is MQTT over that, and HTTP no MQTT at all.
 	WebSocket, HTTP bool
+	// Path is a WebSocket's, if it has one. API is set if the HTTP is an admin API.
+	Path string
+	API  bool
+	// Proxied is set if it takes only connections that start with a proxy's header.
+	Proxied bool
 	// TLS is set with a CertFile, or with pre-shared keys.
 	TLS                bool
 	CertFile, CAFile   string
@@ -77,6 +82,8 @@ type LogConfig struct {
 	// These are set if no line names any.
 	DefaultDestinations, DefaultTypes bool
 	File                              string
+	// Numbered is set if the log is File.1, File.2 and so on, which are written in turn.
+	Numbered bool
 	// ConnectionMessages is false if connects are left out, whatever the Types.
 	ConnectionMessages bool
 	Timestamps         bool

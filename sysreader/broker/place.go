@@ -9,7 +9,9 @@ type ConfigPlace struct {
 	Root, Dir string
 	// Path is the main file, as the broker names it; empty for a broker that has none.
 	Path string
-	// ACL, if set, is a file of this process's own that stands for the broker's access rules, in either format.
+	// Program is the broker, if its process was found.
+	Program *Program
+	// ACL, if set, is a file of this process's own that stands for the broker's access rules, in any format.
 	ACL string
 	// Auditor is the certificate that the auditor logs in with, if any.
 	Auditor Certificate

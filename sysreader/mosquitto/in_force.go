@@ -207,23 +207,12 @@ func (c *Configuration) state() {
 	settings.RulesInForce = gap.Code == "" && rulesGap.Code == ""
 	c.source.Configure(settings)
 	c.defineBridges()
-	replaceGap(c.source, &c.gap, gap)
-	replaceGap(c.source, &c.rulesGap, rulesGap)
+	broker.ReplaceGap(c.source, &c.gap, gap)
+	broker.ReplaceGap(c.source, &c.rulesGap, rulesGap)
 	if c.upgrades {
 		c.source.Gap(model.Gap{Code: model.QoSUpgraded})
 	} else {
 		c.source.Withdraw(model.QoSUpgraded, "")
-	}
-}
-
-// replaceGap states a gap in place of an earlier one. One with no Code is none.
-func replaceGap(source *evidence.Source, old *model.Gap, gap model.Gap) {
-	if gap.Code != old.Code || gap.Subject != old.Subject {
-		source.Withdraw(old.Code, old.Subject)
-	}
-	*old = gap
-	if gap.Code != "" {
-		source.Gap(gap)
 	}
 }
 

@@ -56,6 +56,6 @@ func WatchRules(source *evidence.Source, place broker.ConfigPlace) (refresh func
 		source.Configure(evidence.Settings{Rules: book.rules})
 		gap := book.unknown()
 		gap.Affects = model.Access
-		replaceGap(source, &stated, gap)
+		broker.ReplaceGap(source, &stated, gap)
 	}
 }

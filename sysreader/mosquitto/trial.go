@@ -41,6 +41,8 @@ func (r *accessRules) Trying(file *access.Rules) model.AccessRules {
 	return tried
 }
 
+func (*accessRules) Takes(format access.Format) bool { return format != access.EMQX }
+
 // checkFor finds the check of a kind whose file has the same name, or else the first.
 func checkFor(gates []broker.Gate, kind broker.CheckKind, name string) (first broker.Check, found bool) {
 	for _, g := range gates {

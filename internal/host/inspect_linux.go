@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 
-	"mqttaudit/sysreader"
 	"mqttaudit/sysreader/broker"
 )
 
@@ -19,30 +18,27 @@ const (
 	maxCertificateSize = 1 << 20
 )
 
-// mosquitto is a Broker that is being worked out.
-type mosquitto struct {
+// candidate is a Broker that is being worked out.
+type candidate struct {
 	Broker
 	process *process
 	config  broker.Config
 }
 
 // inspect reads a process's configuration, and finds its listeners.
-func inspect(p *process, q Query) *mosquitto {
-	m := &mosquitto{process: p, Broker: Broker{PID: p.PID, Owner: p.owner(), Trusted: p.trusted()}}
-	var place broker.ConfigPlace
+func inspect(p *process, q Query) *candidate {
+	m := &candidate{process: p, Broker: Broker{Program: p.program, PID: p.PID, Owner: p.owner(), Trusted: p.trusted()}}
+	place := broker.ConfigPlace{PID: p.PID, Program: p.program}
+	p.program.Place(p.args, &place)
 	if q.Config != nil {
-		place = *q.Config
+		place.Path = q.Config.Path
 	} else {
-		path := p.last("-c", "--config-file")
-		place = m.placeOf(path)
-		place.Path, place.Started = path, p.started
+		place.Root, place.Dir, place.Started = p.root(place.Path), p.link("cwd"), p.started
 	}
-	place.PID = p.PID
-	place.Verbose = slices.Contains(p.args, "-v") || slices.Contains(p.args, "--verbose")
 	m.Config = &place
 
 	var err error
-	m.config, err = sysreader.ReadConfig(place)
+	m.config, err = p.program.ReadConfig(place)
 	m.ConfigUnread = err != nil
 	m.noteDenied(err)
 	m.findListeners()
@@ -50,18 +46,18 @@ func inspect(p *process, q Query) *mosquitto {
 }
 
 // placeOf is where to open a file that the broker names.
-func (m *mosquitto) placeOf(file string) broker.ConfigPlace {
+func (m *candidate) placeOf(file string) broker.ConfigPlace {
 	return broker.ConfigPlace{Root: m.process.root(file), Dir: m.process.link("cwd")}
 }
 
 // noteDenied remembers a file that this user may not read.
-func (m *mosquitto) noteDenied(err error) {
+func (m *candidate) noteDenied(err error) {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) {
 		m.NeedsRoot = append(m.NeedsRoot, failed.Path)
 	}
 }
 
-func (m *mosquitto) findListeners() {
+func (m *candidate) findListeners() {
 	inodes, known := socketInodes(m.process.Proc)
 	expected := m.expectedPorts()
 	for _, s := range m.process.listening() {
@@ -79,20 +75,25 @@ func (m *mosquitto) findListeners() {
 		l.ConfigListener = broker.ConfigListener{Port: port, TLS: port == tlsPort, Security: m.config.Security}
 		if i := slices.IndexFunc(m.config.Listeners, func(c broker.ConfigListener) bool { return c.Port == port }); i >= 0 {
 			l.ConfigListener = m.config.Listeners[i]
+		} else if !m.Program.OnlyMQTT {
+			continue
 		}
-		if !l.HTTP {
+		switch {
+		case !l.HTTP:
 			m.Listeners = append(m.Listeners, l)
+		case l.API && (m.API == nil || m.API.TLS):
+			m.API = &l
 		}
 	}
 	slices.SortFunc(m.Listeners, func(a, b Listener) int { return int(a.Port) - int(b.Port) })
 }
 
 // expectedPorts is where the broker should be listening.
-func (m *mosquitto) expectedPorts() (ports []uint16) {
+func (m *candidate) expectedPorts() (ports []uint16) {
 	for _, l := range m.config.Listeners {
 		ports = append(ports, l.Port)
 	}
-	for _, text := range m.process.option("-p", "--port") {
+	for _, text := range m.process.args.Values(m.Program.PortOptions...) {
 		port, _ := strconv.ParseUint(text, 10, 16)
 		ports = append(ports, uint16(port))
 	}
@@ -125,6 +126,7 @@ func best(listeners []Listener, q Query) *Listener {
 	}
 	drawbacks := func(l Listener) (weight int) {
 		for _, drawback := range []bool{ // the worst first
+			l.Proxied,
 			l.TLS && l.CertFile == "", // pre-shared keys
 			q.WantsTLS && !l.TLS,
 			l.RequireCertificate && !q.HasCertificate,
@@ -146,7 +148,7 @@ func best(listeners []Listener, q Query) *Listener {
 }
 
 // reach finds the way into a container's network. Its addresses mean something else outside.
-func (m *mosquitto) reach() {
+func (m *candidate) reach() {
 	if m.Chosen == nil || m.process.sharesNetwork() {
 		return
 	}
@@ -159,7 +161,7 @@ func (m *mosquitto) reach() {
 }
 
 // findFiles finishes the Broker.
-func (m *mosquitto) findFiles() *Broker {
+func (m *candidate) findFiles() *Broker {
 	c := &m.config
 	named := slices.Concat(c.Files, []string{m.Config.Path, c.ACLFile, c.DynamicSecurityFile, c.PersistenceFile, c.Log.File})
 	for _, l := range c.Listeners {
@@ -178,12 +180,18 @@ func (m *mosquitto) findFiles() *Broker {
 	if m.Chosen != nil && m.Chosen.CertFile != "" {
 		m.Certificate = m.readCertificate(m.Chosen.CertFile)
 	}
+	if m.API != nil && !m.process.sharesNetwork() {
+		var err error
+		if m.DialAPI, err = m.process.dialer(); err != nil {
+			m.API = nil
+		}
+	}
 	m.findLog()
 	return &m.Broker
 }
 
 // pathTo is how this process reaches a file of the broker's. It is empty if it cannot.
-func (m *mosquitto) pathTo(name string) string {
+func (m *candidate) pathTo(name string) string {
 	if name == "" {
 		return ""
 	}
@@ -196,7 +204,7 @@ func (m *mosquitto) pathTo(name string) string {
 }
 
 // readCertificate returns a file's first certificate, or nil. The file may hold the key too.
-func (m *mosquitto) readCertificate(name string) *x509.Certificate {
+func (m *candidate) readCertificate(name string) *x509.Certificate {
 	data, err := m.placeOf(name).ReadFile(name, maxCertificateSize)
 	m.noteDenied(err)
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
