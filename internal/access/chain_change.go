@@ -23,20 +23,22 @@ func (ch Chain) Grant(p Peer, a Action, path string) string {
 		return ""
 	case checkPath(path) != nil:
 		return "Correct the filter: it is not valid, so no rule can allow it."
+	case a == Write && topic.HasWildcard(path) && (variable.MatchString(path) || strings.HasPrefix(path, "eq ")):
+		return "Use another topic: this one cannot be written safely in a rule."
 	case p.User == "":
 		return "Give the client a login of its own first: a rule without one would be for every anonymous client."
 	}
 	action, entry := "subscribe", "{eq, "+QuoteErlang(path)+"}"
 	if a == Write {
-		action, entry = "publish", QuoteErlang(strings.ReplaceAll(path, "${", "${$}{"))
-		if !topic.HasWildcard(path) {
-			entry = "{eq, " + QuoteErlang(path) + "}"
-		}
+		action = "publish"
+	}
+	if a == Write && topic.HasWildcard(path) {
+		entry = QuoteErlang(path)
 	}
 	line := fmt.Sprintf("{allow, {username, %s}, %s, [%s]}.", QuoteErlang(p.User), action, entry)
 	hasFile := slices.ContainsFunc(read, (*Rules).IsFile)
 	switch stop := answer.Line; {
-	case answer.Extent == Part || a == Write && topic.HasWildcard(path) && stop.File != noMatchName && stop.Number == 0:
+	case a == Write && topic.HasWildcard(path) && slices.ContainsFunc(least.rulesOn(a, path, func(int) bool { return true }), isDeny):
 		return "Narrow this rule by hand, as it may guard more than that: " + stop.String()
 	case stop.Number != 0:
 		return fmt.Sprintf("%s, add `%s` above line %d (`%s`), and save it.", InTheDashboard, line, stop.Number, stop.Text)
@@ -49,6 +51,8 @@ func (ch Chain) Grant(p Peer, a Action, path string) string {
 			action, QuoteErlang(path), stop.Text)
 	}
 }
+
+func isDeny(r Rule) bool { return !r.Allow && r.Filter != "" }
 
 // IsFile reports whether a source of a Chain is an acl.conf.
 func (r *Rules) IsFile() bool { return r.clauses != nil && r.clauses.isFile }

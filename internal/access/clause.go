@@ -51,6 +51,8 @@ type statement struct {
 
 var (
 	bothActions = [actions]truth{Subscribe: yes, Write: yes}
+	// A topic with no variable is taken as it stands, escapes and all.
+	variable    = regexp.MustCompile(`\$\{\.?(username|clientid|cert_common_name|zone|client_attrs\.[\w.]*)\}`)
 	placeholder = regexp.MustCompile(`\$\{(?:\.?([a-zA-Z0-9._]*)|\$)\}`)
 )
 
@@ -65,7 +67,7 @@ func (cs *clauses) add(s statement) {
 	}
 	var templates []string
 	for _, path := range s.topics {
-		if !strings.HasPrefix(path, "eq ") && placeholder.MatchString(path) {
+		if !strings.HasPrefix(path, "eq ") && variable.MatchString(path) {
 			templates = append(templates, path)
 		} else {
 			path, exact := strings.CutPrefix(path, "eq ")
@@ -146,23 +148,22 @@ func (c *clause) filled(p Peer) (certain, possible *role) {
 	}
 	certain = new(role)
 	for _, template := range c.templates {
-		switch path, known := fill(template, p); known {
-		case yes:
+		path, known := fill(template, p)
+		if known {
 			certain.addTopic(path, false, c.allow, c.line)
-		case maybe:
-			if possible == nil {
-				possible = new(role)
-			}
-			possible.addTopic(path, false, c.allow, c.line)
-		case no:
+			continue
 		}
+		if possible == nil {
+			possible = new(role)
+		}
+		possible.addTopic(path, false, c.allow, c.line)
 	}
 	return certain, possible
 }
 
 // fill puts a client's names into a topic as they are: a + or / in one acts as such. A value that is
-// not known widens the path to # from its level on, and a missing user name makes it match nothing.
-func fill(template string, p Peer) (string, truth) {
+// not known widens the path to # from its level on.
+func fill(template string, p Peer) (_ string, known bool) {
 	var path strings.Builder
 	done := 0
 	for _, at := range placeholder.FindAllStringSubmatchIndex(template, -1) {
@@ -172,17 +173,17 @@ func fill(template string, p Peer) (string, truth) {
 		if at[2] >= 0 {
 			name = template[at[2]:at[3]]
 		}
-		value, isVariable := map[string]string{"$": "$", "username": p.User, "clientid": p.ClientID, "cert_common_name": "", "zone": ""}[name]
+		value := map[string]string{"$": "$", "username": p.User, "clientid": p.ClientID}[name]
 		switch {
 		case value != "":
 			path.WriteString(value)
 		case name == "username" && p.Anonymous:
-			return "", no
-		case isVariable || strings.HasPrefix(name, "client_attrs."):
-			return path.String()[:strings.LastIndex(path.String(), "/")+1] + "#", maybe
+			path.WriteString("undefined")
+		case variable.MatchString(template[at[0]:at[1]]):
+			return path.String()[:strings.LastIndex(path.String(), "/")+1] + "#", false
 		default:
 			path.WriteString("${" + name + "}")
 		}
 	}
-	return path.String() + template[done:], yes
+	return path.String() + template[done:], true
 }

@@ -10,8 +10,8 @@ const Database = "the built-in database"
 
 // Stored is one entry of EMQX's built-in database, as its API gives it. With neither name, it is for everyone.
 type Stored struct {
-	ClientID string       `json:"clientid"`
-	User     string       `json:"username"`
+	ClientID string       `json:"clientid,omitempty"`
+	User     string       `json:"username,omitempty"`
 	Rules    []StoredRule `json:"rules"`
 }
 
@@ -20,16 +20,16 @@ type StoredRule struct {
 	Permission string     `json:"permission"`
 	Action     string     `json:"action"`
 	Topic      string     `json:"topic"`
-	QoS        []int      `json:"qos"`
-	Retain     retainFlag `json:"retain"`
+	QoS        []int      `json:"qos,omitempty"`
+	Retain     retainFlag `json:"retain,omitempty"`
 	// Later versions can narrow a rule by these.
-	UserPattern     string `json:"username_re"`
-	IDPattern       string `json:"clientid_re"`
-	Network         string `json:"ipaddr"`
-	Zone            string `json:"zone"`
-	ZonePattern     string `json:"zone_re"`
-	Listener        string `json:"listener"`
-	ListenerPattern string `json:"listener_re"`
+	UserPattern     string `json:"username_re,omitempty"`
+	IDPattern       string `json:"clientid_re,omitempty"`
+	Network         string `json:"ipaddr,omitempty"`
+	Zone            string `json:"zone,omitempty"`
+	ZonePattern     string `json:"zone_re,omitempty"`
+	Listener        string `json:"listener,omitempty"`
+	ListenerPattern string `json:"listener_re,omitempty"`
 }
 
 // retainFlag is set if a rule is for only one value of that flag.

@@ -22,9 +22,9 @@ func CheckPolicy(site *policy.Policy) error {
 	return nil
 }
 
-// todaysRules has no Rules if the broker's cannot be read.
+// todaysRules has no Rules if the broker's cannot be read, or are EMQX's, which a draft goes above.
 func todaysRules(r *model.Result) (model.RuleFile, error) {
-	if r.Rules == nil {
+	if r.Rules == nil || r.Rules.Takes(access.EMQX) {
 		return model.RuleFile{}, nil
 	}
 	today, err := r.Rules.OnlyFile()
