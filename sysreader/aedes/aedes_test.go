@@ -1,6 +1,7 @@
 package aedes_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -33,4 +34,15 @@ func TestAedesCleanSessionEndsAfterItsDisconnect(t *testing.T) {
 		sys.Publish("$SYS/b/new/unsubscribes", `{"clientId":"`+id+`","subs":["site/#"]}`)
 	}
 	require.Empty(t, rt.SnapshotNow(sys.Store).Clients)
+}
+
+func TestAedesDoesNotClaimToSeeTakeovers(t *testing.T) {
+	sys := rt.Listening()
+	for range 4 {
+		sys.Publish("$SYS/b/disconnect/clients", "twin")
+		sys.Publish("$SYS/b/new/clients", "twin")
+	}
+	s := rt.SnapshotNow(sys.Store)
+	require.Zero(t, s.Client("twin").Takeovers)
+	require.Contains(t, fmt.Sprint(s.Coverage.Gaps), "announces a takeover")
 }
