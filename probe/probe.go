@@ -59,7 +59,8 @@ type Probe struct {
 
 // New returns a Probe that is not yet connected.
 func New(o Options) *Probe {
-	p := &Probe{Options: o, record: newRecorder(o.Store), single: o.Endpoint.ClientID != "" || len(o.SysFilters) == 0}
+	saysNothing := o.Endpoint.Cloud != nil && len(o.SysFilters) == 0
+	p := &Probe{Options: o, record: newRecorder(o.Store), single: o.Endpoint.ClientID != "" || saysNothing}
 	p.sampler.changed = make(chan struct{}, 1)
 	p.data = p.newDataLink()
 	p.sys = &link{probe: p, name: "$SYS", facts: model.AllFacts &^ model.Traffic, setUp: p.subscribeSys}
