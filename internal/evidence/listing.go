@@ -110,7 +110,11 @@ func (s *Source) noteCompleteness(l *Listing, at instant) {
 }
 
 func (r *record) list(c *Client, at instant) {
-	r.describe(*c)
+	described := *c
+	if c.User == "" && c.Address == "" && r.address != "" { // it may have left between two requests of one listing
+		described.User = r.user
+	}
+	r.describe(described)
 	r.hold(r.source, 0, at)
 	r.connected, r.since = c.Connected, instantOf(c.Since)
 	age := r.source.store.broker.CounterAge()
