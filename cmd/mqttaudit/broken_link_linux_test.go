@@ -90,10 +90,14 @@ var faults = []fault{
 }
 
 func TestAuditAndWhyNameTheBrokenLink(t *testing.T) {
-	for seed := range *plants {
+	count := *plants
+	if raceDetector { // one of each is enough to find a race
+		count = len(faults)
+	}
+	for seed := range count {
 		f := faults[seed%len(faults)]
 		t.Run(fmt.Sprintf("%d %s", seed, f.name), func(t *testing.T) {
-			if raceDetector && seed >= len(faults) || !isolated(t) { // one of each is enough to find a race
+			if !isolated(t) {
 				return
 			}
 			p := newPlant(t, rand.New(rand.NewPCG(uint64(seed), 0)))
