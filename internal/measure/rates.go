@@ -23,8 +23,11 @@ type Options struct {
 
 // Traffic gives a Snapshot that is being built its totals, and what each subscription and client draws.
 func Traffic(s *model.Snapshot, meter *rates.Meter, o Options) {
-	paths := make([]string, len(s.Subscriptions))
-	for i := range s.Subscriptions {
+	var paths []string
+	if len(s.Branches) > 0 { // or else no filter has a load, and following them all is wasted
+		paths = make([]string, len(s.Subscriptions))
+	}
+	for i := range paths {
 		paths[i] = s.Subscriptions[i].Path()
 	}
 	view := meter.View(paths)
@@ -37,9 +40,9 @@ func Traffic(s *model.Snapshot, meter *rates.Meter, o Options) {
 	}
 
 	members, measured := groupMembers(s), s.Measured()
-	for i := range s.Subscriptions {
+	for i, path := range paths {
 		sub := &s.Subscriptions[i]
-		if reach := s.Reach(measured, paths[i]); reach != model.Unknown {
+		if reach := s.Reach(measured, path); reach != model.Unknown {
 			sub.Load = view.Loads[i]
 			estimate(sub, reach, max(members[sub.Filter], 1), &s.Totals, o.Recent)
 		}

@@ -14,8 +14,8 @@ type Client struct {
 	Received *uint64 `json:"received"`
 	DeliveryRate
 	Role        string `json:"role"`
-	RoleGuessed bool   `json:"role_guessed,omitempty"`
 	Owner       string `json:"owner,omitempty"`
+	RoleGuessed bool   `json:"role_guessed,omitempty"`
 	// Auditor marks another mqttaudit that the policy knows.
 	Auditor bool `json:"auditor,omitempty"`
 	// Product is the stock product that it looks like. That says nothing of whose it is.
@@ -23,21 +23,22 @@ type Client struct {
 }
 
 // Session is a connection or a stored session. Snapshots share it until the evidence changes.
+// Its small fields stand together, as a site may have 100,000 of these.
 type Session struct {
-	ID      string `json:"id"` // empty if only the address is known
-	Address string `json:"address"`
-	User    string `json:"user,omitempty"`
-	// Anonymous is set if it is known to have given no user name. Otherwise an empty User is unknown.
-	Anonymous bool `json:"anonymous,omitempty"`
-	// Port is that of the listener that it last came in by; zero if that is not known.
-	Port       uint16 `json:"port,omitempty"`
+	ID         string `json:"id"` // empty if only the address is known
+	Address    string `json:"address"`
+	User       string `json:"user,omitempty"`
 	Protocol   string `json:"protocol,omitempty"`
 	Connected  *bool  `json:"connected"`
 	Persistent *bool  `json:"persistent"` // the session outlives the connection
-	// Resumes is set if it connected with the Clean flag off.
-	Resumes bool `json:"-"`
 	// Since is when it connected or, if it is offline, when it left.
 	Since time.Time `json:"since,omitzero"`
+	// Port is that of the listener that it last came in by; zero if that is not known.
+	Port uint16 `json:"port,omitempty"`
+	// Anonymous is set if it is known to have given no user name. Otherwise an empty User is unknown.
+	Anonymous bool `json:"anonymous,omitempty"`
+	// Resumes is set if it connected with the Clean flag off.
+	Resumes bool `json:"-"`
 	// Gone marks a client that has left and kept no session. It is listed if a capture shows it, or it was Contested.
 	Gone bool `json:"gone,omitempty"`
 	// Presumed marks a session that may have ended without a trace.

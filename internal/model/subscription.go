@@ -13,6 +13,12 @@ type Subscription struct {
 	// Since is when it was made if SinceExact, and otherwise when it was first seen.
 	Since      time.Time `json:"since"`
 	SinceExact bool      `json:"since_exact"`
+	// Auditor is its client's.
+	Auditor bool `json:"auditor,omitempty"`
+	// Stock is set if it lies in the own branch of its client's Product.
+	Stock bool `json:"stock,omitempty"`
+	// Vacant is set on a one-level branch, such as dsmr/#, that the site shows no sign of using.
+	Vacant bool `json:"-"`
 	// SecondsHeldBefore is how long the client held the same filter in earlier sessions.
 	SecondsHeldBefore float64 `json:"held_before_seconds,omitempty"`
 	DeliveryRate
@@ -24,14 +30,8 @@ type Subscription struct {
 	// Rights and Delivery are nil if nothing is known of them.
 	Rights   *Rights   `json:"rights,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`
-	// Auditor is its client's.
-	Auditor bool `json:"auditor,omitempty"`
 	// Approval is the policy's entry for it, valid or not.
 	Approval *Approval `json:"approval"`
-	// Stock is set if it lies in the own branch of its client's Product.
-	Stock bool `json:"stock,omitempty"`
-	// Vacant is set on a one-level branch, such as dsmr/#, that the site shows no sign of using.
-	Vacant bool `json:"-"`
 }
 
 // Holding is a filter that a client holds. Snapshots share it until the evidence changes.
