@@ -42,8 +42,8 @@ func (l *Log) timeOf(own time.Time) (time.Time, bool) {
 	return own, l.Until.IsZero() || !own.After(l.Until)
 }
 
-func (l *Log) readLine(u unwrapped) bool {
-	l.line.Text, l.times.outside, l.times.undated = u.text, u.outside, false
+func (l *Log) readLine(text, outside string) bool {
+	l.line.Text, l.times.outside, l.times.undated = text, outside, false
 	for i, read := range l.readers {
 		if !read(l.line) {
 			continue
@@ -54,7 +54,7 @@ func (l *Log) readLine(u unwrapped) bool {
 			l.source.Withdraw(model.SourceEmpty, "")
 		}
 		if l.times.undated && !l.times.reported {
-			l.reportUndated(u)
+			l.reportUndated(text, outside)
 		}
 		return true
 	}
@@ -64,12 +64,12 @@ func (l *Log) readLine(u unwrapped) bool {
 var clockLike = regexp.MustCompile(`\d:\d\d|\d\.\d{6}\]`)
 
 // reportUndated gives a gap for a timestamp that could not be read.
-func (l *Log) reportUndated(u unwrapped) {
-	stamp, _, stamped := strings.Cut(u.text, ": ")
+func (l *Log) reportUndated(text, outside string) {
+	stamp, _, stamped := strings.Cut(text, ": ")
 	if !stamped || !strings.ContainsAny(stamp[:min(len(stamp), 2)], "0123456789") {
 		stamp = ""
 	}
-	if head := u.outside + stamp; head != "" && clockLike.MatchString(head) {
+	if head := outside + stamp; head != "" && clockLike.MatchString(head) {
 		l.source.Gap(model.Gap{Code: model.TimeUnread, Subject: strings.Clone(head)})
 		l.times.reported = true
 	}

@@ -11,7 +11,7 @@ const maxHeldLines, maxHeldBytes = 256, 1 << 20
 // unwrapper learns a file's wrapping from its first lines, and takes it off them all.
 type unwrapper struct {
 	// use reports whether the text was read.
-	use func(u unwrapped) bool
+	use func(text, outside string) bool
 	// stray takes a line that has the broker's text in it and was not read, or one that says that lines are lost.
 	stray func(line string, lost bool)
 
@@ -107,24 +107,26 @@ func (w *unwrapper) release() {
 func (w *unwrapper) flush() {
 	w.release()
 	if len(w.pieces) > 0 {
-		w.use(unwrapped{text: string(w.pieces)})
+		w.use(string(w.pieces), "")
 		w.pieces = nil
 	}
 }
 
 func (w *unwrapper) pass(line string) {
-	if w.best.wrapping == nil {
-		if !w.use(unwrapped{text: line}) {
-			w.unread(line, line)
-		}
-		return
+	if w.best.wrapping != nil {
+		w.passWrapped(line)
+	} else if !w.use(line, "") {
+		w.unread(line, line)
 	}
+}
+
+func (w *unwrapper) passWrapped(line string) {
 	u, fits := w.best.unwrap(line)
 	switch {
 	case isSuppression(line, u.text):
 		w.stray(line, true)
 	case !fits && w.best.opens(line):
-		w.use(u)
+		w.use(u.text, u.outside)
 	case !fits:
 		w.unread(line, line)
 	case w.named && !strings.Contains(u.outside, w.best.product): // another program's, unless the broker's was renamed
@@ -143,7 +145,7 @@ func (w *unwrapper) pass(line string) {
 		if u.padded {
 			u.text = strings.TrimLeft(u.text, " \t")
 		}
-		if !w.use(u) {
+		if !w.use(u.text, u.outside) {
 			w.unread(line, u.text)
 		}
 	}

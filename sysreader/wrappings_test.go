@@ -86,7 +86,7 @@ var datedWrappings = map[string]wrap{
 	"journal, JSON seq": func(e entry) string { return "\x1e" + e.journalJSON(quoted(e.text)) },
 	"journal, JSON sse": func(e entry) string { return "data: " + e.journalJSON(quoted(e.text)) + "\n" },
 	"journal, bytes": func(e entry) string {
-		return e.journalJSON(strings.ReplaceAll(fmt.Sprint([]byte("\x1b[32m"+e.text+"\x1b[0m")), " ", ","))
+		return e.journalJSON(strings.ReplaceAll(fmt.Sprintf("%d", []byte("\x1b[32m"+e.text+"\x1b[0m")), " ", ","))
 	},
 	"syslog, no pid": behind(time.Stamp, " pi broker: "),
 	"rsyslog": func(e entry) string {

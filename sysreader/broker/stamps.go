@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // maxStamp is the longest timestamp that is read.
@@ -49,7 +50,7 @@ func (s *Stamps) read(stamp string) (time.Time, bool) {
 	if len(stamp) > 2 && stamp[0] == '[' && stamp[len(stamp)-1] == ']' {
 		stamp = stamp[1 : len(stamp)-1]
 	}
-	if len(stamp) < len("00:00") || !strings.ContainsAny(stamp, "0123456789") {
+	if len(stamp) < len("00:00") || !strings.ContainsFunc(stamp, unicode.IsDigit) {
 		return time.Time{}, false
 	}
 	if at := epochTime(stamp); !at.IsZero() {

@@ -17,8 +17,11 @@ const maxUngranted = 10_000
 type debugLine struct{ verb, packet, rest string }
 
 func parseDebug(text string) (line debugLine, ok bool) {
-	if rest := strings.TrimLeft(strings.TrimPrefix(text, "#011"), "\t "); len(rest) < len(text) { // syslog rewrites the tab
-		return debugLine{rest: rest}, true
+	if rest, rewritten := strings.CutPrefix(text, "#011"); rewritten || text != "" && (text[0] == '\t' || text[0] == ' ') { // syslog rewrites the tab
+		return debugLine{rest: strings.TrimLeft(rest, "\t ")}, true
+	}
+	if rest, ok := strings.CutPrefix(text, "Sending PUBLISH to "); ok { // most of a debug log
+		return debugLine{"Sending", "PUBLISH", rest}, true
 	}
 	verb, rest, _ := strings.Cut(text, " ")
 	if verb != "Sending" && verb != "Received" && verb != "Denied" {

@@ -102,8 +102,11 @@ func (l *logReader) disconnect(at time.Time, n *notice) {
 
 // cutAddress splits 2.1's "ID [ADDRESS:PORT]".
 func (l *logReader) cutAddress(text string) (id, address string) {
+	if !strings.HasSuffix(text, "]") {
+		return text, ""
+	}
 	i := strings.LastIndex(text, " [")
-	if i <= 0 || !strings.HasSuffix(text, "]") || !strings.Contains(text[i:], ":") || l.source.Connection(text).Known {
+	if i <= 0 || !strings.Contains(text[i:], ":") || l.source.Connection(text).Known {
 		return text, ""
 	}
 	return text[:i], text[i+len(" [") : len(text)-len("]")]

@@ -18,7 +18,7 @@ type copies struct {
 	lines    int
 	// unrepeatable is the line before, if the broker never writes that one twice in a row.
 	unrepeatable uint64
-	latest       time.Time
+	latest       int64 // the second of the line before
 }
 
 var lineSeed = maphash.MakeSeed()
@@ -31,8 +31,8 @@ func isUnrepeatable(text string) bool {
 // isCopy takes a line, and the same without its timestamp.
 func (l *fileReader) isCopy(at time.Time, line, text string) bool {
 	c := &l.copies
-	late := at.Before(c.latest)
-	c.latest = at
+	late := at.Unix() < c.latest
+	c.latest = at.Unix()
 	previous := c.unrepeatable
 	c.unrepeatable = 0
 	telling := !l.lookalikes && isUnrepeatable(text)

@@ -113,10 +113,11 @@ func TestOwnBridgesFilters(t *testing.T) {
 }
 
 func TestLinesThatAreNotUnderstood(t *testing.T) {
-	s := rt.ReplayText(t, connectLaptop, "laptop 0 site/#", "New client connected from 10.0.0.1:1 as hmi [v5].", "Client laptop has timed out.")
+	s := rt.ReplayText(t, connectLaptop, "laptop 0 site/#", "New client connected from 10.0.0.1:1 as hmi [v5].", "Client laptop has timed out.",
+		"Client laptop was disconnected by a plugin.")
 	i := slices.Index(rt.GapCodes(s), model.LineUnread)
 	require.GreaterOrEqual(t, i, 0)
-	require.Equal(t, 2, s.Coverage.Gaps[i].Count)
+	require.Equal(t, 3, s.Coverage.Gaps[i].Count)
 	require.True(t, s.Subscriptions[0].Presumed)
 
 	s = rt.ReplayText(t, connectLaptop, "earlier 1 alarms", "Restored 2 clients", "Warning: 2 files")

@@ -213,6 +213,7 @@ func findFlags(text string, from int) (int, connectFlags) {
 }
 
 var disconnectEndings = []struct{ words, reason string }{
+	{" disconnected.", ""},
 	{" closed its connection.", ""},
 	{" has exceeded timeout, disconnecting.", "exceeded timeout"},
 	{" been disconnected by administrative action.", "administrative action"},
@@ -235,6 +236,9 @@ func parseDisconnect(text string) notice {
 	case strings.HasSuffix(text, "session taken over."): // also said of an offline session
 		return notice{kind: ignored}
 	}
-	reason := strings.TrimLeft(strings.TrimPrefix(text[end+len(" disconnected"):], " due to"), ",: ")
-	return ended(text[:end], reason)
+	reason, explained := strings.CutPrefix(text[end+len(" disconnected"):], " due to")
+	if !explained && strings.HasPrefix(reason, " ") { // in other words, the ID may end earlier
+		return notice{}
+	}
+	return ended(text[:end], strings.TrimLeft(reason, ",: "))
 }
