@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -43,10 +44,17 @@ func account(t *testing.T, lines []string) []string {
 func TestEveryWrappingGivesTheCleanResult(t *testing.T) {
 	t.Parallel()
 	require.GreaterOrEqual(t, len(allWrappings()), 47)
-	for _, path := range []string{"mosquitto/testdata/2.0.11/dynsec-all.log", "mosquitto/testdata/2.1.2/aclfile-all.log", "nats/testdata/denied-subscribe.log"} {
+	paths := []string{"mosquitto/testdata/2.0.11/dynsec-all.log", "mosquitto/testdata/2.1.2/tls-bridge-all.log"}
+	for _, product := range []string{"activemq", "emqx", "flashmq", "nanomq", "nats", "rabbitmq", "vernemq"} {
+		logs, err := filepath.Glob(product + "/testdata/*.log")
+		require.NoError(t, err)
+		require.NotEmpty(t, logs)
+		paths = append(paths, logs...)
+	}
+	for _, path := range paths {
 		lines := rt.Lines(t, path)
 		want := account(t, lines)
-		require.Greater(t, len(want), 3)
+		require.Equal(t, strings.Split(path, "/")[0], want[0])
 		for name, w := range allWrappings() {
 			t.Run(path+"/"+name, func(t *testing.T) { require.Equal(t, want, account(t, wrapped(w, lines))) })
 		}
