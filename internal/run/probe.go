@@ -77,6 +77,7 @@ func (r *Run) newProbe() *probe.Probe {
 		o.Retained = &r.retained.Counter
 	}
 	p := probe.New(o)
+	p.SysFilters = r.withoutDenied(p.SysFilters, sys.Source) // after New, which takes none for a limit of one connection
 	sys.Received, sys.SharesConnection = p.Received, p.Single
 	return p
 }
