@@ -161,3 +161,11 @@ func TestOldCountersDoNotEndAQueuesGrowth(t *testing.T) {
 		require.Zero(t, poll(time.Minute, 300))
 	})
 }
+
+func TestAQueueKeepsNotDeliveredOpen(t *testing.T) {
+	for queued, want := range map[int]string{0: "pass", 40: "incomplete: Messages are piling up for historian-1"} {
+		fake := fakeAPI(t)
+		fake["/api/v5/clients"] = fmt.Sprintf(`{"data":[{"clientid":"historian-1","connected":true,"send_msg":32,"mqueue_len":%d}]}`, queued)
+		require.Contains(t, verdict(rt.Polled(t, fake), "not-delivered"), want)
+	}
+}
