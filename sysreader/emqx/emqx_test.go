@@ -150,7 +150,7 @@ func TestUnsupportedVersionsAreNamed(t *testing.T) {
 	for _, version := range []string{"4.4.19", "7.0.0"} {
 		sys := rt.Listening()
 		sys.Retain("$SYS/brokers/emqx@a/version", version)
-		rt.ReplayInto(t, sys.Store, "testdata/emqx.log")
+		rt.ReplayInto(t, sys.Store, "testdata/denied-subscribe.log")
 		b := rt.SnapshotNow(sys.Store).Broker
 		require.Equal(t, "emqx "+version+", which is not supported", b.Label())
 		require.False(t, b.ChecksOnlySubscribe)

@@ -60,9 +60,9 @@ func TestSysCounts(t *testing.T) {
 }
 
 func TestLog(t *testing.T) {
-	rt.RequireRefusalLog(t, "emqx", "testdata/emqx.log", "hmi-2|secret/#", "late-dash|secret/late")
+	rt.RequireRefusalLog(t, "emqx", "testdata/denied-subscribe.log", "hmi-2|secret/#", "late-dash|secret/late")
 	rt.RequireRefusalLog(t, "emqx", "testdata/emqx-json.log", "hmi-2|secret/#")
-	require.Equal(t, "the broker is dropping messages for offline-logger", verdict(rt.Replay(t, "testdata/emqx.log"), "messages-dropped"))
+	require.Equal(t, "the broker is dropping messages for offline-logger", verdict(rt.Replay(t, "testdata/denied-subscribe.log"), "messages-dropped"))
 
 	s := rt.Replay(t, "testdata/denials.log")
 	require.Equal(t, []string{"ex|a", "hmi|secret/a"}, rt.Refusals(s))
