@@ -63,10 +63,14 @@ rules in force are not known, or --try takes a right whose use was not seen.`,
 		}
 		result := r.Finish()
 		if tried != nil && result.Access != nil {
-			if !result.Rules.Takes(tried.Format()) {
+			rules, err := tried.parse(result.Broker.ACLDialect)
+			if err != nil {
+				return err
+			}
+			if !result.Rules.Takes(rules.Format()) {
 				return fmt.Errorf("--try: %s is in another broker's format, so this one would not load it", tryPath)
 			}
-			result.Access = logins.Try(result, p.settings.Policy, tried)
+			result.Access = logins.Try(result, p.settings.Policy, rules)
 		}
 		if err := out.write(result); err != nil {
 			return err
@@ -76,8 +80,14 @@ rules in force are not known, or --try takes a right whose use was not seen.`,
 	return cmd
 }
 
-// readTrial returns nil for no path.
-func readTrial(path string) (*access.Rules, error) {
+// trial is the file of --try. How it is read depends on the broker.
+type trial struct {
+	path string
+	data []byte
+}
+
+// readTrial returns nil for no path. It fails at once for a file that no broker would load.
+func readTrial(path string) (*trial, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -85,7 +95,15 @@ func readTrial(path string) (*access.Rules, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--try: %w", err)
 	}
-	rules, err := access.Parse(path, data)
+	t := &trial{path, data}
+	if _, err = t.parse(access.FlashMQ); err != nil {
+		_, err = t.parse(access.Mosquitto)
+	}
+	return t, err
+}
+
+func (t *trial) parse(dialect access.Dialect) (*access.Rules, error) {
+	rules, err := dialect.Parse(t.path, t.data)
 	if err != nil {
 		return nil, fmt.Errorf("--try: %w", err)
 	}
