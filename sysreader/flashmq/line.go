@@ -31,7 +31,7 @@ type connection struct {
 	dialled bool
 }
 
-// FlashMQ escapes nothing, so an ID or a user name can hold these.
+// FlashMQ escapes nothing, so an ID, a user name or a filter can hold these.
 const userField, fdField = "username='", "', fd="
 
 var description = regexp.MustCompile(`^\[(Mqtt3Bridge |LocalBridge )?ClientID='(.*?)', (?:fmq_client_group_id='\w*', )?username='(.*?)', ` +
