@@ -19,7 +19,8 @@ func init() {
 		What: "A connected client is sent none, or only part, of the live traffic that a granted filter matches. " +
 			"The finding names the cause: an access rule, a full in-flight window, a full socket or queue, `$share` on a broker without it, " +
 			"or the client's Maximum Packet Size. It is an error for a historian or an alarm service, also while a filter that the rules withhold is idle, " +
-			"and otherwise a warning. For other clients, an idle filter and a part that a `deny` line takes out are notes. " +
+			"and otherwise a warning. For other clients, it is a note if a `deny` line takes out a part, or an unapproved broad filter. " +
+			"So is an idle filter, unless the policy approves it or a rule for it looks misspelt. " +
 			"For a client with no filter in sight, the policy's approvals are set against the access rules.",
 		Why: "The broker grants the filter and the client stays connected, so the data is missed only when someone looks for it.",
 		Evidence: "Every subscription, and one of: the access rules in force, each delivery from a debug log or a capture, socket counters that fit to the byte, " +
@@ -79,12 +80,17 @@ func (p *Pass) lackSeverity(sub *model.Subscription, c *model.Client) model.Seve
 	short := sub.Lacks()
 	idle := sub.Exhaustive() && p.Coverage.Traffic.Complete && sub.Load != nil && sub.Load.Messages == 0 && short.Missed == 0
 	carved := sub.Rights != nil && sub.Rights.Denied && sub.Rights.Extent == access.Part
+	// An alarm is idle until it matters, so only a filter that nothing speaks for is let off.
+	meant := sub.Rights != nil && sub.Rights.Misspelt || sub.Approved() && !sub.Stock
+	shutOut := sub.Rights != nil && sub.Rights.Denied && p.Policy.Broad(sub) && !sub.Approved()
 	switch {
+	case short.Cause == model.Withheld && shutOut && !mustGetAll(c) && !sub.Stock: // the rules do their job, and broad-filter names it
+		return model.Info
 	case short.Cause == model.Withheld && carved && policy.Role(c.Role) != policy.Historian:
 		return model.Info
 	case mustGetAll(c) && (!idle || !c.RoleGuessed):
 		return model.Error
-	case short.Cause == model.Withheld && idle && !mustGetAll(c):
+	case short.Cause == model.Withheld && idle && !meant && !mustGetAll(c):
 		return model.Info
 	}
 	return model.Warning
@@ -133,7 +139,9 @@ func (d *deliveryDoubts) report(p *Pass) {
 	default:
 		p.Needs(model.Access)
 	}
-	if d.barred.count > 0 {
+	if d.barred.count > 0 && p.Coverage.HasGap(model.NotReloaded) {
+		p.Unseen("The edited rules would withhold %s. If that is not meant, correct them before you reload.", d.barred)
+	} else if d.barred.count > 0 {
 		p.Unseen("The access rules that were read would withhold %s, but are not known to be in force. %s", d.barred, p.Coverage.Access.Remedy)
 	}
 	if d.behind.count > 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
@@ -44,6 +45,8 @@ func (p *Pass) lackEvidence(sub *model.Subscription, c *model.Client) (lines []s
 	case short.Line == "":
 	case sub.Rights != nil && sub.Rights.Denied:
 		lines = append(lines, "denied by "+short.Line)
+	case sub.Rights != nil && sub.Rights.Misspelt:
+		lines = append(lines, "the rule for it looks misspelt: "+short.Line)
 	default:
 		lines = append(lines, "no rule grants it all; see "+short.Line)
 	}
@@ -84,6 +87,8 @@ func (p *Pass) lackFix(l *lack) string {
 	switch {
 	case p.Coverage.Access.Complete:
 		return "The access rules allow it. Look at the client's Maximum Packet Size, and at whether it keeps up."
+	case p.Coverage.HasGap(model.NotReloaded) && sub.Rights != nil && sub.Rights.Extent == access.All:
+		return "The access rules on disk allow it, but the broker may not have loaded them. " + p.Coverage.Access.Remedy
 	case p.Broker.ChecksOnlySubscribe:
 		return "Look at the client's Maximum Packet Size, and at whether it acknowledges its messages."
 	case sub.Rights == nil && p.Coverage.Access.Unobserved && p.Broker.ACLDialect != "":
@@ -111,7 +116,10 @@ func (p *Pass) grantFix(l *lack) string {
 	if len(wanted) == 0 {
 		return steps[0]
 	}
-	if !mustGetAll(l.client) || wanted[0].Rights != nil && wanted[0].Rights.Denied {
+	switch rights := cmp.Or(wanted[0].Rights, &model.Rights{}); {
+	case rights.Misspelt:
+		steps = append(steps, "If the slip is in the filter, correct that, and change no rule.")
+	case !mustGetAll(l.client) || rights.Denied:
 		steps = append(steps, "If it should not have these messages, narrow its filter, and change no rule.")
 	}
 	return strings.Join(append(steps, cmp.Or(joinGrants(wanted), "Let its login read the filter, in the broker's access rules.")), " ")

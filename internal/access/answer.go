@@ -39,7 +39,10 @@ type Answer struct {
 	Extent Extent `json:"extent"`
 	// Line is the rule that decides. For Part it is a deny that cuts a hole, or else a grant of some of the filter.
 	// If no rule grants any of it, it is the client's nearest one, or says that the login has no entry.
+	// A misspelt grant or login comes before any of those but a deny.
 	Line Line `json:"line,omitzero"`
 	// Denied is set if Line forbids it, and not merely fails to grant it.
 	Denied bool `json:"denied,omitempty"`
+	// Misspelt is set if Line would grant all of it, but for what looks like a slip of the keyboard.
+	Misspelt bool `json:"misspelt,omitempty"`
 }

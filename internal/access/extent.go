@@ -142,11 +142,19 @@ func (c *Client) explain(a Action, path string, o outcomes) Answer {
 	case o.allowed != nil:
 		extent = All
 	}
+	if o.refused != nil {
+		if o.refused.rule != nil {
+			return Answer{Extent: extent, Line: o.refused.rule.line, Denied: true}
+		}
+		if slip := c.misspelt(a, path); slip != nil {
+			return Answer{Extent: extent, Line: slip.line, Misspelt: true}
+		}
+	}
 	switch {
-	case o.refused != nil && o.refused.rule != nil:
-		return Answer{Extent: extent, Line: o.refused.rule.line, Denied: true}
 	case o.allowed == nil:
 		return Answer{Extent: None, Line: c.nearest(a, path)}
+	case extent == Part && c.login == nil && c.rules.lookalike(c.who.User) != "":
+		return Answer{Extent: Part, Line: c.note(c.noEntry())}
 	case o.allowed.rule == nil:
 		return Answer{Extent: extent, Line: c.note("defaultACLAccess allows " + defaultNames[a])}
 	}

@@ -12,7 +12,7 @@ const plantACL = `topic read public/#
 user Historian
 topic read site/#
 user hmi
-topic write site/line1/cmd
+topic write site/line3/cmd
 topic read site/lnie1/#
 topic read site/line2/#
 topic deny site/line2/recipe
@@ -30,7 +30,7 @@ func TestWhichLineDecides(t *testing.T) {
 	for _, c := range []struct{ user, id, path, want string }{
 		{"", "c", "public/a", "all rules:1: topic read public/#"},
 		{"hmi", "c", "site/line1/#", "none rules:6: topic read site/lnie1/#"},
-		{"hmi", "c", "site/line1/cmd", "none rules:5: topic write site/line1/cmd"},
+		{"hmi", "c", "site/line3/cmd", "none rules:5: topic write site/line3/cmd"},
 		{"hmi", "c", "site/line2/#", "part denied rules:8: topic deny site/line2/recipe"},
 		{"hmi", "c", "site/+/temp", "part rules:6: topic read site/lnie1/#"},
 		{"hmi", "c", "site/line2/recipe", "none denied rules:8: topic deny site/line2/recipe"},

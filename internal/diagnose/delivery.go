@@ -55,6 +55,8 @@ func (w *walker) readAllowed(r *route) {
 	switch {
 	case unexplained && stale && rights.Extent == access.All:
 		w.broken(model.ReadAllowed, notReloaded, "the access rules on disk allow %s, but the broker has not loaded them, and withholds it", r.path).at(rights.Line.String()).then(reload)
+	case short != nil && short.Cause == model.Withheld && !short.Whole && short.Topic == "":
+		w.withheld(r, short.Line, "some of its messages").means(model.Receives)
 	case short != nil && short.Cause == model.Withheld && !short.Whole:
 		w.withheld(r, short.Line, "some of its messages, such as those on "+short.Topic).means(model.Receives)
 	case short != nil && short.Cause == model.Withheld:

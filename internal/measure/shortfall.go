@@ -48,6 +48,9 @@ func (j judge) withheld(f *flow) *model.Shortfall {
 	}
 	gets := f.Seen && f.missed == 0
 	none := r.Extent == access.None
+	if r.Misspelt && !none && !f.live() && !f.Seen { // no traffic shows what the part leaves out, but the rule does
+		return &model.Shortfall{Cause: model.Withheld}
+	}
 	if none && gets && f.tally.Sent > 0 || !none && r.WithheldTopics == 0 && f.missed == 0 {
 		return nil
 	}
