@@ -49,6 +49,9 @@ func broadByBytes(p *Pass) (nameless []suspect) {
 			Severity: model.Warning, Client: c.Name(), Evidence: append(describe(c), "no known filter explains its bytes"),
 			Message: fmt.Sprintf("%s %s, %s of what the whole site published, so it probably holds a broad filter", c.Name(), words, show.Percent(share)),
 		}
+		if isCollector(c) || c.Bridge {
+			f.Fix = keepConnected
+		}
 		if perhaps := product.Perhaps(c.ID, "#"); perhaps != nil {
 			p.doubtStock(&f, perhaps)
 		}

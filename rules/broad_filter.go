@@ -33,6 +33,10 @@ func init() {
 	})
 }
 
+// keepConnected is the fix for a client whose absence loses data.
+const keepConnected = "Leave it connected. If it needs all of that, approve its filter under `wildcards:` in the policy " +
+	"with an owner and a purpose. If not, narrow the filter."
+
 func broadFilter(p *Pass) {
 	var traffic trafficUse
 	var nameless []suspect
@@ -94,6 +98,9 @@ func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model
 		f.Message += ", in an offline session"
 	} else if sub.Rate != nil {
 		f.Message += ", and draws " + sub.Words()
+	}
+	if isCollector(client) || client.Bridge {
+		f.Fix = keepConnected
 	}
 	if perhaps := perhapsStock(sub, client); perhaps != nil && sub.Approval == nil {
 		p.doubtStock(&f, perhaps)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
@@ -160,11 +161,26 @@ func (x *fixer) othersOf(c *model.Client) (others examples) {
 	return others
 }
 
+func (x *fixer) isShutOut(c *model.Client) bool {
+	if x.Rules == nil {
+		return false
+	}
+	none := func(answer access.Answer, known bool) bool { return known && answer.Extent == access.None }
+	return none(x.Rules.Read(c.Session, "#")) && none(x.Rules.Read(c.Session, "$SYS/#")) && none(x.Rules.Write(c.Session, "#"))
+}
+
 // shutOut says how to withdraw a stranger's login, or whom that would cut off too.
 func (x *fixer) shutOut(c *model.Client) string {
 	if c.User == "" {
 		return "It has no user name, or the evidence gives none. " +
 			"Before you close its way in, make sure that every listed client has a login of its own."
+	}
+	if x.isShutOut(c) {
+		already := fmt.Sprintf("The access rules already leave its login %s nothing to get or send", c.User)
+		if !x.Coverage.Access.Complete {
+			already += ", if the broker has loaded them"
+		}
+		return already + ". To end this finding, stop the client on its own machine."
 	}
 	if others := x.othersOf(c); others.count > 0 {
 		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. Move them to another login first.", c.User, others)

@@ -175,6 +175,9 @@ func (p *Pass) unheardFinding(d model.Denial) model.Finding {
 		Fix:      renamed(d) + "Compare its topics with what its login may write. " + seeDenials,
 		Evidence: []string{d.Line},
 	}
+	if c := p.Client(d.Client); c != nil && c.User != "" && c.User != c.ID && d.Rule != nil && strings.Contains(d.Rule.Line.Text, "%u") {
+		f.Fix = fmt.Sprintf("In its rule, %%u stands for its login %s, not for its ID: if it was renamed, its topics may no longer fit. %s", c.User, f.Fix)
+	}
 	if p.Intake.Missing != nil {
 		f.Evidence = append(f.Evidence, p.unheardWords()+", which may read them all")
 	}

@@ -68,7 +68,9 @@ func TestFixesOnAnACLFileWorkToTheLetter(t *testing.T) {
 
 	s.login("nodered_77b0e4d1", "flows").Subscribe("site/#", 0)
 	s.login("nodered_00c1d2e3", "gw").Subscribe("site/#", 0)
-	accused := strings.Join(s.audit(args...).findings("unknown-client", "broad-filter"), "\n")
+	o = s.audit(args...)
+	require.Empty(t, o.toPaste(t, "broad-filter", "stranger", "user ", "topic "), "they are in the file already")
+	accused := strings.Join(o.findings("unknown-client", "broad-filter"), "\n")
 	require.NotContains(t, accused, "nodered_8f3a91c2")
 	require.NotContains(t, accused, "nodered_77b0e4d1")
 	require.Contains(t, accused, "broad-filter nodered_00c1d2e3")
@@ -164,4 +166,14 @@ func TestReviewFollowsAClientByItsLogin(t *testing.T) {
 	require.Nil(t, r.Changes[0].Owner)
 	require.Len(t, r.Unused, 1)
 	require.Equal(t, "worker-*", r.Unused[0].Client)
+}
+
+func TestAMisspeltRuleForAnIdleAlarmIsNoAllClear(t *testing.T) {
+	t.Parallel()
+	// The pattern grants a part of the filter, and no message shows what the rest is.
+	acl := bt.WriteFile(t, "acl", "pattern readwrite site/%u/#\nuser hmi\ntopic read site/+/alram\nuser audit\ntopic read #\ntopic read $SYS/#\n")
+	s := startEmptySite(t, "log_type all", "acl_file "+acl)
+	s.login("hmi-1", "hmi").Subscribe("site/+/alarm", 1)
+	o := s.audit("--log", s.Log, "--broker-config", filepath.Join(s.Dir, "mosquitto.conf"), "-u", "audit")
+	require.Equal(t, []string{"warning not-delivered hmi-1 site/+/alarm"}, o.findings("not-delivered"))
 }
