@@ -152,6 +152,9 @@ func (w *walker) accountForSilence() {
 }
 
 func (w *walker) silent(r *route) {
+	if w.suspectNamesake(r) {
+		return
+	}
 	if r.retained > 0 {
 		w.suspect(model.PublisherConnected, retainedOnly, "%s gets %s, such as %s, but nothing live came in %s; many devices report only on change",
 			r.filter, show.Plural(r.retained, "retained message"), r.example, w.waited()).then("Listen for longer, with --for 2m.")

@@ -192,6 +192,23 @@ func (w *walker) departed(r *route, connectedFit int) bool {
 	return true
 }
 
+// suspectNamesake is for a device that left before anything showed what it publishes. Its ID in the filter is the only tie.
+func (w *walker) suspectNamesake(r *route) bool {
+	if w.Policy.Classify(r.path)&(policy.Command|policy.Config) != 0 { // those go to the device
+		return false
+	}
+	levels := strings.Split(r.path, "/")
+	for _, d := range w.Departures {
+		if d.Client == w.Diagnosis.Client || !slices.Contains(levels, d.Client) || d.Session != nil && w.mayWrite(d.Session, r.path).Extent == access.None {
+			continue
+		}
+		w.suspect(model.PublisherConnected, publisherOffline, "suspected: %s, whose ID is in the filter, left%s", d.Client, w.ago(d.At)).
+			at(d.Line).then("Look at that client: mqttaudit why --client %s", show.Shell(d.Client))
+		return true
+	}
+	return false
+}
+
 // expectedOf is what the policy expects a client to publish.
 func (w *walker) expectedOf(id string) (list []model.Published) {
 	for _, e := range w.Policy.Expect {

@@ -109,6 +109,15 @@ func TestWalk(t *testing.T) {
 	}
 }
 
+func TestADeviceThatLeftIsSuspectedByItsName(t *testing.T) {
+	for filter, suspected := range map[string]bool{"site/gw-4/#": true, "site/gw-4/cmd/#": false, "site/gw-44/#": false} {
+		s := healthy()
+		s.holdOnly(filter)
+		s.Departures = []model.Departure{{Client: "gw-4"}}
+		require.Equal(t, suspected, answerOf(s.walk()) == answer{model.Silent, publisherOffline, ""}, filter)
+	}
+}
+
 func TestTheFirstBrokenLinkIsTheAnswer(t *testing.T) {
 	s := healthy()
 	s.holdOnly("site/b/t")
