@@ -22,10 +22,13 @@ const (
 
 // subscribeAgain follows a change of the log types.
 func subscribeAgain(r *model.Result) *Step {
-	var names []string
+	var names, keepers []string
 	for _, c := range r.Clients {
 		if !c.Self && !c.Gone && !c.Offline() {
 			names = append(names, c.Name())
+			if c.Persistent != nil && *c.Persistent {
+				keepers = append(keepers, c.Name())
+			}
 		}
 	}
 	step := &Step{Do: "Restart each client, one at a time, as the log has only the subscribes from now on.", Cost: missesMessages}
@@ -36,6 +39,9 @@ func subscribeAgain(r *model.Result) *Step {
 		step.Do += " One that resumes its session without subscribing needs one clean start."
 	} else {
 		step.Do += " One that keeps its session needs one clean start, and then a usual one."
+	}
+	if keepers != nil {
+		step.Do += fmt.Sprintf(" The log shows a kept session for %s.", show.List(keepers, maxNamed))
 	}
 	step.Cost += discardsQueue + staysUp
 	return step

@@ -106,3 +106,11 @@ func TestOnlyCompleteEvidenceNeedsNoStep(t *testing.T) {
 	r.Checks[0] = model.Check{Rule: "broad-filter", CoreOff: true}
 	require.Contains(t, Examine(r).Step.Do, "Turn a core rule on")
 }
+
+func TestThoseThatKeepASessionAreNamed(t *testing.T) {
+	r := site()
+	withClient("gw", nil)(r)
+	withClient("store", nil)(r)
+	r.Clients[1].Persistent = new(true)
+	require.Contains(t, subscribeAgain(r).Do, "The log shows a kept session for store.")
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mqttaudit/internal/access"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
@@ -140,6 +141,7 @@ func (s *site) split(l *login) string {
 	roles := map[policy.Role]bool{}
 	for _, m := range l.members {
 		switch {
+		case m.entry != nil && l.auditor && strings.HasPrefix(m.id, model.IDPrefix): // another mqttaudit, such as `serve`
 		case m.entry != nil:
 			listed = append(listed, m.id)
 			roles[m.entry.Role] = true

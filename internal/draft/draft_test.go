@@ -206,3 +206,16 @@ func TestEMQX(t *testing.T) {
 	require.Contains(t, text, `{deny, {username, "laptop"}, subscribe, ["#", "$SYS/#"]}.`)
 	require.NotContains(t, text, `{allow, {username, "laptop"}`)
 }
+
+func TestTwoAuditorsMayShareALogin(t *testing.T) {
+	sc := scene{
+		rules:   anything("audit"),
+		policy:  `{username: audit, clients: [{id: "mqttaudit*", username: audit}]}`,
+		clients: []client{{id: "mqttaudit1", user: "audit", holds: []string{"#"}}},
+	}
+	logins := sc.draft(t).Logins
+	require.NotEmpty(t, logins)
+	for _, l := range logins {
+		require.Empty(t, l.Split)
+	}
+}

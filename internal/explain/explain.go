@@ -122,7 +122,8 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 	switch {
 	case v.Lack == coverage.NoClients:
 		return "Check that this is the site's broker, and audit while its clients are connected."
-	case v.Lack == coverage.OldCount:
+	case v.Lack == coverage.OldCount, v.Lack == coverage.HasUnseen && v.Observed && e.connected() && !e.facts.Counts[fact].Current:
+		// An old count may take in clients that have left, such as the last audit's.
 		return "Listen for longer than its $SYS interval (in an audit, --for 15s)."
 	case v.Lack == coverage.KeptChanging:
 		return "Listen for longer (in an audit, with --for)."

@@ -59,6 +59,10 @@ func TestOneReasonAndOneStep(t *testing.T) {
 			},
 			"cut or torn", "when they next connect",
 		},
+		"too short an audit, just after another": {
+			coverage.Evidence{Observations: observed, Counts: map[model.Facts]coverage.Count{model.PlainSubscriptions: {Unseen: 4}}},
+			"4 subscriptions are out of sight", "Listen for longer",
+		},
 		"too short an audit": {
 			coverage.Evidence{Observations: observed, Counts: map[model.Facts]coverage.Count{model.PlainSubscriptions: {}}},
 			"is from before the audit", "Listen for longer",

@@ -69,3 +69,8 @@ func TestAccessWithNoRulesSaysHowToSeeThem(t *testing.T) {
 		require.Contains(t, accessIn(t, format, r), "Use sudo.", format)
 	}
 }
+
+func TestAFilterIsNoPartOfItself(t *testing.T) {
+	b := model.Break{Action: model.Read, Filter: "site/+/data", Lost: []string{"site/+/data"}}
+	require.Equal(t, "could receive only part of site/+/data", lossWords(b))
+}

@@ -30,6 +30,9 @@ func lossWords(b model.Break) string {
 	if len(b.Lost) == 0 {
 		return "could not " + verb + " " + b.Filter
 	}
+	if slices.Contains(b.Lost, b.Filter) { // what is left of it cannot be taken out of one filter
+		return "could " + verb + " only part of " + b.Filter
+	}
 	return "could not " + verb + " part of " + b.Filter + ": " + strings.Join(b.Lost, ", ")
 }
 
