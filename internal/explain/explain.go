@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"mqttaudit/internal/coverage"
 	"mqttaudit/internal/model"
@@ -122,8 +123,7 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 	switch {
 	case v.Lack == coverage.NoClients:
 		return "Check that this is the site's broker, and audit while its clients are connected."
-	case v.Lack == coverage.OldCount, v.Lack == coverage.HasUnseen && v.Observed && e.connected() && !e.facts.Counts[fact].Current:
-		// An old count may take in clients that have left, such as the last audit's.
+	case v.Lack == coverage.OldCount, e.endedBeforeCount(fact, v):
 		return "Listen for longer than its $SYS interval (in an audit, --for 15s)."
 	case v.Lack == coverage.KeptChanging:
 		return "Listen for longer (in an audit, with --for)."
@@ -137,6 +137,19 @@ func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
 		return e.connect() + ", and run this where its evidence is live."
 	}
 	return e.sourceOf(fact)
+}
+
+// shortAudit is the length below which an audit may fall between two of a broker's counts.
+const shortAudit = 15 * time.Second
+
+// endedBeforeCount is for an audit that had only the retained count. That may take in clients
+// that have left, such as the last audit's, and Mosquitto lets it expire while it does not change.
+func (e explainer) endedBeforeCount(fact model.Facts, v coverage.Verdict) bool {
+	if !v.Observed || !e.connected() || e.facts.Counts[fact].Current {
+		return false
+	}
+	expired := v.Lack == coverage.NoCount && fact != model.SharedSubscriptions && len(e.Broker.Counters) > 0 && e.facts.Until.Sub(e.facts.Since) < shortAudit
+	return expired || v.Lack == coverage.HasUnseen
 }
 
 // gapInReach finds a gap that affects no fact by itself, but keeps out a source that would give this one.
@@ -181,6 +194,9 @@ func (e explainer) newBaseline(fact model.Facts, v coverage.Verdict) string {
 		return e.earlierClients(v)
 	}
 	if doubted := e.holdersOfPresumed(); v.Lack == coverage.HasPresumed && doubted != nil {
+		if !slices.ContainsFunc(doubted, func(id string) bool { return !strings.HasPrefix(id, model.IDPrefix) }) {
+			return "They are those of another mqttaudit, which may just have ended. Audit again."
+		}
 		// A reconnect alone will not do: the client may resume its session again.
 		return fmt.Sprintf("Make %s subscribe again. A client that only resumes its session needs one clean start, "+
 			"which discards its queued messages.", show.List(doubted, 5))

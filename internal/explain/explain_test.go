@@ -114,3 +114,22 @@ func TestRotatedLogsAreSuggestedOnlyIfNoneWereSought(t *testing.T) {
 	e.Coverage.HasRotatedLogs = true
 	require.NotContains(t, e.earlierClients(coverage.Verdict{}), "rotated")
 }
+
+func TestNoClientIsRestartedForWhatAnotherAuditWillSettle(t *testing.T) {
+	now := time.Now()
+	s := &model.Snapshot{
+		Broker:        model.Broker{Protocol: "5", Counters: map[model.Stat]int64{model.StatReceived: 1}},
+		Subscriptions: []model.Subscription{{Holding: &model.Holding{Client: model.IDPrefix + "x", Filter: "#", Presumed: true}}},
+	}
+	log := model.Observation{Source: "log", Facts: model.StateFacts, To: now}
+	facts := &coverage.Evidence{Since: now.Add(-10 * time.Second), Until: now, Clients: 1, Observations: []model.Observation{log}}
+	remedy := func() string { return explainer{Snapshot: s, facts: facts}.visibility(model.PlainSubscriptions).Remedy }
+	require.Contains(t, remedy(), "Listen for longer")
+
+	facts.Since = now.Add(-time.Minute)
+	require.NotContains(t, remedy(), "Listen for longer")
+
+	facts.Observations[0].Exhaustive = true
+	facts.Presumed = map[model.Facts]int{model.PlainSubscriptions: 1}
+	require.Contains(t, remedy(), "another mqttaudit")
+}
