@@ -20,17 +20,18 @@ import (
 func TestAccessAdviceGrantsOneFilterInEachBrokersSyntax(t *testing.T) {
 	request := grant.Request{Login: "o'neil", Filter: `a.b/+/"x*"/#`}
 	want := map[string][]string{
-		"mosquitto": {`addRoleACL 'o'\''neil-only' subscribeLiteral 'a.b/+/"x*"/#' allow`, `addClientRole 'o'\''neil' 'o'\''neil-only'`},
-		"emqx":      {`{allow, {username, "o'neil"}, subscribe, [{eq, "a.b/+/\"x*\"/#"}]}.`},
-		"vernemq":   {"`user o'neil`", "`topic read a.b/+/\"x*\"/#`"},
-		"nanomq":    {`"username": "o'neil", "action": "subscribe", "topics": ["a.b/+/\"x*\"/#"]`},
-		"nats":      {`"a//b.*.\"x*\".>", "a//b.*.\"x*\""`, "o'neil"},
-		"rabbitmq":  {"`|^a/b\\.\\*\\.\"x\\*\"\\.#$`", `list_user_topic_permissions 'o'\''neil'`},
-		"aws-iot":   {"`topicfilter/a.b/+/\"x${*}\"/#`", "`topic/a.b/*/\"x${*}\"/*`"},
-		"hivemq":    {"`a.b/+/\"x*\"/#`", "o'neil"},
-		"activemq":  {`"a.b/+/\"x*\"/#"`, "o'neil"},
-		"flashmq":   {`"a.b/+/\"x*\"/#"`, "o'neil"},
-		"aedes":     {`"a.b/+/\"x*\"/#"`, "o'neil"},
+		"mosquitto":        {`addRoleACL 'o'\''neil-only' subscribeLiteral 'a.b/+/"x*"/#' allow`, `addClientRole 'o'\''neil' 'o'\''neil-only'`},
+		"emqx":             {`{allow, {username, "o'neil"}, subscribe, [{eq, "a.b/+/\"x*\"/#"}]}.`},
+		"vernemq":          {"`user o'neil`", "`topic read a.b/+/\"x*\"/#`"},
+		"nanomq":           {`"username": "o'neil", "action": "subscribe", "topics": ["a.b/+/\"x*\"/#"]`},
+		"nats":             {`"a//b.*.\"x*\".>", "a//b.*.\"x*\""`, "o'neil"},
+		"rabbitmq":         {"`|^a/b\\.\\*\\.\"x\\*\"\\.#$`", `list_user_topic_permissions 'o'\''neil'`},
+		"aws-iot":          {"`topicfilter/a.b/+/\"x${*}\"/#`", "`topic/a.b/*/\"x${*}\"/*`"},
+		"azure-event-grid": {"`a.b/+/\"x*\"/#`"},
+		"hivemq":           {"`a.b/+/\"x*\"/#`", "o'neil"},
+		"activemq":         {`"a.b/+/\"x*\"/#"`, "o'neil"},
+		"flashmq":          {`"a.b/+/\"x*\"/#"`, "o'neil"},
+		"aedes":            {`"a.b/+/\"x*\"/#"`, "o'neil"},
 	}
 	for _, p := range sysreader.Products {
 		if p.Advice.Access == "" {

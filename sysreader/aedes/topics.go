@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"mqttaudit/internal/evidence"
-	"mqttaudit/internal/model"
 	"mqttaudit/internal/wire"
 	"mqttaudit/sysreader/broker"
 )
@@ -21,12 +20,6 @@ type topicReader struct {
 	size int                        // filters in held
 }
 
-// hidesTakeovers holds because its events have no times either, so a quick reconnect looks the same.
-var hidesTakeovers = model.Gap{
-	Code: model.SourceOmits, Affects: model.Connects,
-	Cause: "Aedes announces a takeover as any other disconnect and connect; a capture (--sniff IFACE) tells them apart",
-}
-
 func newTopicReader(s *broker.Listener) func(broker.Message) bool {
 	return (&topicReader{Listener: s, held: map[string]map[string]*int{}, left: map[string]bool{}}).read
 }
@@ -39,7 +32,7 @@ func (s *topicReader) read(m broker.Message) bool {
 	switch _, name, _ := strings.Cut(rest, "/"); name {
 	case "new/clients":
 		s.Source.Arrived(m.At, m.Payload, "")
-		s.Source.Gap(hidesTakeovers)
+		s.HidesTakeovers()
 		delete(s.left, m.Payload)
 		// Its stored filters are back, unless it asked for a clean session this time.
 		held := s.held[m.Payload]

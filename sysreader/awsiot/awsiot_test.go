@@ -54,6 +54,17 @@ func TestTheVersionOrdersConnectsWhateverTheirTimes(t *testing.T) {
 	})
 }
 
+func TestATakeoverIsCountedOnce(t *testing.T) {
+	sys := play(event{"twin", "connected", 3, 1})
+	for _, version := range []int{0, 1, 1, 2} {
+		sys.Publish("$aws/events/presence/disconnected/twin", fmt.Sprintf(
+			`{"clientId":"twin","eventType":"disconnected","disconnectReason":"DUPLICATE_CLIENTID","versionNumber":%d}`, version))
+	}
+	twin := rt.SnapshotNow(sys.Store).Client("twin")
+	require.True(t, twin.Online())
+	require.Equal(t, 3, twin.Takeovers)
+}
+
 func TestACloudIsKnownByItsHostName(t *testing.T) {
 	for host, want := range map[string]string{
 		"example-ats.iot.eu-west-1.amazonaws.com":     "AWS IoT Core",

@@ -44,12 +44,18 @@ type topicReader struct {
 	*broker.Listener
 	presence map[string]*event // each client's latest connect or disconnect
 	changed  map[holding]int64 // timestamps
+	evicted  map[connection]bool
+}
+
+type connection struct {
+	client  string
+	version int64
 }
 
 type holding struct{ client, filter string }
 
 func newTopicReader(s *broker.Listener) func(broker.Message) bool {
-	return (&topicReader{Listener: s, presence: map[string]*event{}, changed: map[holding]int64{}}).read
+	return (&topicReader{Listener: s, presence: map[string]*event{}, changed: map[holding]int64{}, evicted: map[connection]bool{}}).read
 }
 
 func (s *topicReader) read(m broker.Message) bool {
@@ -61,9 +67,10 @@ func (s *topicReader) read(m broker.Message) bool {
 		return true
 	}
 	identity.Identify(s.Store, "")
-	if len(s.presence)+len(s.changed) >= broker.MaxRemembered { // events are only ever a little late
+	if len(s.presence)+len(s.changed)+len(s.evicted) >= broker.MaxRemembered { // events are only ever a little late
 		clear(s.presence)
 		clear(s.changed)
+		clear(s.evicted)
 	}
 	switch e.EventType {
 	case "connected", "disconnected":
@@ -75,15 +82,21 @@ func (s *topicReader) read(m broker.Message) bool {
 }
 
 func (s *topicReader) readPresence(at time.Time, e *event) {
+	if e.DisconnectReason == "DUPLICATE_CLIENTID" { // the connection that replaced it is still there
+		latest := s.presence[e.ClientID]
+		hasLeft := latest != nil && latest.EventType == "disconnected" && latest.after(e)
+		if c := (connection{e.ClientID, e.VersionNumber}); !s.evicted[c] && !hasLeft {
+			s.evicted[c] = true
+			s.Source.TakenOver(at, e.ClientID)
+		}
+		return
+	}
 	if latest := s.presence[e.ClientID]; latest != nil && !e.after(latest) {
 		return
 	}
-	switch {
-	case e.EventType == "connected":
+	if e.EventType == "connected" {
 		s.Source.Arrived(at, e.ClientID, e.IPAddress)
-	case e.DisconnectReason == "DUPLICATE_CLIENTID": // a replaced connection's client is still there
-		return
-	default:
+	} else {
 		s.Source.Disconnected(at, e.ClientID)
 	}
 	s.presence[e.ClientID] = e

@@ -36,6 +36,17 @@ type Listener struct {
 	LostAt time.Time
 }
 
+// Takeovers is the subject of the gap that HidesTakeovers records.
+const Takeovers = "takeovers"
+
+// HidesTakeovers is for a broker whose events do not tell a takeover from a quick reconnect.
+func (l *Listener) HidesTakeovers() {
+	l.Source.Gap(model.Gap{
+		Code: model.SourceOmits, Subject: Takeovers, Affects: model.Connects,
+		Cause: "the broker announces a takeover as it does any reconnect; a capture (--sniff IFACE) tells them apart",
+	})
+}
+
 // Count records a message's value as one of the broker's counts.
 func (l *Listener) Count(stat model.Stat, m Message) {
 	n, err := strconv.ParseFloat(m.Payload, 64)

@@ -30,12 +30,17 @@ type topicReader struct {
 	*broker.Listener
 	claims []string
 	seen   map[string]bool // clients recorded from here
+	hasGap bool            // for takeovers
 }
 
 func (s *topicReader) read(m broker.Message) bool {
 	if len(s.claims) > 0 && s.Store.Product() != "" { // they are listed as bridges
 		s.claims = nil
 		s.Source.Withdraw(model.SourceOmits, "")
+	}
+	if s.hasGap && s.Store.Product() != "" {
+		s.hasGap = false
+		s.Source.Withdraw(model.SourceOmits, broker.Takeovers)
 	}
 	id := broker.StateID(m.Topic)
 	if id == "" {
@@ -50,6 +55,8 @@ func (s *topicReader) read(m broker.Message) bool {
 	case up && !m.Retained && product == "" && len(s.seen) < broker.MaxRemembered:
 		s.seen[id] = true
 		s.Source.Arrived(m.At, id, "")
+		s.HidesTakeovers()
+		s.hasGap = true
 	case up && product == "" && len(s.claims) < maxClaims:
 		s.claims = append(s.claims, id)
 	case !up && s.seen[id]:
