@@ -83,6 +83,8 @@ func (s *site) mustKeep(l *login) string {
 		return "its name cannot be written safely in a rule"
 	case l.name == "" && s.Format != ACLFile:
 		return "this format has no rules for anonymous clients alone"
+	case s.readsEMQX() && s.isConditional(l):
+		return "its rights today depend on a client's ID or address, or are too many to list"
 	case s.Format != DynamicSecurity:
 		return ""
 	}
@@ -97,6 +99,10 @@ func (s *site) mustKeep(l *login) string {
 
 // entries lists a login's first rules today, with what the general patterns give it. Unknown rules may allow anything.
 func (s *site) entries(user string, a access.Action, limit int) (list []access.Entry) {
+	if s.readsEMQX() {
+		list = s.emqxEntries(user, a)
+		return list[:min(len(list), limit)]
+	}
 	if s.today.Rules == nil || s.today.Rules.Format() == "" {
 		for _, root := range s.layout.roots {
 			list = append(list, access.Entry{Path: root, Allow: true})

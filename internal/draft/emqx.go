@@ -1,19 +1,61 @@
 package draft
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"mqttaudit/internal/access"
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/topic"
 )
 
 var emqxActions = map[access.Action]string{access.Read: "subscribe", access.Write: "publish"}
 
+// readsEMQX reports whether today's rules are EMQX's, and known.
+func (s *site) readsEMQX() bool { return s.Result.Rules != nil && s.Result.Rules.Takes(access.EMQX) }
+
+// emqxLogin is what a user name may do today, under any ID and from anywhere.
+func (s *site) emqxLogin(user string) model.Login {
+	list, _ := s.Result.Rules.LoginsOf(&model.Session{ID: access.AnyID, User: user, Anonymous: user == ""})
+	return list[0]
+}
+
+// isConditional reports whether a rule for the whole login could give more than today, or take what a client has.
+func (s *site) isConditional(l *login) bool {
+	return s.emqxLogin(l.name).Cut || slices.ContainsFunc(l.members, func(m *member) bool {
+		if m.session == nil {
+			return false
+		}
+		list, known := s.Result.Rules.LoginsOf(m.session)
+		return !known || list[0].When != ""
+	})
+}
+
+// emqxEntries puts the grants with no holes first, so that no hole hides one.
+func (s *site) emqxEntries(user string, a access.Action) []access.Entry {
+	today := s.emqxLogin(user)
+	var whole, holed []access.Entry
+	entry := func(path string, allow bool) access.Entry {
+		return access.Entry{Path: path, Allow: allow, Template: strings.Contains(path, access.AnyID)}
+	}
+	for _, g := range today.Grants(map[access.Action]model.Action{access.Read: model.Read, access.Write: model.Write}[a]) {
+		if len(g.Except) == 0 {
+			whole = append(whole, entry(g.Filter, true))
+			continue
+		}
+		for _, hole := range g.Except {
+			holed = append(holed, entry(hole, false))
+		}
+		holed = append(holed, entry(g.Filter, true))
+	}
+	return append(whole, holed...)
+}
+
 // writeEMQX writes rules to go above those in acl.conf. The first that matches decides, so what is kept needs none.
 func (s *site) writeEMQX(d *Draft) {
-	d.Notes = append(d.Notes, "EMQX's own rules are not read, so an allow here may grant what they deny. Keep their denies above the draft.")
+	if !s.readsEMQX() || !s.Result.Coverage.Access.Complete {
+		d.Notes = append(d.Notes, "Not all of EMQX's rules in force are known, so an allow here may grant what they deny. Keep their denies above the draft.")
+	}
 	f := &file{mark: "%%"}
 	f.header(s.title(), d.Notes)
 	for i := range d.Logins {
@@ -32,7 +74,7 @@ func (s *site) writeEMQX(d *Draft) {
 
 func (s *site) writeEMQXRight(f *file, l *Login, a access.Action) {
 	rule := func(allow bool, topics string) {
-		f.line("{%s, {username, %s}, %s, [%s]}.", map[bool]string{true: "allow", false: "deny"}[allow], erlang(l.Name), emqxActions[a], topics)
+		f.line("{%s, {username, %s}, %s, [%s]}.", map[bool]string{true: "allow", false: "deny"}[allow], access.QuoteErlang(l.Name), emqxActions[a], topics)
 	}
 	rules := l.right(a).Rules
 	for _, r := range rules {
@@ -41,31 +83,15 @@ func (s *site) writeEMQXRight(f *file, l *Login, a access.Action) {
 		if open, plus := strings.CutSuffix("/"+r.Path, "/+"); plus && a == access.Read {
 			wider := (open + "/#")[1:]
 			if !slices.ContainsFunc(rules, func(other Rule) bool { return topic.Covers(other.Path, wider) }) {
-				rule(false, "{eq, "+erlang(wider)+"}")
+				rule(false, "{eq, "+access.QuoteErlang(wider)+"}")
 			}
 		}
 		path := r.Path
 		if r.Template {
 			path = strings.NewReplacer("%c", "${clientid}", "%u", "${username}").Replace(path)
 		}
-		rule(r.Allow, erlang(path))
+		rule(r.Allow, access.QuoteErlang(path))
 	}
 	f.because(l.noneReason(a))
 	rule(false, `"#", "$SYS/#"`)
-}
-
-// erlang quotes a string in ASCII, so that the file's encoding does not matter.
-func erlang(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			b.WriteString(`\` + string(r))
-		case r < ' ' || r > '~':
-			fmt.Fprintf(&b, `\x{%X}`, r)
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return `"` + b.String() + `"`
 }
