@@ -43,8 +43,7 @@ func poseAsEMQX(t *testing.T, uid uint32) *posedEMQX {
 	listen := func(port int) net.Listener {
 		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 		require.NoError(t, err)
-		t.Cleanup(func() { _ = l.Close() })
-		socket, err := l.File()
+		socket, err := l.File() // Accept then blocks, and so would Close: the ports end with the namespace
 		require.NoError(t, err)
 		cmd.ExtraFiles = append(cmd.ExtraFiles, socket)
 		return l
@@ -63,9 +62,6 @@ func poseAsEMQX(t *testing.T, uid uint32) *posedEMQX {
 	_, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	for _, socket := range cmd.ExtraFiles { // passing them on made them block
-		require.NoError(t, syscall.SetNonblock(int(socket.Fd()), true))
-	}
 	t.Cleanup(func() { _ = cmd.Wait() })
 	return e
 }

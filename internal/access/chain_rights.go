@@ -116,7 +116,7 @@ func (c *Client) subscribable(afford func(int) bool) (open []string) {
 	}
 	for _, path := range paths {
 		path, exact := strings.CutPrefix(path, "eq ")
-		if head, plus := strings.CutSuffix("/"+path, "/+"); plus && !exact && c.decideAsTopic((head + "/#")[1:]).allow {
+		if head, plus := strings.CutSuffix(strings.TrimSuffix("/"+path, "/#"), "/+"); plus && !exact && c.decideAsTopic((head + "/#")[1:]).allow {
 			path = (head + "/#")[1:]
 		}
 		granted := c.decideAsTopic(path).allow
