@@ -139,7 +139,7 @@ func TestDiscoveryAmongSeveralBrokers(t *testing.T) {
 	}
 	p := discoverAs(t, nil)
 	require.Equal(t, 2, p.wait())
-	require.Contains(t, p.stderr.String(), "no Mosquitto is running")
+	require.Contains(t, p.stderr.String(), "no Mosquitto or EMQX is running")
 
 	first, second := bt.StartMosquitto(t), bt.StartMosquitto(t)
 	bt.Connect(t, first.Address, "on-first")
