@@ -37,6 +37,7 @@ var products = []*broker.Product{
 	rabbitmq.Product,
 	vernemq.Product,
 	hivemq.Product, // after VerneMQ, which has the same root and logs an unknown path below it as an error
+	emqx.Version4,  // only so that it is named as unsupported
 }
 
 // IgnoresShare reports whether a product grants a shared subscription and delivers nothing.

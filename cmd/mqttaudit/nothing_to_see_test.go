@@ -52,7 +52,7 @@ func auditRefusingEMQX(t *testing.T, args ...string) outcome {
 
 func TestRefusalsOfClientsOutOfSightDoNotPass(t *testing.T) {
 	t.Parallel()
-	auditRefusingEMQX(t).requireIncomplete(t, "suback-rejected", "not in sight")
+	auditRefusingEMQX(t).requireIncomplete(t, "suback-rejected", "refused 7 subscribes", "does not say whose")
 }
 
 func TestAnAPIsCountDoesNotEraseAHigherOne(t *testing.T) {
