@@ -7,61 +7,147 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"time"
 )
 
-const storedClients = 100_000
-
-func clientRows() []row { return []row{{"Log of 100,000 offline clients", auditStoredClients}} }
-
-func auditStoredClients(b *bench) (string, error) {
-	log := b.path("clients.log")
-	if err := writeStoredClients(log); err != nil {
-		return "", err
-	}
-	text, err := measure(exec.Command(b.path("mqttaudit"), "audit", "--log", log))
-	if err != nil {
-		return "", err
-	}
-	saved, err := measure(exec.Command(b.path("mqttaudit"), "audit", "--log", log, "-o", b.path("result.json")))
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%.2f s and %.0f MiB; with JSON %.2f s and %.0f MiB",
-		text.wall.Seconds(), text.mib, saved.wall.Seconds(), saved.mib), b.checkClients(storedClients)
+// fleet is a site of devices, each with one wildcard and one topic under it.
+type fleet struct {
+	clients int
+	// held is the age of every wildcard. Past a day, each client has a finding.
+	held time.Duration
 }
 
-// writeStoredClients writes a Mosquitto log in which each client leaves a session with one wildcard.
-func writeStoredClients(path string) error {
+var (
+	plainFleet  = fleet{clients: 100_000, held: time.Hour}
+	faultyFleet = fleet{clients: 100_000, held: 48 * time.Hour}
+)
+
+func deviceID(i int) string     { return fmt.Sprintf("dev-%07d", i) }
+func deviceBranch(i int) string { return fmt.Sprintf("site/area%d/%s", i%50, deviceID(i)) }
+func deviceFilter(i int) string { return deviceBranch(i) + "/#" }
+func deviceTopic(i int) string  { return deviceBranch(i) + "/state" }
+
+// write makes the fleet's log, and a capture with a message on each topic. It returns the flags that name them.
+func (f fleet) write(b *bench) (evidence []string, err error) {
+	log, pcap := b.path("fleet.log"), b.path("fleet.pcap")
+	err = errors.Join(writeFile(log, f.printLog), writeCapture(pcap, 2*f.clients, deviceTopic))
+	return []string{"--log", log, "--pcap", pcap}, err
+}
+
+func (f fleet) printLog(w io.Writer) {
+	at := time.Now().Add(-f.held).Unix()
+	for i := range f.clients {
+		_, _ = fmt.Fprintf(w, "%d: New client connected from 10.0.%d.1:%d as %s (p2, c1, k60).\n", at, i>>14, 1024+i&0x3FFF, deviceID(i))
+		_, _ = fmt.Fprintf(w, "%d: %s 1 %s\n", at, deviceID(i), deviceFilter(i))
+	}
+}
+
+// writeFile holds none of the text, as the benchmark's own peak of memory would count as that of each program it starts.
+func writeFile(path string, text func(io.Writer)) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(f)
-	at := time.Now().Add(-time.Hour).Unix()
-	for i := range storedClients {
-		id := fmt.Sprintf("device-%06d", i)
-		_, _ = fmt.Fprintf(out, "%d: New client connected from 10.0.%d.1:%d as %s (p2, c0, k60).\n", at, i>>14, 1024+i&0x3FFF, id)
-		_, _ = fmt.Fprintf(out, "%d: %s 1 site/area%d/%s/cmd/#\n", at, id, i%50, id)
-		_, _ = fmt.Fprintf(out, "%d: Client %s disconnected.\n", at, id)
-	}
+	text(out)
 	return errors.Join(out.Flush(), f.Close())
 }
 
-// checkClients fails unless the saved result has so many clients, and as many subscriptions.
-func (b *bench) checkClients(want int) error {
-	data, err := os.ReadFile(b.path("result.json"))
+func clientRows() []row {
+	return []row{
+		{"Fleet of 100,000 clients", plainFleet.audit},
+		{"Fleet of 100,000 clients, each with a finding", faultyFleet.audit},
+	}
+}
+
+func (f fleet) audit(b *bench) (string, error) {
+	evidence, err := f.write(b)
+	if err != nil {
+		return "", err
+	}
+	args := append([]string{"audit"}, evidence...)
+	u, err := measure(exec.Command(b.path("mqttaudit"), args...))
+	if err != nil {
+		return "", err
+	}
+	if _, err := measure(exec.Command(b.path("mqttaudit"), append(args, "-o", b.path("result.json"))...)); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%.2f s of CPU and %.0f MiB", u.cpu.Seconds(), u.mib), f.checkFile(b.path("result.json"))
+}
+
+// checkFile fails unless a saved result has the whole fleet.
+func (f fleet) checkFile(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	var result struct{ Clients, Subscriptions []struct{} }
-	if err := json.Unmarshal(data, &result); err != nil {
+	defer file.Close()
+	return f.check(file)
+}
+
+// census is what a result has of a fleet.
+type census struct{ clients, measured, messages, topics, unowned int }
+
+// check reads a result's JSON a piece at a time, and fails unless it has the whole fleet.
+func (f fleet) check(result io.Reader) error {
+	want := census{clients: f.clients, measured: f.clients, messages: f.clients, topics: f.clients}
+	if f.held > 24*time.Hour {
+		want.unowned = f.clients
+	}
+	var got census
+	d := json.NewDecoder(result)
+	_, err := d.Token()
+	for err == nil && d.More() {
+		err = got.readField(d)
+	}
+	if err == nil && got != want {
+		err = fmt.Errorf("the result has %+v, not %+v", got, want)
+	}
+	return err
+}
+
+func (c *census) readField(d *json.Decoder) error {
+	key, err := d.Token()
+	if err != nil {
 		return err
 	}
-	if len(result.Clients) != want || len(result.Subscriptions) != want {
-		return fmt.Errorf("listed %d clients and %d subscriptions, not %d of each", len(result.Clients), len(result.Subscriptions), want)
+	switch key {
+	case "totals":
+		var totals struct{ Messages, Topics int }
+		err = d.Decode(&totals)
+		c.messages, c.topics = totals.Messages, totals.Topics
+		return err
+	case "clients", "subscriptions", "findings":
+		_, err = d.Token()
+		for err == nil && d.More() {
+			var it item
+			err = d.Decode(&it)
+			c.add(it)
+		}
+		_, end := d.Token()
+		return errors.Join(err, end)
 	}
-	return os.Remove(b.path("result.json"))
+	return d.Decode(new(json.RawMessage))
+}
+
+// item is a client, a subscription or a finding.
+type item struct {
+	ID, Rule string
+	Inferred bool
+	Load     struct{ Messages int }
+}
+
+func (c *census) add(it item) {
+	switch {
+	case it.ID != "":
+		c.clients++
+	case it.Rule == "unowned-wildcard":
+		c.unowned++
+	case !it.Inferred && it.Load.Messages == 1:
+		c.measured++
+	}
 }
