@@ -2,6 +2,8 @@ package rates
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"mqttaudit/internal/wire"
@@ -41,4 +43,33 @@ func BenchmarkCount(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(messages)), "ns/msg")
 		})
 	}
+}
+
+// BenchmarkOverlap gives the time for each topic under 10,000 filters of nine levels, 70% of them +.
+func BenchmarkOverlap(b *testing.B) {
+	const topics = 20_000
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(plusShare float64) string {
+		levels := make([]string, 9)
+		for i := range levels {
+			levels[i] = fmt.Sprint("n", random.IntN(4))
+			if random.Float64() < plusShare {
+				levels[i] = "+"
+			}
+		}
+		return strings.Join(levels, "/")
+	}
+	paths := make([]string, 10_000)
+	for i := range paths {
+		paths[i] = draw(0.7)
+	}
+	for b.Loop() {
+		m := newClocked(DefaultMaxTopics)
+		for range topics {
+			m.publish(draw(0), 1)
+		}
+		m.second()
+		m.View(paths)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*topics), "ns/topic")
 }

@@ -2,11 +2,6 @@ package rates
 
 import "mqttaudit/internal/topic"
 
-// class is a set of filters: its parent's, and one more. Topics that match the
-// same filters share a class, so totals for any number of filters take one
-// pass over the topics and one over the classes. Class 0 is the empty set.
-type class struct{ parent, filter int32 }
-
 // filterSet is the filters whose load is followed.
 type filterSet struct {
 	ids     map[string]int32
@@ -14,60 +9,53 @@ type filterSet struct {
 	peaks   []float64 // per filter
 	heard   []heard   // per filter
 	carried []Sum     // per filter: the messages of topics that have been forgotten
-	classes []class
-	classID map[class]int32
-	counts  []uint32 // per class: messages in the slice being summed
-	sums    []uint32 // per filter: scratch for notePeaks
+	sums    []uint32  // per filter: scratch for notePeaks
+	classTable
 }
 
-func (f *filterSet) reset() {
-	*f = filterSet{ids: map[string]int32{}, classes: []class{{}}, classID: map[class]int32{}, counts: []uint32{0}}
-}
-
-func (f *filterSet) refine(parent, filter int32) int32 {
-	c := class{parent, filter}
-	id, ok := f.classID[c]
-	if !ok {
-		id = int32(len(f.classes))
-		f.classID[c] = id
-		f.classes = append(f.classes, c)
-		f.counts = append(f.counts, 0)
-	}
-	return id
-}
+func (f *filterSet) reset() { *f = filterSet{ids: map[string]int32{}, classTable: newClassTable()} }
 
 // notePeaks hands the counts in f.counts to the filters, and clears them.
-func (f *filterSet) notePeaks(s *slice) {
+func (f *filterSet) notePeaks(s *slice) { f.notePeaksFrom(0, s) }
+
+// notePeaksFrom is notePeaks for the filters from an ID on.
+func (f *filterSet) notePeaksFrom(first int, s *slice) {
 	if s.total.messages == 0 {
 		return
 	}
-	for id := len(f.classes) - 1; id > 0; id-- { // children come after their parents
-		c := f.classes[id]
-		f.counts[c.parent] += f.counts[id]
-		f.sums[c.filter] += f.counts[id]
+	for i, messages := range f.counts {
+		if c := &f.classes[i]; messages > 0 && int(c.newest) >= first {
+			for id := range c.each() {
+				f.sums[id] += messages
+			}
+		}
 	}
-	for id, messages := range f.sums {
-		f.peaks[id] = max(f.peaks[id], s.peak(messages))
-		if messages > 0 {
-			f.heard[id].last = max(f.heard[id].last, s.end.UnixMilli())
+	end := s.end.UnixMilli()
+	for id := first; id < len(f.sums); id++ {
+		if messages := f.sums[id]; messages > 0 {
+			f.peaks[id] = max(f.peaks[id], s.peak(messages))
+			f.heard[id].last = max(f.heard[id].last, end)
 		}
 	}
 	clear(f.counts)
 	clear(f.sums)
 }
 
-// classify adds the index's filters to the classes of the topics from first on.
-func (m *Meter) classify(index *topic.Index[int32], first int) {
+// classify adds the index's filters to the classes of the topics from first on,
+// and reports whether any matched.
+func (m *Meter) classify(index *topic.Index[int32], first int) (found bool) {
 	if len(m.filters.ids) == 0 {
-		return
+		return false
 	}
 	var matched []int32
 	for i := first; i < m.dir.count; i++ {
 		matched = index.Match(matched[:0], m.dir.name(i))
-		for _, filter := range matched {
-			m.records.setClass(i, m.filters.refine(m.records.class(i), filter))
+		if len(matched) > 0 {
+			m.records.setClass(i, m.filters.join(m.records.class(i), matched))
+			found = true
 		}
 	}
+	return found
 }
 
 // Follow starts to track each path's busiest second, and may forget paths that
@@ -110,21 +98,26 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 		f.heard = append(f.heard, last)
 		f.sums = append(f.sums, 0)
 		f.index.Add(path, id)
-		if m.dir.count > 0 {
+		if before > 0 && m.dir.count > 0 {
 			added.Add(path, id)
 		}
 	}
 	if len(f.ids) == before {
 		return
 	}
-	m.classify(&added, 0)
-	for i := range m.history.slices {
-		m.notePastPeaks(f, &m.history.slices[i])
+	index := &added
+	if before == 0 {
+		index = &f.index
+	}
+	if m.classify(index, 0) {
+		for i := range m.history.slices {
+			m.notePastPeaks(f, before, &m.history.slices[i])
+		}
 	}
 }
 
-// notePastPeaks is notePeaks for a slice that is already in the history.
-func (m *Meter) notePastPeaks(f *filterSet, s *slice) {
+// notePastPeaks is notePeaksFrom for a slice that is already in the history.
+func (m *Meter) notePastPeaks(f *filterSet, first int, s *slice) {
 	s.each(func(topic int, c cell) { f.counts[m.records.class(topic)] += c.messages })
-	f.notePeaks(s)
+	f.notePeaksFrom(first, s)
 }

@@ -88,9 +88,10 @@ func (m *Meter) renumber(dir directory, moved []int32) {
 
 // carry keeps a forgotten topic's messages in the filters of its class.
 func (f *filterSet) carry(class int32, sum Sum) {
-	for id := class; id != 0; id = f.classes[id].parent {
-		f.carried[f.classes[id].filter].Add(sum)
+	for id := range f.classes[class].each() {
+		f.carried[id].Add(sum)
 	}
+	f.leave(class)
 }
 
 func (h *history) renumber(moved []int32, chunks int) {

@@ -33,9 +33,10 @@ func (m *Meter) loads(paths []string) []*Load {
 	f := &m.filters
 	byClass, seconds := m.tallyClasses()
 	byFilter := make([]tally, len(f.ids))
-	for id := len(f.classes) - 1; id > 0; id-- { // children come after their parents
-		byClass[f.classes[id].parent].merge(&byClass[id])
-		byFilter[f.classes[id].filter].merge(&byClass[id])
+	for i := range byClass {
+		for id := range f.classes[i].each() {
+			byFilter[id].merge(&byClass[i])
+		}
 	}
 
 	loads := make([]*Load, len(paths))

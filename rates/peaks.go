@@ -12,7 +12,7 @@ func (m *Meter) PeaksSince(paths []string, since time.Time) (each []float64, all
 	f.peaks = make([]float64, len(f.peaks))
 	for i := range m.history.slices {
 		if s := &m.history.slices[i]; s.end.After(since) {
-			m.notePastPeaks(&f, s)
+			m.notePastPeaks(&f, 0, s)
 			all = max(all, s.peak(s.total.messages))
 		}
 	}

@@ -46,9 +46,13 @@ func (m *Meter) Within(stretches []Stretch) []Matched {
 		clear(byClass)
 		clear(byFilter)
 		s.each(func(topic int, c cell) { byClass[m.records.class(topic)].add(c) })
-		for id := len(f.classes) - 1; id > 0; id-- { // children come after their parents
-			byClass[f.classes[id].parent].add(byClass[id])
-			byFilter[f.classes[id].filter].add(byClass[id])
+		for class, c := range byClass {
+			if c.messages == 0 {
+				continue
+			}
+			for id := range f.classes[class].each() {
+				byFilter[id].add(c)
+			}
 		}
 		for j, id := range filters {
 			if id < 0 || byFilter[id].messages == 0 || start.Before(stretches[j].From) || s.end.After(stretches[j].To) {
