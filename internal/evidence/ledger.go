@@ -15,12 +15,19 @@ type ledger struct {
 	byFilter map[string]*audience
 	index    topic.Index[*audience]
 	size     int // of all the audiences together
+	// newcomers are enrolled at the next message. A log that is read after a capture may never report one.
+	newcomers []newcomer
 
 	// accepted counts the messages. The latest was on topic, which matched is for.
 	accepted uint64
 	topic    string
 	matched  []*audience
 	scratch  []*audience
+}
+
+type newcomer struct {
+	entry  *entry
+	filter string
 }
 
 // audience is the clients that hold, or have held, one filter.
@@ -58,7 +65,11 @@ func (st *Store) openLedger() *ledger {
 	for _, s := range st.sources {
 		filters += s.filters
 	}
-	if l.byFilter != nil && l.size <= 2*filters+spareTallies {
+	if l.byFilter != nil && l.size+len(l.newcomers) <= 2*filters+spareTallies {
+		for _, n := range l.newcomers {
+			l.enrol(n.entry, n.filter, nil)
+		}
+		l.newcomers = nil
 		return l
 	}
 	old := *l

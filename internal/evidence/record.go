@@ -303,7 +303,7 @@ func (r *record) filter(text string) *filter {
 		r.filters.add(f)
 		r.source.filters++
 		if l := &r.source.store.ledger; l.byFilter != nil {
-			l.enrol(r.entry, f.text, nil)
+			l.newcomers = append(l.newcomers, newcomer{r.entry, f.text})
 		}
 	}
 	return f

@@ -79,11 +79,12 @@ type judge struct {
 // receivers leaves out the clients of which nothing can be said.
 func (j judge) receivers() (list []*receiver) {
 	a := j.Account
+	watched := j.watched()
 	byName := map[string]*receiver{}
 	for i := range j.Subscriptions {
 		sub := &j.Subscriptions[i]
 		tally, tallied := a.Tallies[sub.Holding]
-		counted := tallied || len(a.Receipts) > 0 || a.HasSockets || sub.Inferred
+		counted := tallied || watched[sub.Client] || sub.Inferred
 		limited := sub.Rights != nil && sub.Rights.Extent != access.All || j.ignoresShare(sub)
 		if sub.Self || !counted && !limited {
 			continue
@@ -101,6 +102,21 @@ func (j judge) receivers() (list []*receiver) {
 		r.flows = append(r.flows, &flow{Subscription: sub, to: r, tally: tally, tallied: tallied})
 	}
 	return list
+}
+
+// watched names the clients of which a source says what they are sent in all, or that some is dropped.
+func (j judge) watched() map[string]bool {
+	a := j.Account
+	if len(a.Receipts) == 0 && !a.HasSockets {
+		return nil
+	}
+	names := map[string]bool{}
+	for _, c := range j.Clients {
+		if _, counted := a.Receipts[c.Session]; counted || c.Socket != nil || c.Dropping {
+			names[c.Name()] = true
+		}
+	}
+	return names
 }
 
 func (j judge) ignoresShare(sub *model.Subscription) bool {
