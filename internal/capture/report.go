@@ -17,18 +17,32 @@ import (
 // minOpaqueSegments is too little traffic to compare with the site's.
 const minOpaqueSegments = 20
 
-// known is what all the sources say of the clients.
+// known is what all the sources say of the clients whose connects the capture does not show.
 type known struct {
 	names map[string]string   // IDs by address
 	paths map[string][]string // by name; none that is inferred
 	ports []uint16
 }
 
-func (c *Capture) known() known {
+func (c *Capture) known(conns []*conn) known {
 	k := known{names: map[string]string{}, paths: map[string][]string{}, ports: slices.Concat(c.Ports, c.Store.Ports())}
+	ends := map[string]bool{}
+	for _, cn := range conns {
+		if cn.tls || cn.delivered != nil {
+			ends[cn.key[0].String()] = true
+			ends[cn.key[1].String()] = true
+		}
+	}
+	if len(ends) == 0 {
+		return k
+	}
 	c.Store.EachClient(func(s *model.Session, holdings []*model.Holding) {
+		address := evidence.CanonicalAddress(s.Address)
+		if !ends[address] {
+			return
+		}
 		if s.ID != "" {
-			k.names[evidence.CanonicalAddress(s.Address)] = s.ID
+			k.names[address] = s.ID
 		}
 		for _, h := range holdings {
 			if !h.Inferred {
@@ -50,12 +64,12 @@ func (c *Capture) Report() { c.compareEncrypted(c.reportRead()) }
 
 // reportRead states what could be read, and returns the broker's TLS connections.
 func (c *Capture) reportRead() (encrypted []*conn) {
-	k := c.known()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var open []*conn
 	site := c.siteBytes
 	conns := oldestFirst(maps.Values(c.conns))
+	k := c.known(slices.Concat(c.departed, conns))
 	for _, cn := range conns {
 		if cn.tls {
 			cn.orient(true)

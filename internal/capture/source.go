@@ -94,6 +94,14 @@ func (f *Files) loadStream(ctx context.Context, file *input.File) error {
 // End is the time of the last packet, once the files have been read to their end.
 func (f *Files) End() time.Time { return f.end }
 
+// Report is the last word on files that are not followed, so it lets go of their connections and topics.
+func (f *Files) Report() {
+	f.Capture.Report()
+	if !f.options.Live {
+		f.Capture = nil
+	}
+}
+
 // Follow keeps a stream's clock and inferences up to date, until the context ends.
 func (f *Files) Follow(ctx context.Context) {
 	if f.feed != nil {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"slices"
 	"time"
 
 	"mqttaudit/internal/infer"
@@ -26,6 +27,10 @@ func (t *topicTable) note(name []byte, at time.Time) int32 {
 		}
 		id = int32(len(t.topics))
 		t.bytes += len(name)
+		if len(t.topics) == cap(t.topics) { // append would add only a quarter, and copy the table five times over
+			t.topics = slices.Grow(t.topics, len(t.topics))
+			t.awaited = slices.Grow(t.awaited, len(t.awaited))
+		}
 		t.topics = append(t.topics, infer.SeenTopic{Name: string(name), First: at})
 		t.awaited = append(t.awaited, "")
 		t.ids[t.topics[id].Name] = id

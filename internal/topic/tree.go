@@ -10,8 +10,31 @@ type Tree struct {
 }
 
 type node struct {
-	children map[string]*node
-	id       int32 // -1 unless a topic ends here
+	level string
+	// Most nodes have one child at most, and so need no map.
+	first  *node
+	others map[string]*node
+	id     int32 // -1 unless a topic ends here
+}
+
+func (n *node) child(level string) *node {
+	if n.first != nil && n.first.level == level {
+		return n.first
+	}
+	return n.others[level]
+}
+
+func (n *node) add(level string) *node {
+	child := &node{level: level, id: -1}
+	switch {
+	case n.first == nil:
+		n.first = child
+	case n.others == nil:
+		n.others = map[string]*node{level: child}
+	default:
+		n.others[level] = child
+	}
+	return child
 }
 
 // NewTree indexes distinct topic names.
@@ -20,13 +43,11 @@ func NewTree(names []string) *Tree {
 	for id, name := range names {
 		n := &t.root
 		for level := range strings.SplitSeq(name, "/") {
-			if n.children == nil {
-				n.children = map[string]*node{}
+			child := n.child(level)
+			if child == nil {
+				child = n.add(level)
 			}
-			if n.children[level] == nil {
-				n.children[level] = &node{id: -1}
-			}
-			n = n.children[level]
+			n = child
 		}
 		n.id = int32(id)
 	}
@@ -45,15 +66,21 @@ func (n *node) any(path string, more, atRoot bool, f func(int32) bool) bool {
 	}
 	want, rest, more := strings.Cut(path, "/")
 	if !isWild(want) {
-		child := n.children[want]
+		child := n.child(want)
 		return child != nil && child.any(rest, more, false, f)
 	}
 	if want == "#" {
 		rest = "#"
 		more = true
 	}
-	for level, child := range n.children {
-		if (!atRoot || !IsSystem(level)) && child.any(rest, more, false, f) {
+	holdsBelow := func(child *node) bool {
+		return (!atRoot || !IsSystem(child.level)) && child.any(rest, more, false, f)
+	}
+	if n.first != nil && holdsBelow(n.first) {
+		return true
+	}
+	for _, child := range n.others {
+		if holdsBelow(child) {
 			return true
 		}
 	}
