@@ -13,10 +13,11 @@ type examples struct {
 	first []string
 }
 
-func (e *examples) add(item string) {
+// add joins the parts only of an item that is shown.
+func (e *examples) add(parts ...string) {
 	e.count++
 	if len(e.first) < 3 {
-		e.first = append(e.first, item)
+		e.first = append(e.first, strings.Join(parts, ""))
 	}
 }
 

@@ -28,19 +28,19 @@ func init() {
 const manyInFlight = 100
 
 func noBackpressure(p *Pass) {
-	acknowledges := map[*model.Client]bool{}
+	acknowledges := map[*model.Client]bool{} // and may be busy
 	for sub, c := range p.Held() {
-		if sub.QoS != nil && *sub.QoS > 0 && !c.Offline() {
+		isMQTT3 := c.Protocol != "" && c.Protocol != "5"
+		quiet := c.Rate != nil && c.Value() < p.Policy.Limits.BusyRate
+		if sub.QoS != nil && *sub.QoS > 0 && !c.Offline() && !isMQTT3 && !quiet {
 			acknowledges[c] = true
 		}
 	}
 	var unseen examples
 	for c := range p.Others() {
 		w := c.Wire
-		isMQTT3 := c.Protocol != "" && c.Protocol != "5"
-		quiet := c.Rate != nil && c.Value() < p.Policy.Limits.BusyRate
 		switch {
-		case !acknowledges[c] || isMQTT3 || quiet:
+		case !acknowledges[c]:
 		case w == nil || w.ReceiveMaximum == nil:
 			if !p.Broker.LimitsInFlight {
 				unseen.add(c.Name())

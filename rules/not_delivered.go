@@ -104,14 +104,14 @@ type deliveryDoubts struct {
 }
 
 func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client) {
-	name := sub.Filter + " of " + sub.Client
+	name := []string{sub.Filter, " of ", sub.Client}
 	delivery := cmp.Or(sub.Delivery, &model.Delivery{})
 	ruled := sub.Rights != nil && p.Coverage.Access.Complete
 	switch {
 	case delivery.Behind:
-		d.behind.add(name)
+		d.behind.add(name...)
 	case sub.Rights != nil && sub.Rights.Extent == access.None && !delivery.Seen:
-		d.barred.add(name)
+		d.barred.add(name...)
 	case delivery.Counted, sub.Inferred:
 	case c.QueueRises >= 2, p.MayBeStalled(c):
 		d.queueing.add(c.Name())
@@ -122,7 +122,7 @@ func (d *deliveryDoubts) weigh(p *Pass, sub *model.Subscription, c *model.Client
 	case delivery.Weighed && (delivery.Seen || !mustGetAll(c)):
 		d.byTraffic.add(sub)
 	default:
-		d.unseen.add(name)
+		d.unseen.add(name...)
 	}
 }
 

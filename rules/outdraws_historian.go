@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
@@ -91,7 +92,10 @@ func drawn(sub *model.Subscription, c *model.Client) float64 {
 }
 
 func outdrawsHistorian(p *Pass) {
-	consumers := p.consumers()
+	var consumers []*consumer
+	if slices.ContainsFunc(p.Clients, func(c model.Client) bool { return policy.Role(c.Role) == policy.Historian }) {
+		consumers = p.consumers()
+	}
 	var historian *consumer
 	for _, c := range consumers {
 		if policy.Role(c.client.Role) != policy.Historian {

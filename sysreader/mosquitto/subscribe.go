@@ -48,12 +48,12 @@ func (l *logReader) readings(text string, kinds evidence.Events) []reading {
 	var list []reading
 	// Giving up a filter that is not held changes nothing. It counts only for the
 	// longest ID, or "line a 0 x" could be from a client called "line" as well.
-	var idle *reading
+	var idle reading
 	for end := range spaces(text) {
 		if c := l.source.Connection(text[:end]); !c.Known || !c.Online {
 			continue
 		}
-		idle = nil
+		idle = reading{}
 		subscribe, isSubscribe := asSubscribe(text, end)
 		isSubscribe = isSubscribe && kinds&evidence.Subscribes != 0
 		if isSubscribe {
@@ -65,11 +65,11 @@ func (l *logReader) readings(text string, kinds evidence.Events) []reading {
 		case l.source.Holds(unsubscribe.client, unsubscribe.filter):
 			list = append(list, unsubscribe)
 		case !isSubscribe:
-			idle = &unsubscribe
+			idle = unsubscribe
 		}
 	}
-	if idle != nil {
-		list = append(list, *idle)
+	if idle.client != "" {
+		list = append(list, idle)
 	}
 	return list
 }
