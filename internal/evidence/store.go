@@ -203,6 +203,14 @@ func (st *Store) Clients() int {
 	return len(st.clients.list)
 }
 
+// Release frees the clients' records once the last Account has been taken. It leaves the Store fit for nothing else.
+func (st *Store) Release() {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.clients.list, st.clients.byName = nil, map[string]*entry{}
+	st.ledger = ledger{}
+}
+
 // Period is the time that the sources cover, for an audit of files alone.
 func (st *Store) Period() (from, through time.Time) {
 	st.mu.Lock()

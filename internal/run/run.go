@@ -185,9 +185,10 @@ func (r *Run) snapshotOptions(top int) snapshot.Options {
 const noTopics = -1
 
 // Result judges what is known now.
-func (r *Run) Result() *model.Result {
+func (r *Run) Result() *model.Result { return r.judge(r.snapshotOptions(r.config.Top)) }
+
+func (r *Run) judge(o snapshot.Options) *model.Result {
 	site := r.policy.Load()
-	o := r.snapshotOptions(r.config.Top)
 	o.Annotate = func(s *model.Snapshot) {
 		site.Annotate(s)
 		s.Access = r.logins.Review(s, r.working.Err() != nil)
@@ -215,11 +216,13 @@ func (r *Run) Interrupted(cause string) {
 	r.notes.Gap(model.Gap{Code: model.Interrupted, Cause: cause})
 }
 
-// Finish disconnects, and returns the last result.
+// Finish disconnects, and returns the last result. Only the Meter may be used after it.
 func (r *Run) Finish() *model.Result {
 	defer r.Close()
 	r.stopGathering()
-	return r.Result()
+	o := r.snapshotOptions(r.config.Top)
+	o.Last = true
+	return r.judge(o)
 }
 
 // finish is Finish without the judging.

@@ -27,6 +27,8 @@ type Options struct {
 	Top int
 	// Recent goes by the last 15 minutes' rates and gaps, for a run of months.
 	Recent bool
+	// Last releases the Store, which leaves the room of its records for the rates and the rules.
+	Last bool
 	// Expected is the paths whose last message is wanted.
 	Expected  []string
 	Sparkplug []model.EdgeNode
@@ -53,6 +55,9 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 		since = o.Now.Add(-recentPeriod)
 	}
 	a := store.Account(since, o.Now)
+	if o.Last {
+		store.Release()
+	}
 	s := &model.Snapshot{
 		Start: o.Start, End: o.Now, Broker: a.Broker, Branches: a.Branches,
 		Clients: a.Clients, Subscriptions: a.Subscriptions, Refusals: a.Refusals, Denials: a.Denials, Visits: a.Visits,
