@@ -11,7 +11,7 @@ import (
 // showBranch is for an auditor that may read only a part of what others publish.
 func showBranch(r *model.Result) *Step {
 	i := slices.IndexFunc(r.Branches, func(b model.Branch) bool { return b.Hidden != nil })
-	if i < 0 {
+	if i < 0 || needsOwnLogin(r) {
 		return nil
 	}
 	b := r.Branches[i]

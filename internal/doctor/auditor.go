@@ -29,19 +29,29 @@ func waitForASlot(r *model.Result) *Step {
 	return &Step{Do: "The listener is close to its max_connections. Name another listener's URL, or wait until it has ten free.", Cost: noChange}
 }
 
+// needsOwnLogin is true if more rights for the auditor's login would also go to the site's clients.
+func needsOwnLogin(r *model.Result) bool {
+	lacksRights := slices.ContainsFunc(r.Branches, func(b model.Branch) bool { return b.Hidden != nil }) ||
+		len(r.Broker.Counters) == 0 && (r.Coverage.ShowCounts != nil || r.Broker.Config != nil && r.Broker.Config.SysInterval > 0)
+	return lacksRights && r.BorrowsLogin()
+}
+
 func logIn(r *model.Result) *Step {
+	do := "Let the auditor log in: "
 	switch {
+	case needsOwnLogin(r):
+		do = "Other clients use the login " + r.Broker.Login + ", which may not read enough. Give the auditor its own: "
 	case r.Broker.Protocol != "" || r.Coverage.Subscriptions.Complete:
 		return nil
 	case r.Broker.Config == nil:
 		return &Step{Do: "Add the broker's URL. Only the running broker can show that the evidence is whole and current.", Cost: noChange}
 	}
 	step := &Step{
-		Do: "Let the auditor log in: pass -u NAME and --password-file FILE, or --cert and --key. " +
+		Do: do + "pass -u NAME and --password-file FILE, or --cert and --key. " +
 			"The login should be able to read # and $SYS/#, and needs no right to write.",
 		Cost: "The broker sends the auditor one copy of each message while it runs.",
 	}
-	if c := r.Broker.Config; c.PasswordFile != "" && !c.CanRefuse {
+	if c := r.Broker.Config; c != nil && c.PasswordFile != "" && !c.CanRefuse {
 		step.Do += fmt.Sprintf(" To make one, run `sudo mosquitto_passwd %s %s`.", show.Shell(c.PasswordFile), ownLogin)
 		step.Reload = true
 		if c.ACLFile != "" {

@@ -78,7 +78,7 @@ func (r *Report) Steps() []*Step {
 
 // Examine looks at an audit's evidence, whatever its findings.
 func Examine(r *model.Result) *Report {
-	report := &Report{Broker: r.Broker.Label(), Sources: r.Coverage.Sources, Summary: r.Coverage.Summary, Gaps: r.Coverage.Gaps, Later: []*Step{}}
+	report := &Report{Broker: r.Broker.Label(), Sources: sourcesHeard(r), Summary: r.Coverage.Summary, Gaps: r.Coverage.Gaps, Later: []*Step{}}
 	report.Checks = slices.DeleteFunc(slices.Clone(r.Checks), func(c model.Check) bool { return !c.Core && !c.CoreOff })
 	switch {
 	case r.Broker.Offline != "":
@@ -90,6 +90,13 @@ func Examine(r *model.Result) *Report {
 		report.Step, report.Later = steps[0], steps[1:]
 	}
 	return report
+}
+
+// sourcesHeard leaves out a $SYS that was subscribed to and sent nothing.
+func sourcesHeard(r *model.Result) []string {
+	silent := len(r.Broker.Sys) == 0 && len(r.Broker.Counters) == 0 &&
+		!slices.ContainsFunc(r.Clients, func(c model.Client) bool { return slices.Contains(c.Sources, "$SYS") })
+	return slices.DeleteFunc(slices.Clone(r.Coverage.Sources), func(source string) bool { return silent && source == "$SYS" })
 }
 
 // followTheCheck is the last resort: what the first incomplete check says itself.

@@ -114,3 +114,18 @@ func TestThoseThatKeepASessionAreNamed(t *testing.T) {
 	r.Clients[1].Persistent = new(true)
 	require.Contains(t, subscribeAgain(r).Do, "The log shows a kept session for store.")
 }
+
+func TestABorrowedLoginIsNotWidened(t *testing.T) {
+	r := site()
+	r.Broker.Counters, r.Broker.Login = nil, "hmi"
+	r.Broker.Config.PasswordFile, r.Broker.Config.ACLFile = "/etc/passwords", "/etc/acl"
+	r.Branches = []model.Branch{{Filter: "#", Hidden: &model.Hidden{Filter: "b/#"}}}
+	r.Coverage.Sources = []string{"$SYS", "probe"}
+	withClient("hmi-1", nil)(r)
+	r.Clients[0].User = "hmi"
+
+	report := Examine(r)
+	require.Empty(t, report.Later)
+	require.Equal(t, []string{"user mqttaudit", "topic read #", "topic read $SYS/#"}, report.Step.Lines)
+	require.Equal(t, []string{"probe"}, report.Sources)
+}

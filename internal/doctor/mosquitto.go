@@ -41,6 +41,9 @@ func turnOnCounts(r *model.Result) *Step {
 }
 
 func readCounts(r *model.Result) *Step {
+	if needsOwnLogin(r) {
+		return nil
+	}
 	c, login := r.Broker.Config, r.Broker.Login
 	const cost = "Whoever has that login can read the broker's statistics."
 	if change := r.Coverage.ShowCounts; change != nil && len(r.Broker.Counters) == 0 {

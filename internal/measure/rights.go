@@ -158,7 +158,7 @@ func (m *Rights) fillBranches(s *model.Snapshot) (gaps []model.Gap) {
 	}
 	auditor := s.Clients[i].Session
 	if said, known := m.rules.Read(auditor, countTopics); known && said.Extent == access.None {
-		s.Coverage.ShowCounts = new(m.rules.LetAuditorRead(auditor, countTopics))
+		s.Coverage.ShowCounts = new(unlessBorrowed(s, m.rules.LetAuditorRead(auditor, countTopics)))
 	}
 	for i := range s.Branches {
 		b := &s.Branches[i]
@@ -169,12 +169,20 @@ func (m *Rights) fillBranches(s *model.Snapshot) (gaps []model.Gap) {
 		if _, asked := m.hidden[q]; !asked {
 			m.hidden[q] = m.hiddenIn(auditor, b.Filter)
 		}
-		b.Hidden = m.hidden[q]
-		if b.Hidden != nil {
+		if hidden := m.hidden[q]; hidden != nil {
+			b.Hidden = &model.Hidden{Filter: hidden.Filter, Change: unlessBorrowed(s, hidden.Change)}
 			gaps = append(gaps, model.Gap{Source: "probe", Code: model.BranchHidden, Affects: model.Traffic, Subject: b.Filter, Cause: b.Hidden.Filter})
 		}
 	}
 	return gaps
+}
+
+// unlessBorrowed keeps a wider right for the auditor from going to the site's own clients.
+func unlessBorrowed(s *model.Snapshot, grant model.Change) model.Change {
+	if !s.BorrowsLogin() {
+		return grant
+	}
+	return model.Change{Do: "Other clients use the login " + s.Broker.Login + ", so give the auditor one of its own."}
 }
 
 func (m *Rights) hiddenIn(auditor *model.Session, branch string) *model.Hidden {
