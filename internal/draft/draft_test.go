@@ -1,12 +1,17 @@
 package draft
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
+	"mqttaudit/sysreader/broker"
+	"mqttaudit/sysreader/emqx"
 )
 
 var noWill = new("")
@@ -218,4 +223,18 @@ func TestTwoAuditorsMayShareALogin(t *testing.T) {
 	for _, l := range logins {
 		require.Empty(t, l.Split)
 	}
+}
+
+func TestADraftForEMQXKeepsTodaysDenies(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "acl.conf")
+	today := `{deny, {username, "gw"}, publish, ["site/press/setpoint"]}.` + "\n{allow, all}.\n"
+	require.NoError(t, os.WriteFile(file, []byte(today), 0o600))
+	store := evidence.NewStore()
+	emqx.WatchRules(store.Source("rules", evidence.Poll), broker.ConfigPlace{ACL: file}, nil)(t.Context())
+	sc := works()
+	sc.spoil = func(r *model.Result) { r.Rules, r.Broker.Product = store.Account(r.End, r.End).Rules, "emqx" }
+
+	before, _, allows := strings.Cut(string(sc.draft(t).Text), `{allow, {username, "gw"}, publish, ["site/press/#"]}.`)
+	require.True(t, allows, before)
+	require.Contains(t, before, `{deny, {username, "gw"}, publish, ["site/press/setpoint"]}.`)
 }
