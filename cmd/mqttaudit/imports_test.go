@@ -55,10 +55,11 @@ var allowed = map[string]string{
 
 	"review":  "model policy",
 	"starter": "model policy",
+	"flow":    "model policy",
 	"history": "model review",
-	"report":  "model policy logins rates review size doctor draft",
+	"report":  "model policy logins rates review size doctor draft flow",
 	"serve":   "model report review",
-	"tui":     "model rates",
+	"tui":     "model rates flow",
 
 	"run":       "model policy logins evidence measure snapshot rates sparkplug probe sysreader broker capture sockets infer rules size diagnose",
 	"config":    "model policy rates probe sysreader broker host sockets rules run history",

@@ -73,7 +73,7 @@ func TestNoFormatPassesHiddenCharacters(t *testing.T) {
 func TestHTMLKeepsNamesAsText(t *testing.T) {
 	page := written(t, "html", hostile(t, hostileNames), Style{})
 	known := strings.Fields("!DOCTYPE html head meta link title style body main header h1 h2 h3 h4 p div span strong b small code wbr ul li nav a section " +
-		"dl dt dd table thead tbody tr th td article figure figcaption svg text rect path footer")
+		"dl dt dd table thead tbody tr th td article figure figcaption svg text rect circle path footer")
 	for _, tag := range regexp.MustCompile(`</?([^ >]*)`).FindAllStringSubmatch(page, -1) {
 		require.Contains(t, known, tag[1])
 	}

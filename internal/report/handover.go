@@ -36,6 +36,9 @@ func handoverDocument(r *model.Result) *Document {
 	h.doc.Footer = joined(" · ", r.Site, h.doc.Subtitle, "mqttaudit")
 	checklist := h.checklist()
 	h.verdict(checklist)
+	if picture := flowChart(r); picture.SVG != "" {
+		h.doc.Add("Flow", picture)
+	}
 	h.scope()
 	h.checks()
 	h.unseen()

@@ -1,0 +1,50 @@
+package flow
+
+import (
+	"strings"
+
+	"mqttaudit/internal/show"
+)
+
+// Title is a node's name, or words for one that has none.
+func (n Node) Title() string {
+	switch {
+	case n.Kind == Unknown:
+		return "not known"
+	case n.Kind == Rest && n.Clients == 0:
+		return "other topics"
+	case n.Kind == Rest:
+		return show.Plural(n.Clients, "other client")
+	}
+	return n.Name
+}
+
+// Figures is how many share a named row and, if rated, the rate.
+func (n Node) Figures(rated bool) string {
+	var parts []string
+	if n.Kind == Named && n.Clients > 1 {
+		parts = append(parts, show.Plural(n.Clients, "client"))
+	}
+	switch {
+	case !rated, n.Unmeasured && n.Rate == 0:
+	case n.Unmeasured:
+		parts = append(parts, "≥"+show.Rate(n.Rate))
+	default:
+		parts = append(parts, show.Rate(n.Rate))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Caveats is what the picture does not show, in sentences.
+func (p *Picture) Caveats() (list []string) {
+	if !p.Measured {
+		list = append(list, "No traffic was measured, so the lines show only who holds which branch.")
+	}
+	if !p.Whole {
+		list = append(list, "Not every subscription is in sight, so there may be more subscribers.")
+	}
+	if p.Quiet > 0 {
+		list = append(list, "Left out: "+show.Plural(p.Quiet, "subscriber")+" of topics with no measured traffic.")
+	}
+	return list
+}
