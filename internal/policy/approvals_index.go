@@ -11,7 +11,7 @@ import (
 
 // grantees is the approvals that have one `client`.
 type grantees struct {
-	byLogin map[string]*grants // under "" are those that name no one login
+	byLogin table[grants] // under "" are those that name no one login
 	// doubtful is for a client whose login is not known: the others, up to maxDoubtful of each filter.
 	doubtful grants
 }
@@ -31,7 +31,7 @@ func (p *Policy) indexApprovals() {
 	counts := map[[2]string]int{}
 	for i, w := range p.Wildcards {
 		g, login := p.grantees.At(w.Client), exactLogin(w.Username)
-		valueAt(&g.byLogin, login).add(p, i)
+		g.byLogin.at(login).add(p, i)
 		if key := [2]string{w.Client, w.Filter}; login != "" && counts[key] < maxDoubtful {
 			counts[key]++
 			g.doubtful.add(p, i)
@@ -64,11 +64,11 @@ func (p *Policy) grantsTo(c *model.Session) (list []*grants) {
 	for _, g := range p.grantees.Match(c.Name()) {
 		switch {
 		case c.User != "":
-			list = append(list, g.byLogin[c.User], g.byLogin[""])
+			list = append(list, g.byLogin.get(c.User), g.byLogin.get(""))
 		case c.Anonymous:
-			list = append(list, g.byLogin[""])
+			list = append(list, g.byLogin.get(""))
 		default:
-			list = append(list, &g.doubtful, g.byLogin[""])
+			list = append(list, &g.doubtful, g.byLogin.get(""))
 		}
 	}
 	return slices.DeleteFunc(list, func(g *grants) bool { return g == nil })

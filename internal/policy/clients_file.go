@@ -167,7 +167,11 @@ var rounded = regexp.MustCompile(`^\d[.,]?\d*E\+\d+$`)
 
 func (l layout) read(text string) (entries []ClientEntry, err error) {
 	r := reader(text, l.separator)
-	earlier := map[ClientEntry]ClientEntry{}
+	type who struct {
+		id, username string
+		address      Network
+	}
+	earlier := map[who]int{} // places in entries
 	var header []string
 	for {
 		row, err := r.Read()
@@ -189,18 +193,16 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 		if err != nil {
 			return nil, lineError{line, err}
 		}
-		who := ClientEntry{ID: e.ID, Username: e.Username, Address: e.Address}
-		first, listed := earlier[who]
-		if listed && first.Role != e.Role {
-			return nil, lineError{line, fmt.Errorf("%q is listed twice, as %q and as %q", e.ID, first.Role, e.Role)}
-		}
-		if listed && first.IsRequired() != e.IsRequired() {
-			return nil, lineError{line, fmt.Errorf("%q is listed twice, as required and as not required", e.ID)}
-		}
-		// A row with no ID is a heading, or a device that has none.
-		if e.ID != "" && !listed {
-			earlier[who] = e
+		key := who{e.ID, e.Username, e.Address}
+		switch first, listed := earlier[key]; {
+		case e.ID == "": // a heading, or a device that has none
+		case !listed:
+			earlier[key] = len(entries)
 			entries = append(entries, e)
+		case entries[first].Role != e.Role:
+			return nil, lineError{line, fmt.Errorf("%q is listed twice, as %q and as %q", e.ID, entries[first].Role, e.Role)}
+		case entries[first].IsRequired() != e.IsRequired():
+			return nil, lineError{line, fmt.Errorf("%q is listed twice, as required and as not required", e.ID)}
 		}
 	}
 }

@@ -26,7 +26,7 @@ func MatchID(pattern, id string) bool {
 // Patterns keeps a value for each ID or pattern, and finds those that match an ID
 // without trying each. The zero value is empty and ready.
 type Patterns[T any] struct {
-	exact map[string]*T
+	exact table[T]
 	heads pieces[afterStar[T]]
 }
 
@@ -38,7 +38,7 @@ type afterStar[T any] struct {
 
 // pieces is looked up once for each length of its keys, of which there are few.
 type pieces[T any] struct {
-	byText  map[string]*T
+	byText  table[T]
 	lengths []int
 }
 
@@ -46,17 +46,39 @@ func (p *pieces[T]) at(text string) *T {
 	if !slices.Contains(p.lengths, len(text)) {
 		p.lengths = append(p.lengths, len(text))
 	}
-	return valueAt(&p.byText, text)
+	return p.byText.at(text)
 }
 
-func valueAt[K comparable, T any](m *map[K]*T, key K) *T {
-	if *m == nil {
-		*m = map[K]*T{}
+// table is a map that takes little room for one key. A fleet's patterns make many such.
+type table[T any] struct {
+	firstKey string
+	first    *T
+	others   map[string]*T
+}
+
+// get returns nil for a key that it lacks.
+func (t *table[T]) get(key string) *T {
+	if key == t.firstKey {
+		return t.first
 	}
-	if (*m)[key] == nil {
-		(*m)[key] = new(T)
+	return t.others[key]
+}
+
+// at adds a key that it lacks.
+func (t *table[T]) at(key string) *T {
+	if value := t.get(key); value != nil {
+		return value
 	}
-	return (*m)[key]
+	value := new(T)
+	switch {
+	case t.first == nil:
+		t.firstKey, t.first = key, value
+	case t.others == nil:
+		t.others = map[string]*T{key: value}
+	default:
+		t.others[key] = value
+	}
+	return value
 }
 
 // At returns a pattern's value, which starts as zero.
@@ -64,7 +86,7 @@ func (x *Patterns[T]) At(pattern string) *T {
 	parts := strings.Split(pattern, "*")
 	last := len(parts) - 1
 	if last == 0 {
-		return valueAt(&x.exact, pattern)
+		return x.exact.at(pattern)
 	}
 	node := x.heads.at(parts[0])
 	for _, middle := range parts[1:last] {
@@ -75,12 +97,12 @@ func (x *Patterns[T]) At(pattern string) *T {
 
 // Match lists the values of all that match an ID, that of the ID itself first.
 func (x *Patterns[T]) Match(id string) (found []*T) {
-	if value := x.exact[id]; value != nil {
+	if value := x.exact.get(id); value != nil {
 		found = append(found, value)
 	}
 	for _, n := range x.heads.lengths {
 		if n <= len(id) {
-			found = x.heads.byText[id[:n]].match(found, id[n:])
+			found = x.heads.byText.get(id[:n]).match(found, id[n:])
 		}
 	}
 	return found
@@ -94,14 +116,14 @@ func (a *afterStar[T]) match(found []*T, rest string) []*T {
 		if n > len(rest) {
 			continue
 		}
-		if value := a.tails.byText[rest[len(rest)-n:]]; value != nil {
+		if value := a.tails.byText.get(rest[len(rest)-n:]); value != nil {
 			found = append(found, value)
 		}
 	}
 	var taken []*afterStar[T] // a piece's first place leaves the most for the others
 	for _, n := range a.middles.lengths {
 		for end := n; end <= len(rest); end++ {
-			if next := a.middles.byText[rest[end-n:end]]; next != nil && !slices.Contains(taken, next) {
+			if next := a.middles.byText.get(rest[end-n : end]); next != nil && !slices.Contains(taken, next) {
 				taken = append(taken, next)
 				found = next.match(found, rest[end:])
 			}
