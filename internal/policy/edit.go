@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -76,7 +77,7 @@ func insert(text, key string, fields []string) string {
 		margin := strings.Repeat(" ", indent)
 		return margin + "- " + strings.Join(fields, "\n"+margin+"  ") + "\n"
 	}
-	pairs := topLevel(text)
+	pairs, _ := topLevel(text, key, math.MaxInt)
 	at := indexOfKey(pairs, key)
 	if at < 0 {
 		return text + key + ":\n" + item(2)
@@ -111,18 +112,19 @@ func isOneLine(entry ast.Node) bool {
 	return ok && mapping.IsFlowStyle
 }
 
-// topLevel returns the file's keys with their values.
-func topLevel(text string) []*ast.MappingValueNode {
+// topLevel returns the file's keys with their values. Of the long lists it has only the part around one entry.
+func topLevel(text, key string, place int) (pairs []*ast.MappingValueNode, skipped int) {
+	text, skipped = around(text, key, place)
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
-		return nil
+		return nil, 0
 	}
 	for _, doc := range file.Docs {
 		if root, ok := doc.Body.(*ast.MappingNode); ok {
-			return root.Values
+			return root.Values, skipped
 		}
 	}
-	return nil
+	return nil, 0
 }
 
 // appendInBrackets adds an entry before the ] of a list, which is on this line.

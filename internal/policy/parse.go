@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -13,8 +15,10 @@ import (
 )
 
 const (
-	// MaxSize is the largest policy file, in bytes. Parsing takes up to 100 times as much memory.
+	// MaxSize is the largest policy file, in bytes.
 	MaxSize = 16 << 20
+	// maxWhole is the most text that is parsed in one piece.
+	maxWhole = 4 << 20
 	// StarterSize leaves room in a generated policy for the owners and purposes that people add.
 	StarterSize = MaxSize * 3 / 4
 )
@@ -31,7 +35,52 @@ func Parse(data []byte, ruleIDs []string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	text = pastedKey.ReplaceAllStringFunc(text, func(key string) string { return strings.ReplaceAll(key, "\u00a0", " ") })
+	if strings.Contains(text, "\u00a0") {
+		text = pastedKey.ReplaceAllStringFunc(text, func(key string) string { return strings.ReplaceAll(key, "\u00a0", " ") })
+	}
+	batches := batchesOf(text)
+	p, err := parseInBatches(text, batches, ruleIDs)
+	if err != nil && batches != nil && len(data) <= maxWhole { // an alias may need an anchor in another batch
+		p, err = parseWhole(text, ruleIDs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.index()
+	return p, nil
+}
+
+func parseInBatches(text string, batches []batch, ruleIDs []string) (*Policy, error) {
+	p, err := parseWhole(without(text, batches), ruleIDs)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range batches {
+		part, err := parseWhole(b.document(text), ruleIDs)
+		if fault, ok := errors.AsType[lineError](err); ok {
+			return nil, lineError{fault.line - 2 + b.line, withAliasHint(fault.cause)}
+		}
+		if err != nil {
+			return nil, err
+		}
+		p.Clients = append(p.Clients, part.Clients...)
+		p.Wildcards = append(p.Wildcards, part.Wildcards...)
+	}
+	return p, nil
+}
+
+func withAliasHint(cause error) error {
+	if !strings.Contains(cause.Error(), "alias") {
+		return cause
+	}
+	return fmt.Errorf("%w; the entries of a policy over %d MiB cannot use aliases", cause, maxWhole>>20)
+}
+
+// parseWhole returns a policy that has yet to be indexed.
+func parseWhole(text string, ruleIDs []string) (*Policy, error) {
+	if utf8.RuneCountInString(text) > maxWhole {
+		return nil, fmt.Errorf("a policy over %d MiB must start each entry of clients and wildcards on a line of its own, with a dash", maxWhole>>20)
+	}
 	tokens := lexer.Tokenize(text)
 	if tooDeep(tokens) {
 		return nil, fmt.Errorf("lists and maps are nested more than %d deep", maxPolicyDepth)
@@ -40,7 +89,7 @@ func Parse(data []byte, ruleIDs []string) (*Policy, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	p := New()
+	p := &Policy{Limits: defaultLimits}
 	seen := false
 	for _, doc := range file.Docs {
 		if doc.Body == nil || doc.Body.Type() == ast.NullType {
@@ -57,7 +106,6 @@ func Parse(data []byte, ruleIDs []string) (*Policy, error) {
 			return nil, err
 		}
 	}
-	p.index()
 	return p, nil
 }
 

@@ -42,21 +42,23 @@ type Limits struct {
 	LongTopic        int      `yaml:"long_topic"`
 }
 
+var defaultLimits = Limits{
+	LongLived:        Duration(24 * time.Hour),
+	BroadShare:       0.5,
+	BroadTopics:      100,
+	OutdrawMargin:    0.05,
+	DashboardRate:    50,
+	BusyRate:         100,
+	ReplayedMessages: 3,
+	Queued:           100,
+	Abandoned:        Duration(24 * time.Hour),
+	Reorder:          Duration(2 * time.Second),
+	LongTopic:        40,
+}
+
 // New returns the policy of a site that has no file.
 func New() *Policy {
-	p := &Policy{Limits: Limits{
-		LongLived:        Duration(24 * time.Hour),
-		BroadShare:       0.5,
-		BroadTopics:      100,
-		OutdrawMargin:    0.05,
-		DashboardRate:    50,
-		BusyRate:         100,
-		ReplayedMessages: 3,
-		Queued:           100,
-		Abandoned:        Duration(24 * time.Hour),
-		Reorder:          Duration(2 * time.Second),
-		LongTopic:        40,
-	}}
+	p := &Policy{Limits: defaultLimits}
 	p.index()
 	return p
 }

@@ -73,7 +73,8 @@ func setField(text string, place int, key, value string) string {
 }
 
 func approvalNode(text string, place int) *ast.MappingNode {
-	pairs := topLevel(text)
+	pairs, skipped := topLevel(text, "wildcards", place)
+	place -= skipped
 	at := indexOfKey(pairs, "wildcards")
 	if at < 0 {
 		return nil
