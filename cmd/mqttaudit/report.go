@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -44,6 +45,7 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
 		if err := t.inputs().With("the saved result", args...).CheckOutputs(v.files...); err != nil {
 			return err
 		}
+		collectEarly()
 		result, err := readResult(args[0])
 		if err != nil {
 			return err
@@ -66,6 +68,9 @@ func judgeAgain(saved *model.Result, site *policy.Policy) *model.Result {
 	return result
 }
 
+// collectEarly keeps the heap from doubling between collections, as nearly all that is read stays.
+func collectEarly() { debug.SetGCPercent(20) }
+
 // readResult reads a saved result, which may be gzipped, or in UTF-16 as PowerShell's > writes it.
 func readResult(path string) (*model.Result, error) {
 	f, err := input.Open(path)
@@ -75,6 +80,9 @@ func readResult(path string) (*model.Result, error) {
 	defer f.Close()
 	if err := f.Begin(); err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	if info, err := f.OS.Stat(); err == nil && info.Size() > model.MaxResultSize {
+		return nil, fmt.Errorf("cannot read %s: %w", path, model.ErrTooLarge)
 	}
 	result, err := model.Load(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
 	if err != nil {

@@ -1,45 +1,64 @@
 package model
 
-import "encoding/json"
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
 
-// Empty strings are written as null, because unknown is null in a result.
+// JSONOptions is how results are read and written. The forms are those of encoding/json,
+// which cannot stream: in one piece, the text of a large site takes more memory than its audit.
+var JSONOptions = json.JoinOptions(
+	jsonv1.DefaultOptionsV1(),
+	jsonv1.ReportErrorsWithLegacySemantics(false), // which would read all the text first
+	json.WithMarshalers(json.JoinMarshalers(
+		json.MarshalToFunc(writeFinding), json.MarshalToFunc(writeFold), json.MarshalToFunc(writeClient), json.MarshalToFunc(writeBroker),
+	)),
+)
 
-func orNull(s string) *string {
+// nullable is written as null if it is empty, because unknown is null in a result.
+type nullable string
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (s nullable) MarshalJSONTo(out *jsontext.Encoder) error {
 	if s == "" {
-		return nil
+		return out.WriteToken(jsontext.Null)
 	}
-	return &s
+	return out.WriteToken(jsontext.String(string(s)))
 }
 
-// MarshalJSON implements json.Marshaler.
-func (f Finding) MarshalJSON() ([]byte, error) {
-	type plain Finding
-	return json.Marshal(struct {
-		plain
-		Client *string `json:"client"`
-		Filter *string `json:"filter"`
-	}{plain(f), orNull(f.Client), orNull(f.Filter)})
+type findingJSON struct {
+	*Finding
+	Client nullable `json:"client"`
+	Filter nullable `json:"filter"`
 }
 
-// MarshalJSON implements json.Marshaler.
-func (c Client) MarshalJSON() ([]byte, error) {
-	type plain Client
-	return json.Marshal(struct {
-		ID      *string `json:"id"`
-		Address *string `json:"address"`
-		Role    *string `json:"role"`
-		plain
-	}{orNull(c.ID), orNull(c.Address), orNull(c.Role), plain(c)})
+func writeFinding(out *jsontext.Encoder, f *Finding) error {
+	return json.MarshalEncode(out, &findingJSON{f, nullable(f.Client), nullable(f.Filter)})
 }
 
-// MarshalJSON implements json.Marshaler.
-func (b Broker) MarshalJSON() ([]byte, error) {
-	type plain Broker
-	return json.Marshal(struct {
-		URL      *string `json:"url"`
-		Product  *string `json:"product"`
-		Version  *string `json:"version"`
-		Protocol *string `json:"protocol"`
-		plain
-	}{orNull(b.URL), orNull(b.Product), orNull(b.Version), orNull(b.Protocol), plain(b)})
+func writeFold(out *jsontext.Encoder, f *Fold) error {
+	return json.MarshalEncode(out, &struct {
+		findingJSON
+		Count int `json:"count"`
+	}{findingJSON{&f.Finding, nullable(f.Client), nullable(f.Filter)}, f.Count})
+}
+
+func writeClient(out *jsontext.Encoder, c *Client) error {
+	return json.MarshalEncode(out, &struct {
+		ID      nullable `json:"id"`
+		Address nullable `json:"address"`
+		Role    nullable `json:"role"`
+		*Client
+	}{nullable(c.ID), nullable(c.Address), nullable(c.Role), c})
+}
+
+func writeBroker(out *jsontext.Encoder, b *Broker) error {
+	return json.MarshalEncode(out, &struct {
+		URL      nullable `json:"url"`
+		Product  nullable `json:"product"`
+		Version  nullable `json:"version"`
+		Protocol nullable `json:"protocol"`
+		*Broker
+	}{nullable(b.URL), nullable(b.Product), nullable(b.Version), nullable(b.Protocol), b})
 }

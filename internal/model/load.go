@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,18 +11,18 @@ import (
 	"mqttaudit/internal/show"
 )
 
-// MaxResultSize is the largest saved result that is read, in bytes.
-const MaxResultSize = 1 << 30
-
 // Load reads a saved result.
 func Load(in io.Reader) (*Result, error) {
 	r := new(Result)
-	err := json.NewDecoder(io.LimitReader(in, MaxResultSize)).Decode(r)
+	err := decode(in, r)
+	limit, pastLimit := errors.AsType[limitError](err)
 	switch {
 	case r.Schema > Schema:
 		return nil, fmt.Errorf("it has schema %d, from a newer mqttaudit; this one reads up to %d", r.Schema, Schema)
+	case pastLimit:
+		return nil, limit
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, fmt.Errorf("it is cut short, or larger than %d MiB", MaxResultSize>>20)
+		return nil, errors.New("it is cut short")
 	case err != nil:
 		return nil, fmt.Errorf("it is not the JSON result of an audit: %w", err)
 	case r.Schema < 1 || r.Checks == nil:

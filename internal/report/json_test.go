@@ -1,29 +1,39 @@
 package report
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"mqttaudit/internal/model"
-	"mqttaudit/rates"
 )
 
-func TestJSONRowByRowIsTheSameAsInOnePiece(t *testing.T) {
-	const awkward = "a\u202e<b>\n  \"clients\": [],"
-	full := &model.Result{Site: awkward, Findings: []model.Finding{{Client: awkward, Evidence: []string{"one", "two"}}, {}}}
-	full.Clients = []model.Client{{Session: &model.Session{ID: awkward}}, {Session: &model.Session{Sources: []string{}}}}
-	full.Subscriptions = []model.Subscription{{Holding: &model.Holding{Filter: awkward}, Load: new(rates.Load)}}
-	full.Topics = []rates.Topic{{Name: awkward}, {Name: "b"}}
-	full.Broker.Sys = map[string]string{"clients": "2"}
-
-	for name, r := range map[string]*model.Result{"rows": full, "nil lists": {}, "an empty list": {Findings: []model.Finding{}}} {
-		t.Run(name, func(t *testing.T) {
-			var want, got strings.Builder
-			require.NoError(t, JSON[*model.Result]().Write(&want, r, Style{}))
-			require.NoError(t, auditJSON(&got, r, Style{}))
-			require.Equal(t, want.String(), got.String())
-		})
+func TestJSONHasNullForUnknownAndEveryField(t *testing.T) {
+	r := &model.Result{Findings: []model.Finding{{Filter: "a/#", Fold: 1}}, Folds: []model.Fold{{Finding: model.Finding{Client: "dev-*"}, Count: 7}}}
+	r.Clients = []model.Client{{Session: &model.Session{Address: "192.0.2.7:1"}}}
+	type object map[string]any
+	var got struct {
+		Broker                   object
+		Findings, Folds, Clients []object
 	}
+	require.NoError(t, json.Unmarshal([]byte(written(t, "json", r, Style{})), &got))
+	require.Subset(t, got.Broker, object{"url": nil, "product": nil, "version": nil, "protocol": nil})
+	require.Subset(t, got.Findings[0], object{"client": nil, "filter": "a/#", "fold": 1.0})
+	require.Subset(t, got.Folds[0], object{"client": "dev-*", "filter": nil, "count": 7.0})
+	require.Subset(t, got.Clients[0], object{"id": nil, "address": "192.0.2.7:1", "role": nil, "self": false})
+}
+
+func TestJSONEscapesInvisibleCharactersWhereverItIsFlushed(t *testing.T) {
+	var names []string
+	for n := range 200 {
+		names = append(names, "é<\n"+strings.Repeat("\u202e\U000e0041", 3*n))
+	}
+	var text strings.Builder
+	require.NoError(t, JSON[[]string]().Write(&text, names, Style{}))
+	require.False(t, strings.ContainsAny(text.String(), "\u202e\U000e0041<"))
+	var got []string
+	require.NoError(t, json.Unmarshal([]byte(text.String()), &got))
+	require.Equal(t, names, got)
 }

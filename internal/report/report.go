@@ -31,7 +31,7 @@ type Formats[T any] []Format[T]
 
 // Audit is the formats of an audit's result.
 var Audit = Formats[*model.Result]{
-	Text(auditText), {"json", []string{".json"}, auditJSON}, HTML(handoverDocument), Markdown(handoverDocument),
+	Text(auditText), JSON[*model.Result](), HTML(handoverDocument), Markdown(handoverDocument),
 	{"csv", []string{".csv"}, registerCSV}, {"junit", []string{".xml"}, auditJUnit},
 }
 
