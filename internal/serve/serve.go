@@ -2,9 +2,9 @@
 package serve
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
@@ -52,7 +52,7 @@ func (s *Status) outcome() model.Outcome {
 // Server serves the latest Status.
 type Server struct {
 	status    atomic.Pointer[Status]
-	rendering sync.Mutex // a large report at a time
+	rendering sync.Mutex // keeps reports to one core, however many are asked for
 	counting  sync.Mutex
 	observed  float64 // the most seconds that were served
 }
@@ -112,26 +112,34 @@ func (s *Server) report(name, contentType string) http.HandlerFunc {
 			http.Error(w, "there is no result until the broker has been reached", http.StatusServiceUnavailable)
 			return
 		}
-		page, err := s.render(name, result)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
 		w.Header().Set("Content-Type", contentType)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		_, _ = w.Write(page)
+		if err := s.render(w, name, result); err != nil {
+			panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+		}
 	}
 }
 
-func (s *Server) render(name string, result *model.Result) ([]byte, error) {
+// render sends a report as it is made.
+func (s *Server) render(w io.Writer, name string, result *model.Result) error {
 	format, err := report.Audit.Named(name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s.rendering.Lock()
 	defer s.rendering.Unlock()
-	var page bytes.Buffer
-	err = format.Write(&page, result, report.Style{})
-	return page.Bytes(), err
+	return format.Write(yielding{w, &s.rendering}, result, report.Style{})
+}
+
+// yielding gives up a lock while it writes, so that a slow client holds up no other.
+type yielding struct {
+	client io.Writer
+	held   *sync.Mutex
+}
+
+func (y yielding) Write(data []byte) (int, error) {
+	y.held.Unlock()
+	defer y.held.Lock()
+	return y.client.Write(data)
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -174,4 +175,32 @@ func TestFaultsOnTheDataPath(t *testing.T) {
 	}
 	require.Equal(t, maxFindingsOfRule, strings.Count(body, `rule="missing-client"`))
 	require.NotRegexp(t, `lazy|forged|elsewhere|delivered.*hmi|_findings\{rule="silent-branch"`, body)
+}
+
+// stalled is a client that takes nothing until it is released.
+type stalled struct {
+	*httptest.ResponseRecorder
+	reached func()
+	release chan struct{}
+}
+
+func (s stalled) Write(data []byte) (int, error) {
+	s.reached()
+	<-s.release
+	return s.ResponseRecorder.Write(data)
+}
+
+func TestAStalledClientHoldsUpNoOtherReport(t *testing.T) {
+	s := New(Status{Result: &model.Result{Findings: make([]model.Finding, 2000)}})
+	reached := make(chan struct{})
+	slow := stalled{httptest.NewRecorder(), sync.OnceFunc(func() { close(reached) }), make(chan struct{})}
+	var serving sync.WaitGroup
+	serving.Go(func() { s.HTTP().Handler.ServeHTTP(slow, httptest.NewRequest(http.MethodGet, "/report.json", nil)) })
+	<-reached
+	code, body := get(s, "/report.json")
+	close(slow.release)
+	serving.Wait()
+	require.Equal(t, http.StatusOK, code)
+	require.Equal(t, 2000, strings.Count(body, `"severity"`))
+	require.Equal(t, body, slow.Body.String())
 }
