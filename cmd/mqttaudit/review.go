@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,7 @@ approvals, then the register by owner. It exits 0 whatever it finds.`,
 		if err := settings.Inputs.With("a saved result", args...).CheckOutputs(out.files...); err != nil {
 			return err
 		}
+		collectEarly()
 		records, err := readRecords(cmd, args, settings.History, query)
 		if err != nil {
 			return err
@@ -70,13 +72,23 @@ func readRecords(cmd *cobra.Command, results []string, historyPath string, query
 }
 
 func between(oldPath, newPath string) ([]*review.Record, error) {
-	before, err := readResult(oldPath)
+	before, err := readLook(oldPath)
 	if err != nil {
 		return nil, err
 	}
-	after, err := readResult(newPath)
+	after, err := readLook(newPath)
 	if err != nil {
 		return nil, err
 	}
 	return []*review.Record{review.Between(before, after)}, nil
+}
+
+func readLook(path string) (*review.Look, error) {
+	result, err := readResult(path)
+	if err != nil {
+		return nil, err
+	}
+	look := review.LookAt(result)
+	runtime.GC() // so that what comes next takes the result's room
+	return look, nil
 }

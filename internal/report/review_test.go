@@ -15,7 +15,7 @@ func TestReviewKeepsNamesAsText(t *testing.T) {
 	plain := hostile(t, nil)
 	odd := hostile(t, hostileNames)
 	odd.Coverage.Subscriptions.Complete = false
-	r := review.Of([]*review.Record{review.Between(plain, odd), review.Between(odd, plain)}, nil)
+	r := review.Of([]*review.Record{review.Between(review.LookAt(plain), review.LookAt(odd)), review.Between(review.LookAt(odd), review.LookAt(plain))}, nil)
 	for _, format := range Review {
 		var b strings.Builder
 		require.NoError(t, format.Write(&b, r, Style{}))

@@ -64,7 +64,6 @@ func (c *comparison) add(kind Kind, e *entry, detail string) *Change {
 
 func (c *comparison) changes(entries []*entry) {
 	var arrived, ended []*entry
-	endedBy := map[string][]*entry{}
 	for _, e := range entries {
 		fresh := !e.SeenBefore && e.Appeared.After(c.Reference)
 		wild := topic.HasWildcard(e.Filter)
@@ -81,54 +80,40 @@ func (c *comparison) changes(entries []*entry) {
 			arrived = append(arrived, e)
 		case over && e.Gone.After(c.Reference) && !e.Inferred: // a guess that was dropped is no unsubscribe
 			ended = append(ended, e)
-			endedBy[e.Client] = append(endedBy[e.Client], e)
 		}
 		if wild && e.Gone.IsZero() && e.SeenNow {
 			c.stillHeld(e)
 		}
 	}
-	replaced := map[*entry]bool{}
+	predecessors, replaced := replacements(arrived, ended)
 	for _, e := range arrived {
-		if !c.replaces(e, endedBy[e.Client], replaced) && topic.HasWildcard(e.Filter) {
+		if i, found := predecessors[e]; found {
+			c.replacement(e, ended[i])
+		} else if topic.HasWildcard(e.Filter) {
 			c.add(New, e, c.arrival(e))
 		}
 	}
-	for _, e := range ended {
-		if !replaced[e] && topic.HasWildcard(e.Filter) {
+	for i, e := range ended {
+		if !replaced[i] && topic.HasWildcard(e.Filter) {
 			c.add(Gone, e, "last seen "+Day(e.LastSeen))
 		}
 	}
 	slices.SortStableFunc(c.out.Changes, func(a, b Change) int { return slices.Index(Kinds, a.Change) - slices.Index(Kinds, b.Change) })
 }
 
-// replaces reports a filter that took the place of narrower or wider ones of the same client.
-func (c *comparison) replaces(e *entry, ended []*entry, replaced map[*entry]bool) (found bool) {
-	for _, old := range ended {
-		now := topic.Path(e.Filter)
-		before := topic.Path(old.Filter)
-		wider := topic.Covers(now, before)
-		narrower := topic.Covers(before, now)
-		if wider == narrower || e.Inferred {
-			continue
-		}
-		replaced[old] = true
-		if found {
-			continue
-		}
-		kind := Narrowed
-		detail := "was " + old.Filter
-		found = true
-		if wider {
-			kind = Widened
-		}
-		if old.Before.Seconds > 0 {
-			detail += " at " + old.Before.deliveryRate().Words()
-		}
-		change := c.add(kind, e, detail+"; now "+e.line.Words()+approvalWords(e))
-		change.PreviousFilter = old.Filter
-		change.PreviousRate = old.line.PreviousRate
+// replacement reports a filter that took the place of a narrower or a wider one.
+func (c *comparison) replacement(e, old *entry) {
+	kind := Narrowed
+	if topic.Covers(topic.Path(e.Filter), topic.Path(old.Filter)) {
+		kind = Widened
 	}
-	return found
+	detail := "was " + old.Filter
+	if old.Before.Seconds > 0 {
+		detail += " at " + old.Before.deliveryRate().Words()
+	}
+	change := c.add(kind, e, detail+"; now "+e.line.Words()+approvalWords(e))
+	change.PreviousFilter = old.Filter
+	change.PreviousRate = old.line.PreviousRate
 }
 
 func (c *comparison) arrival(e *entry) string {

@@ -18,10 +18,11 @@ type lineage struct{ pattern, login, filter string }
 
 // follow joins each subscription of a client with a random ID to the one that it took over from,
 // and leaves out the auditors that the policy knows. Clients that were there together stay apart.
-func follow(rec *Record, site *policy.Policy) (list []Held) {
+func follow(rec *Record, site *policy.Policy) (list []*Held) {
 	var order []lineage
 	families := map[lineage][]Held{}
-	for _, h := range rec.Subscriptions {
+	for i := range rec.Subscriptions {
+		h := &rec.Subscriptions[i]
 		c := h.session()
 		if site.IsAuditor(c) {
 			continue
@@ -34,7 +35,7 @@ func follow(rec *Record, site *policy.Policy) (list []Held) {
 		if families[key] == nil {
 			order = append(order, key)
 		}
-		families[key] = append(families[key], h)
+		families[key] = append(families[key], *h)
 	}
 	for _, key := range order {
 		list = append(list, joinSuccessors(families[key])...)
@@ -64,7 +65,7 @@ func patternOf(c *model.Session, filter string, site *policy.Policy, now time.Ti
 	return ""
 }
 
-func joinSuccessors(family []Held) (list []Held) {
+func joinSuccessors(family []Held) (list []*Held) {
 	slices.SortStableFunc(family, func(a, b Held) int { return a.Appeared.Compare(b.Appeared) })
 	var ended []*Held
 	for i := range family {
@@ -83,7 +84,7 @@ func joinSuccessors(family []Held) (list []Held) {
 	}
 	for i := range family {
 		if !joined[&family[i]] {
-			list = append(list, family[i])
+			list = append(list, &family[i])
 		}
 	}
 	return list

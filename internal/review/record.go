@@ -120,8 +120,10 @@ func Approvals(r *model.Result) (list []model.Approval) {
 	if list != nil {
 		return list
 	}
+	listed := map[model.Approval]bool{}
 	for _, sub := range r.Subscriptions { // a result that was saved without its register
-		if sub.Approval != nil && !slices.Contains(list, *sub.Approval) {
+		if sub.Approval != nil && !listed[*sub.Approval] {
+			listed[*sub.Approval] = true
 			list = append(list, *sub.Approval)
 		}
 	}

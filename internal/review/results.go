@@ -7,67 +7,81 @@ import (
 	"mqttaudit/internal/model"
 )
 
-// Between sets one saved result against another.
-func Between(before, after *model.Result) *Record {
+// Look is what a review needs of a saved result. It is far smaller, so two results need never be in memory at once.
+type Look struct {
+	broker, site string
+	period       Period
+	visibility   model.Visibility
+	approvals    []model.Approval
+	held         []Held // each as if it were new
+}
+
+// LookAt takes a Look from a result. It leaves out the auditor's subscriptions.
+func LookAt(r *model.Result) *Look {
+	look := &Look{
+		broker: BrokerName(r.Broker.URL, r.Site), site: r.Site, period: periodOf(r), visibility: Sight(r), approvals: Approvals(r),
+		held: make([]Held, 0, len(r.Subscriptions)),
+	}
+	for i := range r.Subscriptions {
+		sub := &r.Subscriptions[i]
+		if sub.Self || sub.Auditor {
+			continue
+		}
+		c := r.SessionOf(sub.Client)
+		look.held = append(look.held, Held{
+			Client: sub.Client, Filter: sub.Filter, User: c.User, Anonymous: c.Anonymous, Address: c.Address,
+			Since: sub.Since, SinceExact: sub.SinceExact, Inferred: sub.Inferred,
+			Appeared: r.End, LastSeen: r.End, SeenNow: true, InSight: true, Now: WholeRun(r, sub),
+		})
+	}
+	return look
+}
+
+// Between sets one saved result against another. It uses up the later Look.
+func Between(before, after *Look) *Record {
 	rec := &Record{
-		Broker: BrokerName(after.Broker.URL, after.Site), Site: after.Site, Now: periodOf(after), Before: periodOf(before),
-		Reference: before.End, Latest: after.End, Visibility: Sight(after), Approvals: Approvals(after),
+		Broker: after.broker, Site: after.site, Now: after.period, Before: before.period,
+		Reference: before.period.To, Latest: after.period.To, Visibility: after.visibility, Approvals: after.approvals,
+		Subscriptions: heldIn(before, after),
 	}
 	if rec.Approvals == nil {
-		rec.Approvals = Approvals(before)
+		rec.Approvals = before.approvals
 	}
-	if other := BrokerName(before.Broker.URL, before.Site); other != rec.Broker {
-		rec.Notes = append(rec.Notes, fmt.Sprintf("The results are of different brokers: %s, then %s.", other, rec.Broker))
+	if before.broker != after.broker {
+		rec.Notes = append(rec.Notes, fmt.Sprintf("The results are of different brokers: %s, then %s.", before.broker, after.broker))
 	}
-	if after.End.Before(before.End) {
+	if rec.Latest.Before(rec.Reference) {
 		rec.Notes = append(rec.Notes, "The second result is the older one, so the changes read backwards.")
 	}
-	if !after.End.After(before.End) { // the order of the files decides, not their clocks
+	if !rec.Latest.After(rec.Reference) { // the order of the files decides, not their clocks
 		rec.Reference = time.Time{}.Add(1)
 	}
-
-	rec.Subscriptions = heldIn(before, after)
 	return rec
 }
 
-// heldIn lists the subscriptions of either result, without the auditor's.
-func heldIn(before, after *model.Result) (list []Held) {
+// heldIn lists the subscriptions of either look.
+func heldIn(before, after *Look) []Held {
 	type key struct{ client, filter string }
-	index := map[key]int{}
-	for _, r := range []*model.Result{before, after} {
-		for i := range r.Subscriptions {
-			sub := &r.Subscriptions[i]
-			if sub.Self || sub.Auditor {
-				continue
+	list := after.held
+	index := make(map[key]int, len(list))
+	for i := range list {
+		index[key{list[i].Client, list[i].Filter}] = i
+	}
+	for _, old := range before.held {
+		if i, still := index[key{old.Client, old.Filter}]; still {
+			h := &list[i]
+			h.Appeared, h.Before, h.SeenBefore = old.Appeared, old.Now, true
+			if !h.Since.Before(old.Since) {
+				h.Since, h.SinceExact = old.Since, old.SinceExact
 			}
-			k := key{sub.Client, sub.Filter}
-			at, known := index[k]
-			if !known {
-				at = len(list)
-				index[k] = at
-				list = append(list, Held{Client: sub.Client, Filter: sub.Filter, Appeared: r.End})
-			}
-			h := &list[at]
-			if !known || sub.Since.Before(h.Since) {
-				h.Since = sub.Since
-				h.SinceExact = sub.SinceExact
-			}
-			c := r.SessionOf(sub.Client)
-			h.User, h.Anonymous, h.Address = c.User, c.Anonymous, c.Address
-			h.Inferred = sub.Inferred
-			h.LastSeen = r.End
-			if r == after {
-				h.Now = WholeRun(r, sub)
-				h.SeenNow, h.InSight = true, true
-				h.Gone = time.Time{}
-				continue
-			}
-			h.Before = WholeRun(r, sub)
-			h.SeenBefore = true
-			if SeesAll(after) { // unless the later result has it too
-				h.Gone = after.End
-			}
+			continue
 		}
+		old.Before, old.Now = old.Now, Traffic{}
+		old.SeenBefore, old.SeenNow, old.InSight = true, false, false
+		if after.visibility.Complete {
+			old.Gone = after.period.To
+		}
+		list = append(list, old)
 	}
 	return list
 }

@@ -104,14 +104,22 @@ func Of(records []*Record, site *policy.Policy) *Review {
 	for _, rec := range records {
 		b := compare(rec, registerFor(rec, site, len(records)))
 		r.Brokers = append(r.Brokers, b)
-		r.Changes = append(r.Changes, b.Changes...)
-		r.Widened = append(r.Widened, b.Widened...)
-		r.Wildcards = append(r.Wildcards, b.Wildcards...)
-		r.Unused = append(r.Unused, b.Unused...)
-		r.NotSeen = append(r.NotSeen, b.NotSeen...)
-		r.Transient = append(r.Transient, b.Transient...)
+		r.Changes = join(r.Changes, b.Changes)
+		r.Widened = join(r.Widened, b.Widened)
+		r.Wildcards = join(r.Wildcards, b.Wildcards)
+		r.Unused = join(r.Unused, b.Unused)
+		r.NotSeen = join(r.NotSeen, b.NotSeen)
+		r.Transient = join(r.Transient, b.Transient)
 	}
 	return r
+}
+
+// join copies nothing if there is only one broker.
+func join[T any](list, more []T) []T {
+	if len(list) == 0 && len(more) > 0 {
+		return slices.Clip(more)
+	}
+	return append(list, more...)
 }
 
 func registerFor(rec *Record, site *policy.Policy, brokers int) *policy.Policy {
@@ -145,6 +153,7 @@ func compare(rec *Record, site *policy.Policy) *Broker {
 	markStock(entries)
 	c := comparison{Record: rec, out: b}
 	c.changes(entries)
+	b.Wildcards = make([]Wildcard, 0, len(entries))
 	for _, e := range entries {
 		if !topic.HasWildcard(e.Filter) || !e.Gone.IsZero() {
 			continue
@@ -180,8 +189,7 @@ func (p *Period) load() Load {
 func annotate(rec *Record, site *policy.Policy) []*entry {
 	held := follow(rec, site)
 	entries := make([]*entry, len(held))
-	for i := range held {
-		h := &held[i]
+	for i, h := range held {
 		w := Wildcard{
 			Broker: rec.Broker, Client: h.Client, Filter: h.Filter, DeliveryRate: h.Now.deliveryRate(), PeakRate: h.Now.peak(), PreviousRate: h.Before.rate(),
 			Hours: min(h.Now.Seconds, rec.Now.Seconds) / 3600, Since: h.Since, SinceExact: h.SinceExact, LastSeen: h.LastSeen,

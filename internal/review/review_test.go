@@ -64,7 +64,7 @@ func TestBetween(t *testing.T) {
 				c.adjust(before, after)
 			}
 			var got []string
-			for _, change := range Of([]*Record{Between(before, after)}, nil).Changes {
+			for _, change := range Of([]*Record{Between(LookAt(before), LookAt(after))}, nil).Changes {
 				got = append(got, string(change.Change)+" "+change.Client+" "+change.Filter)
 			}
 			require.Equal(t, c.want, got)
@@ -75,7 +75,7 @@ func TestBetween(t *testing.T) {
 func TestAStockProductsOwnBranchNeedsNoOwner(t *testing.T) {
 	subs := held{"DVES_A1 cmnd/DVES_A1_fb/#": 0, "DVES_A1 cmnd/plug/#": 0, "DVES_A1 #": 9, "laptop cmnd/plug/#": 0}
 	got := map[string]string{}
-	for _, w := range Of([]*Record{Between(result(noon, subs), result(noon.Add(time.Hour), subs))}, nil).Wildcards {
+	for _, w := range Of([]*Record{Between(LookAt(result(noon, subs)), LookAt(result(noon.Add(time.Hour), subs)))}, nil).Wildcards {
 		got[w.Client+" "+w.Filter] = w.Product
 	}
 	require.Equal(t, map[string]string{
@@ -88,7 +88,7 @@ func TestOwnersComeFromThisBrokersPolicy(t *testing.T) {
 	r.Broker.URL = "mqtt://Plant-A:1883"
 	r.Subscriptions[0].Approval = &model.Approval{Client: "a", Filter: "x/#", Owner: "stored", Purpose: "p"}
 	owner := func(site *policy.Policy) string {
-		return Of([]*Record{Between(r, r)}, site).Wildcards[0].OwnerName()
+		return Of([]*Record{Between(LookAt(r), LookAt(r))}, site).Wildcards[0].OwnerName()
 	}
 	require.Equal(t, "stored", owner(nil))
 	site := policy.New()

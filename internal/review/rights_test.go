@@ -34,9 +34,9 @@ func TestRightsThatWidened(t *testing.T) {
 		{Broker: "unnamed", Username: "historian", Read: []string{"site/hr/#"}, Write: []string{}},
 		{Broker: "unnamed", Username: "hmi", Read: []string{}, Write: all},
 		{Broker: "unnamed", Username: "laptop", New: true, Read: all, Write: []string{}},
-	}, Of([]*Record{Between(before, after)}, nil).Widened)
+	}, Of([]*Record{Between(LookAt(before), LookAt(after))}, nil).Widened)
 
-	unseen := Of([]*Record{Between(before, new(model.Result))}, nil)
+	unseen := Of([]*Record{Between(LookAt(before), LookAt(new(model.Result)))}, nil)
 	require.Empty(t, unseen.Widened)
 	require.Contains(t, unseen.Brokers[0].Notes, "The access rules were not seen in this period, so rights may have widened.")
 }
