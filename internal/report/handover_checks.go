@@ -30,6 +30,7 @@ func (h *handover) checks() {
 		}
 	}
 	t := &Table{Columns: []string{"=Status", "=Check", "Fault looked for", "=Found"}}
+	folded := h.Folded()
 	givenFor := map[string]string{} // the rule that a reason was written out for
 	for i, c := range slices.Concat(core, others) {
 		reason := c.Reason
@@ -41,15 +42,14 @@ func (h *handover) checks() {
 		shown := shownStatus(h.Findings, c)
 		status := cmp.Or(statusWords[shown], Status(Warn, string(shown)))
 		title := cmp.Or(strings.ReplaceAll(c.Title, "`", ""), "Not in the saved result")
-		t.Add(status, Words(c.Rule+when(i < len(core), " (core)")), Cell{Text: title, Detail: reason, Advice: true}, Words(h.found(c)))
+		t.Add(status, Words(c.Rule+when(i < len(core), " (core)")), Cell{Text: title, Detail: reason, Advice: true}, Words(foundBy(c, folded)))
 	}
 	h.doc.Add("Checks", Paragraph{Text: checksLead}, t)
 }
 
-// found counts a check's findings in words.
-func (h *handover) found(c model.Check) string {
+// foundBy counts a check's findings in words.
+func foundBy(c model.Check, folded []model.Finding) string {
 	var n [model.Error + 1]int
-	folded := h.Folded()
 	for i := range folded {
 		if f := &folded[i]; f.Rule == c.Rule {
 			n[f.Severity]++

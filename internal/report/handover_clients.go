@@ -33,6 +33,10 @@ func (h *handover) clients() {
 		Empty:   "No other client is in sight.", Rest: inJSON,
 	}
 	for _, c := range h.others() {
+		if t.Full() {
+			t.Add()
+			continue
+		}
 		t.Add(Name(c.Name()), Words(c.State()).With(when(c.Presumed, "presumed")), Words(cmp.Or(role(c), "no role")).With(c.Owner),
 			Words(cmp.Or(c.Address, "unknown")).With(c.User), Words(show.Count(held[c.Name()])), rateCell(c.DeliveryRate))
 	}

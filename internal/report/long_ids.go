@@ -41,8 +41,17 @@ func idCutter(r *model.Result) *strings.Replacer {
 	var pairs []string
 	for _, id := range long {
 		// The tail is left out of the pair, as a fleet is named by its IDs without their numbers.
-		letters := strings.Split(id, "")
-		pairs = append(pairs, strings.Join(letters[:len(letters)-idTail], ""), strings.Join(letters[:idHead], "")+"…")
+		pairs = append(pairs, firstLetters(id, utf8.RuneCountInString(id)-idTail), firstLetters(id, idHead)+"…")
 	}
 	return strings.NewReplacer(pairs...)
+}
+
+func firstLetters(text string, n int) string {
+	for i := range text {
+		if n == 0 {
+			return text[:i]
+		}
+		n--
+	}
+	return text
 }

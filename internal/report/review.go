@@ -207,6 +207,10 @@ func reviewLoad(b *review.Broker) *Table {
 func reviewRegister(b *review.Broker) *Table {
 	t := &Table{Columns: []string{"Owner", "Client", "Filter", ">Rate", ">Before", ">Peak", ">Budget", ">Observed", ">Held", "Purpose"}, Rest: reviewRest}
 	for i, w := range b.Wildcards {
+		if t.Full() {
+			t.Add()
+			continue
+		}
 		var owner, budget Cell
 		switch {
 		case w.Owner == nil && w.Product != "":
