@@ -16,6 +16,8 @@ type pane interface {
 	tab(r *model.Result) (name, count string)
 	// sync catches up with the result, search and sort. Only the pane that shows is asked.
 	sync(r *model.Result) tea.Cmd
+	// release lets go of any older result than this, while the pane is hidden. One can take 50 MB.
+	release(current *model.Result)
 	draw(width, height int) []line
 	move(rows int)
 	// inspect returns the full-screen view of the selection, or nil.
@@ -110,6 +112,11 @@ func (m *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	if m.result == nil {
 		return m, cmd
+	}
+	for _, p := range m.panes {
+		if p != m.pane() {
+			p.release(m.result)
+		}
 	}
 	return m, tea.Batch(cmd, m.pane().sync(m.result))
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/stretchr/testify/require"
@@ -31,6 +33,21 @@ func TestSelectionFollowsItsRow(t *testing.T) {
 	d.send(r)
 	require.Contains(t, d.text(), "No longer listed")
 	require.Contains(t, d.text(), "Process record")
+}
+
+func TestHiddenPanesKeepTheirSelectionButNoOldResult(t *testing.T) {
+	r := crowd(inlineRows)
+	old := weak.Make(r)
+	d := drive(Options{}, 80, 24, r).keys("2 j j")
+	selected := strings.Clone(r.Subscriptions[2].Client)
+	require.Contains(t, d.chosen(), selected)
+	d.keys("3 4 5 1")
+	r = crowd(inlineRows)
+	r.Subscriptions[2], r.Subscriptions[7] = r.Subscriptions[7], r.Subscriptions[2]
+	d.send(r)
+	runtime.GC()
+	require.Nil(t, old.Value())
+	require.Contains(t, d.keys("2").chosen(), selected)
 }
 
 func TestSortAndSearch(t *testing.T) {

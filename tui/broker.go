@@ -42,6 +42,8 @@ func (p *brokerPane) sync(r *model.Result) tea.Cmd {
 	return nil
 }
 
+func (p *brokerPane) release(*model.Result) { p.result = nil }
+
 func (p *brokerPane) draw(width, height int) []line {
 	leftWidth := width * 11 / 20
 	if p.wrappedAt != width {

@@ -52,7 +52,7 @@ func newClients() *table[clientRow] {
 		{title: "ADDRESS", width: 21, from: 120, cell: func(c *row, _ int) line { return text(c.Address, dim) }},
 		{title: "OWNER", width: 10, grow: 2, from: 92, cell: func(c *row, _ int) line { return text(c.Owner, plain) }},
 	}
-	t.same = func(a, b *row) bool { return a.Name() == b.Name() }
+	t.id = func(c *row) rowID { return rowID{client: c.Name()} }
 	t.dimmed = t.last
 	t.detail = func(c *row) (string, doc) { return c.Name(), c.detail(t.result) }
 	t.detailLines = 6

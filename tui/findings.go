@@ -35,8 +35,8 @@ func newFindings() *table[findingRow] {
 		{title: "RULE", width: 19, from: 60, cell: func(f *row, _ int) line { return text(f.Rule, accent) }},
 		{title: "FINDING", width: 7, grow: 1, cell: func(f *row, _ int) line { return text(f.Message, plain) }},
 	}
-	t.same = func(a, b *row) bool {
-		return a.Client == b.Client && a.Filter == b.Filter && a.Rule == b.Rule && (a.check == nil) == (b.check == nil)
+	t.id = func(f *row) rowID {
+		return rowID{client: f.Client, filter: f.Filter, rule: f.Rule, isCheck: f.check != nil}
 	}
 	t.detail = findingDetail
 	t.detailLines = 9

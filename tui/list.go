@@ -26,14 +26,19 @@ type column[T any] struct {
 	cell  func(row *T, width int) line
 }
 
+// rowID is the same for rows of different results that stand for one thing.
+type rowID struct {
+	client, filter, rule string
+	isCheck              bool
+}
+
 // list draws rows and the detail of the selected one. It formats only the rows
 // that show.
 type list[T any] struct {
 	columns []column[T]
-	// same reports whether two rows, of different results, stand for one thing.
-	same   func(a, b *T) bool
-	dimmed func(row *T) bool // optional
-	detail func(row *T) (title string, d doc)
+	id      func(row *T) rowID
+	dimmed  func(row *T) bool // optional
+	detail  func(row *T) (title string, d doc)
 	// detailLines is the height of the detail when it is below the list.
 	detailLines int
 	empty       func() doc
@@ -42,8 +47,9 @@ type list[T any] struct {
 	loaded      bool
 	cursor, top int
 	// pinned is set once the user has chosen a row. Until then the first is selected.
-	pinned bool
-	needle string
+	pinned     bool
+	selectedID rowID // the selection, when the rows were last dropped
+	needle     string
 }
 
 func (l *list[T]) selection() *T {
@@ -54,6 +60,9 @@ func (l *list[T]) selection() *T {
 }
 
 func (l *list[T]) move(rows int) {
+	if !l.loaded {
+		return
+	}
 	l.cursor = max(min(l.cursor+rows, len(l.rows)-1), 0)
 	l.pinned = true
 }
@@ -64,12 +73,22 @@ func (l *list[T]) rewind() {
 	l.pinned = false
 }
 
+// dropRows remembers only which was selected.
+func (l *list[T]) dropRows() {
+	if row := l.selection(); row != nil {
+		l.selectedID = l.id(row)
+	}
+	l.rows = nil
+	l.loaded = false
+}
+
 // setRows keeps the selection on the same thing, at the same height on screen.
 func (l *list[T]) setRows(rows []*T) {
-	old := l.selection()
-	moved := old != nil && (l.cursor >= len(rows) || !l.same(old, rows[l.cursor]))
+	l.dropRows()
+	isSelected := func(row *T) bool { return l.id(row) == l.selectedID }
+	moved := l.cursor >= len(rows) || !isSelected(rows[l.cursor])
 	if l.pinned && moved {
-		if i := slices.IndexFunc(rows, func(row *T) bool { return l.same(old, row) }); i >= 0 {
+		if i := slices.IndexFunc(rows, isSelected); i >= 0 {
 			l.top += i - l.cursor
 			l.cursor = i
 		}
@@ -94,7 +113,7 @@ func (l *list[T]) inspect() *page {
 	l.pinned = true
 	title, d := l.detail(row)
 	return &page{title: title, content: func() doc {
-		if now := l.selection(); now == nil || !l.same(row, now) {
+		if now := l.selection(); now == nil || l.id(row) != l.id(now) {
 			return append(doc{{span: span{"No longer listed. This is how it was last seen.", warn}}}, d...)
 		}
 		_, d = l.detail(l.selection())

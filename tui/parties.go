@@ -120,17 +120,25 @@ type parties struct{ from, to party }
 
 // partyFinder works out the parties of the rows around the selection, outside Update.
 type partyFinder struct {
-	result                *model.Result // that the rest is from
+	edition               int  // of the result that the links are from; 0 if there are none
+	complete              bool // that result has every subscription
 	publishers, receivers links
 	byFilter              map[string]parties
 	cost                  time.Duration // of the last new result
 	busy                  bool
 }
 
-func (f *partyFinder) sync(r *model.Result, rows []*topicRow) tea.Cmd {
+// dropLinks keeps what was found, to show until it is found again.
+func (f *partyFinder) dropLinks() {
+	f.edition = 0
+	f.publishers, f.receivers = nil, nil
+}
+
+// sync reads the result only when the edition changes.
+func (f *partyFinder) sync(r *model.Result, edition int, rows []*topicRow) tea.Cmd {
 	var missing []string
 	for _, row := range rows {
-		if _, known := f.byFilter[row.filter()]; !row.Rest && (!known || r != f.result) {
+		if _, known := f.byFilter[row.filter()]; !row.Rest && (!known || edition != f.edition) {
 			missing = append(missing, row.filter())
 		}
 	}
@@ -140,18 +148,20 @@ func (f *partyFinder) sync(r *model.Result, rows []*topicRow) tea.Cmd {
 	next := *f
 	f.busy = true
 	return func() tea.Msg {
-		next.find(r, missing)
+		next.find(r, edition, missing)
 		return doneMsg(func() { *f = next })
 	}
 }
 
 // find leaves the old map alone, as the screen is still drawn from it.
-func (f *partyFinder) find(r *model.Result, filters []string) {
+func (f *partyFinder) find(r *model.Result, edition int, filters []string) {
 	began := time.Now()
 	found := map[string]parties{}
-	isNew := r != f.result
+	isNew := edition != f.edition
 	if isNew {
-		f.result, f.publishers, f.receivers = r, publishersOf(r), receiversOf(r)
+		f.edition = edition
+		f.complete = r.Coverage.Subscriptions.Complete
+		f.publishers, f.receivers = publishersOf(r), receiversOf(r)
 	} else {
 		maps.Copy(found, f.byFilter)
 	}
@@ -181,12 +191,12 @@ func (f *partyFinder) describe(d *doc, row *topicRow) {
 	d.party("From", p.from)
 	d.field("From", when(p.from.count == 0, "not known"), dim)
 	d.party("To", p.to)
-	switch complete := f.result.Coverage.Subscriptions.Complete; {
-	case p.to.count == 0 && complete:
+	switch {
+	case p.to.count == 0 && f.complete:
 		d.field("To", "nobody", plain)
 	case p.to.count == 0:
 		d.field("To", "nobody in sight", warn)
-	case !complete:
+	case !f.complete:
 		d.field(" ", "and perhaps others: not every subscription is in sight", dim)
 	}
 }

@@ -73,7 +73,8 @@ func BenchmarkParties(b *testing.B) {
 	})
 	b.Run("find", func(b *testing.B) {
 		for b.Loop() {
-			d.run(d.topics.parties.sync(new(*r), d.topics.rows[:50]))
+			d.topics.parties.dropLinks()
+			d.run(d.topics.parties.sync(r, d.topics.totalled, d.topics.rows[:50]))
 		}
 	})
 }

@@ -43,7 +43,7 @@ func newSubscriptions() *table[subscriptionRow] {
 		}},
 		{title: "OWNER", width: 9, grow: 2, from: 78, cell: func(s *row, _ int) line { return line{s.owner()} }},
 	}
-	t.same = func(a, b *row) bool { return a.Client == b.Client && a.Filter == b.Filter }
+	t.id = func(s *row) rowID { return rowID{client: s.Client, filter: s.Filter} }
 	t.dimmed = t.last
 	t.detail = func(s *row) (string, doc) { return join(s.Client, s.Filter), s.detail(t.result) }
 	t.detailLines = 6

@@ -112,6 +112,13 @@ func (t *table[T]) sync(r *model.Result) tea.Cmd {
 	return nil
 }
 
+func (t *table[T]) release(current *model.Result) {
+	if t.result != current {
+		t.result = nil
+		t.dropRows()
+	}
+}
+
 func (t *table[T]) arrange(r *model.Result, needle string, by sorting[T]) (rows []*T, heaviest float64) {
 	all := t.source(r)
 	rows = make([]*T, 0, len(all))

@@ -33,10 +33,12 @@ type topicsPane struct {
 	parties partyFinder
 	height  int // of the pane, when it was last drawn
 
-	result  *model.Result // at the last call of tree
-	due     time.Time     // of the next, by the results' clock
-	changed bool          // the outline did, so the next is due now
-	busy    bool
+	result   *model.Result
+	edition  int       // counts the results
+	totalled int       // the edition at the last call of tree
+	due      time.Time // of the next, by the results' clock
+	changed  bool      // the outline did, so the next is due now
+	busy     bool
 }
 
 func newTopics(tree func(rates.TreeQuery) *rates.Branch) *topicsPane {
@@ -69,7 +71,7 @@ func newTopics(tree func(rates.TreeQuery) *rates.Branch) *topicsPane {
 		}},
 		{title: "TREND", width: 10, grow: 2, from: 44, right: true, cell: func(b *row, w int) line { return text(sparkline(b.Recent, w), good) }},
 	}
-	p.same = func(a, b *row) bool { return a.Path == b.Path }
+	p.id = func(b *row) rowID { return rowID{filter: b.Path} }
 	p.detail = p.describe
 	p.detailLines = 7
 	p.empty = p.noTopics
@@ -115,19 +117,31 @@ func (p *topicsPane) draw(width, height int) []line {
 }
 
 func (p *topicsPane) sync(r *model.Result) tea.Cmd {
+	if r != p.result {
+		p.result = r
+		p.edition++
+	}
 	if cmd := p.syncTree(r); p.busy {
 		return cmd
 	}
 	// Whichever way the list scrolls to the selection, these are all that can show.
 	near := p.rows[max(p.cursor-p.height, 0):min(p.cursor+p.height+1, len(p.rows))]
-	return p.parties.sync(p.result, near)
+	return p.parties.sync(r, p.totalled, near)
+}
+
+// release keeps the rows, which take long to total and hold no result.
+func (p *topicsPane) release(current *model.Result) {
+	if p.result != current {
+		p.result = nil
+		p.parties.dropLinks()
+	}
 }
 
 func (p *topicsPane) syncTree(r *model.Result) tea.Cmd {
-	if p.busy || !p.changed && (r == p.result || r.End.Before(p.due)) {
+	if p.busy || !p.changed && (p.edition == p.totalled || r.End.Before(p.due)) {
 		return nil
 	}
-	p.result = r
+	p.totalled = p.edition
 	p.changed = false
 	if p.tree == nil {
 		p.setRows(nil)
