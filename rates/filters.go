@@ -4,16 +4,24 @@ import "mqttaudit/internal/topic"
 
 // filterSet is the filters whose load is followed.
 type filterSet struct {
-	ids     map[string]int32
-	index   topic.Index[int32]
-	peaks   []float64 // per filter
-	heard   []heard   // per filter
-	carried []Sum     // per filter: the messages of topics that have been forgotten
-	sums    []uint32  // per filter: scratch for notePeaks
+	ids       map[string]int32
+	wildcards topic.Index[int32] // an exact path is found in ids
+	peaks     []float64          // per filter
+	heard     []heard            // per filter
+	carried   []Sum              // per filter: the messages of topics that have been forgotten
+	sums      []uint32           // per filter: scratch for notePeaks
 	classTable
 }
 
 func (f *filterSet) reset() { *f = filterSet{ids: map[string]int32{}, classTable: newClassTable()} }
+
+// match appends the IDs of the filters that match a topic.
+func (f *filterSet) match(found []int32, name string) []int32 {
+	if id, ok := f.ids[name]; ok && !topic.HasWildcard(name) {
+		found = append(found, id)
+	}
+	return f.wildcards.Match(found, name)
+}
 
 // notePeaks hands the counts in f.counts to the filters, and clears them.
 func (f *filterSet) notePeaks(s *slice) { f.notePeaksFrom(0, s) }
@@ -41,15 +49,15 @@ func (f *filterSet) notePeaksFrom(first int, s *slice) {
 	clear(f.sums)
 }
 
-// classify adds the index's filters to the classes of the topics from first on,
+// classify adds the filters that match finds to the classes of the topics from first on,
 // and reports whether any matched.
-func (m *Meter) classify(index *topic.Index[int32], first int) (found bool) {
+func (m *Meter) classify(match func([]int32, string) []int32, first int) (found bool) {
 	if len(m.filters.ids) == 0 {
 		return false
 	}
 	var matched []int32
 	for i := first; i < m.dir.count; i++ {
-		matched = index.Match(matched[:0], m.dir.name(i))
+		matched = match(matched[:0], m.dir.name(i))
 		if len(matched) > 0 {
 			m.records.setClass(i, m.filters.join(m.records.class(i), matched))
 			found = true
@@ -97,7 +105,9 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 		f.carried = append(f.carried, carried)
 		f.heard = append(f.heard, last)
 		f.sums = append(f.sums, 0)
-		f.index.Add(path, id)
+		if topic.HasWildcard(path) {
+			f.wildcards.Add(path, id)
+		}
 		if before > 0 && m.dir.count > 0 {
 			added.Add(path, id)
 		}
@@ -105,11 +115,11 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 	if len(f.ids) == before {
 		return
 	}
-	index := &added
+	matchNew := added.Match
 	if before == 0 {
-		index = &f.index
+		matchNew = f.match
 	}
-	if m.classify(index, 0) {
+	if m.classify(matchNew, 0) {
 		for i := range m.history.slices {
 			m.notePastPeaks(f, before, &m.history.slices[i])
 		}

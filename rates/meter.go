@@ -60,7 +60,7 @@ func (m *Meter) Tick(now time.Time, observed time.Duration) {
 	counted := m.Counter.beginTick()
 	m.dir = counted.dir
 	m.records.grow(len(m.dir.entries))
-	m.classify(&m.filters.index, known)
+	m.classify(m.filters.match, known)
 
 	topicless := counted.unnamed
 	topicless.Add(counted.overflow)
