@@ -14,6 +14,8 @@ const (
 	// The clients' tables have to be traced each time, so they get more room.
 	manyClients      = 50_000
 	clientsGCPercent = 15
+	// Evidence that is read once is judged without a rest, and a capture leaves its own tables behind as garbage.
+	filesGCPercent = 40
 )
 
 // gcPercent is the process's setting, which is only ever lowered.
@@ -29,6 +31,8 @@ func (r *Run) fitCollector() {
 		collectEarly(topicsGCPercent)
 	case r.store.Clients() > manyClients:
 		collectEarly(clientsGCPercent)
+	case r.Meter.Counter.Topics() > manyTopics:
+		collectEarly(filesGCPercent)
 	}
 }
 
