@@ -92,47 +92,60 @@ func (b *bench) auditOverlap(filterCount int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	matches, err := b.checkLoads(filters, topics)
+	matched, matches := countMatches(filters, topics)
+	want := func(client int) load {
+		return load{Topics: matched[filters[client]], Messages: matched[filters[client]]}
+	}
 	return fmt.Sprintf("%.2f s of CPU and %.0f MiB for %.1f million matches", u.cpu.Seconds(), u.mib, float64(matches)/1e6),
-		errors.Join(err, b.checkTotals(len(topics), len(topics)))
+		errors.Join(b.checkLoads(len(filters), want), b.checkTotals(len(topics), len(topics)))
 }
 
-// checkLoads fails unless each client's filter has one message for each topic
-// that it matches. It returns the matches of all the distinct filters.
-func (b *bench) checkLoads(filters, topics []levels) (matches int, err error) {
+// countMatches tries each distinct filter on each topic.
+func countMatches(filters, topics []levels) (matched map[levels]int, total int) {
+	matched = map[levels]int{}
+	for _, filter := range filters {
+		if _, known := matched[filter]; known {
+			continue
+		}
+		n := 0
+		for t := range topics {
+			if filter.matches(&topics[t]) {
+				n++
+			}
+		}
+		matched[filter] = n
+		total += n
+	}
+	return matched, total
+}
+
+// load is what a filter matched.
+type load struct{ Topics, Messages int }
+
+// checkLoads fails unless each client of writeLog has the right load in the saved result.
+func (b *bench) checkLoads(clients int, want func(client int) load) error {
 	data, err := os.ReadFile(b.path("result.json"))
 	if err != nil {
-		return 0, err
+		return err
 	}
-	type load struct{ Topics, Messages int }
 	var result struct {
 		Subscriptions []struct {
 			Client string
-			Load   load
+			Load   *load
 		}
 	}
 	if err := json.Unmarshal(data, &result); err != nil {
-		return 0, err
+		return err
 	}
-	got := map[string]load{}
+	got := map[string]*load{}
 	for _, s := range result.Subscriptions {
 		got[s.Client] = s.Load
 	}
-	counted := map[levels]int{}
-	for i, filter := range filters {
-		want, known := counted[filter]
-		if !known {
-			for t := range topics {
-				if filter.matches(&topics[t]) {
-					want++
-				}
-			}
-			counted[filter] = want
-			matches += want
-		}
-		if l, listed := got[fmt.Sprint("device-", i)]; !listed || l != (load{want, want}) {
-			return 0, fmt.Errorf("%s has %d messages on %d topics, not %d of each", filter, l.Messages, l.Topics, want)
+	for i := range clients {
+		name := fmt.Sprint("device-", i)
+		if got[name] == nil || *got[name] != want(i) {
+			return fmt.Errorf("%s has the load %+v, not %+v", name, got[name], want(i))
 		}
 	}
-	return matches, nil
+	return nil
 }
