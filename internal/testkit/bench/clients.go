@@ -137,12 +137,14 @@ func (c *census) readField(d *json.Decoder) error {
 // item is a client, a subscription or a finding.
 type item struct {
 	ID, Rule string
+	Self     bool
 	Inferred bool
 	Load     struct{ Messages int }
 }
 
 func (c *census) add(it item) {
 	switch {
+	case it.Self:
 	case it.ID != "":
 		c.clients++
 	case it.Rule == "unowned-wildcard":

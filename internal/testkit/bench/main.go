@@ -53,7 +53,7 @@ func run(pattern *regexp.Regexp) error {
 		return err
 	}
 	fmt.Println("| Work | Result |\n|---|---|")
-	for _, r := range slices.Concat(firehoseRows(), floodRows(), idleRows(), captureRows(), clientRows(), overlapRows(), commandRows(), longRows()) {
+	for _, r := range slices.Concat(firehoseRows(), floodRows(), idleRows(), captureRows(), clientRows(), savedRows(), overlapRows(), commandRows(), longRows()) {
 		if !pattern.MatchString(r.name) || strings.HasPrefix(r.name, "Long") && !strings.Contains(pattern.String(), "Long") {
 			continue
 		}

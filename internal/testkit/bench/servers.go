@@ -64,7 +64,7 @@ type mosquitto struct {
 	stop          func()
 }
 
-func (b *bench) mosquitto() (*mosquitto, error) {
+func (b *bench) mosquitto(settings ...string) (*mosquitto, error) {
 	m := &mosquitto{plain: freePort(), secure: freePort(), cert: b.path("cert.pem"), log: b.path("mosquitto.log")}
 	_ = os.Remove(m.log)
 	err := exec.Command("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bench", "-addext", "subjectAltName=IP:127.0.0.1",
@@ -72,7 +72,7 @@ func (b *bench) mosquitto() (*mosquitto, error) {
 	conf := fmt.Sprintf("user root\nallow_anonymous true\nlog_dest file %s\nlog_type notice\nlog_type subscribe\n"+
 		"listener %s 127.0.0.1\nlistener %s 127.0.0.1\ncertfile %s\nkeyfile %s\n",
 		m.log, m.plain, m.secure, m.cert, b.path("key.pem"))
-	err = errors.Join(err, os.WriteFile(b.path("mosquitto.conf"), []byte(conf), 0o600))
+	err = errors.Join(err, os.WriteFile(b.path("mosquitto.conf"), []byte(conf+strings.Join(settings, "\n")), 0o600))
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -30,6 +31,9 @@ func finish(cmd *exec.Cmd, began time.Time) (usage, error) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 && exit.ExitCode() != 3) {
 		return usage{}, fmt.Errorf("%s: %w", cmd.Path, err)
 	}
-	state := cmd.ProcessState
-	return usage{time.Since(began), state.UserTime() + state.SystemTime(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, nil
+	return spent(cmd.ProcessState, began), nil
+}
+
+func spent(state *os.ProcessState, began time.Time) usage {
+	return usage{time.Since(began), state.UserTime() + state.SystemTime(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
 }
