@@ -3,7 +3,12 @@ package rates
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
+	"strings"
 )
+
+// maxClassBytes holds about 60 million matches. Past it, topics are matched again whenever they are added up.
+const maxClassBytes = 128 << 20
 
 // class is the set of filters that some topics match. Those topics are added up
 // once, and their total is handed to each filter.
@@ -11,14 +16,20 @@ type class struct {
 	// filters is their IDs as varints. Overlapping filters can give every topic
 	// a class of its own, so a match has to be small.
 	filters string
-	newest  int32 // the highest of the IDs
+	topic   string // in place of filters, if there was no room for them
+	newest  int32  // the highest of the IDs
 	topics  int32
 }
 
-// each yields the IDs of the class's filters.
-func (c *class) each() iter.Seq[int] {
+// filtersOf yields the IDs of a class's filters.
+func (f *filterSet) filtersOf(class int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for rest := []byte(c.filters); len(rest) > 0; {
+		c := &f.classes[class]
+		rest := []byte(c.filters)
+		if c.topic != "" {
+			rest = appendIDs(nil, f.match(nil, c.topic))
+		}
+		for len(rest) > 0 {
 			id, size := binary.Uvarint(rest)
 			if !yield(int(id)) {
 				return
@@ -28,31 +39,45 @@ func (c *class) each() iter.Seq[int] {
 	}
 }
 
+func appendIDs(to []byte, ids []int32) []byte {
+	for _, id := range ids {
+		to = binary.AppendUvarint(to, uint64(id))
+	}
+	return to
+}
+
 // classTable holds the classes that have a topic. Class 0 is the empty set.
 type classTable struct {
 	classes   []class
 	counts    []uint32 // per class: messages in the slice being summed
 	byFilters map[string]int32
 	unused    []int32
+	room      int    // in bytes, for more filters
 	key       []byte // scratch for join
 }
 
 func newClassTable() classTable {
-	return classTable{classes: []class{{}}, counts: []uint32{0}, byFilters: map[string]int32{}}
+	return classTable{classes: []class{{}}, counts: []uint32{0}, byFilters: map[string]int32{}, room: maxClassBytes}
 }
 
 // join moves a topic from its class to the one that has these newer filters too.
-func (t *classTable) join(from int32, filters []int32) (to int32) {
-	t.key = append(t.key[:0], t.classes[from].filters...)
-	newest := int32(0)
-	for _, id := range filters {
-		t.key = binary.AppendUvarint(t.key, uint64(id))
-		newest = max(newest, id)
+func (t *classTable) join(topic string, from int32, filters []int32) (to int32) {
+	newest := slices.Max(filters)
+	if c := &t.classes[from]; c.topic != "" {
+		c.newest = newest
+		return from
 	}
+	t.key = appendIDs(append(t.key[:0], t.classes[from].filters...), filters)
 	t.leave(from)
 	to, known := t.byFilters[string(t.key)]
-	if !known {
+	switch {
+	case known:
+	case len(t.key) > t.room:
+		to = t.add(class{topic: strings.Clone(topic), newest: newest})
+	default:
 		to = t.add(class{filters: string(t.key), newest: newest})
+		t.byFilters[t.classes[to].filters] = to
+		t.room -= len(t.key)
 	}
 	t.classes[to].topics++
 	return to
@@ -68,7 +93,6 @@ func (t *classTable) add(c class) (id int32) {
 		t.classes = append(t.classes, c)
 		t.counts = append(t.counts, 0)
 	}
-	t.byFilters[c.filters] = id
 	return id
 }
 
@@ -81,6 +105,7 @@ func (t *classTable) leave(id int32) {
 	c.topics--
 	if c.topics == 0 {
 		delete(t.byFilters, c.filters)
+		t.room += len(c.filters)
 		*c = class{}
 		t.unused = append(t.unused, id)
 	}

@@ -32,8 +32,8 @@ func (f *filterSet) notePeaksFrom(first int, s *slice) {
 		return
 	}
 	for i, messages := range f.counts {
-		if c := &f.classes[i]; messages > 0 && int(c.newest) >= first {
-			for id := range c.each() {
+		if messages > 0 && int(f.classes[i].newest) >= first {
+			for id := range f.filtersOf(i) {
 				f.sums[id] += messages
 			}
 		}
@@ -57,9 +57,10 @@ func (m *Meter) classify(match func([]int32, string) []int32, first int) (found 
 	}
 	var matched []int32
 	for i := first; i < m.dir.count; i++ {
-		matched = match(matched[:0], m.dir.name(i))
+		name := m.dir.name(i)
+		matched = match(matched[:0], name)
 		if len(matched) > 0 {
-			m.records.setClass(i, m.filters.join(m.records.class(i), matched))
+			m.records.setClass(i, m.filters.join(name, m.records.class(i), matched))
 			found = true
 		}
 	}

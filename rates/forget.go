@@ -88,7 +88,7 @@ func (m *Meter) renumber(dir directory, moved []int32) {
 
 // carry keeps a forgotten topic's messages in the filters of its class.
 func (f *filterSet) carry(class int32, sum Sum) {
-	for id := range f.classes[class].each() {
+	for id := range f.filtersOf(int(class)) {
 		f.carried[id].Add(sum)
 	}
 	f.leave(class)

@@ -34,7 +34,7 @@ func (m *Meter) loads(paths []string) []*Load {
 	byClass, seconds := m.tallyClasses()
 	byFilter := make([]tally, len(f.ids))
 	for i := range byClass {
-		for id := range f.classes[i].each() {
+		for id := range f.filtersOf(i) {
 			byFilter[id].merge(&byClass[i])
 		}
 	}

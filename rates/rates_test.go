@@ -127,6 +127,7 @@ func TestTreeTotalsSubtrees(t *testing.T) {
 func TestLoadsAgreeWithPlainCounting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := newClocked(100)
+		m.filters.room = rapid.SampledFrom([]int{0, 3, maxClassBytes}).Draw(t, "room")
 		var paths []string
 		var seconds [][]string
 		for range rapid.IntRange(1, 6).Draw(t, "seconds") {

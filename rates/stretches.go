@@ -50,7 +50,7 @@ func (m *Meter) Within(stretches []Stretch) []Matched {
 			if c.messages == 0 {
 				continue
 			}
-			for id := range f.classes[class].each() {
+			for id := range f.filtersOf(class) {
 				byFilter[id].add(c)
 			}
 		}
