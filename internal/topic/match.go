@@ -46,7 +46,7 @@ func Intersect(a, b string) (string, bool) {
 	if IsSystem(a) != IsSystem(b) {
 		return "", false
 	}
-	var levels []string
+	levels := make([]string, 0, 16) // on the stack, so that a mismatch allocates nothing
 	for {
 		la, restA, moreA := strings.Cut(a, "/")
 		lb, restB, moreB := strings.Cut(b, "/")
