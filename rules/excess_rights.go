@@ -42,8 +42,9 @@ func excessRights(p *Pass) {
 		}
 		return
 	}
-	e := excess{Pass: p, site: map[string]bool{}, needsAll: map[string]bool{}, presumed: map[string][]*model.Subscription{}}
+	e := excess{Pass: p, needsAll: map[string]bool{}, presumed: map[string][]*model.Subscription{}}
 	e.survey()
+	e.weighGrants()
 	var readers, writers []model.Login
 	var open []*model.Login
 	unseen := 0
@@ -78,8 +79,11 @@ func excessRights(p *Pass) {
 
 type excess struct {
 	*Pass
-	// site says of each broad grant whether it is one of everything, and needsAll of each client whether it has a use for one.
-	site, needsAll map[string]bool
+	// messages counts those that each broad grant matches, and all those of every topic.
+	messages map[string]*uint64
+	all      uint64
+	// needsAll says of each client whether it has a use for a grant of everything.
+	needsAll map[string]bool
 	// commands is filters that clients take commands by, and live command topics.
 	commands []string
 	presumed map[string][]*model.Subscription // by client
@@ -116,23 +120,30 @@ func (e *excess) spareRead(l *model.Login) string {
 	return l.MayRead[i]
 }
 
-func (e *excess) isWholeSite(grant string) bool {
-	if !topic.IsBroad(grant) {
-		return false
-	}
-	whole, known := e.site[grant]
-	if !known {
-		var matched, all uint64
-		for _, t := range e.Topics {
-			all += t.Messages
-			if topic.Match(grant, t.Name) {
-				matched += t.Messages
+func (e *excess) weighGrants() {
+	e.messages = map[string]*uint64{}
+	var grants topic.Index[*uint64]
+	for i := range e.Access.Logins {
+		for _, grant := range e.Access.Logins[i].MayRead {
+			if topic.IsBroad(grant) && e.messages[grant] == nil {
+				e.messages[grant] = new(uint64)
+				grants.Add(grant, e.messages[grant])
 			}
 		}
-		whole = topic.Literals(grant) == 0 || all > 0 && float64(matched) >= mostMessages*float64(all)
-		e.site[grant] = whole
 	}
-	return whole
+	var counts []*uint64
+	for _, t := range e.Topics {
+		e.all += t.Messages
+		counts = grants.Match(counts[:0], t.Name)
+		for _, count := range counts {
+			*count += t.Messages
+		}
+	}
+}
+
+func (e *excess) isWholeSite(grant string) bool {
+	matched := e.messages[grant]
+	return matched != nil && (topic.Literals(grant) == 0 || e.all > 0 && float64(*matched) >= mostMessages*float64(e.all))
 }
 
 // spareWrite is a grant that reaches others' commands, if no client of the login sends any, or empty.
@@ -141,8 +152,9 @@ func (e *excess) spareWrite(l *model.Login) string {
 	if len(e.commands) == 0 || slices.ContainsFunc(l.Writes, e.isCommand) || slices.ContainsFunc(l.Clients, e.operates) {
 		return ""
 	}
+	writes := access.NewPaths(l.Writes)
 	for _, g := range l.Grants(model.Write) {
-		ownBranch := !topic.IsBroad(g.Filter) && slices.ContainsFunc(l.Writes, func(path string) bool { return topic.Covers(g.Filter, path) })
+		ownBranch := !topic.IsBroad(g.Filter) && writes.AnyIn(g.Filter)
 		if !ownBranch && !e.isCommand(g.Filter) && slices.ContainsFunc(e.commands, func(path string) bool { return reachesOthers(l, g, path) }) {
 			return g.Filter
 		}

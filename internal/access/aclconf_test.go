@@ -101,15 +101,18 @@ func TestADenyCutsNoHoleInWhatAWiderFilterBrings(t *testing.T) {
 		{allow, {'and', [{user, "a"}, {ipaddr, "10.0.0.0/8"}]}, publish, ["admin/${clientid}"]}.`)
 	own, known := chain.CaseOf(peer("a", "192.168.0.1"))
 	require.True(t, known)
+	rights, _ := chain.RightsOf(own, 100)
 	require.Equal(t, access.Rights{
 		Read: []string{"cmd/#", "site/#"}, Refused: []string{"site/hr/#"},
 		Write: access.Grants{{Filter: "cmd/+"}, {Filter: "site/#", Except: []string{"site/hr/#"}}},
-	}, chain.RightsOf(own, 100))
-	require.True(t, chain.RightsOf(own, 1).Cut)
+	}, rights)
+	rights, _ = chain.RightsOf(own, 1)
+	require.True(t, rights.Cut)
 
 	inside, _ := chain.CaseOf(peer("a", "10.0.0.1"))
 	require.Contains(t, chain.Cases(), inside)
-	require.Equal(t, "admin/%c", chain.RightsOf(inside, 100).Write[0].Filter)
+	rights, _ = chain.RightsOf(inside, 100)
+	require.Equal(t, "admin/%c", rights.Write[0].Filter)
 	_, known = chain.CaseOf(peer("a", ""))
 	require.False(t, known)
 	require.Equal(t, []string{"a"}, chain.Writers("cmd/x"))

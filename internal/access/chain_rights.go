@@ -69,7 +69,7 @@ func (ch Chain) CaseOf(p Peer) (Case, bool) {
 }
 
 // RightsOf goes through at most budget rules, and then sets Cut.
-func (ch Chain) RightsOf(own Case, budget int) Rights {
+func (ch Chain) RightsOf(own Case, budget int) (rights Rights, spent int) {
 	p, met := own.peer(), strings.Split(own.When, "\n")
 	var list []match
 	for _, source := range ch {
@@ -81,11 +81,11 @@ func (ch Chain) RightsOf(own Case, budget int) Rights {
 	}
 	p.ClientID = cmp.Or(own.id, AnyID)
 	listing := Listing{Checks: []*Client{bound(list, p, Write, true)}, Budget: budget}
-	rights := Rights{Write: listing.Allowed(Write, "#")}
+	rights = Rights{Write: listing.Allowed(Write, "#")}
 	rights.Read = widest(bound(list, p, Subscribe, true).subscribable(listing.spend))
 	rights.Refused = bound(list, p, Subscribe, false).refused(listing.spend)
 	rights.Cut = listing.Cut
-	return rights
+	return rights, budget - listing.Budget
 }
 
 // filters lists the paths of a client's rules that allow, or deny, with "eq " before a literal one.

@@ -32,9 +32,9 @@ type clause struct {
 type clauses struct {
 	all, general []*clause
 	byUser, byID map[string][]*clause
-	// cost counts against maxGeneral.
-	cost   int
-	isFile bool
+	// cost counts against maxGeneral, and so do the clauses of the user or client ID that has most.
+	cost, mostForOne int
+	isFile           bool
 }
 
 // statement is one rule as it is written.
@@ -104,20 +104,27 @@ func (cs *clauses) start(s statement) *clause {
 	case c.isGeneral():
 		cs.general = append(cs.general, c)
 		cs.cost++
-	case c.who.user != "":
-		cs.byUser[c.who.user] = append(cs.byUser[c.who.user], c)
-	default:
+	case c.who.id != "": // before the user name, which a whole fleet may share
 		cs.byID[c.who.id] = append(cs.byID[c.who.id], c)
+		cs.mostForOne = max(cs.mostForOne, len(cs.byID[c.who.id]))
+	default:
+		cs.byUser[c.who.user] = append(cs.byUser[c.who.user], c)
+		cs.mostForOne = max(cs.mostForOne, len(cs.byUser[c.who.user]))
 	}
 	return c
 }
 
 func (r *Rules) checkCost(line int) error {
-	if r.clauses.cost <= maxGeneral {
+	var cause string
+	switch {
+	case r.clauses.cost > maxGeneral:
+		cause = "have placeholders or name no single user or client ID"
+	case r.clauses.mostForOne > maxGeneral:
+		cause = "are for one user or client ID, and do not follow a like one"
+	default:
 		return nil
 	}
-	cause := fmt.Sprintf("more than %d rules have placeholders or name no single user or client ID, which is the limit", maxGeneral)
-	return &SyntaxError{File: r.file, Line: line, Cause: cause}
+	return &SyntaxError{File: r.file, Line: line, Cause: fmt.Sprintf("more than %d rules %s, which is the limit", maxGeneral, cause)}
 }
 
 // addTopic leaves out a path that is no valid filter. EMQX takes that, and it never matches.

@@ -2,6 +2,7 @@ package access
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"mqttaudit/internal/topic"
@@ -52,6 +53,21 @@ func (r *Rules) For(who Who) *Client {
 		c.barred = "the login " + who.User + " works only with the client ID " + c.login.clientID
 	}
 	return c
+}
+
+// Class is the same for clients to which the same rules apply in the same way.
+func (c *Client) Class() string {
+	parts := []string{c.barred, strconv.FormatBool(c.noPatterns)}
+	if c.rules.usesUser || c.rules.format != DynamicSecurity && c.login != nil { // an ACL file's roles have no names
+		parts = append(parts, c.who.User)
+	}
+	if c.rules.usesID {
+		parts = append(parts, c.who.ClientID)
+	}
+	for _, ro := range c.roles {
+		parts = append(parts, ro.name)
+	}
+	return strings.Join(parts, unnamed)
 }
 
 // MayRead reports whether the client may be sent a topic. It is quicker than Read, as it gives no reason.

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"slices"
 	"strings"
 
 	"mqttaudit/internal/topic"
@@ -9,60 +8,78 @@ import (
 
 // GrantSet is Grants, indexed.
 type GrantSet struct {
-	grants Grants
+	grants []indexedGrant
 	index  *index
 	depth  int // the most levels of a filter or hole
 }
 
+type indexedGrant struct {
+	filter string
+	holes  Paths
+	depth  int
+}
+
 // Set indexes the grants.
 func (gs Grants) Set() *GrantSet {
-	s := &GrantSet{grants: gs}
+	s := &GrantSet{grants: make([]indexedGrant, len(gs))}
 	for i, g := range gs {
+		s.grants[i] = g.indexed()
 		s.index = s.index.with(&rule{path: g.Filter, rank: i}, 0)
-		s.depth = max(s.depth, g.depth())
+		s.depth = max(s.depth, s.grants[i].depth)
 	}
 	return s
 }
 
-func (g Grant) depth() int {
-	depth := strings.Count(g.Filter, "/")
-	for _, hole := range g.Except {
-		depth = max(depth, strings.Count(hole, "/"))
+// Size counts the filters and their holes.
+func (gs Grants) Size() (n int) {
+	for _, g := range gs {
+		n += 1 + len(g.Except)
 	}
-	return depth + 1
+	return n
 }
 
-func (g Grant) allows(name string) bool {
-	return topic.Match(g.Filter, name) && !topic.MatchAny(g.Except, name)
+func (g Grant) indexed() indexedGrant {
+	slashes := strings.Count(g.Filter, "/")
+	for _, hole := range g.Except {
+		slashes = max(slashes, strings.Count(hole, "/"))
+	}
+	return indexedGrant{g.Filter, NewPaths(g.Except), slashes + 1}
 }
 
-// covering reports whether one of the grants whose filter may cover a path passes a test.
-func (s *GrantSet) covering(path string, test func(i int) bool) bool {
-	for _, list := range s.index.search(nil, Who{}, asTopic(path), true) {
-		if slices.ContainsFunc(list, func(ru *rule) bool { return test(ru.rank) }) {
-			return true
+func (g indexedGrant) allows(name string) bool {
+	return topic.Match(g.filter, name) && !g.holes.matches(name)
+}
+
+func (g indexedGrant) includes(other indexedGrant) bool {
+	if !topic.Covers(g.filter, other.filter) {
+		return false
+	}
+	for hole := range g.holes.within(other.filter) {
+		if !other.holes.Covers(hole) {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
 // Allows reports whether a topic is granted.
 func (s *GrantSet) Allows(name string) bool {
-	return s.covering(name, func(i int) bool { return s.grants[i].allows(name) })
+	return s.index.anyOver(name, func(ru *rule) bool { return s.grants[ru.rank].allows(name) })
 }
 
 // Beyond lists filters, each with some topic that the grants allow and the others do not. All such topics are in them.
 func (gs Grants) Beyond(others Grants) (paths []string) {
 	set := others.Set()
-	for _, g := range gs {
-		if set.lacks(g, g.Filter) {
-			paths = append(paths, g.Filter)
+	for _, grant := range gs {
+		g := grant.indexed()
+		if set.lacks(g, g.filter) {
+			paths = append(paths, g.filter)
 			continue
 		}
-		for ru := range overlapping(set.index, g.Filter) {
-			for _, hole := range others[ru.rank].Except {
-				if part, ok := topic.Intersect(hole, g.Filter); ok && set.lacks(g, part) {
-					paths = append(paths, part)
+		for ru := range overlapping(set.index, g.filter) {
+			for hole := range set.grants[ru.rank].holes.within(g.filter) {
+				if set.lacks(g, hole) {
+					paths = append(paths, hole)
 				}
 			}
 		}
@@ -70,14 +87,35 @@ func (gs Grants) Beyond(others Grants) (paths []string) {
 	return widest(paths)
 }
 
-// lacks tries the topics that stand for a path, as survey does: one of each length, with unnamed levels for the wildcards.
-func (s *GrantSet) lacks(g Grant, path string) bool {
+// Meets reports whether both allow some topic.
+func (gs Grants) Meets(others Grants) bool {
+	set := others.Set()
+	for _, grant := range gs {
+		g := grant.indexed()
+		for ru := range overlapping(set.index, g.filter) {
+			other := set.grants[ru.rank]
+			both, _ := topic.Intersect(g.filter, other.filter)
+			if anyTopic(both, max(g.depth, other.depth), func(name string) bool { return g.allows(name) && other.allows(name) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *GrantSet) lacks(g indexedGrant, path string) bool {
+	return anyTopic(path, max(s.depth, g.depth), func(name string) bool { return g.allows(name) && !s.Allows(name) })
+}
+
+// anyTopic tries the topics that stand for a path, as survey does: one of each length, with unnamed levels for the wildcards.
+// No rule has more levels than depth.
+func anyTopic(path string, depth int, test func(name string) bool) bool {
 	name, open := strings.CutSuffix("/"+strings.ReplaceAll(path, "+", unnamed), "/#")
 	for levels := strings.Count(name, "/"); ; levels++ {
-		if len(name) > 1 && g.allows(name[1:]) && !s.Allows(name[1:]) {
+		if len(name) > 1 && test(name[1:]) {
 			return true
 		}
-		if !open || levels > max(s.depth, g.depth()) {
+		if !open || levels > depth {
 			return false
 		}
 		name += "/" + unnamed

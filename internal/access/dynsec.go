@@ -11,6 +11,9 @@ import (
 	"strings"
 )
 
+// maxRoles is the most that a login may have, with those of its groups. Each is tried for every answer.
+const maxRoles = 1000
+
 // defaultNames has each action's key in defaultACLAccess.
 var defaultNames = [actions]string{Subscribe: "subscribe", Read: "publishClientReceive", Write: "publishClientSend"}
 
@@ -78,7 +81,7 @@ func ParseDynamicSecurity(name string, data []byte) (*Rules, error) {
 	r := &Rules{file: name, format: DynamicSecurity, logins: map[string]*login{}, roles: map[string]*role{}, names: new(names)}
 	defaults := file.DefaultACLAccess
 	r.byDefault = [actions]bool{Subscribe: defaults.Subscribe, Read: defaults.PublishClientReceive, Write: defaults.PublishClientSend}
-	for _, load := range []func(*dynsecFile) error{r.loadRoles, r.loadClients, r.loadGroups} {
+	for _, load := range []func(*dynsecFile) error{r.loadRoles, r.loadClients, r.loadGroups, r.checkRoles} {
 		if err := load(&file); err != nil {
 			return nil, &SyntaxError{File: name, Cause: err.Error()}
 		}
@@ -187,6 +190,20 @@ func (r *Rules) loadGroups(file *dynsecFile) error {
 	}
 	if anonymous := groups[file.AnonymousGroup]; anonymous != nil {
 		r.logins[""] = &login{groups: []*group{anonymous}}
+	}
+	return nil
+}
+
+func (r *Rules) checkRoles(*dynsecFile) error {
+	for _, name := range r.Users() {
+		l := r.logins[name]
+		roles := len(l.roles)
+		for _, g := range l.groups {
+			roles += len(g.roles)
+		}
+		if roles > maxRoles {
+			return fmt.Errorf("the login %q has more than %d roles, which is the limit", name, maxRoles)
+		}
 	}
 	return nil
 }

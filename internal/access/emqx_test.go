@@ -48,7 +48,7 @@ func (s *scene) compare(t *testing.T) (compared, open int) {
 	for _, c := range s.Clients {
 		p := access.Peer{Who: access.Who{ClientID: c.ID, User: c.User}, Anonymous: c.User == "", Address: netip.MustParseAddr("127.0.0.1")}
 		own, placed := chain.CaseOf(p)
-		rights := chain.RightsOf(own, 1e6)
+		rights, _ := chain.RightsOf(own, 1e6)
 		check := func(ask func(access.Peer, string) (access.Answer, bool), name, got string) {
 			answer, known := ask(p, name)
 			if !known {

@@ -47,8 +47,8 @@ func (r *Rules) Patterns(a Action) iter.Seq[Entry] {
 }
 
 func (r *Rules) entriesOf(ro *role, a Action, yield func(Entry) bool) bool {
-	for _, ru := range ro.rules {
-		if ru.applies[a] && !yield(Entry{ru.path, ru.allow, ru.template && (ru.pattern || r.since21)}) {
+	for _, ru := range ro.rulesFor(a) {
+		if !yield(Entry{ru.path, ru.allow, ru.template && (ru.pattern || r.since21)}) {
 			return false
 		}
 	}

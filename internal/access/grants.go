@@ -190,7 +190,9 @@ func (gs Grants) simplify() Grants {
 	set := gs.Set()
 	dropped := make([]bool, len(gs))
 	for i, g := range slices.Backward(gs) {
-		dropped[i] = set.covering(g.Filter, func(j int) bool { return j != i && !dropped[j] && gs[j].includes(g) })
+		dropped[i] = set.index.anyOver(g.Filter, func(wider *rule) bool {
+			return wider.rank != i && !dropped[wider.rank] && set.grants[wider.rank].includes(set.grants[i])
+		})
 	}
 	var kept Grants
 	for i, g := range gs {
@@ -199,11 +201,4 @@ func (gs Grants) simplify() Grants {
 		}
 	}
 	return kept
-}
-
-func (g Grant) includes(other Grant) bool {
-	return topic.Covers(g.Filter, other.Filter) && !slices.ContainsFunc(g.Except, func(hole string) bool {
-		part, overlaps := topic.Intersect(hole, other.Filter)
-		return overlaps && !topic.Covered(other.Except, part)
-	})
 }

@@ -146,3 +146,13 @@ func overlapping(x *index, path string) iter.Seq[*rule] {
 		}
 	}
 }
+
+// anyOver reports whether one of the rules that may cover a path passes a test. None may be a template.
+func (x *index) anyOver(path string, test func(*rule) bool) bool {
+	if x == nil {
+		return false
+	}
+	var room [4][]*rule
+	lists := x.search(room[:0], Who{}, asTopic(path), true)
+	return slices.ContainsFunc(lists, func(list []*rule) bool { return slices.ContainsFunc(list, test) })
+}

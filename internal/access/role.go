@@ -39,6 +39,7 @@ type role struct {
 	// These are built on first use: most logins of a large file are not connected.
 	indexed, pruned, sorted sync.Once
 	all, live               indexes
+	byAction                [actions][]*rule
 	grants                  []*rule // by path
 }
 
@@ -69,16 +70,25 @@ func (ro *role) add(ru *rule) {
 
 // index returns the rules that allow an action, or those that deny it. It is nil if there are none.
 func (ro *role) index(a Action, allow bool) *index {
-	ro.indexed.Do(func() {
-		for _, ru := range ro.rules {
-			for action := range actions {
-				if ru.applies[action] {
-					ro.all.add(ru, action)
-				}
+	ro.indexed.Do(ro.sortByAction)
+	return ro.all.of(a, allow)
+}
+
+// rulesFor lists the grants and denies of an action, in order.
+func (ro *role) rulesFor(a Action) []*rule {
+	ro.indexed.Do(ro.sortByAction)
+	return ro.byAction[a]
+}
+
+func (ro *role) sortByAction() {
+	for _, ru := range ro.rules {
+		for action := range actions {
+			if ru.applies[action] {
+				ro.all.add(ru, action)
+				ro.byAction[action] = append(ro.byAction[action], ru)
 			}
 		}
-	})
-	return ro.all.of(a, allow)
+	}
 }
 
 // effective is index without the rules that can never decide, as an earlier one says the opposite of all

@@ -6,12 +6,11 @@ import (
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/topic"
 )
 
 // doubtUnseen notes the rights that would go from logins whose use was not seen. Where none would go, the use does not matter.
 func (t *trial) doubtUnseen() {
-	narrows := false
+	narrows := t.out.TrialCut
 	for i := range t.out.Logins {
 		l := &t.out.Logins[i]
 		for _, then := range t.successors(l) {
@@ -67,9 +66,13 @@ func (t *trial) successorsWhen(l *model.Login) (list []model.Login) {
 
 // newlyRefused is the filters that a login may ask for today, and no longer could.
 func newlyRefused(today, then *model.Login) (lost []string) {
+	if then.Refused == nil {
+		return nil
+	}
+	mayRead := access.NewPaths(today.MayRead)
 	for _, filter := range then.Refused {
 		_, already := slices.BinarySearch(today.Refused, filter)
-		if !already && slices.ContainsFunc(today.MayRead, func(path string) bool { return topic.Overlap(path, filter) }) {
+		if !already && mayRead.Overlaps(filter) {
 			lost = append(lost, filter)
 		}
 		if len(lost) == maxLost {

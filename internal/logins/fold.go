@@ -2,7 +2,6 @@ package logins
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,11 +12,6 @@ import (
 
 // Group is logins that differ only in names and numbers.
 type Group []*model.Login
-
-// serial is a number, or a run of hex digits that is too long for a word.
-var serial = regexp.MustCompile(`[0-9a-fA-F]{8,}|[0-9]+`)
-
-func shape(text string) string { return serial.ReplaceAllString(text, "*") }
 
 // Fold groups like logins, in the order of their first.
 func Fold(logins []model.Login) (groups []Group) {
@@ -159,21 +153,3 @@ func (g Group) List(of func(*model.Login) []string) []string {
 
 // fewVariants of one login's filter are clearer one by one than as a pattern.
 const fewVariants = 3
-
-// merge puts * for the numbers in which texts of one shape differ.
-func merge(texts []string) string {
-	numbers := serial.FindAllString(texts[0], -1)
-	for _, text := range texts[1:] {
-		others := serial.FindAllString(text, -1)
-		for i := range numbers {
-			if i >= len(others) || others[i] != numbers[i] { // a name may have a * of its own
-				numbers[i] = "*"
-			}
-		}
-	}
-	next := -1
-	return serial.ReplaceAllStringFunc(texts[0], func(string) string {
-		next++
-		return numbers[next]
-	})
-}

@@ -11,8 +11,13 @@ import (
 	"mqttaudit/internal/topic"
 )
 
-// maxLost is how many lost topics or filters a Break names.
-const maxLost = 5
+const (
+	// maxLost is how many lost topics or filters a Break names.
+	maxLost = 5
+	// maxSteps is how many rules and topics a trial goes through, beyond fewSteps at a time. Later clients are undecided.
+	maxSteps = 2_000_000
+	fewSteps = 100
+)
 
 // trial compares today's rules with others.
 type trial struct {
@@ -25,14 +30,23 @@ type trial struct {
 	topics     *topic.Tree
 	publishers topic.Index[*model.Session]
 	undecided  map[string]bool
+	changes    map[question]*change
+	spare      int // steps; below zero once the trial is cut
 }
 
 // Try returns the result's review of access, with what a file of other rules would break. The result
 // must have rules, and list all its topics.
 func Try(r *model.Result, site *policy.Policy, file *access.Rules) *model.AccessReview {
+	return try(r, site, file, maxSteps)
+}
+
+func try(r *model.Result, site *policy.Policy, file *access.Rules, steps int) *model.AccessReview {
 	out := *r.Access
 	out.Tried, out.Breaks, out.Doubts = file.File(), []model.Break{}, nil
-	t := &trial{Snapshot: &r.Snapshot, site: site, other: r.Rules.Trying(file), out: &out, undecided: map[string]bool{}}
+	t := &trial{
+		Snapshot: &r.Snapshot, site: site, other: r.Rules.Trying(file), out: &out,
+		undecided: map[string]bool{}, changes: map[question]*change{}, spare: steps,
+	}
 	for _, name := range out.Unplaced {
 		t.undecided[name] = true
 	}
@@ -46,6 +60,7 @@ func Try(r *model.Result, site *policy.Policy, file *access.Rules) *model.Access
 	t.writes()
 	slices.SortFunc(out.Breaks, compareBreaks)
 	out.Breaks = slices.CompactFunc(out.Breaks, func(a, b model.Break) bool { return compareBreaks(a, b) == 0 }) // a branch at two QoS
+	out.TrialCut = t.spare < 0
 	t.doubtUnseen()
 	return &out
 }
@@ -54,17 +69,52 @@ func compareBreaks(a, b model.Break) int {
 	return cmp.Or(strings.Compare(a.Client, b.Client), cmp.Compare(a.Action, b.Action), strings.Compare(a.Filter, b.Filter))
 }
 
-// change is what a client may do with a path today, and under the other rules.
-type change struct{ today, then access.Grants }
+// question is an action on a path, for the clients that have the same rules today and the same other ones.
+type question struct {
+	today, then string
+	action      access.Action
+	path        string
+}
 
-func (t *trial) change(c *model.Session, a access.Action, path string) (ch change, known bool) {
-	var knownThen bool
-	ch.today, known = t.Rules.Grants(c, a, path)
-	ch.then, knownThen = t.other.Grants(c, a, path)
+// change is what a client may do with a path today, and under the other rules.
+type change struct {
+	today, then access.Grants
+	// lost has filters with the topics that would go, and keepsSome is set if others would stay.
+	lost      []string
+	keepsSome bool
+}
+
+// change is nil, and the client undecided, if the rules cannot tell.
+func (t *trial) change(c *model.Session, a access.Action, path string) *change {
+	q := question{t.Rules.Class(c), t.other.Class(c), a, path}
+	ch := t.changes[q]
+	if ch != nil || !t.affords(c) {
+		return ch
+	}
+	today, known := t.Rules.Grants(c, a, path)
+	then, knownThen := t.other.Grants(c, a, path)
+	size := today.Size() + then.Size()
+	t.spend(size)
 	if !known || !knownThen {
 		t.undecided[c.Name()] = true
+		return nil
 	}
-	return ch, known && knownThen
+	ch = &change{today: today, then: then, lost: today.Beyond(then)}
+	ch.keepsSome = ch.lost != nil && today.Meets(then)
+	if size > fewSteps { // a small one is worked out again as quickly
+		t.changes[q] = ch
+	}
+	return ch
+}
+
+func (t *trial) spend(steps int) { t.spare -= max(0, steps-fewSteps) }
+
+// affords leaves the client undecided if the trial has taken all its steps.
+func (t *trial) affords(c *model.Session) bool {
+	if t.spare < 0 {
+		t.undecided[c.Name()] = true
+	}
+	return t.spare >= 0
 }
 
 // live lists the measured topics of a path.
@@ -73,11 +123,13 @@ func (t *trial) live(path string) (names []string) {
 		names = append(names, t.names[id])
 		return false
 	})
+	t.spend(len(names))
 	return names
 }
 
 // divide sorts out the topics that the client has today.
-func (ch change) divide(names []string) (lost, kept []string) {
+func (t *trial) divide(ch *change, names []string) (lost, kept []string) {
+	t.spend(ch.today.Size() + ch.then.Size())
 	today, then := ch.today.Set(), ch.then.Set()
 	for _, name := range names {
 		switch {
@@ -95,8 +147,8 @@ func (ch change) divide(names []string) (lost, kept []string) {
 // read goes by the rules for a filter that is known, and by the traffic for one that is inferred, as the real one may be narrower.
 func (t *trial) read(sub *model.Subscription) {
 	c, path := t.Client(sub.Client).Session, topic.Path(sub.Filter)
-	ch, known := t.change(c, access.Read, path)
-	if !known || len(ch.today) == 0 {
+	ch := t.change(c, access.Read, path)
+	if ch == nil || len(ch.today) == 0 {
 		return
 	}
 	b := model.Break{Action: model.Read, Filter: sub.Filter, Extent: access.All, Given: t.gives(c, sub)}
@@ -105,23 +157,14 @@ func (t *trial) read(sub *model.Subscription) {
 		t.add(c, b)
 		return
 	}
-	lost := ch.today.Beyond(ch.then)
-	keepsSome := slices.ContainsFunc(ch.today, func(g access.Grant) bool { return keeps(g, ch.then) })
-	if lost != nil && sub.Inferred {
-		var kept []string
-		lost, kept = ch.divide(t.live(path))
-		keepsSome = kept != nil
+	switch {
+	case ch.lost == nil:
+	case !sub.Inferred:
+		t.addLoss(c, b, ch.lost, ch.keepsSome, t.other.Read)
+	case t.affords(c):
+		lost, kept := t.divide(ch, t.live(path))
+		t.addLoss(c, b, lost, kept != nil, t.other.Read)
 	}
-	t.addLoss(c, b, lost, keepsSome, t.other.Read)
-}
-
-// keeps reports whether the other grants have some topic of one.
-func keeps(g access.Grant, others access.Grants) bool {
-	return slices.ContainsFunc(others, func(other access.Grant) bool {
-		both, overlap := topic.Intersect(g.Filter, other.Filter)
-		shared := access.Grants{{Filter: both, Except: slices.Concat(g.Except, other.Except)}}
-		return overlap && shared.Beyond(nil) != nil
-	})
 }
 
 func (t *trial) addLoss(c *model.Session, b model.Break, lost []string, keepsSome bool, ask func(*model.Session, string) (access.Answer, bool)) {

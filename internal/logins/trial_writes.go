@@ -27,14 +27,16 @@ func (t *trial) writes() {
 
 // write goes by topics, as a branch is wider than those that were published in it.
 func (t *trial) write(c *model.Session, p model.Published) {
-	ch, known := t.change(c, access.Write, p.Branch)
-	narrowed := ch.today.Beyond(ch.then)
-	if !known || narrowed == nil {
+	ch := t.change(c, access.Write, p.Branch)
+	if ch == nil || ch.lost == nil {
 		return
 	}
 	b := model.Break{Action: model.Write, Filter: p.Branch, Extent: access.All, Given: t.gives(c, nil)}
 	if len(ch.then) == 0 {
-		t.addLoss(c, b, narrowed, false, t.other.Write)
+		t.addLoss(c, b, ch.lost, false, t.other.Write)
+		return
+	}
+	if !t.affords(c) {
 		return
 	}
 	var own []string
@@ -44,22 +46,27 @@ func (t *trial) write(c *model.Session, p model.Published) {
 		}
 	}
 	if !slices.ContainsFunc(own, topic.HasWildcard) {
-		lost, kept := ch.divide(own)
+		lost, kept := t.divide(ch, own)
 		t.addLoss(c, b, lost, kept != nil, t.other.Write)
 		return
 	}
-	lost, kept := ch.divide(slices.DeleteFunc(t.live(p.Branch), func(name string) bool { return !topic.MatchAny(own, name) }))
+	lost, kept := t.divide(ch, slices.DeleteFunc(t.live(p.Branch), func(name string) bool { return !topic.MatchAny(own, name) }))
 	certain := slices.DeleteFunc(slices.Clone(lost), func(name string) bool { return !p.Inferred && t.mayBeAnothers(c, name) })
 	measured := t.Coverage.Traffic.Complete && topic.Covered(t.Measured(), p.Branch) && (lost != nil || kept != nil)
 	if len(certain) == 0 && (lost != nil || !measured) {
-		t.out.Doubts = append(t.out.Doubts, model.Doubt{Username: new(t.userOf(c)), Clients: []string{c.Name()}, Action: model.Write, Filters: narrowed})
+		t.out.Doubts = append(t.out.Doubts, model.Doubt{Username: new(t.userOf(c)), Clients: []string{c.Name()}, Action: model.Write, Filters: ch.lost})
 	}
 	t.addLoss(c, b, certain, kept != nil || !measured, t.other.Write)
 }
 
 // mayBeAnothers reports whether a topic in a client's branch may have come from another client.
 func (t *trial) mayBeAnothers(c *model.Session, name string) bool {
-	return slices.ContainsFunc(t.publishers.Match(nil, name), func(other *model.Session) bool {
+	if !t.affords(c) {
+		return true
+	}
+	others := t.publishers.Match(nil, name)
+	t.spend(len(others))
+	return slices.ContainsFunc(others, func(other *model.Session) bool {
 		answer, known := t.Rules.Write(other, name)
 		return other != c && (!known || answer.Extent != access.None)
 	})

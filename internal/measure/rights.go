@@ -22,7 +22,12 @@ type Rights struct {
 	answers  map[question]*answer
 	cutbacks map[string]*cutback
 	hidden   map[question]*model.Hidden
+	// byClass spares listing the rules for each client of a fleet. Spare is how many more may be listed.
+	byClass map[classPath]*cutback
+	spare   int
 }
+
+type classPath struct{ class, path string }
 
 // question is a path, and all that the rules may want to know of a client.
 type question struct {
@@ -53,13 +58,14 @@ func (m *Rights) Fill(s *model.Snapshot, rules evidence.Rules, source string, re
 	if rules != m.rules || mostlyGone {
 		m.rules = rules
 		m.answers, m.cutbacks, m.hidden = map[question]*answer{}, map[string]*cutback{}, map[question]*model.Hidden{}
+		m.byClass, m.spare = map[classPath]*cutback{}, maxListed
 	}
 	s.Rules = rules
 	gaps := m.fillBranches(s)
 	if complete := m.fillSubscriptions(s, recent); !complete {
 		gaps = append(gaps, model.Gap{
 			Source: source, Code: model.LimitReached, Affects: model.Access,
-			Cause: show.Count(maxChecks) + " pairs of a topic and a client with rights of its own to check",
+			Cause: show.Count(maxChecks) + " topics, or " + show.Count(maxListed) + " rules, to check for clients with rights of their own",
 		})
 	}
 	return gaps
@@ -75,6 +81,7 @@ func (m *Rights) fillSubscriptions(s *model.Snapshot, recent bool) (complete boo
 	}
 	var cut []cutSubscription
 	stale := map[*cutback]bool{}
+	complete = true
 	for i := range s.Subscriptions {
 		sub := &s.Subscriptions[i]
 		c, path := s.Client(sub.Client).Session, topic.Path(sub.Filter)
@@ -90,6 +97,10 @@ func (m *Rights) fillSubscriptions(s *model.Snapshot, recent bool) (complete boo
 		if a.cutback == nil {
 			a.cutback = m.cutback(c, path)
 		}
+		if a.cutback == nil {
+			complete = false
+			continue
+		}
 		if b := a.cutback; b.isStale(sub.Load, s.End) {
 			b.load, b.at = sub.Load, s.End
 			stale[b] = true
@@ -99,7 +110,6 @@ func (m *Rights) fillSubscriptions(s *model.Snapshot, recent bool) (complete boo
 	if len(stale) > 0 {
 		weigh(slices.Collect(maps.Keys(stale)), m.rules, s.AllTopics)
 	}
-	complete = true
 	for _, sub := range cut {
 		sub.Rights = sub.cutback.addTo(sub.Subscription, recent)
 		complete = complete && !sub.cutback.cut
@@ -120,8 +130,14 @@ func (m *Rights) answer(c *model.Session, path string) *answer {
 	return a
 }
 
+// cutback is nil once too many rules have been listed.
 func (m *Rights) cutback(c *model.Session, path string) *cutback {
+	like := classPath{m.rules.Class(c), path}
+	if b := m.byClass[like]; b != nil || m.spare < 0 {
+		return b
+	}
 	rules := m.rules.ReadRules(c, path)
+	m.spare -= max(0, len(rules)-fewListed)
 	var key strings.Builder
 	key.WriteString(path)
 	for _, rule := range rules {
@@ -132,6 +148,7 @@ func (m *Rights) cutback(c *model.Session, path string) *cutback {
 		b = newCutback(c, path, rules)
 		m.cutbacks[key.String()] = b
 	}
+	m.byClass[like] = b
 	return b
 }
 

@@ -16,6 +16,9 @@ import (
 const (
 	// maxChecks is how many pairs of a topic and a set of rights one Snapshot weighs.
 	maxChecks = 10_000_000
+	// maxListed is how many rules are listed for the paths that are partly withheld, beyond fewListed for each.
+	maxListed = 4_000_000
+	fewListed = 100
 	// reweighAfter is how long a withheld share of the messages stands, while no topic is new.
 	reweighAfter = 30 * time.Second
 )

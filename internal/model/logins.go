@@ -17,6 +17,8 @@ type AccessReview struct {
 	Tried  string  `json:"tried,omitempty"`
 	Breaks []Break `json:"breaks"`
 	Doubts []Doubt `json:"doubts,omitempty"`
+	// TrialCut is set if there was too much to compare. The clients that were left are in a Doubt with no login.
+	TrialCut bool `json:"trial_cut,omitempty"`
 }
 
 // Login is a user name, or the lack of one, with its rights and their use. The lists are filters, in order.

@@ -20,6 +20,8 @@ type AccessRules interface {
 	GrantRead(c *Session, path string) *Change
 	// Grants lists what a client may read or write of a path.
 	Grants(c *Session, action access.Action, path string) (access.Grants, bool)
+	// Class is the same for clients that have the same rules, so that what is listed for one holds for all.
+	Class(c *Session) string
 	// Logins lists those that the rules name, with their rights and no use. The list is shared.
 	Logins() []Login
 	// LoginsOf is a client's login: one for each set of rules that it may be under, and none if no rule applies to it.

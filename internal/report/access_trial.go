@@ -19,6 +19,9 @@ func trialVerdict(a *model.AccessReview, outcome model.Outcome) (word, text stri
 	case model.Findings:
 		return "Breaks", "Under " + a.Tried + ", " + show.Plural(len(slices.Compact(losers)), "client") + " would lose something that the policy gives."
 	case model.Incomplete:
+		if a.TrialCut {
+			return "Incomplete", "Under " + a.Tried + ", there are too many rules and topics to compare for every client. This is not an all-clear."
+		}
 		return "Incomplete", "Under " + a.Tried + ", no client is seen to lose what the policy gives it. This is not an all-clear."
 	}
 	return "Clear", "Under " + a.Tried + ", no client loses what the policy gives it, of all that they hold and were seen to publish."

@@ -8,12 +8,7 @@ import (
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
-)
-
-const (
-	// listBudget is how many rules and holes are gone through to list all logins. Each gets its part, and leastBudget at least.
-	listBudget  = 4_000_000
-	leastBudget = 100
+	"mqttaudit/sysreader/broker"
 )
 
 // accessRules is EMQX's. It implements evidence.Rules, and never changes.
@@ -22,12 +17,13 @@ type accessRules struct {
 	// path is the broker's name for its acl.conf, if that is known.
 	path    string
 	proxied bool
-	logins  func() ([]model.Login, int)
+	logins  func() []model.Login
+	others  broker.OtherLogins
 }
 
 func newAccessRules(chain access.Chain, path string, proxied bool) *accessRules {
 	r := &accessRules{chain: chain, path: path, proxied: proxied}
-	r.logins = sync.OnceValues(r.list)
+	r.logins = sync.OnceValue(r.list)
 	return r
 }
 
@@ -61,7 +57,12 @@ func (*accessRules) ReadRules(*model.Session, string) []access.Rule {
 }
 
 func (r *accessRules) Grants(c *model.Session, action access.Action, path string) (access.Grants, bool) {
-	return r.chain.Grants(r.peer(c), action, path, listBudget)
+	return r.chain.Grants(r.peer(c), action, path, broker.ListBudget)
+}
+
+// Class is the client's own, as a rule may go by its ID or address.
+func (*accessRules) Class(c *model.Session) string {
+	return c.Name() + "\x00" + c.User + "\x00" + c.Address
 }
 
 func (r *accessRules) Writable() []string { return r.chain.Writable() }
@@ -118,23 +119,21 @@ func (r *accessRules) OnlyFile() (model.RuleFile, error) {
 	return model.RuleFile{}, errors.New("EMQX has no acl.conf that can be read")
 }
 
-// list returns the logins, and the budget of each.
-func (r *accessRules) list() (logins []model.Login, budget int) {
+func (r *accessRules) list() (logins []model.Login) {
 	cases := r.chain.Cases()
-	budget = max(leastBudget, listBudget/len(cases))
 	for _, own := range cases {
-		login := r.login(own, budget)
+		login, _ := r.login(own, broker.LoginBudget(len(cases)))
 		if isNamed := own.User != "" && own.User != access.AnyUser; isNamed || login.Cut || len(login.MayRead)+len(login.MayWrite) > 0 {
 			logins = append(logins, login)
 		}
 	}
 	slices.SortFunc(logins, func(a, b model.Login) int { return a.Key().Compare(b.Key()) })
-	return logins, budget
+	return logins
 }
 
-func (r *accessRules) login(own access.Case, budget int) model.Login {
-	rights := r.chain.RightsOf(own, budget)
-	login := model.Login{
+func (r *accessRules) login(own access.Case, budget int) (login model.Login, spent int) {
+	rights, spent := r.chain.RightsOf(own, budget)
+	login = model.Login{
 		Username: own.User, When: own.When, Cut: rights.Cut,
 		MayRead: append([]string{}, rights.Read...), Refused: rights.Refused, MayWrite: []string{},
 	}
@@ -148,23 +147,20 @@ func (r *accessRules) login(own access.Case, budget int) model.Login {
 		}
 		login.WriteHoles[g.Filter] = g.Except
 	}
-	return login
+	return login, spent
 }
 
-func (r *accessRules) Logins() []model.Login {
-	logins, _ := r.logins()
-	return logins
-}
+func (r *accessRules) Logins() []model.Login { return r.logins() }
 
 func (r *accessRules) LoginsOf(c *model.Session) ([]model.Login, bool) {
 	own, known := r.chain.CaseOf(r.peer(c))
 	if !known {
 		return nil, false
 	}
-	logins, budget := r.logins()
+	logins := r.logins()
 	key := model.LoginKey{Username: own.User, When: own.When}
 	if i, listed := slices.BinarySearchFunc(logins, key, func(l model.Login, k model.LoginKey) int { return l.Key().Compare(k) }); listed {
 		return logins[i : i+1 : i+1], true
 	}
-	return []model.Login{r.login(own, budget)}, true
+	return []model.Login{r.others.Get(key, func(budget int) (model.Login, int) { return r.login(own, budget) })}, true
 }

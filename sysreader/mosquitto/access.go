@@ -1,7 +1,9 @@
 package mosquitto
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
@@ -95,6 +97,17 @@ func (r *accessRules) ReadRules(c *model.Session, path string) (list []access.Ru
 		list = append(list, access.Rule{}) // two listeners' rules are not two checks of one
 	}
 	return list
+}
+
+func (r *accessRules) Class(c *model.Session) string {
+	var class []byte
+	for _, p := range r.passes(c) {
+		class = fmt.Appendf(class, "%p %q", p.rules, p.mount)
+		for _, rules := range p.rules {
+			class = strconv.AppendQuote(class, rules.For(p.who).Class())
+		}
+	}
+	return string(class)
 }
 
 func (r *accessRules) Writable() []string {

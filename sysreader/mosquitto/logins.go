@@ -8,12 +8,7 @@ import (
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
-)
-
-const (
-	// listBudget is how many rules and holes are gone through to list all logins. Each gets its part, and leastBudget at least.
-	listBudget  = 4_000_000
-	leastBudget = 100
+	"mqttaudit/sysreader/broker"
 )
 
 // loginList is the logins that the rules name. It is made on first use.
@@ -23,7 +18,7 @@ type loginList struct {
 	// realms has, for each gate, the first gate with the same rules, and ports those of all such gates if there are others.
 	realms map[*gate]*gate
 	ports  map[*gate][]uint16
-	budget int
+	others broker.OtherLogins
 }
 
 func (g *gate) sameRules(other *gate) bool {
@@ -62,10 +57,9 @@ func (r *accessRules) list() *loginList {
 		if len(users) == 1 {
 			clear(l.ports)
 		}
-		l.budget = max(leastBudget, listBudget/count)
 		for g, names := range users {
 			for _, user := range names {
-				login := l.login(g, user)
+				login, _ := l.login(g, user, broker.LoginBudget(count))
 				// A name with no rights is worth a row, but not one for each listener.
 				if len(login.MayRead)+len(login.MayWrite) > 0 || login.Cut || login.Ports == nil && user != access.AnyUser {
 					l.logins = append(l.logins, login)
@@ -78,8 +72,8 @@ func (r *accessRules) list() *loginList {
 }
 
 // login works out what a user name may do, under whichever ID.
-func (l *loginList) login(g *gate, user string) model.Login {
-	login := model.Login{Username: user, Ports: l.ports[g], Unrestricted: len(g.rules) == 0}
+func (l *loginList) login(g *gate, user string, budget int) (login model.Login, spent int) {
+	login = model.Login{Username: user, Ports: l.ports[g], Unrestricted: len(g.rules) == 0}
 	for _, rules := range g.rules {
 		login.OnlyID = cmp.Or(login.OnlyID, rules.OnlyID(user))
 	}
@@ -87,7 +81,7 @@ func (l *loginList) login(g *gate, user string) model.Login {
 	if g.UserIsID {
 		who.ClientID = user
 	}
-	listing := pass{gate: g, who: who}.listing(l.budget)
+	listing := pass{gate: g, who: who}.listing(budget)
 	read, written := []string{"#", "$SYS/#"}, []string{"#"}
 	if len(g.rules) > 0 {
 		written = append(written, "$CONTROL/#", "$SYS/#")
@@ -102,7 +96,7 @@ func (l *loginList) login(g *gate, user string) model.Login {
 		login.MaySubscribe = append([]string{}, filters...)
 	}
 	login.Cut = listing.Cut
-	return login
+	return login, budget - listing.Budget
 }
 
 func flatten(listing *access.Listing, action access.Action, roots []string) (filters []string, holes map[string][]string) {
@@ -150,7 +144,7 @@ func (r *accessRules) LoginsOf(c *model.Session) (logins []model.Login, known bo
 		if i, named := slices.BinarySearchFunc(l.logins, key, func(a model.Login, k model.LoginKey) int { return a.Key().Compare(k) }); named {
 			logins = append(logins, l.logins[i])
 		} else {
-			logins = append(logins, l.login(g, user))
+			logins = append(logins, l.others.Get(key, func(budget int) (model.Login, int) { return l.login(g, user, budget) }))
 		}
 	}
 	return logins, passes != nil
@@ -159,7 +153,7 @@ func (r *accessRules) LoginsOf(c *model.Session) (logins []model.Login, known bo
 // Grants is known if every listener that the client may have used gives the same. They are in the path's own terms, with or without a mount point.
 func (r *accessRules) Grants(c *model.Session, action access.Action, path string) (first access.Grants, known bool) {
 	for i, p := range r.passes(c) {
-		mounted, listing := p.mounted(path), p.listing(listBudget)
+		mounted, listing := p.mounted(path), p.listing(broker.ListBudget)
 		grants := unmount(listing.Allowed(action, mounted), strings.TrimSuffix(mounted, path))
 		if i == 0 {
 			first, known = grants, true
