@@ -18,7 +18,11 @@ func (s *site) check(d *Draft) error {
 			meant[loss] = true
 		}
 	}
-	breaks := logins.Try(s.Result, s.Policy, d.Rules).Breaks
+	tried := logins.Try(s.Result, s.Policy, d.Rules)
+	if tried.TrialCut {
+		d.Notes = append(d.Notes, "There are too many rules and topics to check the draft against every client. Try it on a test broker first.")
+	}
+	breaks := tried.Breaks
 	i := slices.IndexFunc(breaks, func(b model.Break) bool {
 		refusedToday := s.today.Rules.Subscribe(access.Who{ClientID: b.Client, User: b.Username}, b.Filter).Extent == access.None
 		return b.Given && (b.Action == model.Write || !refusedToday && !meant[Loss{b.Client, b.Filter}])

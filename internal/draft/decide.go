@@ -127,13 +127,10 @@ func (s *site) loses(l *login, right Right) (lost []Loss) {
 		return nil
 	}
 	wants, _ := s.reads(l)
-	var wanted topic.Index[string]
-	for _, w := range wants {
-		wanted.Add(w.path, w.path)
-	}
+	wanted := pathsOf(wants)
 	for _, m := range l.members {
 		for _, h := range m.holds {
-			if path := topic.Path(h.filter); h.now != nil && !topic.Covered(wanted.Match(nil, asTopic(path)), path) {
+			if path := topic.Path(h.filter); h.now != nil && !wanted.Covers(path) {
 				lost = append(lost, Loss{m.id, h.filter})
 			}
 		}

@@ -48,9 +48,13 @@ func newLayout(s *site) *layout {
 	var members []*member
 	for _, l := range s.logins {
 		members = append(members, l.members...)
+		own := map[string]bool{}
 		for _, m := range l.members {
 			for _, w := range m.writes {
-				l.published.Add(w.Filter, true)
+				if !own[w.Filter] {
+					l.published.Add(w.Filter, true)
+				}
+				own[w.Filter] = true
 				live[asTopic(w.Filter)] = true
 			}
 		}
@@ -68,10 +72,15 @@ func newLayout(s *site) *layout {
 			}
 		}
 	}
+	branches := map[string]bool{}
 	for _, m := range members {
 		for _, w := range m.writes {
-			m.branches = append(m.branches, y.branch(m, w.Filter))
-			claimed.Add(m.branches[len(m.branches)-1], true)
+			branch := y.branch(m, w.Filter)
+			m.branches = append(m.branches, branch)
+			if !branches[branch] {
+				claimed.Add(branch, true)
+			}
+			branches[branch] = true
 		}
 	}
 	y.sortOut(s, members, func(path string) bool { return claimed.Match(nil, asTopic(path)) != nil })
@@ -157,5 +166,10 @@ func isWill(path string) bool {
 
 // isFree reports whether nothing in a path is published but by this login.
 func (y *layout) isFree(l *login, path string) bool {
-	return !y.names.any(path, func(name string) bool { return l.published.Match(nil, name) == nil })
+	free, known := l.free[path]
+	if !known {
+		free = !y.names.any(path, func(name string) bool { return l.published.Match(nil, name) == nil })
+		l.free[path] = free
+	}
+	return free
 }

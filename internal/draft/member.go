@@ -19,6 +19,8 @@ type login struct {
 	auditor bool
 	// published matches what its clients were seen to publish.
 	published topic.Index[bool]
+	// free keeps the answers of isFree, as each client of a fleet asks of the same branches.
+	free map[string]bool
 }
 
 // member is a client of a login, now or in the past.

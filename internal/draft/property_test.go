@@ -191,21 +191,3 @@ func requireOnlySends(t *testing.T, d *Draft) {
 		require.True(t, strings.HasPrefix(message.Commands[0].RoleName, "least-privilege-"))
 	}
 }
-
-func BenchmarkLargeSite(b *testing.B) {
-	sc := scene{policy: `clients: [{id: "gw-*", role: gateway}, {id: historian, role: historian}]`}
-	historian := client{id: "historian"}
-	var rules strings.Builder
-	for i := range 100_000 {
-		id, branch := fmt.Sprint("gw-", i), fmt.Sprintf("site/area%d/dev%d", i%100, i)
-		sc.clients = append(sc.clients, client{id: id, holds: []string{branch + "/setpoint"}, publishes: []string{branch + "/telemetry/x"}})
-		historian.holds = append(historian.holds, branch+"/telemetry/x")
-		rules.WriteString(anything(id))
-	}
-	sc.clients, sc.rules = append(sc.clients, historian), rules.String()+anything("historian")
-	in := sc.input(b)
-	for b.Loop() {
-		_, err := Make(in)
-		require.NoError(b, err)
-	}
-}

@@ -34,17 +34,14 @@ func (s *site) reads(l *login) (wants []want, unseen string) {
 
 func (s *site) readsOf(m *member) []want {
 	wants := s.approved(m)
-	var approved topic.Index[string]
-	for _, w := range wants {
-		approved.Add(w.path, w.path)
-	}
+	approved := pathsOf(wants)
 	for _, h := range m.holds {
 		w := m.wants(topic.Path(h.filter), "Held by "+m.id)
 		if h.now == nil {
 			w.Why += " in an earlier run"
 		}
 		switch role := m.role(); {
-		case topic.Covered(approved.Match(nil, asTopic(w.path)), w.path):
+		case approved.Covers(w.path):
 			continue
 		case !s.isBroad(m, h):
 		case h.now != nil && (role == policy.Historian || role == policy.Alarm || role == policy.Bridge):

@@ -68,7 +68,7 @@ func (s *site) note(format string, args ...any) {
 
 func (s *site) login(name string) *login {
 	if s.byName[name] == nil {
-		s.byName[name] = &login{name: name, byID: map[string]*member{}}
+		s.byName[name] = &login{name: name, byID: map[string]*member{}, free: map[string]bool{}}
 	}
 	return s.byName[name]
 }
@@ -203,7 +203,10 @@ func (s *site) addAbsent() {
 	}
 }
 
-// findGeneral leaves the patterns alone if one is a deny, as a login's own line would outrank it.
+// maxGeneral is how many patterns for an action may be copied to every login.
+const maxGeneral = 100
+
+// findGeneral leaves the patterns alone if there are too many, or if one is a deny, as a login's own line would outrank it.
 func (s *site) findGeneral() {
 	general := map[access.Action][]access.Entry{}
 	for _, a := range actions {
@@ -213,6 +216,9 @@ func (s *site) findGeneral() {
 			}
 			if !e.Template {
 				general[a] = append(general[a], e)
+			}
+			if len(general[a]) > maxGeneral {
+				return
 			}
 		}
 	}

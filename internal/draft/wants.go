@@ -21,6 +21,14 @@ type want struct {
 
 func (m *member) wants(path, why string) want { return want{path, Reason{Why: why, Owner: m.owner()}} }
 
+func pathsOf(wants []want) access.Paths {
+	paths := make([]string, len(wants))
+	for i, w := range wants {
+		paths[i] = w.path
+	}
+	return access.NewPaths(paths)
+}
+
 // idVaries reports whether the login may be used under other IDs that the same entry lists.
 func (m *member) idVaries() bool {
 	return m.entry != nil && m.entry.IsPattern() && (m.login.name == "" || !strings.HasSuffix(m.id, m.login.name))
@@ -128,6 +136,9 @@ func within(today []access.Entry, wants []want, owner string) (rules []Rule) {
 			if path, overlap := topic.Intersect(e.Path, w.path); overlap {
 				granted = widen(granted, Rule{access.Entry{Path: path, Allow: true}, w.Reason})
 			}
+		}
+		if len(rules)+len(granted) > maxRules { // the login keeps its rights
+			break
 		}
 	}
 	flush()

@@ -37,7 +37,7 @@ func (s *site) writes(l *login, today []access.Entry) (wants []want, unseen stri
 		if m.client == nil || m.entry == nil && (!m.published() || s.isStray(m)) {
 			continue
 		}
-		for _, w := range s.rareWrites(m, today) {
+		for _, w := range s.rareWrites(m, today, has) {
 			if !has[w.path] {
 				wants = append(wants, w)
 			}
@@ -95,7 +95,8 @@ func (m *member) ownWrites() (wants []want) {
 }
 
 // rareWrites is what a client may have to publish some day, though nothing shows that it does.
-func (s *site) rareWrites(m *member, today []access.Entry) (wants []want) {
+// Its login already has some paths.
+func (s *site) rareWrites(m *member, today []access.Entry, has map[string]bool) (wants []want) {
 	y := s.layout
 	add := func(why string, paths ...string) {
 		for _, path := range paths {
@@ -106,7 +107,7 @@ func (s *site) rareWrites(m *member, today []access.Entry) (wants []want) {
 	}
 	commands := s.mayCommand(m)
 	for _, e := range today {
-		if e.Allow && y.isMeantFor(m, e.Path, commands) {
+		if e.Allow && !has[e.Path] && y.isMeantFor(m, e.Path, commands) {
 			add("Today's rule, which may be for a rare message from "+m.id, e.Path)
 		}
 	}
