@@ -36,13 +36,9 @@ func (c *Capture) known(conns []*conn) known {
 	if len(ends) == 0 {
 		return k
 	}
-	c.Store.EachClient(func(s *model.Session, holdings []*model.Holding) {
-		address := evidence.CanonicalAddress(s.Address)
-		if !ends[address] {
-			return
-		}
+	c.Store.EachClientAt(ends, func(s *model.Session, holdings []*model.Holding) {
 		if s.ID != "" {
-			k.names[address] = s.ID
+			k.names[evidence.CanonicalAddress(s.Address)] = s.ID
 		}
 		for _, h := range holdings {
 			if !h.Inferred {

@@ -173,13 +173,36 @@ func (st *Store) EachClient(f func(*model.Session, []*model.Holding)) {
 	st.refresh(instantNow())
 	var holdings []*model.Holding
 	for _, e := range st.clients.list {
-		if e.view == nil || e.view.session == nil {
+		if e.view != nil && e.view.session != nil {
+			holdings = e.view.appendHoldings(holdings[:0])
+			f(e.view.session, holdings)
+		}
+	}
+}
+
+// EachClientAt is EachClient for those at some canonical addresses, without what only their sockets show. It merges no others.
+func (st *Store) EachClientAt(addresses map[string]bool, f func(*model.Session, []*model.Holding)) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	now := instantNow()
+	st.checkProofs(now)
+	st.joinAddresses()
+	st.clients.sort()
+	portless, names := st.portlessListing(), sourceNames{}
+	isWanted := func(r *record) bool { return addresses[CanonicalAddress(r.address)] }
+	for _, e := range st.clients.list {
+		if e.joinedTo != nil || e.doubles(portless) || !slices.ContainsFunc(e.all(), isWanted) {
 			continue
 		}
-		holdings = holdings[:0]
-		for _, h := range e.view.subs {
-			holdings = append(holdings, h.Holding)
+		if v := st.merge(e, now, names); v.session != nil && addresses[CanonicalAddress(v.session.Address)] {
+			f(v.session, v.appendHoldings(nil))
 		}
-		f(e.view.session, holdings)
 	}
+}
+
+func (v *view) appendHoldings(list []*model.Holding) []*model.Holding {
+	for _, h := range v.subs {
+		list = append(list, h.Holding)
+	}
+	return list
 }

@@ -16,7 +16,9 @@ type ledger struct {
 	index    topic.Index[*audience]
 	size     int // of all the audiences together
 	// newcomers are enrolled at the next message. A log that is read after a capture may never report one.
+	// Once they outnumber the rest, the ledger is outdated and is made anew.
 	newcomers []newcomer
+	outdated  bool
 
 	// accepted counts the messages. The latest was on topic, which matched is for.
 	accepted uint64
@@ -40,6 +42,14 @@ type audience struct {
 
 // spareTallies is how many of ended subscriptions are always tolerated.
 const spareTallies = 1000
+
+func (l *ledger) expect(e *entry, filter string) {
+	if l.byFilter == nil || len(l.newcomers) > l.size+spareTallies {
+		l.outdated = true
+		return
+	}
+	l.newcomers = append(l.newcomers, newcomer{e, filter})
+}
 
 func (l *ledger) enrol(e *entry, filter string, t *tally) {
 	a := l.byFilter[filter]
@@ -65,7 +75,7 @@ func (st *Store) openLedger() *ledger {
 	for _, s := range st.sources {
 		filters += s.filters
 	}
-	if l.byFilter != nil && l.size+len(l.newcomers) <= 2*filters+spareTallies {
+	if l.byFilter != nil && !l.outdated && l.size <= 2*filters+spareTallies {
 		for _, n := range l.newcomers {
 			l.enrol(n.entry, n.filter, nil)
 		}

@@ -170,8 +170,8 @@ func (s *Source) listSubscription(sub *Subscription, at instant) {
 		f.since, f.sinceExact = since, sub.SinceExact
 	}
 	f.hold(s, 0, at)
-	f.qos, f.options, f.note = sub.QoS, sub.Options, sub.Note
-	f.matches = s.store.matches(sub)
+	f.qos, f.options = sub.QoS, sub.Options
+	f.remarks = remarksOf(sub.Note, s.store.matches(sub))
 }
 
 // miss doubts or ends what a listing lacked.

@@ -145,7 +145,7 @@ type extra struct {
 	takeovers         int
 	takenOver         instant
 	queued, dropped   *int64
-	queueRises        int
+	queueRises        int32
 	dropping          bool
 	droppingSince     instant
 	resubscribes      *resubscribes // on this connection
@@ -183,8 +183,7 @@ type filter struct {
 	text    string
 	qos     *int
 	options *model.Options
-	note    string
-	matches string // as in a Holding
+	remarks *remarks
 	// since is when it was made if sinceExact, and otherwise when it was first seen.
 	since      instant
 	sinceExact bool
@@ -194,6 +193,16 @@ type filter struct {
 	resumable  bool
 	heldBefore time.Duration // in earlier sessions
 	inference  *Inference
+}
+
+// remarks is what few subscriptions have, as in a Holding.
+type remarks struct{ note, matches string }
+
+func remarksOf(note, matches string) *remarks {
+	if note == "" && matches == "" {
+		return nil
+	}
+	return &remarks{note, matches}
 }
 
 // filterList has an index only once it is long: most clients hold a filter or two.
@@ -302,9 +311,7 @@ func (r *record) filter(text string) *filter {
 	} else if r.entry.records != nil {
 		r.filters.add(f)
 		r.source.filters++
-		if l := &r.source.store.ledger; l.byFilter != nil {
-			l.newcomers = append(l.newcomers, newcomer{r.entry, f.text})
-		}
+		r.source.store.ledger.expect(r.entry, f.text)
 	}
 	return f
 }

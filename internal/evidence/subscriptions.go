@@ -35,7 +35,7 @@ func (s *Source) subscribe(at instant, sub Subscription) {
 	r.noteResubscribe(f, at)
 	r.dateFilter(f, at)
 	f.hold(s, SubscriptionEvents, at)
-	f.qos, f.options, f.note = sub.QoS, sub.Options, sub.Note
+	f.qos, f.options, f.remarks = sub.QoS, sub.Options, remarksOf(sub.Note, "")
 	f.unsubscribed, f.inference = false, nil
 	if sub.Presumed {
 		f.epoch = 0
@@ -135,6 +135,6 @@ func (s *Source) Infer(since time.Time, name string, inferences []Inference) {
 		f := r.filter(inference.Filter)
 		f.claim = claim{status: held, epoch: s.watch.epoch, began: at, at: at}
 		f.since, f.sinceExact = at, false
-		f.qos, f.note, f.inference = inference.QoS, inference.Note, &inference
+		f.qos, f.remarks, f.inference = inference.QoS, remarksOf(inference.Note, ""), &inference
 	}
 }

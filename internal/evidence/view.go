@@ -253,8 +253,10 @@ func (m *merger) held(session *model.Session, text string, presumed bool, names 
 		firstHeld = earliest(firstHeld, since.add(-f.heldBefore))
 		h.QoS = cmp.Or(h.QoS, f.qos)
 		h.Options = cmp.Or(h.Options, f.options)
-		h.Note = cmp.Or(h.Note, f.note)
-		h.Matches = cmp.Or(h.Matches, f.matches)
+		if f.remarks != nil {
+			h.Note = cmp.Or(h.Note, f.remarks.note)
+			h.Matches = cmp.Or(h.Matches, f.remarks.matches)
+		}
 		h.Sources = names.add(h.Sources, r.source)
 		if f.inference == nil {
 			h.Inferred = false

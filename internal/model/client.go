@@ -48,13 +48,13 @@ type Session struct {
 	// AllSubscriptionsSeen is set if subscribes were in sight since its session began.
 	AllSubscriptionsSeen bool `json:"all_subscriptions_seen,omitempty"`
 	// DeliveriesSeen is set if a source shows each one, and so the Replays.
-	DeliveriesSeen bool      `json:"deliveries_seen,omitempty"`
-	Dropping       bool      `json:"dropping,omitempty"` // the broker said that it drops for this client
-	DroppingSince  time.Time `json:"dropping_since,omitzero"`
-	Queued         *int64    `json:"queued"`
-	Dropped        *int64    `json:"dropped"`
+	DeliveriesSeen bool `json:"deliveries_seen,omitempty"`
+	Dropping       bool `json:"dropping,omitempty"` // the broker said that it drops for this client
 	// QueueRises is over how many polls in a row Queued has grown.
-	QueueRises int `json:"queue_rises,omitempty"`
+	QueueRises    int32     `json:"queue_rises,omitempty"`
+	DroppingSince time.Time `json:"dropping_since,omitzero"`
+	Queued        *int64    `json:"queued"`
+	Dropped       *int64    `json:"dropped"`
 	Replays
 	Resubscribes *Resubscribes `json:"resubscribes,omitempty"`
 	// Takeovers is the length of the latest run of them, which ended at TakenOver.

@@ -151,7 +151,7 @@ func TestOldCountersDoNotEndAQueuesGrowth(t *testing.T) {
 			time.Sleep(after)
 			fake["/api/v5/clients"] = fmt.Sprintf(`{"data":[{"clientid":"slow","send_msg":1,"mqueue_len":%d,"reductions":%[1]d}]}`, queued)
 			require.NoError(t, a.Load(t.Context()))
-			return rt.SnapshotNow(a.Store).Client("slow").QueueRises
+			return int(rt.SnapshotNow(a.Store).Client("slow").QueueRises)
 		}
 		var rises []int
 		for _, queued := range []int{100, 200, 200, 300, 300} {
