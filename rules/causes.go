@@ -42,7 +42,10 @@ const maxConsequences = 10
 
 // absorb makes one finding of a cause and all that follows from it.
 func (p *Pass) absorb(r *model.Result) {
-	found := map[subject]int{}
+	if !slices.ContainsFunc(r.Findings, func(f model.Finding) bool { return causesOf[f.Rule] != nil }) {
+		return
+	}
+	found := make(map[subject]int, len(r.Findings))
 	for i := range slices.Backward(r.Findings) {
 		found[subjectOf(&r.Findings[i])] = i
 	}

@@ -33,13 +33,17 @@ func init() {
 const wideTopics = 10
 
 func duplicateConsumers(p *Pass) {
+	holders := make(map[string]int32, len(p.Subscriptions))
+	for sub := range p.Held() {
+		holders[sub.Path()]++
+	}
 	byFilter := map[string][]*model.Subscription{}
 	var filters []string
 	for sub, c := range p.Held() {
-		if !p.couldBeShared(sub, c) {
+		path := sub.Path()
+		if holders[path] < 2 || !p.couldBeShared(sub, c) {
 			continue
 		}
-		path := sub.Path()
 		byFilter[path] = append(byFilter[path], sub)
 		if len(byFilter[path]) == 2 {
 			filters = append(filters, path)

@@ -30,7 +30,9 @@ func (p *Pass) evidence(sub *model.Subscription) []string {
 	if sub.SinceExact {
 		when = "subscribed at"
 	}
-	lines := []string{fmt.Sprintf("%s %s, QoS %s (%s)", when, show.Time(sub.Since), sub.QoSLabel(), strings.Join(sub.Sources, ", "))}
+	const usualLines = 3
+	lines := make([]string, 0, usualLines)
+	lines = append(lines, fmt.Sprintf("%s %s, QoS %s (%s)", when, show.Time(sub.Since), sub.QoSLabel(), strings.Join(sub.Sources, ", ")))
 	if sub.Load != nil && sub.Share != nil {
 		lines = append(lines, fmt.Sprintf("matches %s: %s, peak %s, %s of the measured messages",
 			show.Plural(sub.Load.Topics, "topic"), sub.DeliveryRate.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
@@ -61,7 +63,7 @@ func presumedAmong(subs ...*model.Subscription) []string {
 
 // describe is what is known of a client's connection.
 func describe(c *model.Client) []string {
-	var facts []string
+	facts := make([]string, 0, 8)
 	if c.Connected != nil {
 		state := c.State()
 		if !c.Since.IsZero() {
@@ -87,7 +89,7 @@ func describe(c *model.Client) []string {
 	if strings.HasPrefix(c.ID, model.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
 		facts = append(facts, "by its ID another mqttaudit")
 	}
-	if facts == nil {
+	if len(facts) == 0 {
 		return nil
 	}
 	return []string{strings.Join(facts, ", ")}

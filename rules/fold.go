@@ -67,11 +67,13 @@ func (p *Pass) fold(r *model.Result) {
 		}
 		key := p.likenessOf(f, seed)
 		key.broad = broad[f.Client]
-		if byLikeness[key] == nil {
-			byLikeness[key] = new(crowd)
-			crowds = append(crowds, byLikeness[key])
+		c := byLikeness[key]
+		if c == nil {
+			c = new(crowd)
+			byLikeness[key] = c
+			crowds = append(crowds, c)
 		}
-		byLikeness[key].findings = append(byLikeness[key].findings, f)
+		c.findings = append(c.findings, f)
 	}
 	for _, c := range crowds {
 		if len(c.findings) < leastCrowd || !p.cover(c) {
@@ -127,6 +129,7 @@ func wording(seed maphash.Seed, f *model.Finding, login string) uint64 {
 // cover finds a crowd's pattern and filter. It fails if they are few clients, or only a broad filter covers their narrow ones.
 func (p *Pass) cover(c *crowd) bool {
 	var first string
+	c.ids = make([]string, 0, len(c.findings))
 	for i, f := range c.findings {
 		c.ids = append(c.ids, f.Client)
 		shape := alike.Shape(f.Filter, f.Client, cmp.Or(p.Client(f.Client), nobody).User)

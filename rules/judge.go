@@ -21,14 +21,20 @@ func Judge(evidence *model.Snapshot, site *policy.Policy) *model.Result {
 // JudgeAnnotated is Judge for a Snapshot that the same policy annotated while it
 // was built. That saves a copy of every client and subscription.
 func JudgeAnnotated(s *model.Snapshot, site *policy.Policy) *model.Result {
-	common := &shared{holders: holders(s)}
+	common := new(shared)
+	common.indexClients(s)
 	common.indexBridges(s.Bridges)
 	common.findAuditors(s, site)
-	r := &model.Result{Schema: model.Schema, Site: site.Site, Findings: []model.Finding{}}
+	r := &model.Result{Schema: model.Schema, Site: site.Site}
+	var found []*model.Finding
 	for _, rule := range all {
 		check, findings := rule.judge(&Pass{Snapshot: s, Policy: site, shared: common})
 		r.Checks = append(r.Checks, check)
-		r.Findings = append(r.Findings, findings...)
+		found = append(found, findings...)
+	}
+	r.Findings = make([]model.Finding, len(found))
+	for i, f := range found {
+		r.Findings[i] = *f
 	}
 	last := &Pass{Snapshot: s, Policy: site, shared: common}
 	last.absorb(r)
@@ -42,19 +48,18 @@ func JudgeAnnotated(s *model.Snapshot, site *policy.Policy) *model.Result {
 	return r.FailingOn(model.Warning)
 }
 
-func holders(s *model.Snapshot) []*model.Client {
-	byName := make(map[string]*model.Client, len(s.Clients))
+func (x *shared) indexClients(s *model.Snapshot) {
+	x.clients = make(map[string]*model.Client, len(s.Clients))
 	for i := range s.Clients {
-		byName[s.Clients[i].Name()] = &s.Clients[i]
+		x.clients[s.Clients[i].Name()] = &s.Clients[i]
 	}
-	list := make([]*model.Client, len(s.Subscriptions))
-	for i := range list {
-		list[i] = byName[s.Subscriptions[i].Client]
+	x.holders = make([]*model.Client, len(s.Subscriptions))
+	for i := range x.holders {
+		x.holders[i] = x.clients[s.Subscriptions[i].Client]
 	}
-	return list
 }
 
-func (rule *Rule) judge(p *Pass) (model.Check, []model.Finding) {
+func (rule *Rule) judge(p *Pass) (model.Check, []*model.Finding) {
 	check := model.Check{Rule: rule.ID, Title: rule.Title}
 	level, set := p.Policy.Rules[rule.ID]
 	if set && level == model.Off {
@@ -68,11 +73,13 @@ func (rule *Rule) judge(p *Pass) (model.Check, []model.Finding) {
 	if p.readTopics && p.lacksTopics() {
 		p.Unseen("The saved result does not list every topic: audit with --top 0.")
 	}
-	for i := range p.findings {
-		f := &p.findings[i]
+	for _, f := range p.findings {
 		f.Rule = rule.ID
 		f.Fix = cmp.Or(f.Fix, rule.Fix)
-		f.Evidence = append([]string{}, f.Evidence...)
+		f.Evidence = slices.Clip(f.Evidence) // findings may share theirs, and some get more lines
+		if f.Evidence == nil {
+			f.Evidence = []string{}
+		}
 		if set {
 			f.Severity = level
 		}
@@ -113,7 +120,7 @@ func groupByClient(findings []model.Finding) {
 	slices.SortStableFunc(findings, func(a, b model.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	type placed struct{ group, at int }
 	order := make([]placed, len(findings))
-	first := map[string]int{}
+	first := make(map[string]int, len(findings))
 	for i, f := range findings {
 		if _, ok := first[f.Client]; !ok || f.Client == "" {
 			first[f.Client] = i
@@ -121,8 +128,14 @@ func groupByClient(findings []model.Finding) {
 		order[i] = placed{first[f.Client], i}
 	}
 	slices.SortFunc(order, func(a, b placed) int { return cmp.Or(a.group-b.group, a.at-b.at) })
-	bySeverity := slices.Clone(findings)
-	for i, o := range order {
-		findings[i] = bySeverity[o.at]
+	// Each cycle of moves is made in place, as there may be a finding for every client.
+	for start := range order {
+		to := start
+		for from := order[to].at; from != start; from = order[to].at {
+			findings[to], findings[from] = findings[from], findings[to]
+			order[to].at = to
+			to = from
+		}
+		order[to].at = to
 	}
 }

@@ -16,7 +16,7 @@ type Pass struct {
 	Policy *policy.Policy
 
 	*shared
-	findings []model.Finding
+	findings []*model.Finding
 	needs    model.Facts
 	// doubts is what the check itself found that it could not judge, in sentences.
 	doubts []string
@@ -28,7 +28,8 @@ type Pass struct {
 
 // shared is what is worked out once for all rules.
 type shared struct {
-	holders []*model.Client // of each subscription
+	clients map[string]*model.Client // by name
+	holders []*model.Client          // of each subscription
 	feeds   map[string]*feed
 	bridges map[string]*model.Bridge // by ID
 	down    []*model.Bridge
@@ -43,9 +44,12 @@ type shared struct {
 // Report adds a finding, unless it is about an auditor that the policy knows.
 func (p *Pass) Report(f model.Finding) {
 	if !p.knownAuditors[f.Client] {
-		p.findings = append(p.findings, f)
+		p.findings = append(p.findings, &f)
 	}
 }
+
+// Client is the Snapshot's, made quick enough to call for each finding.
+func (p *Pass) Client(name string) *model.Client { return p.clients[name] }
 
 // Needs adds facts that the check needs on this site, though not on every one.
 func (p *Pass) Needs(facts model.Facts) { p.needs |= facts }

@@ -61,9 +61,10 @@ func pattern(ids []string) string {
 	if kind == product.IDPattern(ids[0]) {
 		return kind
 	}
-	parts := split(ids[0])
+	parts := split(nil, ids[0])
+	var other []string
 	for _, id := range ids[1:] {
-		other := split(id)
+		other = split(other, id)
 		if len(other) != len(parts) { // an ID has a * of its own
 			return kind
 		}
@@ -82,20 +83,24 @@ const (
 	hexDigits  = digits + "abcdefABCDEF"
 )
 
-// split cuts an ID into its words and the separators between them.
-func split(id string) (parts []string) {
-	for {
-		i := strings.IndexAny(id, separators)
-		if i < 0 {
-			return append(parts, id)
+// split cuts an ID into its words and the separators between them. It reuses the room of parts.
+func split(parts []string, id string) []string {
+	parts = parts[:0]
+	start := 0
+	for i := range len(id) {
+		if strings.IndexByte(separators, id[i]) >= 0 {
+			parts = append(parts, id[start:i], id[i:i+1])
+			start = i + 1
 		}
-		parts = append(parts, id[:i], id[i:i+1])
-		id = id[i+1:]
 	}
+	return append(parts, id[start:])
 }
 
 // blank puts a * for a word that looks random, and for the number that ends a name.
 func blank(word string) string {
+	if len(word) < 6 && !strings.ContainsFunc(word, unicode.IsDigit) { // most words, and every separator
+		return word
+	}
 	name := strings.TrimRight(word, digits)
 	isHex := strings.Trim(word, hexDigits) == ""
 	switch {
@@ -111,7 +116,8 @@ func blank(word string) string {
 
 // Shape is a filter with %c for each level that is its client's ID, and else %u for its user name.
 func Shape(filter, id, user string) string {
-	levels := strings.Split(filter, "/")
+	var room [16]string
+	levels := slices.AppendSeq(room[:0], strings.SplitSeq(filter, "/"))
 	mark, name := "%c", id
 	if !slices.Contains(levels, id) {
 		mark, name = "%u", user
@@ -129,7 +135,8 @@ func Shape(filter, id, user string) string {
 
 // FilterKind is a filter with a * for the counted and random parts of its levels.
 func FilterKind(filter string) string {
-	parts := split(filter)
+	var room [32]string
+	parts := split(room[:], filter)
 	for i, part := range parts {
 		parts[i] = blank(part)
 	}
@@ -141,9 +148,10 @@ func Pattern(ids []string) string {
 	if groups := Groups(ids); len(groups) == 1 {
 		return groups[0].Pattern
 	}
-	prefix := split(ids[0])
+	prefix := split(nil, ids[0])
+	var parts []string
 	for _, id := range ids {
-		parts := split(id)
+		parts = split(parts, id)
 		n := 0
 		for n < min(len(prefix), len(parts)) && prefix[n] == parts[n] {
 			n++
