@@ -1,6 +1,10 @@
 package rates
 
-import "mqttaudit/internal/topic"
+import (
+	"slices"
+
+	"mqttaudit/internal/topic"
+)
 
 // filterSet is the filters whose load is followed.
 type filterSet struct {
@@ -14,6 +18,14 @@ type filterSet struct {
 }
 
 func (f *filterSet) reset() { *f = filterSet{ids: map[string]int32{}, classTable: newClassTable()} }
+
+// reserve spares an empty set from growing by steps, which leaves four times its size as garbage.
+func (f *filterSet) reserve(n int) {
+	f.ids = make(map[string]int32, n)
+	f.peaks, f.heard = slices.Grow(f.peaks, n), slices.Grow(f.heard, n)
+	f.carried, f.sums = slices.Grow(f.carried, n), slices.Grow(f.sums, n)
+	f.classes, f.counts = slices.Grow(f.classes, n), slices.Grow(f.counts, n)
+}
 
 // match appends the IDs of the filters that match a topic.
 func (f *filterSet) match(found []int32, name string) []int32 {
@@ -88,6 +100,9 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 	f := &m.filters
 	var added topic.Index[int32]
 	before := len(f.ids)
+	if before == 0 {
+		f.reserve(len(paths))
+	}
 	for _, path := range paths {
 		if _, ok := f.ids[path]; ok {
 			continue
