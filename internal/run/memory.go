@@ -29,6 +29,8 @@ func (r *Run) fitCollector() {
 	switch {
 	case r.config.Live && r.Meter.Counter.Topics() > manyTopics:
 		collectEarly(topicsGCPercent)
+	case !r.config.Live && r.store.Clients() > manyClients:
+		keepWithin(int64(r.store.Clients()) * roomForEachClient)
 	case r.store.Clients() > manyClients:
 		collectEarly(clientsGCPercent)
 	case r.Meter.Counter.Topics() > manyTopics:
