@@ -64,6 +64,8 @@ type Counter struct {
 	mu sync.Mutex
 	directory
 	slots      []uint64 // open addressing: 32 bits of hash, then the entry's index plus one
+	entrySlab  slab[[chunkSize]entry]
+	nameSlab   slab[[1 << nameBits]byte]
 	seed       maphash.Seed
 	nameEnd    int
 	maxTopics  int
@@ -84,12 +86,16 @@ func (c *Counter) Add(batch []wire.Publish, published bool) {
 	for i := range batch {
 		hashes[i] = c.hash(batch[i].Name())
 	}
+	var likely [wire.BatchSize]*entry
 	if c.count > prefetchAbove {
-		c.prefetch(hashes[:len(batch)])
+		c.prefetch(hashes[:len(batch)], likely[:len(batch)])
 	}
 	for i := range batch {
 		p := &batch[i]
-		e := c.find(p.Name(), hashes[i])
+		e := likely[i]
+		if e == nil || c.nameOf(e) != p.Name() {
+			e = c.find(p.Name(), hashes[i])
+		}
 		if e == nil {
 			if !c.ignores(p.Name()) {
 				c.overflow.Add(Sum{1, uint64(p.PayloadLen), uint64(p.Size)})
@@ -125,30 +131,40 @@ func (c *Counter) NoteQoS(batch []wire.Publish) {
 	}
 }
 
-// prefetch touches every slot, then every entry, then every name, so that the
-// cache misses of a batch overlap. It triples the speed at a million topics.
-func (c *Counter) prefetch(hashes []uint32) {
-	var slots [wire.BatchSize]uint64
-	var names [wire.BatchSize]uint32
-	mask := uint32(len(c.slots) - 1)
-	for i, h := range hashes {
-		slots[i] = c.slots[h&mask]
+// prefetch finds the first entry with each hash, if there is one. It touches every slot, then every
+// entry, then every name, so that the cache misses of a batch overlap. That triples the speed at a
+// million topics. The loops that touch do nothing else, so that the CPU can run far ahead in them.
+func (c *Counter) prefetch(hashes []uint32, likely []*entry) {
+	var touched uint64
+	slots, mask := c.slots, uint32(len(c.slots)-1)
+	for _, h := range hashes {
+		touched += slots[h&mask]
 	}
 	for i, h := range hashes {
-		for at := h; slots[i] != 0 && uint32(slots[i]>>32) != h; {
-			at++
-			slots[i] = c.slots[at&mask]
+		for at := h; slots[at&mask] != 0; at++ {
+			if slot := slots[at&mask]; uint32(slot>>32) == h {
+				likely[i] = c.entry(int(uint32(slot)) - 1)
+				break
+			}
 		}
 	}
-	for i := range hashes {
-		if slots[i] != 0 {
-			names[i] = c.entry(int(uint32(slots[i])) - 1).nameAt
+	for _, e := range likely {
+		if e != nil {
+			touched += uint64(e.nameAt) + e.payload // an entry, like a name, may end in the next cache line
 		}
 	}
-	for _, at := range names[:len(hashes)] {
-		chunk := c.names[at>>nameBits]
-		c.prefetched += uint64(chunk[at&nameMask]) + uint64(chunk[(at+56)&nameMask])
+	var names [wire.BatchSize]string
+	for i, e := range likely {
+		if e != nil {
+			names[i] = c.nameOf(e)
+		}
 	}
+	for _, name := range names[:len(likely)] {
+		if name != "" {
+			touched += uint64(name[0]) + uint64(name[len(name)-1])
+		}
+	}
+	c.prefetched = touched
 }
 
 // find returns a topic's entry, or nil if it is ignored, or is new and there is no room.
@@ -184,10 +200,10 @@ func (c *Counter) insert(name string, hash, at uint32) *entry {
 	}
 	if c.nameEnd+len(name) >= len(c.names)<<nameBits {
 		c.nameEnd = len(c.names) << nameBits
-		c.names = append(c.names, new([1 << nameBits]byte))
+		c.names = append(c.names, c.nameSlab.next(len(c.names)))
 	}
 	if c.count == len(c.entries)*chunkSize {
-		c.entries = append(c.entries, new([chunkSize]entry))
+		c.entries = append(c.entries, c.entrySlab.next(len(c.entries)))
 	}
 	e := c.entry(c.count)
 	e.nameAt = uint32(c.nameEnd)
@@ -203,7 +219,7 @@ func (c *Counter) insert(name string, hash, at uint32) *entry {
 
 func (c *Counter) grow() {
 	old := c.slots
-	c.slots = make([]uint64, 2*len(old))
+	c.slots = makeTable[uint64](2 * len(old))
 	mask := uint32(len(c.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {

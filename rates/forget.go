@@ -38,7 +38,8 @@ func (c *Counter) keep(active []bool) (directory, []int32) {
 	moved := make([]int32, len(active))
 	c.directory = directory{}
 	c.nameEnd = 0
-	c.slots = make([]uint64, 1<<bits.Len(uint(old.count)))
+	c.entrySlab, c.nameSlab = nil, nil // or they would keep old chunks alive
+	c.slots = makeTable[uint64](1 << bits.Len(uint(old.count)))
 	kept := 0
 	for i := range old.count {
 		e := old.entry(i)

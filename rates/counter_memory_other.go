@@ -1,0 +1,5 @@
+//go:build !linux
+
+package rates
+
+func adviseHugePages([]byte) {}
