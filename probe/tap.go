@@ -13,8 +13,11 @@ import (
 	"mqttaudit/internal/wire"
 )
 
-// leaveTimeout is how long a broker gets to act on a DISCONNECT.
-const leaveTimeout = time.Second
+const (
+	// leaveTimeout is how long a broker gets to act on a DISCONNECT.
+	leaveTimeout = time.Second
+	ackSize      = 4 // bytes
+)
 
 // tap stands between paho and the network. It hands PUBLISH packets to a
 // Receiver in place, so that paho sees only control packets, and translates
@@ -28,6 +31,7 @@ type tap struct {
 	buf      []byte
 	inbox    bytes.Buffer // control packets for paho
 	acks     []byte
+	window   window
 	readErr  error
 
 	lastRead atomic.Int64 // since epoch
@@ -95,8 +99,11 @@ func (t *tap) sendAcks() {
 	if len(t.acks) == 0 {
 		return
 	}
-	if !t.scanner.V5 { // 3.1.1 allows few in flight
+	t.raw.limits = lightNaps // so that no wide window fills
+	// MQTT 3.1.1 always allows few in flight.
+	if !t.scanner.V5 || t.window.mayBeFull(len(t.acks)/ackSize, time.Now()) {
 		t.raw.mayNap = false
+		t.raw.nap = minNap
 	}
 	t.send(t.acks)
 	t.acks = t.acks[:0]
@@ -173,9 +180,9 @@ func (t *tap) send(packets []byte) {
 	if t.leaving.Load() {
 		return
 	}
-	_ = t.raw.SetWriteDeadline(time.Now().Add(deadAfter))
+	_ = t.SetWriteDeadline(time.Now().Add(deadAfter))
 	if _, err := t.Conn.Write(packets); err != nil {
-		_ = t.raw.SetReadDeadline(time.Now().Add(time.Second))
+		time.AfterFunc(time.Second, func() { _ = t.raw.Close() })
 	}
 }
 
@@ -199,7 +206,7 @@ func (t *tap) leave() {
 		giveUp := time.AfterFunc(leaveTimeout, func() { _ = t.Close() })
 		defer giveUp.Stop()
 		t.mu.Lock()
-		_ = t.raw.SetWriteDeadline(time.Time{})
+		_ = t.SetWriteDeadline(time.Time{})
 		_, _ = t.Conn.Write([]byte{byte(wire.Disconnect) << 4, 0})
 		t.mu.Unlock()
 		<-t.closed
