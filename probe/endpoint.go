@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/coder/websocket"
-
 	"mqttaudit/internal/address"
 	"mqttaudit/internal/model"
 )
@@ -130,37 +128,4 @@ func explainTLS(err error) error {
 		return errors.New("the broker's certificate is not trusted: pass the certificate of the CA that signed it with --cafile")
 	}
 	return fmt.Errorf("the TLS handshake failed (%w): use mqtt:// if the listener is plain, or --cert and --key if it wants a client certificate", err)
-}
-
-// upgradeError is the HTTP status that refused a WebSocket.
-type upgradeError int
-
-func (e upgradeError) Error() string {
-	return fmt.Sprintf("the WebSocket was refused with HTTP %d: check the path (often /mqtt) and --header", int(e))
-}
-
-// openWebSocket opens a WebSocket on a connection that is already secured, if need be.
-func (e *Endpoint) openWebSocket(ctx context.Context, conn net.Conn) (net.Conn, error) {
-	u := *e.URL
-	u.Scheme = "ws"
-	u.User = nil
-	ws, reply, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
-		Subprotocols: []string{"mqtt"},
-		HTTPHeader:   e.Header,
-		Host:         address.Host(e.URL),
-		HTTPClient: &http.Client{
-			Transport:     &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-	})
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err // the query may hold a token
-	}
-	switch {
-	case err == nil:
-		return websocket.NetConn(context.WithoutCancel(ctx), ws, websocket.MessageBinary), nil
-	case reply != nil:
-		return nil, upgradeError(reply.StatusCode)
-	}
-	return nil, fmt.Errorf("no WebSocket answered (%w): use mqtt:// if the listener is plain MQTT", err)
 }
