@@ -11,6 +11,7 @@ import (
 func auditCommand() *cobra.Command {
 	var t target
 	var v verdict
+	var baseline string
 	cmd := &cobra.Command{
 		Use:   "audit [URL]",
 		Short: "Listen for a time, print the result and exit",
@@ -28,8 +29,12 @@ With only files as evidence, it needs no broker and returns at once.`,
 	t.addFlags(cmd)
 	t.addHistoryFlag(cmd)
 	v.addFlags(cmd)
+	cmd.Flags().StringVar(&baseline, "baseline", "", "compare with the result that was saved in this `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := v.check(cmd); err != nil {
+			return err
+		}
+		if err := v.readBaseline(baseline); err != nil {
 			return err
 		}
 		p, err := t.plan(cmd, args, v.files)

@@ -10,8 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"mqttaudit/internal/config"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/report"
+	"mqttaudit/internal/review"
 )
 
 // output is the flags that say where a result goes.
@@ -88,6 +90,8 @@ type verdict struct {
 	top    int
 	failOn string
 	level  model.Severity
+	// baseline is nil unless the result is to be compared with an earlier one.
+	baseline *review.Baseline
 }
 
 func (v *verdict) addFlags(cmd *cobra.Command) {
@@ -111,9 +115,28 @@ func (v *verdict) check(cmd *cobra.Command) error {
 	return v.output.check()
 }
 
+// readBaseline comes before the audit, so that a wrong name costs no waiting.
+func (v *verdict) readBaseline(path string) error {
+	if path == "" {
+		return nil
+	}
+	if err := (config.Inputs{}).With("the baseline", path).CheckOutputs(v.files...); err != nil {
+		return err
+	}
+	before, err := readResult(path)
+	if err != nil {
+		return fmt.Errorf("--baseline: %w", err)
+	}
+	v.baseline = review.NewBaseline(before)
+	return nil
+}
+
 // conclude writes the result, and returns its exit code.
 func (v *verdict) conclude(r *model.Result) error {
 	r = r.FailingOn(v.level)
+	if v.baseline != nil {
+		r.Baseline = v.baseline.Compare(r)
+	}
 	if err := v.write(r); err != nil {
 		return err
 	}

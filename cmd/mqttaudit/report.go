@@ -65,6 +65,11 @@ func judgeAgain(saved *model.Result, site *policy.Policy) *model.Result {
 	result := rules.Judge(saved.Evidence(), site)
 	result.Version = saved.Version
 	result.Site = cmp.Or(result.Site, saved.Site)
+	if saved.Baseline != nil {
+		compared := *saved.Baseline
+		compared.After = result.Figures()
+		result.Baseline = &compared
+	}
 	return result
 }
 

@@ -25,6 +25,8 @@ type Result struct {
 	Folds    []Fold   `json:"folds,omitempty"`
 	Checks   []Check  `json:"checks"`
 	Register Register `json:"register"`
+	// Baseline is nil unless the audit was set against an earlier one.
+	Baseline *Comparison `json:"baseline,omitempty"`
 	Snapshot
 }
 

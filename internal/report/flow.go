@@ -11,7 +11,7 @@ import (
 )
 
 // flowRows fit under the verdict on an A4 page.
-const flowRows = 11
+const flowRows = 10
 
 // The flow's layout, in the chart's units.
 const (
@@ -45,7 +45,7 @@ func flowChart(r *model.Result) Chart {
 	if d.Measured {
 		caption = slices.Insert(caption, 0, "Wider lines carry more messages.")
 	}
-	return Chart{Title: "Who sends what to whom", SVG: d.String() + "</svg>", Caption: strings.Join(caption, " ")}
+	return Chart{SVG: d.String() + "</svg>", Caption: strings.Join(caption, " ")}
 }
 
 type flowDrawing struct {

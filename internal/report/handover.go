@@ -35,20 +35,18 @@ func handoverDocument(r *model.Result) *Document {
 	h.doc.Subtitle = joined(" · ", r.Broker.URL, show.Time(r.End.In(h.zone)))
 	h.doc.Footer = joined(" · ", r.Site, h.doc.Subtitle, "mqttaudit")
 	checklist := h.checklist()
-	h.verdict(checklist)
-	if picture := flowChart(r); picture.SVG != "" {
-		h.doc.Add("Flow", picture)
-	}
+	h.front(checklist)
 	h.scope()
-	h.checks()
-	h.unseen()
 	h.findings()
+	h.unseen()
+	h.checks()
 	h.wildcards()
 	h.approvals()
 	h.clients()
 	h.logins()
 	h.historians()
 	h.traffic()
+	h.comparison()
 	h.doc.Add("Commissioning checklist", Entries{List: checklist})
 	h.doc.Add("Acceptance",
 		Paragraph{Text: "The signatures acknowledge this report as it stands, with what was not seen and not tested. " + r.Verdict() + "."},
@@ -57,31 +55,6 @@ func handoverDocument(r *model.Result) *Document {
 }
 
 func (h *handover) moment(t time.Time) string { return t.In(h.zone).Format(time.DateTime) }
-
-func (h *handover) verdict(checklist []Entry) {
-	grounds := h.Grounds()
-	v := Verdict{Tone: outcomeTones[h.Outcome], Word: h.Headline(), Text: strings.ToUpper(grounds[:1]) + grounds[1:] + "."}
-	if h.Outcome == model.Incomplete {
-		v.Text += " This is not an all-clear."
-	}
-	if incomplete := h.IncompleteChecks(); incomplete != nil {
-		v.Points = append(v.Points, "Core checks that are incomplete: "+show.List(incomplete, len(incomplete))+".")
-	}
-	if off := h.CoreChecksOff(); off != nil {
-		v.Points = append(v.Points, "Turned off by the policy: "+show.List(off, len(off))+".")
-	}
-	limited := count(h.Checks, func(c model.Check) bool { return !c.Core && !c.CoreOff && !c.Complete })
-	if limited > 0 {
-		v.Points = append(v.Points, "Other checks that are partial or were not run: "+show.Count(limited)+".")
-	}
-	coverage := h.Coverage.Summary
-	if gaps := len(h.Coverage.Gaps); gaps > 0 {
-		coverage = joined(" ", coverage, "The evidence has "+show.Plural(gaps, "gap")+".")
-	}
-	done := count(checklist, func(line Entry) bool { return line.Status == measured })
-	v.Points = append(v.Points, coverage, h.wildcardTally(), fmt.Sprintf("Commissioning checklist: %d of %d lines measured in full.", done, len(checklist)))
-	h.doc.Verdict = v
-}
 
 func (h *handover) scope() {
 	b := &h.Broker

@@ -3,13 +3,10 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
-	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
-	"mqttaudit/rates"
 )
 
 // A line is measured, not passed: whether the figure is acceptable is the site's call.
@@ -113,28 +110,9 @@ func (h *handover) gatewayRestart() Entry {
 		}
 	case len(h.Bursts) > 0:
 		e.Status = unconfirmed
-		e.Text = "No Sparkplug birth was seen. " + h.burstsSeen("a restart")
+		e.Text = "No Sparkplug birth was seen. The audit measured " + show.Plural(len(h.Bursts), "burst") + " (see Traffic), but cannot tell whether a restart was the cause."
 	case !h.hasTraffic():
 		e.Text = "No traffic was measured."
-	}
-	return e
-}
-
-func (h *handover) burstsSeen(cause string) string {
-	return "The audit measured " + show.Plural(len(h.Bursts), "burst") + " (see Traffic), but cannot tell whether " + cause + " was the cause."
-}
-
-func (h *handover) linkReturn() Entry {
-	e := Entry{Status: notTested, Title: "Link return", Text: "No burst was seen.",
-		Action: "During an audit, cut a gateway's link until its buffer has filled, restore it and note the time. " +
-			"The burst that starts then gives the flush rate and how long the broker's queues took to clear."}
-	if !h.hasTraffic() {
-		e.Text = "No traffic was measured."
-	} else if len(h.Bursts) > 0 {
-		largest := slices.MaxFunc(h.Bursts, func(a, b rates.Burst) int { return cmp.Compare(a.Messages, b.Messages) })
-		e.Status = unconfirmed
-		e.Text = h.burstsSeen("a returning link")
-		e.Points = []string{"the largest, at " + h.moment(largest.Start) + ": " + model.BurstWords(&largest)}
 	}
 	return e
 }
@@ -169,24 +147,6 @@ func (h *handover) subackCodes() Entry {
 		e.Status = inPart
 	case own > 0:
 		e.Text = "Only the auditor's own codes were read. " + e.Text
-	}
-	return e
-}
-
-func (h *handover) beforeAndAfter() Entry {
-	e := Entry{Status: notTested, Title: "Before and after a new subscriber", Text: "One audit is only one side of this comparison.",
-		Action: "Save a result before and after adding the subscriber, and attach the output of `mqttaudit review before.json after.json`."}
-	var counts []string
-	for _, c := range []struct {
-		stat model.Stat
-		noun string
-	}{{model.StatConnected, "connected client"}, {model.StatSubscriptions, "subscription"}, {model.StatStored, "stored message"}} {
-		if n, ok := h.Broker.Counters[c.stat]; ok {
-			counts = append(counts, show.Plural(n, c.noun))
-		}
-	}
-	if counts != nil {
-		e.Points = []string{"the broker's last counts, with the auditor's own: " + show.List(counts, len(counts))}
 	}
 	return e
 }

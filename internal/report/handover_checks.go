@@ -116,7 +116,7 @@ func (h *handover) findings() {
 			continue
 		}
 		e := Entry{
-			Status: Status(severityTones[f.Severity], strings.Replace(f.Severity.String(), "info", "note", 1)),
+			Status: severityCell(f.Severity),
 			Title:  fmt.Sprintf("F%d %s", len(list.List)+1, f.Rule),
 			Names:  slices.DeleteFunc([]string{f.Client, f.Filter}, func(s string) bool { return s == "" }),
 			Text:   f.Message, Points: f.Evidence, Label: "Fix", Action: f.Fix,

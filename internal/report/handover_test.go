@@ -71,6 +71,16 @@ func written(t testing.TB, format string, r *model.Result, style Style) string {
 	return b.String()
 }
 
+// flush adds a gateway that connects and sends a burst.
+func flush(s *model.Snapshot) *model.Session {
+	at := s.Start.Add(10 * time.Second)
+	gateway := &model.Session{ID: "gw-9", Connected: new(true), Since: at, Publishes: []model.Published{{Branch: "site/a/#", QoS: 1, Messages: 950}}}
+	s.Clients = append(s.Clients, model.Client{Session: gateway})
+	s.Bursts = []rates.Burst{{Start: at.Add(time.Second), Seconds: 2, Messages: 900, Branch: "site/a/#", Recovery: new(7.0)}}
+	s.Coverage.Dropped = new(int64(0))
+	return gateway
+}
+
 func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 	unseen := model.Visibility{Missing: "2 subscriptions are out of sight.", Remedy: "Pass `--log`."}
 	for name, c := range map[string]struct {
@@ -92,7 +102,7 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 		"a core rule turned off": {site: `rules: {broad-filter: "off"}`, want: []string{"1 core check turned off", "policy: broad-filter"}},
 		"a fault": {
 			change: func(s *model.Snapshot) { subscribe(s, "laptop", "#") },
-			want:   []string{"**Findings.**", "broad-filter · `laptop` · `#`", "**no approval**"},
+			want:   []string{"**Findings.**", "## What to put right", "1 wildcard with no owner", "broad-filter · `laptop` · `#`", "**no approval**"},
 		},
 		"a lossy publisher": {change: func(s *model.Snapshot) { s.Topics[0].QoS = 1 }, want: []string{"| **lossy** |", "1 at QoS 0"}},
 		"no traffic": {
@@ -120,6 +130,29 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 				s.Bursts = []rates.Burst{{Start: s.Start, Seconds: 2, Messages: 900, Branch: "site/a/#"}}
 			},
 			want: []string{"**unconfirmed** · Gateway restart", "**unconfirmed** · Link return", "| B1 |"},
+		},
+		"a young wildcard with no owner": {
+			change: func(s *model.Snapshot) {
+				subscribe(s, "historian-1", "site/a/+/speed")
+				s.Subscriptions[len(s.Subscriptions)-1].Since = s.End
+			},
+			want: []string{"## Open items before signing", "`site/a/+/speed` of `historian-1`"},
+		},
+		"a subscriber that connects before a burst": {
+			change: func(s *model.Snapshot) { flush(s).Publishes = nil },
+			want:   []string{"**unconfirmed** · Link return"},
+		},
+		"a flush that the historian takes": {
+			change: func(s *model.Snapshot) { flush(s) },
+			want:   []string{"**measured** · Link return", "gw-9 connected at", "historian-1 had caught up within 9 s"},
+		},
+		"a flush with drops": {
+			change: func(s *model.Snapshot) { flush(s); s.Coverage.Dropped = new(int64(40)) },
+			want:   []string{"**in part** · Link return", "historian-1 may have lost some"},
+		},
+		"a flush at QoS 0": {
+			change: func(s *model.Snapshot) { flush(s); s.Subscriptions[0].QoS = new(0) },
+			want:   []string{"**in part** · Link return", "its catching up cannot be seen"},
 		},
 		"births, options and the snapshot": {
 			change: func(s *model.Snapshot) {

@@ -171,7 +171,7 @@ func (b Entries) html(p *page) {
 
 func (b Chart) html(p *page) {
 	if b.SVG != "" {
-		p.put("<figure><h3>", htmlText(b.Title), "</h3>", b.SVG, "<figcaption>", htmlText(b.Caption), "</figcaption></figure>\n")
+		p.put("<figure>", when(b.Title != "", "<h3>"+htmlText(b.Title)+"</h3>"), b.SVG, "<figcaption>", htmlText(b.Caption), "</figcaption></figure>\n")
 	}
 }
 

@@ -35,6 +35,7 @@ func auditText(p *Printer, r *model.Result) {
 	denialsText(p, r)
 	topicsText(p, r)
 	commissioningText(p, r.Retained, r.Bursts, r.Sparkplug)
+	comparisonText(p, r.Baseline)
 	checksText(p, r)
 
 	p.Heading("Coverage")

@@ -161,8 +161,8 @@ func (c *comparison) stillHeld(e *entry) {
 	}
 }
 
-func (c *comparison) sameBranches() bool {
-	return len(c.Now.Branches) == 1 && slices.Equal(c.Now.Branches, c.Before.Branches)
+func (r *Record) sameBranches() bool {
+	return len(r.Now.Branches) == 1 && slices.Equal(r.Now.Branches, r.Before.Branches)
 }
 
 func (c *comparison) rateChanged(e *entry) bool {
