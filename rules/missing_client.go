@@ -112,7 +112,7 @@ func (p *Pass) presences() (entries []*policy.ClientEntry, found map[*policy.Cli
 	found = map[*policy.ClientEntry]*presence{}
 	// Entries that differ only in their address are one client with several.
 	type who struct{ id, username string }
-	first := map[who]*presence{}
+	first := make(map[who]*presence, len(p.Policy.Clients))
 	for i := range p.Policy.Clients {
 		e := &p.Policy.Clients[i]
 		s, repeated := first[who{e.ID, e.Username}]
@@ -120,7 +120,13 @@ func (p *Pass) presences() (entries []*policy.ClientEntry, found map[*policy.Cli
 			s = new(presence)
 			entries = append(entries, e)
 		}
-		first[who{e.ID, e.Username}], found[e] = s, s
+		first[who{e.ID, e.Username}] = s
+		if s != nil {
+			found[e] = s
+		}
+	}
+	if entries == nil {
+		return nil, found
 	}
 	note := func(c *model.Session, update func(*presence)) {
 		for _, id := range p.Policy.EntriesFor(c) {

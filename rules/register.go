@@ -48,7 +48,7 @@ func (p *Pass) handoverRegister() model.Register {
 
 // absentClients is the policy's entries that no client in the evidence matches.
 func (p *Pass) absentClients() []model.ListedClient {
-	present := map[*policy.ClientEntry]bool{}
+	present := make(map[*policy.ClientEntry]bool, len(p.Policy.Clients))
 	for i := range p.Clients {
 		for _, id := range p.Policy.EntriesFor(p.Clients[i].Session) {
 			present[id.Entry] = present[id.Entry] || id.Fit != policy.Differs

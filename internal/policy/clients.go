@@ -134,11 +134,8 @@ func exactLogin(username string) string {
 	return username
 }
 
-// candidates gives lists that hold, between them, the entry that fits a client best.
+// candidates gives lists that hold, between them, the entry that fits a client best. It is for many namesakes.
 func (n *namesakes) candidates(c *model.Session) [][]int {
-	if n.byPins == nil {
-		return [][]int{n.places}
-	}
 	lists := [][]int{n.places[:1], n.byPins[pins{login: c.User, anyAddresses: true}], n.byPins[pins{anyAddresses: true}]}
 	networks := []netip.Prefix{{}}
 	for _, bits := range n.bits {
@@ -170,7 +167,11 @@ func (m match) compare(o match) int {
 // best is the first of the entries that fit best. Of those that differ, it prefers one with the client's login.
 func (n *namesakes) best(p *Policy, c *model.Session) match {
 	best := match{fit: Differs + 1}
-	for _, list := range n.candidates(c) {
+	lists := [][]int{n.places}
+	if n.byPins != nil {
+		lists = n.candidates(c)
+	}
+	for _, list := range lists {
 		for _, place := range list {
 			e := &p.Clients[place]
 			m := match{place, e.Fit(c), e.LoginFit(c)}

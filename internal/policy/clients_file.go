@@ -20,6 +20,9 @@ const MaxClientsFileSize = 32 << 20
 // headerWithin is how many rows of title may stand above the header.
 const headerWithin = 50
 
+// usualRow is fewer bytes than most rows have. It keeps a file of empty lines from being given room for each.
+const usualRow = 12
+
 // The names that each column goes by, the surest first.
 var (
 	idColumn       = []string{"mqttclientid", "clientid", "clientids", "clientidentifier", "client", "id", "deviceid"}
@@ -171,7 +174,9 @@ func (l layout) read(text string) (entries []ClientEntry, err error) {
 		id, username string
 		address      Network
 	}
-	earlier := map[who]int{} // places in entries
+	rows := min(strings.Count(text, "\n"), len(text)/usualRow)
+	entries = make([]ClientEntry, 0, rows)
+	earlier := make(map[who]int, rows) // places in entries
 	var header []string
 	for {
 		row, err := r.Read()

@@ -9,7 +9,7 @@ import (
 // An audit of files builds one table after another, and nearly all that it allocates stays. To collect
 // at every few percent of growth would trace it again and again, so it is given its room at once.
 const (
-	roomForEachClient = 1700 // bytes
+	roomForEachClient = 1600 // bytes
 	// Past that, the room is the most that has been in use, with a fifth more and the runtime's own.
 	runtimeRoom = 8 << 20
 )
