@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"time"
 )
 
@@ -18,6 +17,8 @@ type fleet struct {
 	clients int
 	// held is the age of every wildcard. Past a day, each client has a finding.
 	held time.Duration
+	// How many wildcards its policy approves, and how many clients it gives an owner.
+	approved, owned int
 }
 
 var (
@@ -56,29 +57,6 @@ func writeFile(path string, text func(io.Writer)) error {
 	return errors.Join(out.Flush(), f.Close())
 }
 
-func clientRows() []row {
-	return []row{
-		{"Fleet of 100,000 clients", plainFleet.audit},
-		{"Fleet of 100,000 clients, each with a finding", faultyFleet.audit},
-	}
-}
-
-func (f fleet) audit(b *bench) (string, error) {
-	evidence, err := f.write(b)
-	if err != nil {
-		return "", err
-	}
-	args := append([]string{"audit"}, evidence...)
-	u, err := measure(exec.Command(b.path("mqttaudit"), args...))
-	if err != nil {
-		return "", err
-	}
-	if _, err := measure(exec.Command(b.path("mqttaudit"), append(args, "-o", b.path("result.json"))...)); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%.2f s of CPU and %.0f MiB", u.cpu.Seconds(), u.mib), f.checkFile(b.path("result.json"))
-}
-
 // checkFile fails unless a saved result has the whole fleet.
 func (f fleet) checkFile(path string) error {
 	file, err := os.Open(path)
@@ -90,11 +68,11 @@ func (f fleet) checkFile(path string) error {
 }
 
 // census is what a result has of a fleet.
-type census struct{ clients, measured, messages, topics, unowned int }
+type census struct{ clients, measured, messages, topics, unowned, approved, owned int }
 
 // check reads a result's JSON a piece at a time, and fails unless it has the whole fleet.
 func (f fleet) check(result io.Reader) error {
-	want := census{clients: f.clients, measured: f.clients, messages: f.clients, topics: f.clients}
+	want := census{clients: f.clients, measured: f.clients, messages: f.clients, topics: f.clients, approved: f.approved, owned: f.owned}
 	if f.held > 24*time.Hour {
 		want.unowned = f.clients
 	}
@@ -136,10 +114,11 @@ func (c *census) readField(d *json.Decoder) error {
 
 // item is a client, a subscription or a finding.
 type item struct {
-	ID, Rule string
-	Self     bool
-	Inferred bool
-	Load     struct{ Messages int }
+	ID, Rule, Owner string
+	Approval        *struct{}
+	Self            bool
+	Inferred        bool
+	Load            struct{ Messages int }
 }
 
 func (c *census) add(it item) {
@@ -147,9 +126,15 @@ func (c *census) add(it item) {
 	case it.Self:
 	case it.ID != "":
 		c.clients++
+		if it.Owner != "" {
+			c.owned++
+		}
 	case it.Rule == "unowned-wildcard":
 		c.unowned++
 	case !it.Inferred && it.Load.Messages == 1:
 		c.measured++
+		if it.Approval != nil {
+			c.approved++
+		}
 	}
 }
