@@ -54,7 +54,7 @@ func Kind(id string) string {
 
 // pattern keeps the parts on which IDs of one Kind all agree: line3-gw-* is safer than line*-gw-*.
 func pattern(ids []string) string {
-	if len(ids) == 1 {
+	if !slices.ContainsFunc(ids, func(id string) bool { return id != ids[0] }) {
 		return ids[0]
 	}
 	kind := Kind(ids[0])
@@ -145,8 +145,9 @@ func FilterKind(filter string) string {
 
 // Pattern matches all of some IDs: as their Group does, or else by what they all start with, if only by a lone *.
 func Pattern(ids []string) string {
-	if groups := Groups(ids); len(groups) == 1 {
-		return groups[0].Pattern
+	kind := Kind(ids[0])
+	if !slices.ContainsFunc(ids, func(id string) bool { return Kind(id) != kind }) {
+		return pattern(ids)
 	}
 	prefix := split(nil, ids[0])
 	var parts []string
