@@ -211,3 +211,22 @@ func BenchmarkLedgerOf100000Subscriptions(b *testing.B) {
 		log.Sent(second(1), ids[i], Message{Topic: names[i]})
 	}
 }
+
+func TestFiltersThatComeBetweenTwoMessagesAreOwedTheSecond(t *testing.T) {
+	for _, newcomers := range []int{2, 2 * spareTallies} {
+		log := newLog()
+		log.Distributed(second(0), "gateway", "a")
+		for i := range newcomers {
+			log.Connected(second(1), Client{ID: fmt.Sprint("c", i)}, true)
+			log.Subscribed(second(1), Subscription{Client: fmt.Sprint("c", i), Filter: "a"})
+		}
+		for n := 2; n < 7; n++ {
+			log.Distributed(second(n), "gateway", "a")
+		}
+		tallies, _ := talliesAt(log, second(10))
+		require.Len(t, tallies, newcomers)
+		for name, got := range tallies {
+			require.Equal(t, uint64(5), got.Missed, name)
+		}
+	}
+}
