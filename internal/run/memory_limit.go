@@ -10,7 +10,7 @@ import (
 // at every few percent of growth would trace it again and again, so it is given its room at once.
 const (
 	roomForEachClient = 1600 // bytes
-	// Past that, the room is the most that has been in use, with a fifth more and the runtime's own.
+	// Past that, the room is the most that has been in use, with a sixth more and the runtime's own.
 	runtimeRoom = 8 << 20
 )
 
@@ -21,7 +21,7 @@ func keepWithin(room int64) {
 	fit = func(room int64) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
-		room = max(room, int64(live[0].Value.Uint64())*6/5+runtimeRoom)
+		room = max(room, int64(live[0].Value.Uint64())*7/6+runtimeRoom)
 		debug.SetMemoryLimit(min(room, usersLimit))
 		runtime.AddCleanup(new(*byte), fit, room) // runs after the next collection
 	}

@@ -3,6 +3,7 @@ package snapshot
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -57,6 +58,7 @@ func Take(store *evidence.Store, o Options) *model.Snapshot {
 	a := store.Account(since, o.Now)
 	if o.Last {
 		store.Release()
+		runtime.GC() // or their room is not free in time
 	}
 	s := &model.Snapshot{
 		Start: o.Start, End: o.Now, Broker: a.Broker, Branches: a.Branches,
