@@ -21,28 +21,41 @@ func idleRows() (rows []row) {
 				return "", err
 			}
 			idle, err := b.coreShare(command, 0)
-			return fmt.Sprintf("%.2f%% and %.2f%% of a core", busy*100, idle*100), err
+			return fmt.Sprintf("%s; idle, %s", busy, idle), err
 		}})
 	}
 	return append(rows, row{"`serve` beside an idle Mosquitto", besideMosquitto}, row{"`watch` with 1,000,000 topics and 100,000 subscriptions", keyLatency})
 }
 
-// A share of a core is measured for a time, after a time for starting.
-const starting, measuring = 5 * time.Second, 20 * time.Second
+// Discovery is on, so the first minute has a round of inference, and reads the sockets four times as often.
+const (
+	earlyFrom, laterFrom = 5 * time.Second, 65 * time.Second
+	measuring            = 20 * time.Second
+)
 
-func (t *terminal) coreShare() (float64, error) {
-	before, _ := cpu(t.pid)
-	time.Sleep(measuring)
-	after, err := cpu(t.pid)
-	return float64(after-before) / float64(measuring), err
+// coreShares words what a command that has just started takes, in its first minute and after it.
+func (t *terminal) coreShares() (string, error) {
+	began := time.Now()
+	var percent [2]float64
+	for i, from := range []time.Duration{earlyFrom, laterFrom} {
+		time.Sleep(from - time.Since(began))
+		before, _ := cpu(t.pid)
+		time.Sleep(measuring)
+		after, err := cpu(t.pid)
+		if err != nil {
+			return "", err
+		}
+		percent[i] = 100 * float64(after-before) / float64(measuring)
+	}
+	return fmt.Sprintf("%.2f%% of a core (%.2f%% in the first minute)", percent[1], percent[0]), nil
 }
 
 // coreShare runs a command on 2,400 topics, and fails unless it counts every message. At a rate of 0 there is just one.
-func (b *bench) coreShare(command string, rate int) (float64, error) {
-	messages := max(rate*int((starting+measuring).Seconds()+1), 1)
+func (b *bench) coreShare(command string, rate int) (string, error) {
+	messages := max(rate*int((laterFrom+measuring).Seconds()+1), 1)
 	address, stop, err := b.firehose("-rate", strconv.Itoa(rate), "-n", strconv.Itoa(messages))
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	defer stop()
 	args := []string{command, address, "-t", "site/#"}
@@ -52,20 +65,19 @@ func (b *bench) coreShare(command string, rate int) (float64, error) {
 	}
 	t, err := b.terminal(args...)
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	defer t.close()
-	time.Sleep(starting)
-	share, err := t.coreShare()
+	share, err := t.coreShares()
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	topics := min(messages, 2400)
 	if command == "serve" {
 		return share, b.awaitServed(port, messages, topics)
 	}
 	if err := t.export(b.path("result.json"), messages); err != nil {
-		return 0, err
+		return "", err
 	}
 	return share, b.checkTotals(messages, topics)
 }
@@ -93,7 +105,6 @@ func download(url, path string) error {
 	return errors.Join(err, os.WriteFile(path, data, 0o600))
 }
 
-// besideMosquitto has discovery on. Its sockets are read four times a second in the first minute, and then once.
 func besideMosquitto(b *bench) (string, error) {
 	m, err := b.mosquitto()
 	if err != nil {
@@ -106,14 +117,11 @@ func besideMosquitto(b *bench) (string, error) {
 		return "", err
 	}
 	defer t.close()
-	time.Sleep(starting)
-	early, _ := t.coreShare()
-	time.Sleep(time.Minute - measuring)
-	later, err := t.coreShare()
+	share, err := t.coreShares()
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%.2f%% of a core, and %.2f%% in the first minute", later*100, early*100), b.awaitServed(port, 0, 0)
+	return share, b.awaitServed(port, 0, 0)
 }
 
 // writeLog writes a Mosquitto log in which each client holds one filter.
