@@ -66,20 +66,24 @@ func (p *Pass) absentClients() []model.ListedClient {
 
 // telemetryOutside yields the telemetry topics that none of the paths match.
 func (p *Pass) telemetryOutside(paths *topic.Index[bool]) iter.Seq[rates.Topic] {
+	var isOutside, matched []bool // found once, as the topics are gone through twice
+	for t := range p.AllTopics {
+		matched = paths.Match(matched[:0], t.Name)
+		isOutside = append(isOutside, len(matched) == 0 && isTelemetry(p.Policy.Classify(t.Name)))
+	}
 	return func(yield func(rates.Topic) bool) {
-		var matched []bool
+		i := 0
 		for t := range p.AllTopics {
-			matched = paths.Match(matched[:0], t.Name)
-			if len(matched) > 0 {
-				continue
-			}
-			kinds := p.Policy.Classify(t.Name)
-			isTelemetry := kinds&policy.Telemetry != 0 && kinds&(policy.Command|policy.Config|policy.Debug) == 0
-			if isTelemetry && !yield(t) {
+			if isOutside[i] && !yield(t) {
 				return
 			}
+			i++
 		}
 	}
+}
+
+func isTelemetry(kinds policy.Category) bool {
+	return kinds&policy.Telemetry != 0 && kinds&(policy.Command|policy.Config|policy.Debug) == 0
 }
 
 // isMissed reports whether an approval's pattern names a required client that is not connected.
