@@ -88,17 +88,17 @@ type Capture struct {
 
 // losses counts what could not be read.
 type losses struct {
-	holes      int // lost segments
-	truncated  int // packets longer than the snap length
-	unsynced   int // bytes passed over to find a packet boundary
-	aliases    int // messages on an unknown topic alias
-	overLimit  int // packets of connections beyond maxConnections
-	dropped    int // packets that the kernel dropped
-	otherLinks int // frames of an unknown link type
+	holes      int64 // lost segments
+	truncated  int64 // packets longer than the snap length
+	unsynced   int64 // bytes passed over to find a packet boundary
+	aliases    int64 // messages on an unknown topic alias
+	overLimit  int64 // packets of connections beyond maxConnections
+	dropped    int64 // packets that the kernel dropped
+	otherLinks int64 // frames of an unknown link type
 }
 
 // events is the losses that may have hidden a connect or a subscribe.
-func (l losses) events() int {
+func (l losses) events() int64 {
 	return l.holes + l.truncated + l.unsynced + l.overLimit + l.dropped + l.otherLinks
 }
 

@@ -122,7 +122,7 @@ func (c *Capture) reportLosses() {
 		return
 	}
 	var unread []string
-	add := func(n int, noun, how string) {
+	add := func(n int64, noun, how string) {
 		if n > 0 {
 			unread = append(unread, strings.TrimSpace(show.Plural(n, noun)+" "+how))
 		}

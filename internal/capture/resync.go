@@ -62,7 +62,7 @@ func (h *half) scan(data []byte, at time.Time) {
 		h.scanner.Reset()
 		h.synced = false
 		h.versionKnown = h.wire.KeepAlive != nil // a guessed version may be the cause
-		h.lost.unsynced += len(data)
+		h.lost.unsynced += int64(len(data))
 	}
 }
 
@@ -147,7 +147,7 @@ func (cn *conn) resume(held []chunk, found [2]boundary) {
 			n := min(b.skip, len(data))
 			b.skip -= n
 			data = data[n:]
-			cn.lost.unsynced += n
+			cn.lost.unsynced += int64(n)
 			if b.packets > 0 && len(data) > 0 {
 				h.synced = true
 				b.packets = 0

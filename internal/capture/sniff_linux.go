@@ -101,7 +101,7 @@ func (c *Sniffer) readSocket(ctx context.Context) {
 		if err != nil || now.Sub(counted) > time.Second {
 			if stats, err := unix.GetsockoptTpacketStats(fd, unix.SOL_PACKET, unix.PACKET_STATISTICS); err == nil {
 				c.mu.Lock()
-				c.lost.dropped += int(stats.Drops)
+				c.lost.dropped += int64(stats.Drops)
 				c.mu.Unlock()
 			}
 			counted = now

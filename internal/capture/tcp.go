@@ -42,7 +42,7 @@ type half struct {
 	assembling bool
 	padding    int // bytes that stand in for the missing end of the segment being assembled
 	bytes      uint64
-	segments   int
+	segments   int64
 	synced     bool // the scanner is at a known place
 	scanner    wire.Scanner
 	frames     deframer

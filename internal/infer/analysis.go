@@ -81,12 +81,15 @@ func Analyse(t *Trace, times []time.Time, own *Connection) *Analysis {
 	return a
 }
 
+// mostBytes is the most that is weighed. The search adds and multiplies such sums, which takes room if an int has 32 bits.
+const mostBytes = math.MaxInt / 16
+
 // dropOverflow ends the Trace before its size outgrows a load's figures.
 func (t *Trace) dropOverflow() {
-	size := 0
+	var size int64
 	for i, m := range t.messages {
-		size += t.packet(m, asV5|asQoS1)
-		if size > math.MaxInt32 {
+		size += int64(t.packet(m, asV5|asQoS1))
+		if size > min(math.MaxInt32, mostBytes) {
 			t.messages, t.length = t.messages[:i], m.at
 			return
 		}
@@ -147,8 +150,12 @@ func (a *Analysis) resample(readings []Reading) (sent, received series, ok bool)
 		if sent.counts == nil {
 			base, sent.first, received.first = r, k, k
 		}
-		sent.counts = append(sent.counts, max(0, int(r.Sent-base.Sent)))
-		received.counts = append(received.counts, int(r.Received-base.Received))
+		out, in := int64(r.Sent-base.Sent), int64(r.Received-base.Received)
+		if max(out, in) > mostBytes {
+			break
+		}
+		sent.counts = append(sent.counts, int(max(0, out)))
+		received.counts = append(received.counts, int(max(-1, in)))
 	}
 	// The kernel counts bytes twice if they are acknowledged while it reads the counters.
 	for k := len(sent.counts) - 2; k > 0; k-- {

@@ -29,7 +29,7 @@ func (s *search) shares() iter.Seq[part] {
 		for members := 2; members <= maxMembers; members++ {
 			for _, c := range s.candidates {
 				all := members * s.total()
-				near := s.size(c, s.widest, true) > all*4/5 && s.size(c, s.framings[0], false) < all*5/4 && s.keepsPace(c, members)
+				near := s.size(c, s.widest, true) > all-all/5 && s.size(c, s.framings[0], false) < all+all/4 && s.keepsPace(c, members)
 				for turn := 0; turn < members && near; turn++ {
 					if !yield(part{candidate: s.turns(c, members, turn), whole: c, members: members}) {
 						return

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"math"
 	"slices"
 
 	"mqttaudit/internal/model"
@@ -32,10 +33,10 @@ func Gaps(s *model.Snapshot, known []model.Gap, dropsNamed bool) []model.Gap {
 		}
 	}
 	if s.DroppedUnderLoad() && !dropsNamed {
-		add(model.Gap{Source: "probe", Code: model.DroppedForSomeone, Count: int(*s.Coverage.Dropped)})
+		add(model.Gap{Source: "probe", Code: model.DroppedForSomeone, Count: int(min(*s.Coverage.Dropped, math.MaxInt))})
 	}
 	if n := s.Totals.Overflow.Messages; n > 0 {
-		add(model.Gap{Source: "rates", Code: model.TooManyTopics, Count: int(n)})
+		add(model.Gap{Source: "rates", Code: model.TooManyTopics, Count: int(min(n, math.MaxInt))})
 	}
 	if r := s.Retained; r != nil && r.Expected != nil && *r.Expected > int64(r.Messages)+retainedSlack {
 		gaps = append(gaps, model.Gap{Source: "retained", Code: model.RetainedWithheld, Count: int(*r.Expected - int64(r.Messages))})

@@ -41,7 +41,7 @@ func (r *Retained) Words() string {
 type EdgeNode struct {
 	Group    string `json:"group"`
 	Node     string `json:"node"`
-	Messages int    `json:"messages"`
+	Messages int64  `json:"messages"`
 	Births   int    `json:"births"`
 	// Of its latest NBIRTH and the DBIRTHs after it; nil until one is seen.
 	BirthMessages int  `json:"birth_messages"`
