@@ -30,7 +30,7 @@ func (r *Run) fitCollector() {
 	case r.config.Live && r.Meter.Counter.Topics() > manyTopics:
 		collectEarly(topicsGCPercent)
 	case !r.config.Live && r.store.Clients() > manyClients:
-		keepWithin(int64(r.store.Clients()) * roomForEachClient)
+		limitOnce.Do(func() { keepWithin(int64(r.store.Clients()) * roomForEachClient) })
 	case r.store.Clients() > manyClients:
 		collectEarly(clientsGCPercent)
 	case r.Meter.Counter.Topics() > manyTopics:

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 )
 
 // An audit of files builds one table after another, and nearly all that it allocates stays. To collect
@@ -13,6 +14,9 @@ const (
 	// Past that, the room is the most that has been in use, with a sixth more and the runtime's own.
 	runtimeRoom = 8 << 20
 )
+
+// limitOnce keeps a second call from taking the first one's limit for the user's GOMEMLIMIT.
+var limitOnce sync.Once
 
 // keepWithin has the collector hold memory to some room, and widens that whenever what is in use needs it.
 func keepWithin(room int64) {
