@@ -50,12 +50,13 @@ type socket struct {
 	mayNap   bool // a delay would hold nothing up
 	nap      time.Duration
 	messages int // since the last nap
-	// drained is called when all that had come has been read. It may be nil.
-	drained func()
+	// These are called around each read from the kernel, when all that came before has been used.
+	beforeRead func()
+	afterRead  func(bytes int)
 }
 
 func newSocket(conn net.Conn) *socket {
-	s := &socket{Conn: conn, source: sleeper{conn}, limits: lightNaps, nap: minNap}
+	s := &socket{Conn: conn, source: sleeper{conn}, limits: lightNaps, nap: minNap, beforeRead: func() {}, afterRead: func(int) {}}
 	if guarded, ok := newGuardedReader(conn); ok {
 		s.source, s.limits = guarded, deepNaps
 	}
@@ -68,9 +69,7 @@ func (s *socket) Read(p []byte) (int, error) { return s.buffered.Read(p) }
 type napper struct{ *socket }
 
 func (s napper) Read(p []byte) (n int, err error) {
-	if s.drained != nil {
-		s.drained()
-	}
+	s.beforeRead()
 	if s.mayNap && s.lastRead < s.limits.shortRead {
 		fitting := s.nap * time.Duration(s.limits.messages) / time.Duration(s.messages+1)
 		s.nap = max(minNap, min(fitting, 2*s.nap, maxNap))
@@ -78,5 +77,6 @@ func (s napper) Read(p []byte) (n int, err error) {
 		s.source.nap(s.nap)
 	}
 	s.lastRead, err = s.source.Read(p)
+	s.afterRead(s.lastRead)
 	return s.lastRead, err
 }

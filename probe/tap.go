@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"net"
@@ -60,7 +59,8 @@ func newTap(stream net.Conn, raw *socket, protocol Protocol, r Receiver) *tap {
 		pongs:    make(chan struct{}, 1),
 		closed:   make(chan struct{}),
 	}
-	raw.drained = t.sendAcks // not after each read, which TLS and WebSocket end at each message
+	// Not in readOnce, which TLS and WebSocket end at each message.
+	raw.beforeRead, raw.afterRead = t.sendAcks, t.noteRead
 	return t
 }
 
@@ -77,7 +77,6 @@ func (t *tap) Read(p []byte) (int, error) {
 
 func (t *tap) readOnce() error {
 	n, readErr := t.Conn.Read(t.buf)
-	now := pauses.check() // before the counting, as this may be a backlog
 	if t.leaving.Load() {
 		t.raw.mayNap = false
 		return readErr
@@ -85,14 +84,24 @@ func (t *tap) readOnce() error {
 	if n == 0 {
 		return readErr
 	}
-	t.lastRead.Store(int64(now))
 	atStart := !t.accepted.Load() && t.scanner.Buffered() == 0
 	if atStart && wire.Type(t.buf[0]>>4) != wire.Connack {
 		return errNotMQTT
 	}
 	scanErr := t.scanner.Feed(t.buf[:n], &t.batch, t)
-	t.garbled.Store(errors.Is(scanErr, wire.ErrMalformed))
-	return cmp.Or(scanErr, readErr)
+	if scanErr != nil {
+		t.garbled.Store(errors.Is(scanErr, wire.ErrMalformed))
+		return scanErr
+	}
+	return readErr
+}
+
+// noteRead comes before the counting, as what was read may be the backlog of a pause.
+func (t *tap) noteRead(bytes int) {
+	now := pauses.check()
+	if bytes > 0 && !t.leaving.Load() {
+		t.lastRead.Store(int64(now))
+	}
 }
 
 func (t *tap) sendAcks() {
