@@ -4,6 +4,7 @@ package history
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"database/sql"
 	_ "embed"
 	"encoding/binary"
@@ -121,8 +122,10 @@ func verify(tx *sql.Tx) error {
 	return accept(uint32(id), uint32(version))
 }
 
-func transact(db *sql.DB, work func(*sql.Tx) error) error {
-	tx, err := db.Begin()
+func transact(db *sql.DB, work func(*sql.Tx) error) error { return transactWith(db, nil, work) }
+
+func transactWith(db *sql.DB, options *sql.TxOptions, work func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(context.Background(), options)
 	if err != nil {
 		return err
 	}

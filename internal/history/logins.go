@@ -28,7 +28,7 @@ func (r *Recorder) isDue(u *use) bool {
 }
 
 func (r *Recorder) writeUses(b *batch, broker int64) {
-	for k, u := range r.uses {
+	for k, u := range inOrder(r.uses, compareUses) {
 		if r.isDue(u) {
 			b.exec(`INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 				SET inferred = inferred AND excluded.inferred, last_seen = max(last_seen, excluded.last_seen)`,

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"database/sql"
 	"maps"
 	"path/filepath"
@@ -117,7 +116,7 @@ func (p *plant) rows(table string) (n int) {
 }
 
 func sortedKeys(m map[key]float64) []key {
-	return slices.SortedFunc(maps.Keys(m), func(a, b key) int { return cmp.Or(cmp.Compare(a.client, b.client), cmp.Compare(a.filter, b.filter)) })
+	return slices.SortedFunc(maps.Keys(m), key.compare)
 }
 
 func changes(r *review.Review) (lines []string) {

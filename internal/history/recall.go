@@ -3,6 +3,7 @@ package history
 import (
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"mqttaudit/internal/model"
@@ -41,12 +42,14 @@ func (r *Recorder) fetch(s *model.Snapshot) {
 	if len(missing) == 0 {
 		return
 	}
+	slices.SortFunc(missing, key.compare)
+	lookUp := func(tx *sql.Tx) error { return r.lookUp(tx, missing) }
 	if r.db != nil {
-		r.lookupErr = r.lookUp(r.db, missing)
+		r.lookupErr = transactWith(r.db, &sql.TxOptions{ReadOnly: true}, lookUp)
 		return
 	}
 	// A full disk can still be read.
-	r.lookupErr = view(r.path, func(tx *sql.Tx) error { return r.lookUp(tx, missing) })
+	r.lookupErr = view(r.path, lookUp)
 	if errors.Is(r.lookupErr, errEmpty) {
 		r.lookupErr = nil
 		for _, k := range missing {
@@ -55,13 +58,8 @@ func (r *Recorder) fetch(s *model.Snapshot) {
 	}
 }
 
-// preparer is a database or a transaction.
-type preparer interface {
-	Prepare(query string) (*sql.Stmt, error)
-}
-
-func (r *Recorder) lookUp(db preparer, keys []key) error {
-	query, err := db.Prepare(`SELECT since, since_exact, appeared, last_seen FROM subscriptions
+func (r *Recorder) lookUp(tx *sql.Tx, keys []key) error {
+	query, err := tx.Prepare(`SELECT since, since_exact, appeared, last_seen FROM subscriptions
 		WHERE broker = (SELECT id FROM brokers WHERE name = ?) AND client = ? AND filter = ? AND gone IS NULL`)
 	if err != nil {
 		return err

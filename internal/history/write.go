@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"mqttaudit/internal/model"
@@ -103,7 +104,7 @@ func (r *Recorder) write(tx *sql.Tx) error {
 }
 
 func (r *Recorder) writeSubscriptions(b *batch, broker int64) {
-	for k, s := range r.subs {
+	for k, s := range inOrder(r.subs, key.compare) {
 		if s.unsaved {
 			b.exec(`INSERT INTO subscriptions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8, ?9, NULL)
 				ON CONFLICT (broker, client, filter) DO UPDATE
@@ -117,7 +118,7 @@ func (r *Recorder) writeSubscriptions(b *batch, broker int64) {
 }
 
 func (r *Recorder) writeClients(b *batch, broker int64) {
-	for name, c := range r.clients {
+	for name, c := range inOrder(r.clients, strings.Compare) {
 		b.exec(`INSERT INTO clients VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 			SET address = excluded.address, role = excluded.role, last_seen = excluded.last_seen WHERE excluded.last_seen >= last_seen`,
 			broker, name, c.address, c.role, c.first, c.last)
@@ -125,7 +126,7 @@ func (r *Recorder) writeClients(b *batch, broker int64) {
 }
 
 func (r *Recorder) writeFindings(b *batch, broker int64) {
-	for k, f := range r.findings {
+	for k, f := range inOrder(r.findings, findingKey.compare) {
 		b.exec(`INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 			SET severity = excluded.severity, message = excluded.message, last_seen = excluded.last_seen WHERE excluded.last_seen >= last_seen`,
 			broker, k.rule, k.client, k.filter, f.severity, f.message, f.first, f.last)
@@ -135,7 +136,7 @@ func (r *Recorder) writeFindings(b *batch, broker int64) {
 func (r *Recorder) writeHours(b *batch, broker int64) {
 	for _, h := range r.hours {
 		traffic := make(map[int64]review.Traffic, len(h.wildcards))
-		for k, t := range h.wildcards {
+		for k, t := range inOrder(h.wildcards, key.compare) {
 			id := b.id(`SELECT id FROM subscriptions WHERE broker = ? AND client = ? AND filter = ?`, broker, k.client, k.filter)
 			if id != 0 {
 				traffic[id] = *t
