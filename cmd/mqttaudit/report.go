@@ -74,7 +74,7 @@ func judgeAgain(saved *model.Result, site *policy.Policy) *model.Result {
 }
 
 // collectEarly keeps the heap from doubling between collections, as nearly all that is read stays.
-func collectEarly() { debug.SetGCPercent(20) }
+func collectEarly() { debug.SetGCPercent(15) }
 
 // readResult reads a saved result, which may be gzipped, or in UTF-16 as PowerShell's > writes it.
 func readResult(path string) (*model.Result, error) {
