@@ -13,7 +13,7 @@ import (
 // The large site's stream has a message for each topic in each pass.
 const (
 	manyTopics, manyFilters = 1_000_000, 100_000
-	passes, busyRate        = 9, 200_000
+	passes, busyRate        = 14, 200_000
 	units, sensors          = 16_000, 60 // that have a filter, and the topics of each
 )
 
