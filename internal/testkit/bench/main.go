@@ -6,10 +6,12 @@
 //	go run ./internal/testkit/bench [PATTERN]
 //
 // PATTERN picks rows by name. Those named Long run only when asked for.
+// Where it can, it runs in namespaces of its own.
 package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -34,13 +36,29 @@ type bench struct{ dir string }
 
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 
+var errReported = errors.New("the run in namespaces failed, and has said why")
+
 func main() {
-	if err := run(regexp.MustCompile(strings.Join(os.Args[1:], "|"))); err != nil {
+	err := run()
+	if errors.Is(err, errReported) {
+		os.Exit(1)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(pattern *regexp.Regexp) error {
+func run() error {
+	pattern, err := regexp.Compile(strings.Join(os.Args[1:], "|"))
+	if err != nil {
+		return err
+	}
+	if dir := os.Getenv(programsVariable); dir != "" && os.Getpid() == 1 {
+		if err := exec.Command(loopbackUp[0], loopbackUp[1:]...).Run(); err != nil {
+			return err
+		}
+		return printRows(dir, pattern)
+	}
 	dir, err := os.MkdirTemp("", "mqttaudit-bench")
 	if err != nil {
 		return err
@@ -52,6 +70,17 @@ func run(pattern *regexp.Regexp) error {
 	if err := build.Run(); err != nil {
 		return err
 	}
+	again := isolated(dir)
+	if again == nil {
+		return printRows(dir, pattern)
+	}
+	if again.Run() != nil {
+		return errReported
+	}
+	return nil
+}
+
+func printRows(dir string, pattern *regexp.Regexp) error {
 	fmt.Println("| Work | Result |\n|---|---|")
 	for _, r := range slices.Concat(firehoseRows(), floodRows(), idleRows(), captureRows(), clientRows(), savedRows(), overlapRows(), commandRows(), longRows()) {
 		if !pattern.MatchString(r.name) || strings.HasPrefix(r.name, "Long") && !strings.Contains(pattern.String(), "Long") {
