@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ var accessWords = map[string][actions]bool{
 // ParseACL reads Mosquitto's acl_file, which is also the file of 2.1's plugin. It fails with a *SyntaxError
 // where Mosquitto would.
 func ParseACL(name string, data []byte) (*Rules, error) {
-	if err := checkSize(name, data); err != nil {
+	if err := checkLines(name, data); err != nil {
 		return nil, err
 	}
 	p := aclParser{rules: &Rules{file: name, format: ACLFile, logins: map[string]*login{}, names: new(names)}}
@@ -36,6 +37,20 @@ func ParseACL(name string, data []byte) (*Rules, error) {
 		l.role.add(l.rule)
 	}
 	return p.rules, nil
+}
+
+// checkLines refuses a file with too many entries before any is made.
+func checkLines(name string, data []byte) error {
+	entries := 0
+	for line := range bytes.Lines(data) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+			entries++
+		}
+	}
+	if entries > maxEntries {
+		return &SyntaxError{File: name, Cause: errEntries.Error()}
+	}
+	return checkSize(name, data)
 }
 
 type aclParser struct {
@@ -104,7 +119,9 @@ func (p *aclParser) readRule(line Line, pattern bool, rest string) error {
 		if p.rules.patterns == nil {
 			p.rules.patterns = new(role)
 		}
-		p.rules.notePlaceholders(placed.rule)
+		if err := p.rules.notePlaceholders(placed.rule); err != nil {
+			return err
+		}
 		placed.role = p.rules.patterns
 	} else {
 		if p.user == nil {

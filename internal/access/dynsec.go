@@ -11,9 +11,6 @@ import (
 	"strings"
 )
 
-// maxRoles is the most that a login may have, with those of its groups. Each is tried for every answer.
-const maxRoles = 1000
-
 // defaultNames has each action's key in defaultACLAccess.
 var defaultNames = [actions]string{Subscribe: "subscribe", Read: "publishClientReceive", Write: "publishClientSend"}
 
@@ -72,6 +69,9 @@ func ParseDynamicSecurity(name string, data []byte) (*Rules, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if at := bytes.Index(data, []byte(`\u0000`)); at >= 0 {
 		return nil, &SyntaxError{File: name, Line: lineAt(data, int64(at)), Cause: "a name or topic has a NUL in it"}
+	}
+	if bytes.Count(data, []byte("{")) > maxEntries {
+		return nil, &SyntaxError{File: name, Cause: errEntries.Error()}
 	}
 	var file dynsecFile
 	// Like Mosquitto, a Decoder ignores what follows the first value.
@@ -151,9 +151,8 @@ func (r *Rules) loadACL(ro *role, acl dynsecACL) error {
 		ro.literal[ru.path] = ru
 		return nil
 	}
-	r.notePlaceholders(ru)
 	ro.add(ru)
-	return nil
+	return r.notePlaceholders(ru)
 }
 
 func (r *Rules) loadClients(file *dynsecFile) error {
@@ -190,20 +189,6 @@ func (r *Rules) loadGroups(file *dynsecFile) error {
 	}
 	if anonymous := groups[file.AnonymousGroup]; anonymous != nil {
 		r.logins[""] = &login{groups: []*group{anonymous}}
-	}
-	return nil
-}
-
-func (r *Rules) checkRoles(*dynsecFile) error {
-	for _, name := range r.Users() {
-		l := r.logins[name]
-		roles := len(l.roles)
-		for _, g := range l.groups {
-			roles += len(g.roles)
-		}
-		if roles > maxRoles {
-			return fmt.Errorf("the login %q has more than %d roles, which is the limit", name, maxRoles)
-		}
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 // ParseFlashMQ reads FlashMQ's mosquitto_acl_file. It differs from Mosquitto's in that words may be in any case,
 // no name may hold a space, a pattern's deny outranks a user's grant, and a leading wildcard matches $SYS.
 func ParseFlashMQ(name string, data []byte) (*Rules, error) {
-	if err := checkSize(name, data); err != nil {
+	if err := checkLines(name, data); err != nil {
 		return nil, err
 	}
 	// As from Mosquitto 2.1 on, %c and %u must each fill a level.

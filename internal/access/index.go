@@ -39,6 +39,15 @@ type shape struct {
 	before, after int
 }
 
+func shapeOf(level string) (s shape, found bool) {
+	start := strings.Index(level, "%")
+	if start < 0 {
+		return s, false
+	}
+	end := min(strings.LastIndex(level, "%")+len("%c"), len(level))
+	return shape{level[start:end], start, len(level) - end}, true
+}
+
 // template returns the level of this shape that would give a level for a client.
 func (s shape) template(level string, who Who) (string, bool) {
 	end := len(level) - s.after
@@ -81,11 +90,8 @@ func (b *branches) add(ru *rule, depth int) {
 	default:
 		b.literal[level] = b.literal[level].with(ru, depth+1)
 	}
-	if start := strings.Index(level, "%"); ru.template && start >= 0 {
-		end := min(strings.LastIndex(level, "%")+len("%c"), len(level))
-		if s := (shape{level[start:end], start, len(level) - end}); !slices.Contains(b.shapes, s) {
-			b.shapes = append(b.shapes, s)
-		}
+	if s, found := shapeOf(level); ru.template && found && !slices.Contains(b.shapes, s) {
+		b.shapes = append(b.shapes, s)
 	}
 	b.every = b.every.with(ru, depth+1)
 }

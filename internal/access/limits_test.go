@@ -66,3 +66,17 @@ func TestClientsOfAClassHaveTheSameRules(t *testing.T) {
 		require.Len(t, seen, classes, text)
 	}
 }
+
+func TestAFileMayHaveAMillionEntries(t *testing.T) {
+	for _, text := range []string{strings.Repeat("topic a\n", 1_000_001), `{"roles":[` + strings.Repeat("{},", 1_000_000)} {
+		_, err := access.Parse("f", []byte(text))
+		require.EqualError(t, err, "f: the file has more than the limit of 1000000 entries")
+	}
+}
+
+func TestTheLimitOfWaysToHoldAPlaceholder(t *testing.T) {
+	_, err := access.Parse("f", []byte(lines(1000, "pattern read a%d/x%[1]d-%%c/#", "\n")))
+	require.NoError(t, err, "levels of one length are one way")
+	_, err = access.Parse("f", []byte(lines(201, "pattern read %%u-%d-%%c/#", "\n")))
+	require.EqualError(t, err, "f:201: the file puts %c or %u into a level in more than 200 ways, which is the limit")
+}

@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// MaxSize is the largest file of rules that is read, in bytes.
-const MaxSize = 64 << 20
-
 // Action is what a rule allows or denies.
 type Action uint8
 
@@ -54,6 +51,7 @@ type Rules struct {
 	since21 bool
 	// usesID and usesUser are set if a rule has %c or %u; boundToID, if a login works with only one client ID.
 	usesID, usesUser, boundToID bool
+	shapes                      []shape
 }
 
 // login is the entry of one user name.
@@ -141,17 +139,22 @@ func (e *SyntaxError) Error() string {
 	return Line{File: e.File, Number: e.Line, Text: e.Cause}.String()
 }
 
-func checkSize(name string, data []byte) error {
-	if len(data) > MaxSize {
-		return &SyntaxError{File: name, Cause: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20)}
-	}
-	return nil
-}
-
 // notePlaceholders records that a rule's path may depend on the client.
-func (r *Rules) notePlaceholders(ru *rule) {
+func (r *Rules) notePlaceholders(ru *rule) error {
 	id, user := strings.Contains(ru.path, "%c"), strings.Contains(ru.path, "%u")
 	ru.template = id || user
 	r.usesID = r.usesID || id
 	r.usesUser = r.usesUser || user
+	if !ru.template {
+		return nil
+	}
+	for level := range strings.SplitSeq(ru.path, "/") {
+		if s, found := shapeOf(level); found && !slices.Contains(r.shapes, s) {
+			r.shapes = append(r.shapes, s)
+		}
+	}
+	if len(r.shapes) > maxShapes {
+		return errShapes
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -175,4 +176,22 @@ func TestApproveCountsADurationFromNow(t *testing.T) {
 	approval.Expires = "2029-12-31"
 	_, err = c.PolicyFile.Approve(approval, now)
 	require.ErrorContains(t, err, "in the past")
+}
+
+func TestFilesPastTheirLimits(t *testing.T) {
+	for text, want := range map[string]string{
+		"log: logs/*":          "--log stands for 1001 files, and at most 1000",
+		"cafile: large":        "larger than 16 MiB",
+		"cert: large":          "larger than 16 MiB",
+		"password_file: large": "longer than 65535 bytes",
+	} {
+		c, _ := load(t, Options{}, "broker: mqtts://host\nusername: u\n"+text, nil)
+		require.NoError(t, os.WriteFile("site/large", bytes.Repeat([]byte("x"), maxPEM+1), 0o600))
+		require.NoError(t, os.Mkdir("site/logs", 0o700))
+		for i := range maxLogs + 1 {
+			require.NoError(t, os.Link("pw", fmt.Sprint("site/logs/", i)))
+		}
+		_, err := c.Run(true)
+		require.ErrorContains(t, err, want, text)
+	}
 }

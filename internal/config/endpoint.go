@@ -116,6 +116,9 @@ func secret(what, path, fallback string) (string, error) {
 	}
 	text, err := policy.DecodeText(data)
 	line, _, _ := strings.Cut(text, "\n")
+	if len(line) > maxSecret {
+		return "", fmt.Errorf("the first line of the %s file is longer than %d bytes", what, maxSecret)
+	}
 	return line, err
 }
 
@@ -123,7 +126,7 @@ func secret(what, path, fallback string) (string, error) {
 func (s *Settings) tls() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: s.Insecure}
 	if s.CAFile != "" {
-		pem, err := os.ReadFile(s.CAFile)
+		pem, err := readPEM(s.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the CA: %w", err)
 		}
@@ -136,11 +139,34 @@ func (s *Settings) tls() (*tls.Config, error) {
 		return nil, errors.New("--key needs --cert")
 	}
 	if s.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(s.Cert, cmp.Or(s.Key, s.Cert))
+		pair, err := readKeyPair(s.Cert, cmp.Or(s.Key, s.Cert))
 		if err != nil {
 			return nil, fmt.Errorf("cannot load the client certificate from --cert and --key: %w", err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+// maxPEM is far more than a system's whole bundle of CAs.
+const maxPEM = 16 << 20
+
+func readPEM(path string) ([]byte, error) {
+	data, err := input.ReadUpTo(path, maxPEM)
+	if len(data) > maxPEM {
+		return nil, fmt.Errorf("%s is larger than %d MiB, the limit for a PEM file", path, maxPEM>>20)
+	}
+	return data, err
+}
+
+func readKeyPair(certPath, keyPath string) (tls.Certificate, error) {
+	cert, err := readPEM(certPath)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := readPEM(keyPath)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }

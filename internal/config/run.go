@@ -22,7 +22,9 @@ func (c *Config) Run(useBroker bool) (run.Config, error) {
 	if err != nil {
 		return run.Config{}, err
 	}
-	c.expandLogs()
+	if err := c.expandLogs(); err != nil {
+		return run.Config{}, err
+	}
 	evidence, err := c.evidence()
 	if err != nil {
 		return run.Config{}, err
@@ -63,7 +65,7 @@ func (c *Config) Paths(filters []string) ([]string, error) {
 			return nil, fmt.Errorf("%q is a broker's address, not a filter", address.Redact(filter))
 		}
 		if err := topic.Validate(filter); err != nil {
-			return nil, fmt.Errorf("filter %q: %w", filter, err)
+			return nil, fmt.Errorf("filter %.200q: %w", filter, err)
 		}
 		path := topic.Path(filter)
 		if path != filter {

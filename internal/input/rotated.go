@@ -54,11 +54,14 @@ func Rotated(path string) []string {
 // Distinct keeps the first name of each file, and drops the copy that gzip is still making of one.
 func Distinct(paths []string) []string {
 	var kept []string
+	var files []os.FileInfo
 	for _, path := range paths {
 		original, isZipped := strings.CutSuffix(path, ".gz")
 		isCopy := isZipped && rotatedName.MatchString(original) && slices.Contains(paths, original)
-		if !isCopy && !slices.ContainsFunc(kept, func(other string) bool { return other == path || SameFile(other, path) }) {
-			kept = append(kept, path)
+		info, err := os.Stat(path)
+		isKept := slices.Contains(kept, path) || err == nil && slices.ContainsFunc(files, func(other os.FileInfo) bool { return os.SameFile(other, info) })
+		if !isCopy && !isKept {
+			kept, files = append(kept, path), append(files, info)
 		}
 	}
 	return kept

@@ -17,6 +17,8 @@ import (
 const (
 	maxConfigSize  = 4 << 20 // of all its files together
 	maxConfigFiles = 1000
+	// maxListeners bounds the work for a client whose port is not known, as the rules of each are asked.
+	maxListeners = 256
 )
 
 // configReader reads a configuration's files in Mosquitto's order.
@@ -57,6 +59,10 @@ func newConfigReader(place broker.ConfigPlace) *configReader {
 
 func (r *configReader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
+func (r *configReader) tooLarge() error {
+	return fmt.Errorf("%s includes more than %d files or %d MiB", r.place.Path, maxConfigFiles, maxConfigSize>>20)
+}
+
 // visit notes when a file or folder changed, and reports whether to read it.
 func (r *configReader) visit(path string) bool {
 	entry, err := r.place.Stat(path)
@@ -66,7 +72,7 @@ func (r *configReader) visit(path string) bool {
 	case len(r.read) > 0 && os.SameFile(entry.FileInfo, r.read[0].FileInfo):
 		r.fail(fmt.Errorf("%s includes itself, as %s", r.place.Path, path))
 	case len(r.read) >= maxConfigFiles || r.size > maxConfigSize:
-		r.fail(fmt.Errorf("%s includes more than %d files or %d bytes", r.place.Path, maxConfigFiles, maxConfigSize))
+		r.fail(r.tooLarge())
 	default:
 		r.read = append(r.read, entry)
 		if !entry.Changed.Before(r.config.Changed) { // a new file, rather than its folder
@@ -88,6 +94,10 @@ func (r *configReader) readFile(path string) {
 		return
 	}
 	r.size += len(data)
+	if r.size > maxConfigSize {
+		r.fail(r.tooLarge())
+		return
+	}
 	r.config.Files = append(r.config.Files, path)
 	r.parse(path, string(data))
 }
@@ -104,6 +114,10 @@ func (r *configReader) parse(path, text string) {
 		option, value := firstWord(line)
 		if option != "" && option[0] != '#' && !f.set(option, value) {
 			r.fail(fmt.Errorf("line %d of %s is not a valid Mosquitto setting", number, path))
+			return
+		}
+		if len(r.listeners) > maxListeners {
+			r.fail(fmt.Errorf("%s has more than %d listeners", r.place.Path, maxListeners))
 			return
 		}
 	}

@@ -125,6 +125,8 @@ func TestABadConfigurationIsNamedAndNeverQuoted(t *testing.T) {
 		"cannot read /d: it is outside the broker's root":       {"etc/main.conf": includes, "d": "-> ../out", "../out/a.conf": secret + "!"},
 		"cannot read ../..: it is outside the broker's root":    {"etc/main.conf": "include_dir ../.."},
 		"cannot read main.conf: it has more than":               {"etc/main.conf": strings.Repeat("#", maxConfigSize+1)},
+		"main.conf includes more than 1000 files or 4 MiB":      {"etc/main.conf": includes, "d/a.conf": strings.Repeat("#", maxConfigSize)},
+		"main.conf has more than 256 listeners":                 {"etc/main.conf": strings.Repeat("listener 1\n", maxListeners+1)},
 		"line 2 of main.conf is not a valid":                    {"etc/main.conf": "\nadmin:$7$" + secret},
 		"line 1 of main.conf is not a valid":                    {"etc/main.conf": "log_type " + secret},
 	} {
