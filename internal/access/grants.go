@@ -135,12 +135,13 @@ func (l *Listing) within(a Action, path string) (grants Grants) {
 		}
 		open, _ := unreserved(a, r.Filter)
 		g := Grant{Filter: open}
-		for deny := range overlapping(denies, open) {
-			if hole, _ := topic.Intersect(deny.path, open); deny.rank < rank {
+		near := slices.Concat(denies.search(nil, Who{}, open, true)...)
+		for _, deny := range near {
+			if hole, overlaps := topic.Intersect(deny.path, open); overlaps && deny.rank < rank {
 				g.Except = append(g.Except, hole)
 			}
 		}
-		if len(g.Except) > 0 && !l.spend(len(g.Except)) {
+		if steps := max(len(g.Except), len(near)-fewRules); steps > 0 && !l.spend(steps) {
 			break
 		}
 		if open != "" && !topic.Covered(g.Except, open) {

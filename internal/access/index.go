@@ -2,15 +2,22 @@ package access
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"mqttaudit/internal/topic"
 )
 
-// fewRules are quicker to try one by one than to index.
-const fewRules = 8
+const (
+	// fewRules are quicker to try one by one than to index.
+	fewRules = 8
+	// maxSplits is how often an index sorts each of its rules, on average. Every new placing of + in a path
+	// makes it do so again, which would use memory without bound.
+	maxSplits = 128
+)
 
 // index narrows rules down to those that may overlap a path. It may offer too many, never too few.
 // It holds the rules that agree on their first levels, in order of rank, and is split by the next level
@@ -20,7 +27,9 @@ type index struct {
 	depth int // levels agreed on
 
 	split sync.Once
-	next  *branches
+	next  *branches // nil if there was no room
+	// room is how many more rules the whole index may sort.
+	room *atomic.Int64
 }
 
 type branches struct {
@@ -68,9 +77,21 @@ func (x *index) with(ru *rule, depth int) *index {
 
 func (x *index) branches() *branches {
 	x.split.Do(func() {
+		if x.depth == 0 {
+			x.room = new(atomic.Int64)
+			x.room.Store(maxSplits * int64(len(x.rules)))
+		}
+		if x.room.Add(-int64(len(x.rules))) < 0 {
+			return
+		}
 		x.next = &branches{literal: map[string]*index{}}
 		for _, ru := range x.rules {
 			x.next.add(ru, x.depth)
+		}
+		for _, below := range append(slices.Collect(maps.Values(x.next.literal)), x.next.plus, x.next.every) {
+			if below != nil {
+				below.room = x.room
+			}
 		}
 	})
 	return x.next
@@ -115,6 +136,9 @@ func (x *index) search(found [][]*rule, who Who, path string, more bool) [][]*ru
 		return append(found, x.rules)
 	}
 	b := x.branches()
+	if b == nil {
+		return append(found, x.rules)
+	}
 	if b.rest != nil {
 		found = append(found, b.rest)
 	}
