@@ -28,8 +28,9 @@ type index struct {
 
 	split sync.Once
 	next  *branches // nil if there was no room
-	// room is how many more rules the whole index may sort.
-	room *atomic.Int64
+	// room is how many more rules the whole index may sort where it is widened, which is below an every.
+	room    *atomic.Int64
+	widened bool
 }
 
 type branches struct {
@@ -81,7 +82,7 @@ func (x *index) branches() *branches {
 			x.room = new(atomic.Int64)
 			x.room.Store(maxSplits * int64(len(x.rules)))
 		}
-		if x.room.Add(-int64(len(x.rules))) < 0 {
+		if x.widened && x.room.Add(-int64(len(x.rules))) < 0 {
 			return
 		}
 		x.next = &branches{literal: map[string]*index{}}
@@ -90,7 +91,7 @@ func (x *index) branches() *branches {
 		}
 		for _, below := range append(slices.Collect(maps.Values(x.next.literal)), x.next.plus, x.next.every) {
 			if below != nil {
-				below.room = x.room
+				below.room, below.widened = x.room, x.widened || below == x.next.every
 			}
 		}
 	})

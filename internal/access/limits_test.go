@@ -80,3 +80,19 @@ func TestTheLimitOfWaysToHoldAPlaceholder(t *testing.T) {
 	_, err = access.Parse("f", []byte(lines(201, "pattern read %%u-%d-%%c/#", "\n")))
 	require.EqualError(t, err, "f:201: the file puts %c or %u into a level in more than 200 ways, which is the limit")
 }
+
+func TestAFullIndexGivesTheSameAnswers(t *testing.T) {
+	const levels = 9
+	path := func(pluses int) (text string) {
+		for level := range levels {
+			text += []string{"a/", "+/"}[pluses>>level&1]
+		}
+		return text
+	}
+	rules, err := access.Parse("f", []byte(lines(20, "topic read "+path(0)+"x%d", "\n")))
+	require.NoError(t, err)
+	for pluses := range 1 << levels {
+		require.Equal(t, access.Part, rules.Read(access.Who{}, path(pluses)+"+").Extent, pluses)
+		require.Equal(t, access.None, rules.Read(access.Who{}, path(pluses)+"y").Extent, pluses)
+	}
+}
