@@ -26,11 +26,12 @@ func TestDoctorLetsTheAuditorSeeWhatOthersMayPublish(t *testing.T) {
 	}
 	s.connect(bt.Login{ID: "historian-1"}).Subscribe("site/+/telemetry/#", 1)
 	s.connect(bt.Login{ID: "gw-1"}).Repeat(1, "site/a/telemetry/t")
-	appendAndReload(acl, "user lab", "topic write lab/#")
+	bt.Do(t, "mosquitto_passwd", "-b", debianInclude+"/passwords", "auditor", "secret")
+	appendAndReload(acl, "user lab", "topic write lab/#", "user auditor", "topic read site/#", "topic read $SYS/#")
 
 	flags := []string{
 		discover, "--format", "json", "--for", "3s", "--policy", bt.WriteFile(t, "p.yaml", sitePolicy),
-		"-u", "plant", "--password-file", bt.WriteFile(t, "password", "secret"),
+		"-u", "auditor", "--password-file", bt.WriteFile(t, "password", "secret"),
 	}
 	report, code := decode[doctor.Report](start(t, append([]string{"doctor"}, flags...)...))
 	require.Equal(t, 3, code)
