@@ -64,9 +64,16 @@ func (p ConfigPlace) ReadFile(name string, limit int64) ([]byte, error) {
 	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(f, limit+1))
 	if int64(len(data)) > limit {
-		return nil, pathError(name, fmt.Errorf("it has more than %d bytes", limit))
+		return nil, pathError(name, fmt.Errorf("it has more than %s, which is the limit", sizeOf(limit)))
 	}
 	return data, pathError(name, err)
+}
+
+func sizeOf(bytes int64) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprint(bytes>>20, " MiB")
+	}
+	return fmt.Sprint(bytes, " bytes")
 }
 
 // ReadDir lists the names in a folder as Stat finds it, in no order.
