@@ -44,6 +44,9 @@ func main() {
 	}
 }
 
+// endOnInterrupt is for a command that has no result so far to give, and no broker to leave.
+func endOnInterrupt() { signal.Reset(os.Interrupt, syscall.SIGTERM) }
+
 // notice writes a line to standard error.
 func notice(format string, args ...any) {
 	message := redact(fmt.Sprintf(format, args...), os.Args[1:])

@@ -32,6 +32,7 @@ policy, as of the time of the audit. It contacts no broker. - is standard input.
 	t.addPolicyFlag(cmd, "judge the evidence again under this policy `file`")
 	v.addFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		endOnInterrupt()
 		if err := v.check(cmd); err != nil {
 			return err
 		}

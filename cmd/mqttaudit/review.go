@@ -32,6 +32,7 @@ approvals, then the register by owner. It exits 0 whatever it finds.`,
 	t.addPolicyFlag(cmd, policyUsage)
 	out.addFlags(cmd, report.Review)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		endOnInterrupt()
 		if err := out.check(); err != nil {
 			return err
 		}
