@@ -1,4 +1,4 @@
-# mqttaudit beside a Mosquitto, with no capabilities. See docs/install.md.
+# mqttaudit beside a Mosquitto, with no capabilities. docs/install.md has the steps.
 services:
   mosquitto:
     image: eclipse-mosquitto:2
