@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"crypto/x509"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -119,7 +120,7 @@ func checkImage(t *testing.T, image v1.Image, platform string) {
 	files := map[string]entry{}
 	for r := tar.NewReader(root); ; {
 		header, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		require.NoError(t, err)
