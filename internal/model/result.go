@@ -65,7 +65,9 @@ type Finding struct {
 	Client   string   `json:"client"`
 	Filter   string   `json:"filter"`
 	Message  string   `json:"message"`
+	// Fix is all of the advice as one string. Steps has its parts, unless it is one step with nothing to paste.
 	Fix      string   `json:"fix"`
+	Steps    []Step   `json:"steps,omitempty"`
 	Evidence []string `json:"evidence"`
 	// Explains is the findings that follow from this one, and are not listed by themselves.
 	Explains []Consequence `json:"explains,omitempty"`

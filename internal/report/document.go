@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -142,6 +143,24 @@ type Entry struct {
 	Points []string
 	// Action follows its label, and may have `code`.
 	Label, Action string
+	// Steps stands in for Action where there is more than a sentence. The first follows the label.
+	Steps []model.Step
+}
+
+func (e *Entry) steps() []model.Step {
+	if e.Action != "" {
+		return []model.Step{{Do: e.Action}}
+	}
+	return e.Steps
+}
+
+// pasted is a step's lines as one block, in which no name can start a line of its own.
+func pasted(step model.Step) string {
+	lines := make([]string, len(step.Lines))
+	for i, line := range step.Lines {
+		lines[i] = visible(line, maxText)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Chart is a picture of figures. Markdown leaves it out.

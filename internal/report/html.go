@@ -161,8 +161,11 @@ func (b Entries) html(p *page) {
 		p.put("</h4>")
 		Paragraph{Text: e.Text}.html(p)
 		htmlPoints(p, e.Points)
-		if e.Action != "" {
-			p.put("<p><b>", htmlText(e.Label), ":</b> ", Cell{Text: e.Action, Advice: true}.asHTML(), "</p>")
+		for i, step := range e.steps() {
+			p.put("<p>", when(i == 0, "<b>"+htmlText(e.Label)+":</b> "), Cell{Text: step.Lead(), Advice: true}.asHTML(), "</p>")
+			if len(step.Lines) > 0 {
+				p.put("<pre><code>", html.EscapeString(pasted(step)), "</code></pre>")
+			}
 		}
 		p.put("</div></article>\n")
 	}

@@ -138,7 +138,12 @@ func junitText(findings []*model.Finding) string {
 		for _, line := range f.Evidence {
 			fmt.Fprintf(&b, "  %s\n", visible(line, maxText))
 		}
-		fmt.Fprintf(&b, "  Fix: %s\n", visible(f.Fix, maxText))
+		for i, step := range f.Advice() {
+			fmt.Fprintf(&b, "  %s%s\n", when(i == 0, "Fix: "), visible(step.Lead(), maxText))
+			if len(step.Lines) > 0 {
+				fmt.Fprintln(&b, pasted(step))
+			}
+		}
 	}
 	if more := len(findings) - junitFindings; more > 0 {
 		fmt.Fprintf(&b, "%s more. %s\n", show.Count(more), inJSON)

@@ -24,6 +24,15 @@ func markdownCode(text string) string {
 	return fence + text + fence
 }
 
+// markdownBlock fences some lines inside a list item.
+func markdownBlock(lines, indent string) string {
+	fence := "```"
+	for strings.Contains(lines, fence) {
+		fence += "`"
+	}
+	return indent + strings.ReplaceAll(fence+"\n"+lines+"\n"+fence, "\n", "\n"+indent) + "\n"
+}
+
 func markdownWords(text string) string {
 	words := strings.Split(text, " ")
 	for i, word := range words {
@@ -153,8 +162,11 @@ func (b Entries) markdown(p *page) {
 				p.put("  - ", markdownText(point), "\n")
 			}
 		}
-		if e.Action != "" {
-			p.put("  - **", markdownText(e.Label), ":** ", Cell{Text: e.Action, Advice: true}.asMarkdown(), "\n")
+		for i, step := range e.steps() {
+			p.put("  - ", when(i == 0, "**"+markdownText(e.Label)+":** "), Cell{Text: step.Lead(), Advice: true}.asMarkdown(), "\n")
+			if len(step.Lines) > 0 {
+				p.put(markdownBlock(pasted(step), "    "))
+			}
 		}
 	}
 	leftOut(len(list), len(b.List)+b.Omitted, b.Rest).markdown(p)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 )
 
@@ -88,6 +89,15 @@ func (p *Printer) Labelled(leadTone Tone, lead string, tone Tone, text string) {
 	for _, line := range wrap(p.escape(text), p.Width-indent) {
 		p.line(prefix + p.paint(tone, line))
 		prefix = strings.Repeat(" ", indent)
+	}
+}
+
+// Step writes a step after a lead. Its lines start at the margin, and are never
+// wrapped or cut, so that they can be pasted as they are, into YAML too.
+func (p *Printer) Step(leadTone Tone, lead string, step model.Step) {
+	p.Labelled(leadTone, lead, Plain, step.Lead())
+	for _, line := range step.Lines {
+		p.line(p.paint(Note, show.Text(line)))
 	}
 }
 

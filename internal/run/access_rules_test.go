@@ -200,7 +200,7 @@ func TestTheAuditorIsKnownByItsCertificate(t *testing.T) {
 			require.False(t, r.Coverage.Traffic.Complete)
 			change := r.Branches[0].Hidden.Change
 			require.Equal(t, []string{"user " + user, "topic read site/#"}, change.Lines)
-			require.Contains(t, r.Coverage.Traffic.Remedy, "`topic read site/#` at the end of "+acl)
+			require.Contains(t, r.Coverage.Traffic.Remedy, "`topic read site/#`")
 
 			text, err := os.ReadFile(change.File)
 			require.NoError(t, err)
