@@ -47,6 +47,24 @@ type Visibility struct {
 	// Missing says what is out of sight, and Remedy how to see it, in sentences.
 	Missing string `json:"missing,omitempty"`
 	Remedy  string `json:"remedy,omitempty"`
+	// Step is the parts of Remedy, if it has lines to paste.
+	Step *Step `json:"step,omitempty"`
+}
+
+// Next is the Remedy as a step.
+func (v Visibility) Next() Step {
+	if v.Step != nil {
+		return *v.Step
+	}
+	return Step{Do: v.Remedy}
+}
+
+// Advise sets the Remedy.
+func (v *Visibility) Advise(step Step) {
+	v.Remedy, v.Step = step.String(), nil
+	if len(step.Lines) > 0 {
+		v.Step = &step
+	}
 }
 
 // Of returns the visibility of each of some facts. Plain and shared subscriptions have one between them.

@@ -89,6 +89,8 @@ type Cause struct {
 	// Line is the line of log or configuration that shows it, and Next what to do.
 	Line string `json:"line,omitempty"`
 	Next string `json:"next,omitempty"`
+	// Step is the parts of Next, if it has lines to paste.
+	Step *Step `json:"step,omitempty"`
 }
 
 // Match is what a filter received while `why` listened.
