@@ -4,7 +4,7 @@ import "unsafe"
 
 const (
 	hugePage = 2 << 20
-	maxSlab  = 4 * hugePage
+	maxSlab  = 2 * hugePage
 )
 
 // makeTable is make for a table without pointers that is read at random. With

@@ -12,18 +12,20 @@ type filterSet struct {
 	wildcards topic.Index[int32] // an exact path is found in ids
 	peaks     []float64          // per filter
 	heard     []heard            // per filter
-	carried   []Sum              // per filter: the messages of topics that have been forgotten
+	carried   map[int32]Sum      // by filter: the messages of topics that have been forgotten
 	sums      []uint32           // per filter: scratch for notePeaks
 	classTable
 }
 
-func (f *filterSet) reset() { *f = filterSet{ids: map[string]int32{}, classTable: newClassTable()} }
+func (f *filterSet) reset() {
+	*f = filterSet{ids: map[string]int32{}, carried: map[int32]Sum{}, classTable: newClassTable()}
+}
 
 // reserve spares an empty set from growing by steps, which leaves four times its size as garbage.
 func (f *filterSet) reserve(n int) {
 	f.ids = make(map[string]int32, n)
 	f.peaks, f.heard = slices.Grow(f.peaks, n), slices.Grow(f.heard, n)
-	f.carried, f.sums = slices.Grow(f.carried, n), slices.Grow(f.sums, n)
+	f.sums = slices.Grow(f.sums, n)
 	f.classes, f.counts = slices.Grow(f.classes, n), slices.Grow(f.counts, n)
 }
 
@@ -118,7 +120,9 @@ func (m *Meter) follow(paths []string, old *filterSet) {
 		id := int32(len(f.ids))
 		f.ids[path] = id
 		f.peaks = append(f.peaks, peak)
-		f.carried = append(f.carried, carried)
+		if carried != (Sum{}) {
+			f.carried[id] = carried
+		}
 		f.heard = append(f.heard, last)
 		f.sums = append(f.sums, 0)
 		if topic.HasWildcard(path) {

@@ -77,7 +77,7 @@ func (m *Meter) renumber(dir directory, moved []int32) {
 			continue
 		}
 		chunk := m.records.writable(int(to >> chunkBits))
-		chunk.sums[to&chunkMask] = sum
+		chunk.add(int(to&chunkMask), sum)
 		chunk.qos[to&chunkMask] = old.qos(from)
 		m.records.setClass(int(to), class)
 		if sum.Messages > 0 {
@@ -90,7 +90,9 @@ func (m *Meter) renumber(dir directory, moved []int32) {
 // carry keeps a forgotten topic's messages in the filters of its class.
 func (f *filterSet) carry(class int32, sum Sum) {
 	for id := range f.filtersOf(int(class)) {
-		f.carried[id].Add(sum)
+		carried := f.carried[int32(id)]
+		carried.Add(sum)
+		f.carried[int32(id)] = carried
 	}
 	f.leave(class)
 }
@@ -100,12 +102,13 @@ func (h *history) renumber(moved []int32, chunks int) {
 	for i := range h.slices {
 		s := &h.slices[i]
 		cells := make([]*cellChunk, chunks)
-		s.each(func(topic int, c cell) {
+		s.each(func(topic int, _ cell) {
+			from, at := s.cells[topic>>chunkBits], topic&chunkMask
 			to := moved[topic]
 			if cells[to>>chunkBits] == nil {
 				cells[to>>chunkBits] = new(cellChunk)
 			}
-			cells[to>>chunkBits][to&chunkMask] = c
+			cells[to>>chunkBits].add(int(to&chunkMask), from.messages.at(at), from.bytes.at(at))
 		})
 		s.cells = cells
 	}

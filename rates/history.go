@@ -39,7 +39,7 @@ type Windows struct {
 // At returns the flow in one of the sliding windows.
 func (ws *Windows) At(w Window) *Flow { return [...]*Flow{&ws.Last10s, &ws.Last1m, &ws.Last15m}[w] }
 
-// cell is a topic's traffic in one slice. Seven digits of bytes do for a rate.
+// cell is some topics' traffic in a slice or a window. Seven digits of bytes do for a rate.
 type cell struct {
 	messages uint32
 	bytes    float32
@@ -59,7 +59,15 @@ func (c cell) over(seconds float64) Flow {
 	return Flow{float64(c.messages) / seconds, float64(c.bytes) / seconds}
 }
 
-type cellChunk [chunkSize]cell
+// cellChunk is the traffic of chunkSize topics in one slice.
+type cellChunk struct{ messages, bytes column }
+
+func (c *cellChunk) at(i int) cell { return cell{uint32(c.messages.at(i)), float32(c.bytes.at(i))} }
+
+func (c *cellChunk) add(i int, messages, bytes uint64) {
+	c.messages.add(i, messages)
+	c.bytes.add(i, bytes)
+}
 
 // slice is every topic's traffic in one period. A quiet chunk is nil.
 type slice struct {
@@ -78,16 +86,16 @@ func (s *slice) each(f func(topic int, c cell)) {
 		if cells == nil {
 			continue
 		}
-		for i, c := range cells {
-			if c.messages > 0 {
-				f(chunk*chunkSize+i, c)
+		for i := range chunkSize {
+			if messages := cells.messages.at(i); messages > 0 {
+				f(chunk*chunkSize+i, cell{uint32(messages), float32(cells.bytes.at(i))})
 			}
 		}
 	}
 }
 
 const (
-	// cellBudget keeps the windows of a million topics in 56 MB.
+	// cellBudget keeps the windows of a million topics in 28 MB, while their counts have one digit.
 	cellBudget = 7 << 20
 	minSlices  = 6
 	maxSlices  = 96
@@ -111,7 +119,8 @@ func (h *history) newChunk() *cellChunk {
 	}
 	cells := h.spare[len(h.spare)-1]
 	h.spare = h.spare[:len(h.spare)-1]
-	clear(cells[:])
+	cells.messages.reset()
+	cells.bytes.reset()
 	return cells
 }
 
@@ -164,9 +173,8 @@ func (h *history) mergeOne() {
 			newer.cells[chunk] = cells
 			older.cells[chunk] = nil
 		} else if cells != nil {
-			for i := range cells {
-				into[i].add(cells[i])
-			}
+			into.messages.addColumn(cells.messages)
+			into.bytes.addColumn(cells.bytes)
 		}
 	}
 	h.release(best)

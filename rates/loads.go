@@ -9,6 +9,24 @@ type Load struct {
 	Windows  Windows `json:"windows"`
 }
 
+// loadSet lets equal loads be one. Most filters on a large site match nothing, or a device that is like many others.
+type loadSet map[Load]*Load
+
+// maxLoadSet keeps the set small where every load differs.
+const maxLoadSet = 1000
+
+func (s loadSet) intern(load Load) *Load {
+	if known := s[load]; known != nil {
+		return known
+	}
+	if len(s) == maxLoadSet {
+		clear(s)
+	}
+	kept := new(load)
+	s[load] = kept
+	return kept
+}
+
 // tally is a Load in the making.
 type tally struct {
 	topics int
@@ -40,7 +58,7 @@ func (m *Meter) loads(paths []string) []*Load {
 	}
 
 	loads := make([]*Load, len(paths))
-	idle := new(Load) // most filters on a large site match nothing
+	shared := loadSet{}
 	for i, path := range paths {
 		id := f.ids[path]
 		t := &byFilter[id]
@@ -51,10 +69,7 @@ func (m *Meter) loads(paths []string) []*Load {
 		for w := range numWindows {
 			*load.Windows.At(w) = t.windows[w].over(seconds[w])
 		}
-		loads[i] = idle
-		if load != *idle {
-			loads[i] = new(load)
-		}
+		loads[i] = shared.intern(load)
 	}
 	return loads
 }

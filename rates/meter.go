@@ -113,13 +113,14 @@ func (m *Meter) collect(chunk int, total *cell) *cellChunk {
 		if cells == nil {
 			cells = m.history.newChunk()
 		}
-		if records.sums[d.at].Messages == 0 {
+		at := int(d.at)
+		if records.messages.at(at) == 0 {
 			m.topics++
 		}
-		records.sums[d.at].Add(d.Sum)
+		records.add(at, d.Sum)
 		sum.Add(d.Sum)
-		cells[d.at] = cellOf(d.Sum)
-		m.filters.counts[classes[d.at]] += uint32(d.Messages)
+		cells.add(at, d.Messages, d.PayloadBytes)
+		m.filters.counts[classes[at]] += uint32(d.Messages)
 	}
 	m.total.Add(sum)
 	total.add(cellOf(sum))

@@ -2,11 +2,22 @@ package rates
 
 import "slices"
 
-// recordChunk is the figures of chunkSize topics for the whole run. Two arrays
-// waste no padding.
+// recordChunk is the figures of chunkSize topics for the whole run.
 type recordChunk struct {
-	sums [chunkSize]Sum
-	qos  [chunkSize]QoSSet
+	messages, payload column
+	overhead          column // wire bytes that are not payload
+	qos               [chunkSize]QoSSet
+}
+
+func (c *recordChunk) sum(i int) Sum {
+	payload := c.payload.at(i)
+	return Sum{Messages: c.messages.at(i), PayloadBytes: payload, WireBytes: payload + c.overhead.at(i)}
+}
+
+func (c *recordChunk) add(i int, s Sum) {
+	c.messages.add(i, s.Messages)
+	c.payload.add(i, s.PayloadBytes)
+	c.overhead.add(i, s.WireBytes-s.PayloadBytes)
 }
 
 // records is what the Meter keeps of each topic. Views share its chunks, so a
@@ -26,7 +37,7 @@ func (r *records) grow(chunks int) {
 	}
 }
 
-func (r *records) sum(topic int) Sum { return r.chunks[topic>>chunkBits].sums[topic&chunkMask] }
+func (r *records) sum(topic int) Sum { return r.chunks[topic>>chunkBits].sum(topic & chunkMask) }
 
 func (r *records) qos(topic int) QoSSet { return r.chunks[topic>>chunkBits].qos[topic&chunkMask] }
 
@@ -47,8 +58,8 @@ func (r *records) share() []*recordChunk {
 // writable returns a chunk that no View reads.
 func (r *records) writable(chunk int) *recordChunk {
 	if r.shared[chunk] {
-		own := *r.chunks[chunk]
-		r.chunks[chunk] = &own
+		c := r.chunks[chunk]
+		r.chunks[chunk] = &recordChunk{c.messages.clone(), c.payload.clone(), c.overhead.clone(), c.qos}
 		r.shared[chunk] = false
 	}
 	return r.chunks[chunk]

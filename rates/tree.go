@@ -52,7 +52,7 @@ func (m *Meter) Tree(q TreeQuery) *Branch {
 		b.Add(sum)
 		for s := range history {
 			if cells := history[s].cells; i>>chunkBits < len(cells) && cells[i>>chunkBits] != nil {
-				b.cells[s].add(cells[i>>chunkBits][i&chunkMask])
+				b.cells[s].add(cells[i>>chunkBits].at(i & chunkMask))
 			}
 		}
 	}

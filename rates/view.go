@@ -47,7 +47,7 @@ func (v *View) Topics() iter.Seq[Topic] {
 		for i := range v.dir.count {
 			chunk := v.records[i>>chunkBits]
 			at := i & chunkMask
-			sum := chunk.sums[at]
+			sum := chunk.sum(at)
 			if sum.Messages == 0 {
 				continue
 			}
