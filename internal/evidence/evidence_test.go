@@ -130,6 +130,11 @@ func TestAccountsShareWhatHasNotChanged(t *testing.T) {
 	require.Same(t, before.Subscriptions[0].Holding, after.Subscriptions[0].Holding)
 	require.Equal(t, []uint64{1, 2}, []uint64{*before.Clients[0].Received, *after.Clients[0].Received})
 	require.Equal(t, []string{"online", "offline"}, []string{before.Clients[1].State(), after.Clients[1].State()})
+
+	st.Source("api", Poll) // a change to the sources has every client merged again
+	again := account(st)
+	require.Same(t, after.Clients[0].Session, again.Clients[0].Session)
+	require.Same(t, after.Subscriptions[0].Holding, again.Subscriptions[0].Holding)
 }
 
 func TestGapsAndCountsBelongToTheirSource(t *testing.T) {

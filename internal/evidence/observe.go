@@ -67,9 +67,9 @@ func (c *census) add(e *entry) {
 			c.listed[indexOf(factOf(h.Filter))]++
 		}
 	}
-	if v.unexplained != "" {
+	if v.unexplained != nil {
 		c.unexplained++
-		c.unexplainedDelivery = v.unexplained + " to " + e.name
+		c.unexplainedDelivery = v.unexplained.topic + " to " + e.name
 	}
 	if !v.session.Offline() {
 		c.connections++

@@ -56,8 +56,8 @@ type entry struct {
 	// joined is the records that know this client only by its address, and joinedTo the other end of that link.
 	joined   []*record
 	joinedTo *entry
-	// view is the records merged; nil if that is to be done again.
-	view *view
+	// merged is the latest merge of the records. view is that with the sockets added, or nil if it is out of date.
+	merged, view *view
 }
 
 // all is the client's records, under any name.

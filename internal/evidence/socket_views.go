@@ -17,8 +17,8 @@ const nameGrace = 3 * time.Second
 func (st *Store) removeSockets() {
 	t := &st.clients.sockets
 	for _, e := range t.shown {
-		if e.view != nil && e.view.plain != nil {
-			e.view = e.view.plain
+		if e.view != nil {
+			e.view = e.merged
 		}
 	}
 	t.shown = t.shown[:0]
@@ -136,7 +136,7 @@ func (st *Store) hadTimeToName(k *socket) bool { return st.caughtUp(k.strayed.ad
 func (t *socketTable) amend(e *entry) *view {
 	plain := cmp.Or(e.view, new(view))
 	v := *plain
-	v.plain, v.session = plain, &model.Session{Address: e.name}
+	v.session = &model.Session{Address: e.name}
 	if plain.session != nil {
 		*v.session = *plain.session
 	}

@@ -52,6 +52,7 @@ type Store struct {
 	mount string
 
 	clients clientTable
+	drafts  drafts
 	ledger  ledger
 	bridges bridgeLog
 	changes uint64

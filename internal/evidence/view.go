@@ -18,11 +18,10 @@ type view struct {
 	presumed [len(countedFacts)]int32
 	// unsettled is set if time alone may change the view.
 	unsettled bool
-	// unexplained is a topic that it was sent, and that none of its filters explains.
-	unexplained string
-	// socket is its open connection, and plain the view before the sockets were added; either may be nil.
+	// unexplained is a message that it was sent, and that none of its filters explains.
+	unexplained *delivery
+	// socket is its open connection, or nil.
 	socket *socket
-	plain  *view
 }
 
 type heldView struct {
@@ -71,9 +70,10 @@ func (st *Store) refresh(now instant) {
 	for _, e := range table.list {
 		switch {
 		case e.joinedTo != nil, e.doubles(basis.portless):
-			e.view = nil
+			e.view, e.merged = nil, nil
 		case all || e.view == nil || e.view.unsettled || e.joined != nil:
 			e.view = st.merge(e, now, names)
+			e.merged = e.view
 		}
 	}
 	st.addSockets(now, names)
@@ -100,24 +100,28 @@ func (n sourceNames) add(list []string, s *Source) []string {
 func (st *Store) merge(e *entry, now instant, names sourceNames) *view {
 	m := st.merger(e, now)
 	session := m.session()
-	v := new(view)
+	v, earlier := new(view), cmp.Or(e.merged, &view{})
 	listed, presumed := v.place(st, session, model.Clients)
 	records := surestFirst(e.all())
 	if listed || !m.own && slices.ContainsFunc(records, (*record).outlastsItsSession) {
-		v.session = &model.Session{Self: m.own, Presumed: listed && presumed}
+		draft := &st.drafts.session
+		*draft = model.Session{Self: m.own, Presumed: listed && presumed}
 		for _, r := range records {
-			r.fill(v.session)
-			v.session.Sources = names.add(v.session.Sources, r.source)
+			r.fill(draft)
+			draft.Sources = names.add(draft.Sources, r.source)
 		}
-	}
-	if v.session != nil && !listed {
-		v.session.Gone, v.session.Connected = true, no
+		if !listed {
+			draft.Gone, draft.Connected = true, no
+		}
+		v.session = keep(draft, earlier.session)
 	}
 	for text := range m.filters() {
 		subListed, subPresumed := v.place(st, m.subscription(text, session), factOf(text))
 		switch {
 		case listed && subListed:
-			v.subs = append(v.subs, m.held(v.session, text, presumed || subPresumed, names))
+			h := m.held(v.session, text, presumed || subPresumed, names)
+			h.Holding = keep(h.Holding, earlier.holding(text))
+			v.subs = append(v.subs, h)
 		case subListed: // it is hidden with its session, so the list may lack it
 			v.presumed[indexOf(factOf(text))]++
 		}
@@ -237,9 +241,10 @@ func (r *record) connectionWatched() bool {
 	return r.online() && r.source.watch.covers(Connects|Refusals, r.connectionEpoch) && r.since >= r.source.floor()
 }
 
-// held joins the accounts of one subscription. The earliest evidence sets the age.
+// held joins the accounts of one subscription, in a draft. The earliest evidence sets the age.
 func (m *merger) held(session *model.Session, text string, presumed bool, names sourceNames) heldView {
-	h := heldView{Holding: &model.Holding{Client: session.Name(), Filter: text, Self: m.own, Presumed: presumed, Inferred: true}}
+	h := heldView{Holding: &m.drafts.holding}
+	*h.Holding = model.Holding{Client: session.Name(), Filter: text, Self: m.own, Presumed: presumed, Inferred: true}
 	var firstHeld instant // if all its time had been in one piece
 	for _, r := range m.records {
 		f := r.filters.find(text)
@@ -275,7 +280,7 @@ func (v *view) findUnexplained(records []*record) {
 		}
 		d := r.extra.unexplained
 		if !slices.ContainsFunc(v.subs, func(h heldView) bool { return d.fits(h.Filter, h.QoS) }) {
-			v.unexplained = d.topic
+			v.unexplained = d
 		}
 	}
 }
