@@ -8,12 +8,10 @@ import (
 // By default the heap doubles between collections. On a large site nearly all
 // of it is tables that stay, so collecting garbage early saves almost half.
 const (
-	// The topics' tables hold no pointers, so a collection costs little.
-	manyTopics      = 100_000
-	topicsGCPercent = 10
-	// The clients' tables have to be traced each time, so they get more room.
-	manyClients      = 50_000
-	clientsGCPercent = 15
+	manyTopics  = 100_000
+	manyClients = 50_000
+	// A live run rests between results, and so has time for it.
+	liveGCPercent = 10
 	// Evidence that is read once is judged without a rest, and a capture leaves its own tables behind as garbage.
 	filesGCPercent = 40
 )
@@ -26,14 +24,14 @@ var gcPercent = struct {
 
 // fitCollector suits the garbage collector to the size of the site.
 func (r *Run) fitCollector() {
+	clients, topics := r.store.Clients(), r.Meter.Counter.Topics()
 	switch {
-	case r.config.Live && r.Meter.Counter.Topics() > manyTopics:
-		collectEarly(topicsGCPercent)
-	case !r.config.Live && r.store.Clients() > manyClients:
-		limitOnce.Do(func() { keepWithin(int64(r.store.Clients()) * roomForEachClient) })
-	case r.store.Clients() > manyClients:
-		collectEarly(clientsGCPercent)
-	case r.Meter.Counter.Topics() > manyTopics:
+	case clients <= manyClients && topics <= manyTopics:
+	case r.config.Live:
+		collectEarly(liveGCPercent)
+	case clients > manyClients:
+		limitOnce.Do(func() { keepWithin(int64(clients) * roomForEachClient) })
+	default:
 		collectEarly(filesGCPercent)
 	}
 }
