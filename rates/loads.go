@@ -1,5 +1,7 @@
 package rates
 
+import "cmp"
+
 // Load is the traffic on a set of topics. Rate is the mean of the whole run.
 type Load struct {
 	Topics int `json:"topics"`
@@ -50,18 +52,13 @@ func (m *Meter) loads(paths []string) []*Load {
 	m.follow(paths, &m.filters)
 	f := &m.filters
 	byClass, seconds := m.tallyClasses()
-	byFilter := make([]tally, len(f.ids))
-	for i := range byClass {
-		for id := range f.filtersOf(i) {
-			byFilter[id].merge(&byClass[i])
-		}
-	}
+	byFilter := f.tallyFilters(byClass)
 
 	loads := make([]*Load, len(paths))
 	shared := loadSet{}
 	for i, path := range paths {
 		id := f.ids[path]
-		t := &byFilter[id]
+		t := cmp.Or(byFilter[id], &tally{})
 		load := Load{Topics: t.topics, Sum: t.Sum}
 		load.Add(f.carried[id])
 		load.Rate = m.rate(load.Messages)
@@ -72,6 +69,24 @@ func (m *Meter) loads(paths []string) []*Load {
 		loads[i] = shared.intern(load)
 	}
 	return loads
+}
+
+// tallyFilters totals each filter's classes; nil if it has none. Most have one, and share its tally.
+func (f *filterSet) tallyFilters(byClass []tally) []*tally {
+	byFilter, own := make([]*tally, len(f.ids)), make([]bool, len(f.ids))
+	for i := range byClass {
+		for id := range f.filtersOf(i) {
+			if byFilter[id] == nil {
+				byFilter[id] = &byClass[i]
+				continue
+			}
+			if !own[id] {
+				byFilter[id], own[id] = new(*byFilter[id]), true
+			}
+			byFilter[id].merge(&byClass[i])
+		}
+	}
+	return byFilter
 }
 
 // tallyClasses totals each class's own topics, and returns the length of each window.
