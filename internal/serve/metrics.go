@@ -170,7 +170,7 @@ func (s sink) known(d *prometheus.Desc, n int, v model.Visibility, labels ...str
 }
 
 func (s sink) wildcards(r *model.Result) {
-	var held []*model.Subscription
+	held := make([]*model.Subscription, 0, len(r.Subscriptions))
 	var expiries []int64
 	others, approved := 0, 0
 	for i := range r.Subscriptions {
