@@ -16,18 +16,16 @@ type class struct {
 	// filters is their IDs as varints. Overlapping filters can give every topic
 	// a class of its own, so a match has to be small.
 	filters string
-	topic   string // in place of filters, if there was no room for them
-	newest  int32  // the highest of the IDs
+	newest  int32 // the highest of the IDs
 	topics  int32
 }
 
 // filtersOf yields the IDs of a class's filters.
 func (f *filterSet) filtersOf(class int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		c := &f.classes[class]
-		rest := []byte(c.filters)
-		if c.topic != "" {
-			rest = appendIDs(nil, f.match(nil, c.topic))
+		rest := []byte(f.classes[class].filters)
+		if topic, ok := f.unlisted[int32(class)]; ok {
+			rest = appendIDs(nil, f.match(nil, topic))
 		}
 		for len(rest) > 0 {
 			id, size := binary.Uvarint(rest)
@@ -51,20 +49,22 @@ type classTable struct {
 	classes   []class
 	counts    []uint32 // per class: messages in the slice being summed
 	byFilters map[string]int32
-	unused    []int32
-	room      int    // in bytes, for more filters
-	key       []byte // scratch for join
+	// unlisted has the one topic of each class whose filters there was no room for.
+	unlisted map[int32]string
+	unused   []int32
+	room     int    // in bytes, for more filters
+	key      []byte // scratch for join
 }
 
 func newClassTable() classTable {
-	return classTable{classes: []class{{}}, counts: []uint32{0}, byFilters: map[string]int32{}, room: maxClassBytes}
+	return classTable{classes: []class{{}}, counts: []uint32{0}, byFilters: map[string]int32{}, unlisted: map[int32]string{}, room: maxClassBytes}
 }
 
 // join moves a topic from its class to the one that has these newer filters too.
 func (t *classTable) join(topic string, from int32, filters []int32) (to int32) {
 	newest := slices.Max(filters)
-	if c := &t.classes[from]; c.topic != "" {
-		c.newest = newest
+	if _, ok := t.unlisted[from]; ok {
+		t.classes[from].newest = newest
 		return from
 	}
 	t.key = appendIDs(append(t.key[:0], t.classes[from].filters...), filters)
@@ -73,7 +73,8 @@ func (t *classTable) join(topic string, from int32, filters []int32) (to int32) 
 	switch {
 	case known:
 	case len(t.key) > t.room:
-		to = t.add(class{topic: strings.Clone(topic), newest: newest})
+		to = t.add(class{newest: newest})
+		t.unlisted[to] = strings.Clone(topic)
 	default:
 		to = t.add(class{filters: string(t.key), newest: newest})
 		t.byFilters[t.classes[to].filters] = to
@@ -105,6 +106,7 @@ func (t *classTable) leave(id int32) {
 	c.topics--
 	if c.topics == 0 {
 		delete(t.byFilters, c.filters)
+		delete(t.unlisted, id)
 		t.room += len(c.filters)
 		*c = class{}
 		t.unused = append(t.unused, id)

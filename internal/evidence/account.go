@@ -191,7 +191,7 @@ func (st *Store) EachClientAt(addresses map[string]bool, f func(*model.Session, 
 	portless, names := st.portlessListing(), sourceNames{}
 	isWanted := func(r *record) bool { return addresses[CanonicalAddress(r.address)] }
 	for _, e := range st.clients.list {
-		if e.joinedTo != nil || e.doubles(portless) || !slices.ContainsFunc(e.all(), isWanted) {
+		if e.joinedTo() != nil || e.doubles(portless) || !slices.ContainsFunc(e.all(), isWanted) {
 			continue
 		}
 		if v := st.merge(e, now, names); v.session != nil && addresses[CanonicalAddress(v.session.Address)] {

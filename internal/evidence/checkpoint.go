@@ -57,7 +57,7 @@ func (s *Source) checkpoint(now instant) *model.Checkpoint {
 		c.Settings = st.settings.Version
 	}
 	for _, e := range st.clients.list {
-		if e.joinedTo != nil || st.isBridge(e.name) {
+		if e.joinedTo() != nil || st.isBridge(e.name) {
 			continue
 		}
 		m := st.merger(e, now)

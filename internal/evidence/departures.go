@@ -23,7 +23,9 @@ func (s *Source) Left(stamp time.Time, name, line string) {
 	}
 	r := s.edit(name)
 	r.disconnect(at)
-	r.farewell = strings.Clone(line)
+	if line != "" {
+		r.farewell = new(strings.Clone(line))
+	}
 	s.noteEnd()
 }
 
@@ -37,7 +39,7 @@ func (e *entry) departure() *record {
 		if !r.offline() || r.nameless || r.source.kind != Stream {
 			continue
 		}
-		if last == nil || r.since.sub(last.since) > clockSlack || last.farewell == "" && last.since.sub(r.since) <= clockSlack {
+		if last == nil || r.since.sub(last.since) > clockSlack || last.farewell == nil && last.since.sub(r.since) <= clockSlack {
 			last = r
 		}
 	}
@@ -71,7 +73,7 @@ func (st *Store) departures() []model.Departure {
 		case r == nil || st.isAuditors(Ejection{ID: e.name}):
 		case len(e.lastPublishes()) > 0:
 			publishers = append(publishers, r)
-		case r.farewell != "":
+		case r.farewell != nil:
 			logged = append(logged, r)
 		default:
 			others = append(others, r)
@@ -85,7 +87,7 @@ func (st *Store) departures() []model.Departure {
 		for _, r := range records[:min(len(records), maxDepartures)] {
 			publishes := append([]model.Published{}, r.entry.lastPublishes()...)
 			list = append(list, model.Departure{
-				Client: r.entry.name, Publishes: publishes, At: r.since.time(), Line: r.farewell, Session: r.lastSession(publishes),
+				Client: r.entry.name, Publishes: publishes, At: r.since.time(), Line: *cmp.Or(r.farewell, new("")), Session: r.lastSession(publishes),
 			})
 		}
 	}

@@ -129,7 +129,7 @@ func (r *record) counts() bool {
 
 // counter is the record of the first source that sees what a client is sent, or nil.
 func (e *entry) counter() *record {
-	for _, list := range [][]*record{e.records, e.joined} {
+	for _, list := range [][]*record{e.records, e.joined()} {
 		if i := slices.IndexFunc(list, (*record).counts); i >= 0 {
 			return list[i]
 		}
@@ -226,8 +226,8 @@ func (s *Source) Sent(stamp time.Time, name string, m Message) {
 		return
 	}
 	e := r.entry
-	if e.joinedTo != nil {
-		e = e.joinedTo
+	if e.joinedTo() != nil {
+		e = e.joinedTo()
 	}
 	// A mount point or a bridge takes a prefix off the topic.
 	shortened := m.Topic != "" && len(m.Topic) < len(l.topic) && strings.HasSuffix(l.topic, m.Topic)

@@ -87,7 +87,7 @@ func (st *Store) merger(e *entry, now instant) merger {
 func (m *merger) session() standing {
 	g := newStanding(m.own)
 	for _, r := range m.records {
-		g.add(r.source, &r.claim, m.sessionStatus(r), SessionEvents, r.nameless && r.source.kind == Stream && r.entry.joinedTo == nil)
+		g.add(r.source, &r.claim, m.sessionStatus(r), SessionEvents, r.nameless && r.source.kind == Stream && r.entry.joinedTo() == nil)
 	}
 	return g
 }

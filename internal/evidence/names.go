@@ -6,15 +6,37 @@ import (
 	"strings"
 )
 
+// link is one end of the join between a named client and a connection that is known only by its address.
+type link struct {
+	records []*record // at the client's end
+	to      *entry    // at the connection's
+}
+
+// joined is the records that know this client only by its address.
+func (e *entry) joined() []*record {
+	if e.link == nil {
+		return nil
+	}
+	return e.link.records
+}
+
+// joinedTo is the client that an address belongs to, or nil.
+func (e *entry) joinedTo() *entry {
+	if e.link == nil {
+		return nil
+	}
+	return e.link.to
+}
+
 // joinAddresses joins each connection that is known only by its address to the
 // client that last had that address.
 func (st *Store) joinAddresses() {
 	nameless := map[string]*entry{}
 	for _, e := range st.clients.list {
-		if e.joined != nil {
-			e.joined, e.view = nil, nil
+		if e.joined() != nil {
+			e.view = nil
 		}
-		e.joinedTo = nil
+		e.link = nil
 		if slices.ContainsFunc(e.records, func(r *record) bool { return r.nameless }) {
 			nameless[e.name] = e
 		}
@@ -24,11 +46,11 @@ func (st *Store) joinAddresses() {
 	}
 	for address, owner := range st.owners(nameless) {
 		e := nameless[address]
-		e.joinedTo = owner.entry
-		owner.entry.joined = append(owner.entry.joined, e.records...)
+		e.link = &link{to: owner.entry}
+		owner.entry.link = &link{records: append(owner.entry.joined(), e.records...)}
 	}
 	for _, e := range st.clients.list { // in an order that does not depend on the map's
-		slices.SortStableFunc(e.joined, func(a, b *record) int { return strings.Compare(a.entry.name, b.entry.name) })
+		slices.SortStableFunc(e.joined(), func(a, b *record) int { return strings.Compare(a.entry.name, b.entry.name) })
 	}
 }
 
@@ -72,8 +94,8 @@ func (r *record) replacedCleanly(old *record) bool {
 
 // nameOf returns the ID of a client that a source knows by its address, or else the name as it is.
 func (st *Store) nameOf(name string) string {
-	if e := st.clients.byName[name]; e != nil && e.joinedTo != nil {
-		return e.joinedTo.name
+	if e := st.clients.byName[name]; e != nil && e.joinedTo() != nil {
+		return e.joinedTo().name
 	}
 	return name
 }

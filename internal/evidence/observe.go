@@ -41,7 +41,7 @@ func (st *Store) census() census {
 	for _, e := range st.clients.list {
 		v := e.view
 		if v == nil {
-			if e.joinedTo == nil && e.doubles(st.viewedAs.portless) {
+			if e.joinedTo() == nil && e.doubles(st.viewedAs.portless) {
 				c.doubles[e.records[0].source]++
 			}
 			continue

@@ -53,19 +53,17 @@ func (c *claim) lower(to status, at instant) {
 type entry struct {
 	name    string
 	records []*record
-	// joined is the records that know this client only by its address, and joinedTo the other end of that link.
-	joined   []*record
-	joinedTo *entry
+	link    *link // nil for most
 	// merged is the latest merge of the records. view is that with the sockets added, or nil if it is out of date.
 	merged, view *view
 }
 
 // all is the client's records, under any name.
 func (e *entry) all() []*record {
-	if e.joined == nil {
+	if e.joined() == nil {
 		return e.records
 	}
-	return slices.Concat(e.records, e.joined)
+	return slices.Concat(e.records, e.joined())
 }
 
 func (e *entry) of(s *Source) *record {
@@ -121,7 +119,7 @@ type record struct {
 	entry  *entry
 
 	address, user, protocol string
-	farewell                string // the log line that says how it left
+	farewell                *string // the log line that says how it left, if there is one
 	connected, persistent   *bool
 	since                   instant // when it connected or, if it is offline, when it left
 	cleared                 instant // what it held before this has certainly ended

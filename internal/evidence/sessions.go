@@ -115,7 +115,7 @@ func (s *Source) Disconnected(stamp time.Time, name string) { s.Left(stamp, name
 
 func (r *record) disconnect(at instant) {
 	r.leaveRefusals(at)
-	r.farewell = ""
+	r.farewell = nil
 	r.doubtLogin()
 	r.connected, r.since, r.at = no, at, at
 	if r.epoch != 0 {

@@ -193,7 +193,7 @@ func (st *Store) tally(fact model.Facts, at, now instant) (t coverage.Tally, dou
 		}
 	}
 	for _, e := range st.clients.list {
-		if e.joinedTo != nil {
+		if e.joinedTo() != nil {
 			continue
 		}
 		m := st.merger(e, now)

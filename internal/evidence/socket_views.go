@@ -57,7 +57,7 @@ func (st *Store) addSockets(now instant, names sourceNames) {
 		}
 	}
 	for _, k := range strays {
-		if e := st.clients.entry(k.Name); e.joinedTo == nil && (e.view == nil || e.view.session == nil) {
+		if e := st.clients.entry(k.Name); e.joinedTo() == nil && (e.view == nil || e.view.session == nil) {
 			t.show(e, k, false, names)
 		}
 	}

@@ -69,9 +69,9 @@ func (st *Store) refresh(now instant) {
 	names := sourceNames{}
 	for _, e := range table.list {
 		switch {
-		case e.joinedTo != nil, e.doubles(basis.portless):
+		case e.joinedTo() != nil, e.doubles(basis.portless):
 			e.view, e.merged = nil, nil
-		case all || e.view == nil || e.view.unsettled || e.joined != nil:
+		case all || e.view == nil || e.view.unsettled || e.joined() != nil:
 			e.view = st.merge(e, now, names)
 			e.merged = e.view
 		}
@@ -192,7 +192,7 @@ func (r *record) fill(s *model.Session) {
 			s.Since = since
 		}
 	}
-	if !r.nameless && r.entry.joinedTo == nil && !slices.ContainsFunc(r.entry.records, func(o *record) bool { return o.nameless }) {
+	if !r.nameless && r.entry.joinedTo() == nil && !slices.ContainsFunc(r.entry.records, func(o *record) bool { return o.nameless }) {
 		s.ID = r.entry.name
 	}
 	s.Address = cmp.Or(s.Address, r.address)
