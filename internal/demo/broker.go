@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,12 +15,13 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/topic"
 	"mqttaudit/internal/wire"
 )
 
 // Start runs the broker and the plant until the context ends, and returns the
-// broker's address. The broker reports its sessions and refusals to the store,
-// as another broker would through its admin API and its log.
+// broker's address. The broker reports its sessions, refusals and messages to the
+// store, as another broker would through its admin API and its debug log.
 func Start(ctx context.Context, store *evidence.Store) (string, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -30,6 +32,7 @@ func Start(ctx context.Context, store *evidence.Store) (string, error) {
 	server := mqtt.New(&mqtt.Options{Logger: slog.New(slog.DiscardHandler)})
 	events := store.Source("broker events", evidence.Stream)
 	events.AlwaysShows(evidence.SessionEvents | evidence.Refusals)
+	events.CountsEveryClient()
 	events.Follow(0)
 	if err := server.AddHook(&hook{events: events}, nil); err != nil {
 		return "", err
@@ -83,7 +86,9 @@ type hook struct {
 func (*hook) ID() string { return "demo" }
 
 func (*hook) Provides(event byte) bool {
-	return event == mqtt.OnConnectAuthenticate || event == mqtt.OnACLCheck || event == mqtt.OnSubscribed || event == mqtt.OnDisconnect
+	return slices.Contains([]byte{
+		mqtt.OnConnectAuthenticate, mqtt.OnDisconnect, mqtt.OnACLCheck, mqtt.OnSubscribed, mqtt.OnPublish, mqtt.OnPacketSent,
+	}, event)
 }
 
 func (h *hook) OnConnectAuthenticate(c *mqtt.Client, p packets.Packet) bool {
@@ -93,9 +98,31 @@ func (h *hook) OnConnectAuthenticate(c *mqtt.Client, p packets.Packet) bool {
 
 func (h *hook) OnDisconnect(c *mqtt.Client, _ error, _ bool) { h.events.Disconnected(time.Now(), c.ID) }
 
-// OnACLCheck lets HMIs read line 1 only: the rule was never extended to line 2.
+// OnACLCheck is asked of each filter, and of each message's topic. The rules for HMIs were never
+// extended to line 2. Line 3 has the right to subscribe, but not the right to receive.
 func (*hook) OnACLCheck(c *mqtt.Client, name string, _ bool) bool {
-	return !strings.HasPrefix(c.ID, "hmi-") || strings.HasPrefix(name, "site/a/line/pack01/")
+	switch {
+	case !strings.HasPrefix(c.ID, "hmi-"):
+		return true
+	case strings.HasPrefix(name, "site/a/line/pack03/"):
+		return topic.HasWildcard(name)
+	}
+	return strings.HasPrefix(name, "site/a/line/pack01/")
+}
+
+func (h *hook) OnPublish(c *mqtt.Client, p packets.Packet) (packets.Packet, error) {
+	now := time.Now()
+	h.events.PublishedBy(now, c.ID, p.TopicName, p.FixedHeader.Qos)
+	h.events.Distributed(now, c.ID, p.TopicName)
+	return p, nil
+}
+
+func (h *hook) OnPacketSent(c *mqtt.Client, p packets.Packet, _ []byte) {
+	if header := p.FixedHeader; header.Type == packets.Publish {
+		now := time.Now()
+		h.events.Delivered(now, c.ID, 1)
+		h.events.Sent(now, c.ID, evidence.Message{Topic: p.TopicName, QoS: header.Qos, Retained: header.Retain, Repeat: header.Dup})
+	}
 }
 
 func (h *hook) OnSubscribed(c *mqtt.Client, p packets.Packet, codes []byte) {

@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -26,6 +25,7 @@ var subscribers = []struct {
 	{"eng-laptop-7", "site/#", 0},
 	{"hmi-pack01", "site/a/line/pack01/telemetry/filler/+", 0},
 	{"hmi-pack02", "site/a/line/pack02/telemetry/filler/+", 0},
+	{"hmi-pack03", "site/a/line/pack03/telemetry/filler/+", 0},
 	{"alarm-service", "site/a/+/+/alarm/#", 1},
 	{"dash-oee", "site/a/kpi/+/oee", 0},
 	{"dash-lobby", "site/a/KPI/#", 0},
@@ -39,15 +39,16 @@ var (
 
 func startPlant(ctx context.Context, address string) error {
 	for _, s := range subscribers {
-		c, err := connect(ctx, address, s.id, 0)
+		var sessionSeconds uint32
+		if s.id == "historian-1" {
+			sessionSeconds = 24 * 3600
+		}
+		c, err := connect(ctx, address, s.id, sessionSeconds)
 		if err != nil {
 			return err
 		}
 		// Like many real clients, these never look at the SUBACK.
 		_, _ = c.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: s.filter, QoS: s.qos}}})
-	}
-	if err := abandonSession(ctx, address); err != nil {
-		return err
 	}
 	for n, line := range lines {
 		c, err := connect(ctx, address, "gateway-"+line, 0)
@@ -58,16 +59,6 @@ func startPlant(ctx context.Context, address string) error {
 		go repeat(ctx, 200*time.Millisecond, func() { g.step(ctx) })
 	}
 	return nil
-}
-
-// abandonSession leaves the session of a dashboard that has been retired.
-func abandonSession(ctx context.Context, address string) error {
-	c, err := connect(ctx, address, "dash-old-line1", 7*24*3600)
-	if err != nil {
-		return err
-	}
-	_, err = c.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: "site/a/kpi/pack01/oee"}}})
-	return errors.Join(err, c.Disconnect(&paho.Disconnect{}))
 }
 
 func connect(ctx context.Context, address, id string, sessionSeconds uint32) (*paho.Client, error) {
