@@ -18,14 +18,21 @@ type pane interface {
 	sync(r *model.Result) tea.Cmd
 	// release lets go of any older result than this, while the pane is hidden. One can take 50 MB.
 	release(current *model.Result)
-	draw(width, height int) []line
-	move(rows int)
+	// draw returns a block that is no larger than the size.
+	draw(t *theme, width, height int) string
+	scroller
 	// inspect returns the full-screen view of the selection, or nil.
 	inspect() *page
 	search() string
 	setSearch(text string)
 	// status describes the order and the position, once the pane is drawn.
 	status() string
+}
+
+// scroller is what the arrows and the wheel move.
+type scroller interface {
+	move(rows int)
+	wheel(notches int)
 }
 
 // sortable is a pane whose rows have more than one order.
@@ -51,6 +58,7 @@ type app struct {
 
 	panes   []pane
 	topics  *topicsPane
+	flow    *flowPane
 	active  int
 	page    *page   // covers the pane
 	inquiry inquiry // the work behind a page
@@ -61,17 +69,31 @@ type app struct {
 	profile       colorprofile.Profile
 	background    color.Color // nil until the terminal tells
 	theme         *theme
+	places        places
+	mouseOff      bool // so that the terminal selects text
 
 	writing sync.Mutex // held while an export or the policy is written
 }
 
 func newModel(o Options) *app {
-	m := &app{Options: o, topics: newTopics(o.Tree), theme: basicTheme()}
-	m.panes = []pane{newFindings(), newSubscriptions(), newClients(), m.topics, &brokerPane{}}
+	m := &app{Options: o, topics: newTopics(o.Tree), flow: &flowPane{}, theme: basicTheme()}
+	m.panes = []pane{newFindings(), newSubscriptions(), newClients(), m.topics, &brokerPane{}, m.flow}
 	return m
 }
 
 func (m *app) pane() pane { return m.panes[m.active] }
+
+func (m *app) show(pane int) {
+	m.active = pane
+	m.page = nil
+}
+
+func (m *app) scroller() scroller {
+	if m.page != nil {
+		return m.page
+	}
+	return m.pane()
+}
 
 func (m *app) Init() tea.Cmd { return tea.RequestBackgroundColor }
 
@@ -89,6 +111,10 @@ func (m *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		msg()
 	case tea.KeyPressMsg:
 		cmd = m.press(msg)
+	case tea.MouseClickMsg:
+		m.point(msg)
+	case tea.MouseWheelMsg:
+		m.point(msg)
 	case tea.PasteMsg:
 		if m.prompt != nil {
 			m.prompt.edit(msg)
@@ -96,6 +122,7 @@ func (m *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.width = msg.Width
 		m.height = msg.Height
+		m.flow.resize(msg.Height)
 	case tea.ColorProfileMsg:
 		m.profile = msg.Profile
 		m.theme = chooseTheme(m.profile, m.background)
@@ -122,7 +149,10 @@ func (m *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *app) View() tea.View {
-	v := tea.NewView(m.theme.paint(m.screen(), m.width))
+	v := tea.NewView(m.screen())
 	v.AltScreen = true
+	if !m.mouseOff {
+		v.MouseMode = tea.MouseModeCellMotion
+	}
 	return v
 }

@@ -41,7 +41,7 @@ func TestHiddenPanesKeepTheirSelectionButNoOldResult(t *testing.T) {
 	d := drive(Options{}, 80, 24, r).keys("2 j j")
 	selected := strings.Clone(r.Subscriptions[2].Client)
 	require.Contains(t, d.chosen(), selected)
-	d.keys("3 4 5 1")
+	d.keys("3 4 5 6 1")
 	r = crowd(inlineRows)
 	r.Subscriptions[2], r.Subscriptions[7] = r.Subscriptions[7], r.Subscriptions[2]
 	d.send(r)
@@ -71,7 +71,7 @@ func TestOwnRowsComeLastInEveryOrder(t *testing.T) {
 
 func TestSearchDuringASlowSortIsNotLost(t *testing.T) {
 	d := drive(Options{}, 80, 24, crowd(inlineRows))
-	_, slow := d.Update(key("2"))
+	_, slow := d.Update(keyPress("2"))
 	d.keys("/ 000007 enter").run(slow)
 	require.Contains(t, d.text(), "1/1 ")
 }
@@ -97,7 +97,7 @@ func TestTreeOpensAndCloses(t *testing.T) {
 	require.Contains(t, d.keys("h").chosen(), "▾ line")
 
 	d.keys("g")
-	_, stale := d.Update(key("t"))
+	_, stale := d.Update(keyPress("t"))
 	d.keys("space")
 	require.NotContains(t, d.text(), "▾ press", "closing does not wait for the tree")
 	d.run(stale)
@@ -147,7 +147,7 @@ func TestExport(t *testing.T) {
 func TestKeysAreUnique(t *testing.T) {
 	seen := map[string]bool{}
 	for _, b := range bindings() {
-		for _, k := range b.keys {
+		for _, k := range b.Keys() {
 			require.False(t, seen[k], k)
 			seen[k] = true
 		}
@@ -175,11 +175,11 @@ func TestRunEndsCleanly(t *testing.T) {
 // the work that runs outside Update.
 func BenchmarkCrowd(b *testing.B) {
 	first := crowd(100_000)
-	for name, keys := range map[string]string{"findings": "1", "subscriptions": "2", "subscriptions-sorted": "2 s", "clients": "3"} {
+	for name, keys := range map[string]string{"findings": "1", "subscriptions": "2", "subscriptions-sorted": "2 s", "clients": "3", "broker": "5", "flow": "6"} {
 		d := drive(Options{}, 200, 50, first).keys(keys + " G")
 		b.Run(name+"/key", func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
-				d.send(key([]string{"k", "j"}[i%2]))
+				d.send(keyPress([]string{"k", "j"}[i%2]))
 			}
 		})
 		b.Run(name+"/result", func(b *testing.B) {

@@ -22,26 +22,26 @@ type Approval struct {
 
 // candidate is what `a` would approve, or nil.
 func (m *app) candidate() *Approval {
-	var name string
+	var name, filter string
 	switch p := m.pane().(type) {
 	case *table[subscriptionRow]:
 		if s := p.selection(); s != nil && topic.HasWildcard(s.Filter) {
-			name = s.Client
+			name, filter = s.Client, s.Filter
 		}
 	case *table[clientRow]:
 		if c := p.selection(); c != nil {
 			name = c.Name()
 		}
 	case *table[findingRow]:
-		if f := p.selection(); f != nil && f.Finding != nil && (f.Rule == "unknown-client" || topic.HasWildcard(f.Filter)) {
-			name = f.Client
+		if f := p.selection().approvable(); f != nil {
+			name, filter = f.Client, f.Filter
 		}
 	}
 	c := m.result.Client(name)
 	if c == nil || c.Self || c.ID == "" {
 		return nil
 	}
-	return &Approval{Client: c.ID, Filter: m.selectedFilter(), Owner: c.Owner, Role: c.Role}
+	return &Approval{Client: c.ID, Filter: filter, Owner: c.Owner, Role: c.Role}
 }
 
 func (a *Approval) subject() string {

@@ -16,12 +16,13 @@ import (
 // brokerPane is one scrolling text: the broker and the coverage, then raw $SYS,
 // which gets its own column on a wide terminal. A search shows $SYS alone.
 type brokerPane struct {
-	scroll
 	result *model.Result
 	needle string
 
-	left, right []line
-	wrappedAt   int // the width of left and right; 0 if they are out of date
+	left, right scroll
+	// The width and theme that those are painted for. The width is 0 if they are out of date.
+	wrappedAt int
+	paintedIn *theme
 }
 
 func (p *brokerPane) tab(*model.Result) (name, count string) { return "Broker", "" }
@@ -30,7 +31,7 @@ func (p *brokerPane) search() string                         { return p.needle }
 
 func (p *brokerPane) setSearch(text string) {
 	p.needle = text
-	p.top = 0
+	p.move(-farthest)
 	p.wrappedAt = 0
 }
 
@@ -44,29 +45,47 @@ func (p *brokerPane) sync(r *model.Result) tea.Cmd {
 
 func (p *brokerPane) release(*model.Result) { p.result = nil }
 
-func (p *brokerPane) draw(width, height int) []line {
-	leftWidth := width * 11 / 20
-	if p.wrappedAt != width {
-		var d, sys doc
-		p.wrappedAt = width
-		p.right = nil
+func (p *brokerPane) move(rows int) {
+	p.left.move(rows)
+	p.right.move(rows)
+}
+
+func (p *brokerPane) wheel(notches int) { p.move(notches * wheelRows) }
+
+// status is of the longer column.
+func (p *brokerPane) status() string {
+	if p.right.view.TotalLineCount() > p.left.view.TotalLineCount() {
+		return p.right.status()
+	}
+	return p.left.status()
+}
+
+func (p *brokerPane) draw(t *theme, width, height int) string {
+	split := p.needle == "" && width >= wideFrom
+	leftWidth := width
+	if split {
+		leftWidth = width * 11 / 20
+	}
+	rightWidth := width - leftWidth - 1
+	if p.wrappedAt != width || p.paintedIn != t {
+		var left, right doc
 		if p.needle == "" {
-			d = describeBroker(p.result)
+			left = describeBroker(p.result)
 		}
-		if p.needle == "" && width >= wideFrom {
-			sys.sys(p.result, "")
-			p.left = d.wrap(leftWidth)
-			p.right = sys.wrap(width - leftWidth - 1)
+		if split {
+			right.sys(p.result, "")
 		} else {
-			d.sys(p.result, p.needle)
-			p.left = d.wrap(width)
+			left.sys(p.result, p.needle)
 		}
+		p.left.view.SetContent(t.paint(leftWidth, left.wrap(leftWidth)...))
+		p.right.view.SetContent(t.paint(rightWidth, right.wrap(rightWidth)...))
+		p.wrappedAt = width
+		p.paintedIn = t
 	}
-	from, to := p.frame(max(len(p.left), len(p.right)), height)
-	if p.right == nil {
-		return p.left[from:to]
+	if !split {
+		return p.left.frame(width, height)
 	}
-	return beside(p.left[min(from, len(p.left)):], p.right[min(from, len(p.right)):], leftWidth, height)
+	return t.beside(p.left.frame(leftWidth, height), p.right.frame(rightWidth, height), height)
 }
 
 func describeBroker(r *model.Result) (d doc) {
@@ -108,14 +127,14 @@ func (d *doc) commissioning(r *model.Result) {
 
 func (d *doc) capabilities(c *model.Capabilities) {
 	if c == nil {
-		d.field("Offers", "unknown: only an MQTT 5 connection is told", dim)
+		d.field("Supports", "not known: the broker says this only over MQTT 5", dim)
 		return
 	}
 	features := func(has bool) string {
 		return join(when(c.Retain == has, "retain"), when(c.Wildcards == has, "wildcards"),
 			when(c.Shared == has, "shared subscriptions"), when(c.SubscriptionIDs == has, "subscription IDs"))
 	}
-	d.field("Offers", features(true), plain)
+	d.field("Supports", features(true), plain)
 	d.field("Lacks", features(false), warn)
 	limits := "QoS " + strconv.Itoa(c.MaxQoS)
 	if c.ReceiveMaximum != nil {
@@ -128,7 +147,7 @@ func (d *doc) capabilities(c *model.Capabilities) {
 }
 
 func (d *doc) coverage(c *model.Coverage) {
-	d.section("Coverage")
+	d.section("What is in sight")
 	d.say(c.Summary, strong)
 	visibility := func(label string, v model.Visibility) {
 		if v.Complete {

@@ -41,6 +41,16 @@ func (d *doc) list(label string, values []string, i ink) {
 	}
 }
 
+// block adds lines to paste.
+func (d *doc) block(lines []string) {
+	for _, l := range lines {
+		d.say(l, code)
+	}
+}
+
+// proseWidth keeps text readable on a wide terminal.
+const proseWidth = 120
+
 // wrap lays the text out with a margin of one cell on each side. Labels line up
 // between headings.
 func (d doc) wrap(width int) []line {
@@ -49,6 +59,10 @@ func (d doc) wrap(width int) []line {
 	for i, e := range d {
 		if e.ink == heading {
 			labels = d[i+1:].labelWidth(width)
+		}
+		if e.ink == code {
+			lines = append(lines, e.codeLines(width)...)
+			continue
 		}
 		lead := line{spaces(1)}
 		indent := 1
@@ -62,13 +76,24 @@ func (d doc) wrap(width int) []line {
 			lead = lead.fit(indent)
 		}
 		s, w := measure(e.text)
-		if room := max(width-indent-1, 1); w > room {
+		if room := max(min(width, proseWidth)-indent-1, 1); w > room {
 			s = wrapWords(s, room)
 		}
 		for part := range strings.SplitSeq(s, "\n") {
 			lines = append(lines, append(lead, span{part, e.ink}))
 			lead = line{spaces(indent)}
 		}
+	}
+	return lines
+}
+
+// codeLines breaks a line to paste only at the edge of the screen, and marks the break.
+func (e entry) codeLines(width int) (lines []line) {
+	const indent = 3
+	s, _ := measure(e.text)
+	parts := strings.Split(ansi.Hardwrap(s, max(width-indent-1, 2), true), "\n")
+	for i, part := range parts {
+		lines = append(lines, line{spaces(indent), {part, code}, {when(i < len(parts)-1, "↩"), dim}})
 	}
 	return lines
 }
@@ -102,7 +127,7 @@ func (d doc) labelWidth(width int) (widest int) {
 		if e.ink == heading {
 			break
 		}
-		if _, w := measure(e.label.text); w <= width*2/3 {
+		if _, w := measure(e.label.text); w <= min(width, proseWidth)*2/3 {
 			widest = max(widest, w)
 		}
 	}
@@ -115,7 +140,7 @@ func (d doc) preview(width, height int) []line {
 	if more := len(lines) - height + 1; more > 1 && height > 1 {
 		lines[height-1] = text(fmt.Sprintf(" … %d more lines: press enter", more), dim)
 	}
-	return fill(lines, height)
+	return lines[:min(len(lines), height)]
 }
 
 // join puts the parts that are not empty in a row.

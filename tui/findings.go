@@ -2,43 +2,45 @@ package tui
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
+	"mqttaudit/internal/topic"
 )
 
-// findingRow is a finding or, if check is set, a check that is incomplete.
+// findingRow is all that is wrong with one client or, if check is set, a check that is incomplete.
 type findingRow struct {
-	*model.Finding
-	check *model.Check
+	model.Item
+	// members is the clients, if the row stands for several like ones.
+	members []string
+	check   *model.Check
 }
 
 func newFindings() *table[findingRow] {
 	type row = findingRow
 	t := &table[row]{
-		name:   "Findings",
-		count:  func(r *model.Result) int { return len(r.Findings) },
-		source: findingRows,
-		matches: func(f *row, needle string) bool {
-			return anyContains(needle, f.Rule, f.Client, f.Filter, f.Message, f.level().text)
-		},
-		last: func(f *row) bool { return f.check != nil },
+		name:    "Findings",
+		count:   func(r *model.Result) int { return len(r.Findings) },
+		source:  findingRows,
+		matches: (*row).matches,
+		last:    func(f *row) bool { return f.check != nil },
 	}
 	t.orders = []order[row]{
 		{"severity", nil},
-		{"rule", func(a, b *row) int { return cmp.Compare(a.Rule, b.Rule) }},
-		{"client", func(a, b *row) int { return cmp.Compare(a.Client, b.Client) }},
+		{"rule", func(a, b *row) int { return cmp.Compare(a.Lead().Rule, b.Lead().Rule) }},
+		{"client", func(a, b *row) int { return cmp.Compare(a.client(), b.client()) }},
 	}
 	t.columns = []column[row]{
 		{title: "SEVERITY", width: 9, cell: func(f *row, _ int) line { return line{f.level()} }},
-		{title: "RULE", width: 19, from: 60, cell: func(f *row, _ int) line { return text(f.Rule, accent) }},
-		{title: "FINDING", width: 7, grow: 1, cell: func(f *row, _ int) line { return text(f.Message, plain) }},
+		{title: "CLIENT", width: 12, grow: 1, from: 60, cell: func(f *row, _ int) line { return line{f.subject()} }},
+		{title: "FINDING", width: 7, grow: 8, from: 60, cell: (*row).summary},
+		{title: "FINDING", width: 7, grow: 1, below: 60, cell: func(f *row, _ int) line { return text(f.Lead().Message, plain) }},
+		{title: "RULE", width: 19, from: 120, cell: func(f *row, _ int) line { return text(f.Lead().Rule, dim) }},
 	}
-	t.id = func(f *row) rowID {
-		return rowID{client: f.Client, filter: f.Filter, rule: f.Rule, isCheck: f.check != nil}
-	}
-	t.detail = findingDetail
+	t.id = (*row).id
+	t.detail = (*row).detail
 	t.detailLines = 9
 	t.empty = func() doc { return noFindings(t.result) }
 	return t
@@ -46,75 +48,120 @@ func newFindings() *table[findingRow] {
 
 // findingRows is empty without findings, because noFindings has room for whole reasons.
 func findingRows(r *model.Result) []findingRow {
-	rows := make([]findingRow, len(r.Findings), len(r.Findings)+len(r.Checks))
+	members := map[string][]string{}
 	for i := range r.Findings {
-		rows[i].Finding = &r.Findings[i]
+		if n := r.Findings[i].Fold - 1; n >= 0 && n < len(r.Folds) {
+			members[r.Folds[n].Client] = append(members[r.Folds[n].Client], r.Findings[i].Client)
+		}
+	}
+	items := r.Items()
+	rows := make([]findingRow, len(items), len(items)+len(r.Checks))
+	for i, item := range items {
+		names := members[item.Lead().Client]
+		slices.Sort(names)
+		rows[i] = findingRow{Item: item, members: slices.Compact(names)}
 	}
 	for i, c := range r.Checks {
-		if len(r.Findings) > 0 && c.Core && !c.Complete {
-			rows = append(rows, findingRow{&model.Finding{Rule: c.Rule, Message: c.Reason}, &r.Checks[i]})
+		if len(items) > 0 && c.Core && !c.Complete {
+			reason := &model.Finding{Rule: c.Rule, Message: c.Reason}
+			rows = append(rows, findingRow{Item: model.Item{Findings: []*model.Finding{reason}}, check: &r.Checks[i]})
 		}
 	}
 	return rows
 }
 
+func (f *findingRow) client() string { return f.Lead().Client }
+
+// id stays the same when a client's findings change.
+func (f *findingRow) id() rowID {
+	if f.client() != "" {
+		return rowID{client: f.client()}
+	}
+	return rowID{filter: f.Lead().Filter, rule: f.Lead().Rule, isCheck: f.check != nil}
+}
+
+func (f *findingRow) matches(needle string) bool {
+	return anyContains(needle, f.level().text) || anyContains(needle, f.members...) ||
+		slices.ContainsFunc(f.Findings, func(f *model.Finding) bool {
+			return anyContains(needle, f.Rule, f.Client, f.Filter, f.Message)
+		})
+}
+
+// filter is the first that a finding is about.
+func (f *findingRow) filter() string {
+	for _, finding := range f.Findings {
+		if finding.Filter != "" {
+			return finding.Filter
+		}
+	}
+	return ""
+}
+
+// approvable is the first finding that an entry in the policy may settle. The row may be nil.
+func (f *findingRow) approvable() *model.Finding {
+	if f == nil {
+		return nil
+	}
+	for _, finding := range f.Findings {
+		if finding.Rule == "unknown-client" || topic.HasWildcard(finding.Filter) {
+			return finding
+		}
+	}
+	return nil
+}
+
 func (f *findingRow) level() span {
 	switch {
 	case f.check == nil:
-		return span{[]string{"", "· ", "▲ ", "● "}[f.Severity] + f.Severity.String(), severityInk(f.Severity)}
+		severity := f.Lead().Severity
+		return span{severitySigns[severity].text + severity.String(), severitySigns[severity].ink}
 	case f.check.Status == model.NotChecked:
 		return span{"? not run", warn}
 	}
 	return span{"? partial", warn}
 }
 
-func severityInk(s model.Severity) ink { return []ink{dim, accent, warn, bad}[s] }
+var severitySigns = map[model.Severity]span{model.Info: {"· ", accent}, model.Warning: {"▲ ", warn}, model.Error: {"● ", bad}}
 
-func findingDetail(f *findingRow) (title string, d doc) {
+// subject is the client, or else the rule.
+func (f *findingRow) subject() span {
+	if f.client() == "" {
+		return span{f.Lead().Rule, dim}
+	}
+	return span{f.client(), strong}
+}
+
+// summary is the first fact, which reads on from the client's column, and a count of the others.
+func (f *findingRow) summary(width int) line {
+	others := text(when(len(f.Findings) > 1, " +"+show.Count(len(f.Findings)-1)), dim)
+	fact, _ := text(strings.TrimPrefix(f.Lead().Message, f.client()+" "), plain).cut(width - others.width())
+	return append(fact, others...)
+}
+
+func (f *findingRow) detail() (title string, d doc) {
 	if f.check != nil {
-		d.say("This check is incomplete, so there may be faults that it did not find.", warn)
-		d.field("Status", string(f.check.Status), plain)
-		d.field("Reason", f.check.Reason, plain)
-		return f.Rule, d
+		d.say("This check could not see everything, so it may have missed a fault.", warn)
+		d.say(f.check.Reason, plain)
+		return f.check.Rule, d
 	}
-	d.say(f.Message, strong)
-	d.field("Fix", f.Fix, good)
-	d.list("Evidence", f.Evidence, plain)
-	d.field("Client", f.Client, plain)
-	d.field("Filter", f.Filter, plain)
-	return join(f.Rule, f.Severity.String()), d
-}
-
-func noFindings(r *model.Result) (d doc) {
-	d.say(r.Verdict()+"."+when(r.Outcome == model.Incomplete, " This is not an all-clear."), outcomeMarks[r.Outcome].ink)
-	d.checks(r)
-	return d
-}
-
-// checks lists the incomplete ones first.
-func (d *doc) checks(r *model.Result) {
-	if len(r.Checks) > 0 {
-		d.section("Checks")
-	}
-	if len(r.IncompleteChecks()) > 0 {
-		d.say(model.SeeDoctor, plain)
-	}
-	for _, complete := range []bool{false, true} {
-		for _, c := range r.Checks {
-			if c.Complete != complete {
-				continue
-			}
-			status := span{strings.ReplaceAll(string(c.Status), "-", " "), warn}
-			switch c.Status {
-			case model.Pass:
-				status.ink = good
-			case model.Fail:
-				status = span{status.text + when(!c.Complete, ", and incomplete"), bad}
-			}
-			*d = append(*d, entry{span{c.Rule, strong}, status})
-			d.field(" ", c.Reason, plain)
+	shown := f.Findings[:min(len(f.Findings), relatedLimit)]
+	var rules []string
+	for _, finding := range shown {
+		d.fact(finding)
+		if !slices.Contains(rules, finding.Rule) {
+			rules = append(rules, finding.Rule)
 		}
 	}
+	d.more(len(f.Findings))
+	d.field("Next", f.Lead().Fix, good)
+	d.list("Evidence", f.Evidence(relatedLimit), plain)
+	d.field("Rules", strings.Join(rules, ", "), plain)
+	d.field("Clients", show.List(f.members, relatedLimit), plain)
+	return f.subject().text, d
+}
+
+func (d *doc) fact(f *model.Finding) {
+	*d = append(*d, entry{span{f.Severity.String(), severitySigns[f.Severity].ink}, span{f.Message, plain}})
 }
 
 // relatedLimit keeps a detail short when a client has thousands of anything.
@@ -127,7 +174,7 @@ func (d *doc) findings(r *model.Result, pick func(*model.Finding) bool) {
 		if f := &r.Findings[i]; pick(f) {
 			n++
 			if n <= relatedLimit {
-				*d = append(*d, entry{span{f.Severity.String(), severityInk(f.Severity)}, span{f.Message, plain}})
+				d.fact(f)
 			}
 		}
 	}
@@ -136,12 +183,4 @@ func (d *doc) findings(r *model.Result, pick func(*model.Finding) bool) {
 
 func (d *doc) more(total int) {
 	d.field(" ", when(total > relatedLimit, "and "+show.Count(total-relatedLimit)+" more"), dim)
-}
-
-// outcomeMarks tell the outcomes apart without colour too.
-var outcomeMarks = map[model.Outcome]span{model.Clear: {"✓ ", good}, model.Findings: {"● ", bad}, model.Incomplete: {"? ", warn}}
-
-func verdict(r *model.Result) span {
-	mark := outcomeMarks[r.Outcome]
-	return span{mark.text + r.Verdict(), mark.ink}
 }

@@ -170,7 +170,7 @@ func (d driver) run(cmd tea.Cmd) {
 	d.send(msg)
 }
 
-func key(name string) tea.KeyPressMsg {
+func keyPress(name string) tea.KeyPressMsg {
 	named := map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "space": tea.KeySpace}
 	if code, ok := named[name]; ok {
 		return tea.KeyPressMsg{Code: code}
@@ -184,7 +184,7 @@ func key(name string) tea.KeyPressMsg {
 // keys presses each word. A word that names no key is typed.
 func (d driver) keys(words string) driver {
 	for name := range strings.FieldsSeq(words) {
-		d.send(key(name))
+		d.send(keyPress(name))
 	}
 	return d
 }

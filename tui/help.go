@@ -1,25 +1,33 @@
 package tui
 
+import (
+	"charm.land/bubbles/v2/key"
+	"charm.land/lipgloss/v2"
+)
+
 func (m *app) toggleHelp() {
 	const title = "Help"
 	if m.page != nil && m.page.title == title {
 		m.page = nil
 	} else {
-		m.page = &page{title: title, content: help}
+		m.page = &page{title: title, content: helpText}
 	}
 }
 
-func help() (d doc) {
+func helpText() (d doc) {
 	d.section("Keys")
 	for _, b := range bindings() {
-		d = append(d, entry{span{b.label, strong}, span{b.help, plain}})
+		d = append(d, entry{span{b.Help().Key, strong}, span{b.Help().Desc, plain}})
 	}
+	d.section("Mouse")
+	d.say("The wheel scrolls. Click a row or a tab. To select text, hold shift or press m.", plain)
 	d.section("Marks")
 	for _, mark := range [][2]string{
 		{"~120", "an estimate: the measured traffic that the filter matches"},
-		{"≥120", "a lower bound: the filter reaches past the measured branches, or is older than the evidence"},
+		{"≥120", "at least: part of the traffic or the time was out of sight"},
+		{"~gw-1", "inferred from deliveries or byte counts"},
 		{"?", "unknown; after a role, guessed from the client's ID"},
-		{"✓ owner", "a valid approval in the policy covers the subscription"},
+		{"✓ owner", "the policy approves the subscription"},
 		{"dimmed", "the auditor's own connections and subscriptions"},
 	} {
 		d = append(d, entry{span{mark[0], strong}, span{mark[1], plain}})
@@ -27,25 +35,28 @@ func help() (d doc) {
 	return d
 }
 
-func (m *app) footer() line {
+func (m *app) footer() string {
 	switch {
 	case m.prompt != nil:
-		return m.prompt.draw(m.width)
+		return m.prompt.draw(m.theme, m.width)
 	case m.notice.text != "":
-		return line{spaces(1), m.notice}
+		return m.theme.paint(m.width, line{spaces(1), m.notice})
 	}
-	hint := func(key, word string) line { return line{{" " + key, strong}, {" " + word + " ", dim}} }
-	var left line
-	right := append(hint("?", "help"), hint("q", "quit")...)
+	var usable []key.Binding
 	for _, b := range bindings() {
-		if b.hint == "" || !b.applies(m) {
-			continue
+		if b.hint != "" && b.applies(m) {
+			b.SetHelp(b.Help().Key, b.hint)
+			usable = append(usable, b.Binding)
 		}
-		next := hint(b.label, b.hint)
-		if left.width()+next.width()+right.width() > m.width {
-			break
-		}
-		left = append(left, next...)
 	}
-	return spread(left, right, m.width)
+	hints := m.theme.hints
+	right := hints.ShortHelpView([]key.Binding{keys("?", "help", "?"), keys("q", "quit", "q")}) + " "
+	hints.SetWidth(max(m.width-lipgloss.Width(right)-3, 1))
+	return bothEnds(" "+hints.ShortHelpView(usable), right, m.width)
+}
+
+// bothEnds puts two rendered parts on one line, and cuts it to the width.
+func bothEnds(left, right string, width int) string {
+	right = lipgloss.PlaceHorizontal(width-lipgloss.Width(left), lipgloss.Right, right)
+	return lipgloss.NewStyle().MaxWidth(width).Render(left + right)
 }

@@ -43,7 +43,7 @@ func (m *app) inquire(title, waiting string, ask Inquiry, filter string, live bo
 			})
 		}
 	}
-	m.inquiry = (inquiry{page: m.page, cancel: cancel})
+	m.inquiry = inquiry{page: m.page, cancel: cancel}
 	if live {
 		m.inquiry.again = again
 	}
@@ -68,8 +68,8 @@ func (m *app) selectedFilter() string {
 			return s.Filter
 		}
 	case *table[findingRow]:
-		if f := p.selection(); f != nil && f.Finding != nil {
-			return f.Filter
+		if f := p.selection(); f != nil {
+			return f.filter()
 		}
 	case *topicsPane:
 		if b := p.selection(); b != nil {
@@ -92,8 +92,8 @@ func (m *app) selectedClient() string {
 			name = c.Name()
 		}
 	case *table[findingRow]:
-		if f := p.selection(); f != nil && f.Finding != nil {
-			name = f.Client
+		if f := p.selection(); f != nil && f.members == nil {
+			name = f.client()
 		}
 	}
 	return name

@@ -3,17 +3,23 @@ package tui
 import (
 	"slices"
 
+	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 )
 
 // binding is a key. The one table of them drives the keys, the footer and the help.
 type binding struct {
-	keys []string
-	// label and help make its line in the help, and hint its word in the footer.
-	label, help, hint string
+	key.Binding
+	// hint is its word in the footer, if it has one.
+	hint string
 	// on reports whether it applies just now; nil is always.
 	on func(m *app) bool
-	do func(m *app, key string) tea.Cmd
+	do func(m *app, name string) tea.Cmd
+}
+
+// keys binds some keys, which have one line in the help.
+func keys(label, help string, names ...string) key.Binding {
+	return key.NewBinding(key.WithKeys(names...), key.WithHelp(label, help))
 }
 
 func (b *binding) applies(m *app) bool { return b.on == nil || b.on(m) }
@@ -43,21 +49,21 @@ func bindings() []binding {
 func movingKeys() []binding {
 	return []binding{
 		{
-			keys: []string{"esc"}, label: "esc", help: "go back, or clear the search", hint: "back",
+			Binding: keys("esc", "go back, or clear the search", "esc"), hint: "back",
 			on: func(m *app) bool { return m.page != nil || m.pane().search() != "" },
 			do: just((*app).back),
 		},
 		{
-			keys: []string{"up", "k", "down", "j"}, label: "↑ ↓ k j", help: "move",
-			do: (*app).move,
+			Binding: keys("↑ ↓ k j", "move", "up", "k", "down", "j"),
+			do:      (*app).move,
 		},
 		{
-			keys: []string{"pgup", "ctrl+u", "pgdown", "ctrl+d"}, label: "pgup pgdn", help: "move a screen",
-			do: (*app).move,
+			Binding: keys("pgup pgdn", "move half a screen", "pgup", "ctrl+u", "pgdown", "ctrl+d"),
+			do:      (*app).move,
 		},
 		{
-			keys: []string{"home", "g", "end", "G"}, label: "g G", help: "go to the first or the last",
-			do: (*app).move,
+			Binding: keys("g G", "go to the first or the last", "home", "g", "end", "G"),
+			do:      (*app).move,
 		},
 	}
 }
@@ -65,19 +71,19 @@ func movingKeys() []binding {
 func topicKeys() []binding {
 	return []binding{
 		{
-			keys: []string{"space"}, label: "space", help: "topics: open or close a branch", hint: "open",
+			Binding: keys("space", "topics: open or close a branch", "space"), hint: "open",
 			on: inTopics, do: just(func(m *app) { m.topics.toggle() }),
 		},
 		{
-			keys: []string{"right", "l"}, label: "→ l", help: "topics: open, or step in",
-			on: inTopics, do: just(func(m *app) { m.topics.expand() }),
+			Binding: keys("→ l", "topics: open, or step in", "right", "l"),
+			on:      inTopics, do: just(func(m *app) { m.topics.expand() }),
 		},
 		{
-			keys: []string{"left", "h"}, label: "← h", help: "topics: close, or step out",
-			on: inTopics, do: just(func(m *app) { m.topics.collapse() }),
+			Binding: keys("← h", "topics: close, or step out", "left", "h"),
+			on:      inTopics, do: just(func(m *app) { m.topics.collapse() }),
 		},
 		{
-			keys: []string{"t"}, label: "t", help: "topics: rates over 10s, 1m, 15m or the run", hint: "window",
+			Binding: keys("t", "topics: rates over 10s, 1m, 15m or the run", "t"), hint: "window",
 			on: inTopics, do: just(func(m *app) { m.topics.nextWindow() }),
 		},
 	}
@@ -86,28 +92,29 @@ func topicKeys() []binding {
 func paneKeys() []binding {
 	return []binding{
 		{
-			keys: []string{"tab", "shift+tab"}, label: "tab", help: "next pane; shift+tab for the previous", hint: "pane",
+			Binding: keys("tab", "next pane; shift+tab for the previous", "tab", "shift+tab"), hint: "pane",
 			on: started, do: (*app).switchPane,
 		},
 		{
-			keys: []string{"1", "2", "3", "4", "5"}, label: "1-5", help: "go to a pane",
-			on: started, do: (*app).switchPane,
+			Binding: keys("1-6", "go to a pane", "1", "2", "3", "4", "5", "6"),
+			on:      started, do: (*app).switchPane,
 		},
 		{
-			keys: []string{"enter"}, label: "enter", help: "show the selected row in full", hint: "detail",
+			Binding: keys("enter", "show the selected row in full", "enter"), hint: "detail",
 			on: inList, do: just(func(m *app) { m.page = m.pane().inspect() }),
 		},
 		{
-			keys: []string{"/"}, label: "/", help: "search this pane", hint: "search",
-			on: inPane, do: just((*app).askSearch),
+			Binding: keys("/", "search this pane", "/"), hint: "search",
+			on: func(m *app) bool { return inPane(m) && m.pane() != pane(m.flow) },
+			do: just((*app).askSearch),
 		},
 		{
-			keys: []string{"s"}, label: "s", help: "sort by the next order", hint: "sort",
+			Binding: keys("s", "sort by the next order", "s"), hint: "sort",
 			on: inList, do: just(func(m *app) { m.pane().(sortable).nextSort() }),
 		},
 		{
-			keys: []string{"S"}, label: "S", help: "reverse the order",
-			on: inList, do: just(func(m *app) { m.pane().(sortable).reverseSort() }),
+			Binding: keys("S", "reverse the order", "S"),
+			on:      inList, do: just(func(m *app) { m.pane().(sortable).reverseSort() }),
 		},
 	}
 }
@@ -115,27 +122,27 @@ func paneKeys() []binding {
 func filterKeys() []binding {
 	return []binding{
 		{
-			keys: []string{"a"}, label: "a", help: "approve the selected wildcard or client in the policy", hint: "approve",
+			Binding: keys("a", "approve the selected wildcard or client in the policy", "a"), hint: "approve",
 			on: func(m *app) bool { return inPane(m) && m.Approve != nil && m.candidate() != nil },
 			do: just((*app).askApproval),
 		},
 		{
-			keys: []string{"w"}, label: "w", help: "why does the selected client receive nothing? With none selected, as W", hint: "why",
+			Binding: keys("w", "find out why the selected client receives nothing", "w"), hint: "why",
 			on: func(m *app) bool { return inPane(m) && m.Why != nil },
 			do: (*app).why,
 		},
 		{
-			keys: []string{"W"}, label: "W", help: "why does a filter receive nothing? Takes the selected one, or one that you type",
-			on: func(m *app) bool { return inPane(m) && m.Why != nil },
-			do: just((*app).askWhy),
+			Binding: keys("W", "find out why a filter receives nothing", "W"),
+			on:      func(m *app) bool { return inPane(m) && m.Why != nil },
+			do:      just((*app).askWhy),
 		},
 		{
-			keys: []string{"f"}, label: "f", help: "size a filter, live", hint: "size",
+			Binding: keys("f", "show how much traffic a filter draws", "f"), hint: "size",
 			on: func(m *app) bool { return inPane(m) && m.Size != nil },
 			do: just((*app).askSize),
 		},
 		{
-			keys: []string{"v"}, label: "v", help: "topics: view the next payload; it is never stored", hint: "view",
+			Binding: keys("v", "topics: view the next payload; it is never stored", "v"), hint: "view",
 			on: func(m *app) bool { return inTopics(m) && m.Peek != nil && m.selectedFilter() != "" },
 			do: (*app).peek,
 		},
@@ -145,66 +152,64 @@ func filterKeys() []binding {
 func generalKeys() []binding {
 	return []binding{
 		{
-			keys: []string{"p"}, label: "p", help: "pause or resume the screen; the audit carries on", hint: "pause",
+			Binding: keys("p", "pause or resume the screen; the audit carries on", "p"), hint: "pause",
 			on: started, do: just(func(m *app) { m.paused = !m.paused }),
 		},
 		{
-			keys: []string{"e"}, label: "e", help: "export the result on screen to a file", hint: "export",
+			Binding: keys("e", "export the result on screen to a file", "e"), hint: "export",
 			on: func(m *app) bool { return started(m) && m.Export != nil },
 			do: just((*app).askExport),
 		},
 		{
-			keys: []string{"?"}, label: "?", help: "this help",
-			do: just((*app).toggleHelp),
+			Binding: keys("m", "turn the mouse off, to select and copy text, or on again", "m"),
+			do:      just((*app).toggleMouse),
 		},
 		{
-			keys: []string{"q"}, label: "q ctrl+c", help: "quit",
-			do: func(*app, string) tea.Cmd { return tea.Quit },
+			Binding: keys("?", "this help", "?"),
+			do:      just((*app).toggleHelp),
+		},
+		{
+			Binding: keys("q ctrl+c", "quit", "q"),
+			do:      func(*app, string) tea.Cmd { return tea.Quit },
 		},
 	}
 }
 
 func (m *app) press(msg tea.KeyPressMsg) tea.Cmd {
-	key := msg.String()
 	m.notice = span{}
 	switch {
-	case key == "ctrl+c":
+	case msg.String() == "ctrl+c":
 		return tea.Quit
 	case m.prompt != nil:
 		return m.answer(msg)
 	}
 	for _, b := range bindings() {
-		if slices.Contains(b.keys, key) && b.applies(m) {
-			return b.do(m, key)
+		if key.Matches(msg, b.Binding) && b.applies(m) {
+			return b.do(m, msg.String())
 		}
 	}
 	return nil
 }
 
-func (m *app) move(key string) tea.Cmd {
+func (m *app) move(name string) tea.Cmd {
 	screen := max(m.height/2, 1) // a list has about half of the height
 	rows := map[string]int{
 		"up": -1, "k": -1, "pgup": -screen, "ctrl+u": -screen, "home": -farthest, "g": -farthest,
 		"down": 1, "j": 1, "pgdown": screen, "ctrl+d": screen, "end": farthest, "G": farthest,
-	}[key]
-	if m.page != nil {
-		m.page.move(rows)
-	} else {
-		m.pane().move(rows)
-	}
+	}[name]
+	m.scroller().move(rows)
 	return nil
 }
 
-func (m *app) switchPane(key string) tea.Cmd {
-	switch n := len(m.panes); key {
+func (m *app) switchPane(name string) tea.Cmd {
+	switch n := len(m.panes); name {
 	case "tab":
-		m.active = (m.active + 1) % n
+		m.show((m.active + 1) % n)
 	case "shift+tab":
-		m.active = (m.active + n - 1) % n
+		m.show((m.active + n - 1) % n)
 	default:
-		m.active = int(key[0] - '1')
+		m.show(int(name[0] - '1'))
 	}
-	m.page = nil
 	return nil
 }
 

@@ -98,23 +98,6 @@ func divider(title line, status string, width int) line {
 	return slices.Concat(left, text(strings.Repeat("─", max(room-left.width(), 0)), border), right)
 }
 
-// fill cuts or pads to exactly height lines.
-func fill(lines []line, height int) []line {
-	out := make([]line, max(height, 0))
-	copy(out, lines)
-	return out
-}
-
-// beside joins two columns with a vertical rule.
-func beside(left, right []line, leftWidth, height int) []line {
-	left = fill(left, height)
-	right = fill(right, height)
-	for i := range left {
-		left[i] = slices.Concat(left[i].fit(leftWidth), text("│", border), right[i])
-	}
-	return left
-}
-
 // bar draws a share of the width, to half a cell. Any load at all shows.
 func bar(share float64, width int) string {
 	if !(share > 0) {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"image"
 	"slices"
 
 	"mqttaudit/internal/show"
@@ -20,6 +21,7 @@ type column[T any] struct {
 	width int // the least
 	grow  int // its share of the spare width
 	from  int // the list width from which it shows
+	below int // if set, the list width from which it no longer does
 	right bool
 	// shows, if set, is asked of the first row whether the column has a use.
 	shows func(row *T) bool
@@ -46,6 +48,7 @@ type list[T any] struct {
 	rows        []*T
 	loaded      bool
 	cursor, top int
+	area        image.Rectangle // of the rows, when they were last drawn
 	// pinned is set once the user has chosen a row. Until then the first is selected.
 	pinned     bool
 	selectedID rowID // the selection, when the rows were last dropped
@@ -65,6 +68,22 @@ func (l *list[T]) move(rows int) {
 	}
 	l.cursor = max(min(l.cursor+rows, len(l.rows)-1), 0)
 	l.pinned = true
+}
+
+// wheel scrolls the rows, and the selection with them. If they all show, it moves the selection by one.
+func (l *list[T]) wheel(notches int) {
+	if len(l.rows) > l.area.Dy() {
+		notches *= wheelRows
+		l.top += notches
+	}
+	l.move(notches)
+}
+
+func (l *list[T]) click(x, y int) {
+	row := l.top + y - l.area.Min.Y
+	if image.Pt(x, y).In(l.area) && row < len(l.rows) {
+		l.move(row - l.cursor)
+	}
 }
 
 // rewind returns to the first row, for a new order or search.
@@ -134,22 +153,26 @@ func (l *list[T]) nothing() (d doc) {
 	return d
 }
 
-func (l *list[T]) draw(width, height int) []line {
+func (l *list[T]) draw(t *theme, width, height int) string {
 	if len(l.rows) == 0 {
-		return l.nothing().preview(min(width, pageWidth), height)
+		l.area = image.Rectangle{}
+		return t.paint(width, l.nothing().preview(width, height)...)
 	}
 	title, d := l.detail(l.selection())
 	if width >= wideFrom {
 		side := min(width/3, 80)
+		left := width - side - 1
 		d = append(doc{{span: span{title, heading}}, {}}, d...)
-		return beside(l.drawRows(width-side-1, height), d.preview(side, height), width-side-1, height)
+		return t.beside(t.paint(left, l.drawRows(left, height)...), t.paint(side, d.preview(side, height)...), height)
 	}
 	if height < minList+3 {
-		return l.drawRows(width, height)
+		return t.paint(width, l.drawRows(width, height)...)
 	}
 	upper := max(min(len(l.rows)+2, height-1-l.detailLines), minList)
-	lines := append(fill(l.drawRows(width, upper), upper), divider(text(title, heading), "", width))
-	return append(lines, d.preview(width, height-upper-1)...)
+	return stack(
+		tall(upper, t.paint(width, l.drawRows(width, upper)...)),
+		t.paint(width, divider(text(title, heading), "", width)),
+		t.paint(width, d.preview(width, height-upper-1)...))
 }
 
 func (l *list[T]) drawRows(width, height int) (lines []line) {
@@ -159,6 +182,7 @@ func (l *list[T]) drawRows(width, height int) (lines []line) {
 		height--
 	}
 	l.top = max(min(l.top, l.cursor, len(l.rows)-height), l.cursor-height+1, 0)
+	l.area = image.Rect(0, len(lines), width, len(lines)+height)
 	for i := l.top; i < min(l.top+height, len(l.rows)); i++ {
 		row := l.rows[i]
 		out := cells(columns, func(c *column[T]) line { return c.cell(row, c.width) })
@@ -200,7 +224,7 @@ func (l *list[T]) layout(width int) (columns []column[T]) {
 	spare := width
 	shares := 0 // the last gutter pays for the two margins
 	for _, c := range l.columns {
-		if width >= c.from && (c.shows == nil || c.shows(l.rows[0])) {
+		if width >= c.from && (c.below == 0 || width < c.below) && (c.shows == nil || c.shows(l.rows[0])) {
 			columns = append(columns, c)
 			spare = spare - c.width - gutter
 			shares += c.grow

@@ -3,29 +3,37 @@ package tui
 import (
 	"fmt"
 	"math"
+
+	"charm.land/bubbles/v2/viewport"
 )
 
-// farthest is a move that reaches either end of anything.
-const farthest = math.MaxInt32 / 2
+const (
+	// farthest is a move that reaches either end of anything.
+	farthest = math.MaxInt32 / 2
+	// wheelRows is how far one notch of the wheel scrolls.
+	wheelRows = 3
+)
 
-// scroll is a position in lines of text.
-type scroll struct{ top, shown, total int }
+// scroll is a block of text, and the part of it that shows.
+type scroll struct{ view viewport.Model }
 
-func (s *scroll) move(rows int) { s.top = max(min(s.top+rows, s.total-s.shown), 0) }
+func (s *scroll) move(rows int)     { s.view.SetYOffset(s.view.YOffset() + rows) }
+func (s *scroll) wheel(notches int) { s.move(notches * wheelRows) }
 
-// frame records what there is to show, and returns the range that does.
-func (s *scroll) frame(total, height int) (from, to int) {
-	s.total = total
-	s.shown = min(height, total)
+// frame returns the part that shows at a size.
+func (s *scroll) frame(width, height int) string {
+	s.view.SetWidth(width)
+	s.view.SetHeight(height)
 	s.move(0)
-	return s.top, s.top + s.shown
+	return s.view.View()
 }
 
 func (s *scroll) status() string {
-	if s.shown == s.total {
+	top, total := s.view.YOffset(), s.view.TotalLineCount()
+	if total <= s.view.Height() {
 		return ""
 	}
-	return fmt.Sprintf("lines %d-%d of %d", s.top+1, s.top+s.shown, s.total)
+	return fmt.Sprintf("lines %d-%d of %d", top+1, top+s.view.Height(), total)
 }
 
 // page is scrollable text that covers the pane.
@@ -36,11 +44,7 @@ type page struct {
 	scroll
 }
 
-// pageWidth keeps prose readable on a wide terminal.
-const pageWidth = 120
-
-func (p *page) draw(width, height int) []line {
-	lines := p.content().wrap(min(width, pageWidth))
-	from, to := p.frame(len(lines), height)
-	return lines[from:to]
+func (p *page) draw(t *theme, width, height int) string {
+	p.view.SetContent(t.paint(width, p.content().wrap(width)...))
+	return p.frame(width, height)
 }

@@ -68,7 +68,7 @@ func BenchmarkParties(b *testing.B) {
 	d := drive(Options{Tree: meter(names...).Tree}, 200, 50, r).keys("4")
 	b.Run("key", func(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
-			d.send(key([]string{"j", "k"}[i%2]))
+			d.send(keyPress([]string{"j", "k"}[i%2]))
 		}
 	})
 	b.Run("find", func(b *testing.B) {

@@ -1,10 +1,12 @@
 package tui
 
 import (
-	"slices"
+	"unicode/utf8"
 
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
+
+	"mqttaudit/internal/show"
 )
 
 // prompt asks for one line of text in the footer.
@@ -58,18 +60,21 @@ func (p *prompt) edit(msg tea.Msg) {
 	}
 }
 
-// draw scrolls the text to keep the cursor in sight.
-func (p *prompt) draw(width int) line {
+func (p *prompt) draw(t *theme, width int) string {
 	label, used := text(" "+p.label+" ", heading).cut(width / 2)
-	value := []rune(p.input.Value() + " ")
-	at := p.input.Position()
-	from := max(at-width, 0)
-	for from < at && text(string(value[from:at+1]), plain).width() > width-used {
-		from++
+	hint := text(join(p.hint, "esc cancels")+" ", dim)
+	value := p.input.Value()
+	if used+text(value, plain).width()+hint.width()+2 > width {
+		hint = nil
 	}
-	l := slices.Concat(label, line{{string(value[from:at]), plain}, {string(value[at]), badge}, {string(value[at+1:]), plain}})
-	if hint := text(join(p.hint, "esc cancels")+" ", dim); l.width()+hint.width() < width {
-		return spread(l, hint, width)
-	}
-	return l
+	// The text may be a filter of someone else's, so a copy shows it escaped.
+	shown := textinput.New()
+	shown.Prompt = ""
+	shown.SetStyles(textinput.Styles{})
+	shown.SetWidth(max(width-used-hint.width()-1, 1))
+	shown.SetValue(show.Text(value))
+	beforeCursor := show.Text(string([]rune(value)[:p.input.Position()]))
+	shown.SetCursor(utf8.RuneCountInString(beforeCursor))
+	shown.Focus()
+	return bothEnds(t.paint(width, label)+shown.View(), t.paint(width, hint), width)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"charm.land/lipgloss/v2"
+
 	"mqttaudit/internal/show"
 )
 
@@ -12,32 +14,40 @@ import (
 const compactBelow = 12
 
 // screen lays out exactly as many lines as the terminal has.
-func (m *app) screen() []line {
+func (m *app) screen() string {
 	if m.width <= 0 || m.height <= 0 {
-		return nil
+		return ""
 	}
-	lines := m.header()
+	m.places = places{}
+	top := m.header()
 	divided := m.height >= compactBelow
-	height := m.height - len(lines) - 1
+	m.places.bodyTop = len(top)
 	if divided {
-		height--
+		m.places.bodyTop++
 	}
+	height := m.height - m.places.bodyTop - 1
 	body, title, status := m.body(max(height, 1))
 	if divided {
-		lines = append(lines, divider(title, status, m.width))
+		top = append(top, divider(title, status, m.width))
 	}
-	lines = append(lines, fill(body, height)...)
-	return fill(append(lines, m.footer()), m.height)
+	blocks := []string{m.theme.paint(m.width, top...)}
+	if height > 0 {
+		blocks = append(blocks, tall(height, body))
+	}
+	if height >= 0 {
+		blocks = append(blocks, m.footer())
+	}
+	return stack(blocks...)
 }
 
-func (m *app) body(height int) (lines []line, title line, status string) {
+func (m *app) body(height int) (block string, title line, status string) {
 	switch {
 	case m.page != nil:
 		if m.page.title != "" {
 			title = text(m.page.title, heading)
 		}
-		lines = m.page.draw(m.width, height)
-		return lines, title, m.page.status()
+		block = m.page.draw(m.theme, m.width, height)
+		return block, title, m.page.status()
 	case m.result == nil:
 		return m.waiting(height), nil, ""
 	}
@@ -45,20 +55,17 @@ func (m *app) body(height int) (lines []line, title line, status string) {
 	if p.search() != "" {
 		title = line{{"search: ", dim}, {p.search(), warn}}
 	}
-	lines = p.draw(m.width, height)
-	return lines, title, p.status()
+	block = p.draw(m.theme, m.width, height)
+	return block, title, p.status()
 }
 
-func (m *app) waiting(height int) []line {
+func (m *app) waiting(height int) string {
 	words := []line{{{"Connecting to ", plain}, {m.Target, heading}, {" …", plain}}, nil, text("The auditor only listens: it never publishes.", dim)}
 	if m.ended {
 		words = []line{text("The audit ended without a result.", warn)}
 	}
-	lines := make([]line, max(height-len(words), 0)/2)
-	for _, l := range words {
-		lines = append(lines, append(line{spaces((m.width - l.width()) / 2)}, l...))
-	}
-	return lines
+	block := m.theme.paint(m.width, words[:min(len(words), height)]...)
+	return lipgloss.Place(m.width, height, lipgloss.Center, lipgloss.Center, block)
 }
 
 func (m *app) header() []line {
@@ -92,6 +99,7 @@ func (m *app) header() []line {
 	if m.height >= 30 {
 		lines = append(lines, nil)
 	}
+	m.places.tabRow = len(lines)
 	return append(lines, m.tabs())
 }
 
@@ -127,19 +135,26 @@ func (m *app) traffic(room int) line {
 	return append(text(sparkline(t.Recent, room), good), l...)
 }
 
-// tabs drops the counts, and then the other panes' names, until it fits.
+// tabs shortens them until they fit, and notes where each ends.
 func (m *app) tabs() (l line) {
-	for brevity := range 3 {
+	const (
+		whole = iota
+		ownCount
+		noCounts
+		ownName
+	)
+	for brevity := whole; brevity <= ownName; brevity++ {
 		l = nil
+		m.places.tabEnds = nil
 		for i, p := range m.panes {
 			name, count := p.tab(m.result)
 			key := " " + strconv.Itoa(i+1) + " "
-			count = when(brevity == 0 && count != "", "("+count+") ")
 			if i == m.active {
-				l = append(l, span{key + name + " " + count, badge})
+				l = append(l, span{key + name + " " + when(brevity < noCounts && count != "", "("+count+") "), badge})
 			} else {
-				l = append(l, span{key, accent}, span{when(brevity < 2, name+" "), plain}, span{count, dim})
+				l = append(l, span{key, accent}, span{when(brevity < ownName, name+" "), plain}, span{when(brevity == whole && count != "", "("+count+") "), dim})
 			}
+			m.places.tabEnds = append(m.places.tabEnds, l.width())
 		}
 		if l.width() <= m.width {
 			break

@@ -50,7 +50,8 @@ func TestGolden(t *testing.T) {
 		{"broker", 80, 24, plant(), "5"},
 		{"broker-wide", 200, 50, plant(), "5"},
 		{"offline", 80, 24, offline, "p e"},
-		{"help", 80, 34, plant(), "?"},
+		{"flow", 80, 24, plant(), "6"},
+		{"help", 80, 40, plant(), "?"},
 	} {
 		t.Run(c.name, func(t *testing.T) { drive(o, c.width, c.height, c.result).keys(c.keys).golden(t, c.name) })
 	}
@@ -61,7 +62,7 @@ var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
 // tour visits every screen, and checks that each fits and holds nothing unseen.
 func tour(t *testing.T, d driver) {
 	t.Helper()
-	for name := range strings.FieldsSeq("j enter esc G enter G 2 j enter 3 enter 4 j space l h enter 5 G / zz enter 2 / zz enter enter ? e esc p") {
+	for name := range strings.FieldsSeq("j enter esc G enter G 2 j enter 3 enter 4 j space l h enter 6 G 5 G / zz enter 2 / zz enter enter ? e esc p") {
 		lines := strings.Split(colour.ReplaceAllString(d.keys(name).View().Content, ""), "\n")
 		require.Len(t, lines, max(d.height, 1))
 		for _, l := range lines {
@@ -121,7 +122,7 @@ func TestHostileStrings(t *testing.T) {
 			for _, width := range []int{21, 80, 200} {
 				tour(t, drive(o, width, 24))
 				tour(t, drive(o, width, 24, r))
-				d := drive(o, width, 24, r, key("/"), tea.PasteMsg{Content: s})
+				d := drive(o, width, 24, r, keyPress("/"), tea.PasteMsg{Content: s})
 				require.NotContains(t, d.text(), "\u202e")
 				require.NotContains(t, d.keys("esc e enter").View().Content, "\x1b[2J")
 			}
@@ -137,7 +138,7 @@ func TestEscapesAreSpelledOut(t *testing.T) {
 
 func TestACutFilterNeverLooksWhole(t *testing.T) {
 	for width, want := range map[int]string{4: "sit…", 5: "site…", 6: "site/#"} {
-		require.Equal(t, want, ansi.Strip(basicTheme().paint([]line{filterLine("site/#")}, width)))
+		require.Equal(t, want, ansi.Strip(basicTheme().paint(width, filterLine("site/#"))))
 	}
 }
 

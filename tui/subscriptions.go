@@ -91,7 +91,7 @@ func (s *subscriptionRow) detail(r *model.Result) (d doc) {
 	if short := s.Lacks(); short != nil {
 		d.field("Not sent", join(short.Words(), short.Line), bad)
 	}
-	d.field("Filter", when(s.Inferred, s.InferredWords()+": the subscribe itself was not seen"), plain)
+	d.field("Filter", when(s.Inferred, s.InferredWords()+". Nobody saw it subscribe."), plain)
 	if l := s.Load; l != nil {
 		d.field("Matches", join(show.Plural(l.Topics, "topic"), show.Bytes(l.Windows.Last1m.ByteRate)+"/s", "peak "+show.Rate(l.PeakRate)), plain)
 	}
@@ -123,7 +123,7 @@ func (s *subscriptionRow) detail(r *model.Result) (d doc) {
 	return d
 }
 
-const presumed = "Presumed: it may have ended without a trace."
+const presumed = "It may have ended since it was last seen."
 
 // filterLine picks out the wildcard characters.
 func filterLine(filter string) (l line) {
@@ -154,9 +154,9 @@ func outOfSight(things string, v model.Visibility) (d doc) {
 		d.say("The broker has no "+things+".", plain)
 		return d
 	}
-	d.say("No "+things+" are in sight, which does not mean that there are none.", warn)
+	d.say("No "+things+" are in sight. There may still be some.", warn)
 	d.say("", plain)
-	d.field("Missing", v.Missing, plain)
-	d.field("Remedy", v.Remedy, good)
+	d.field("Why", v.Missing, plain)
+	d.field("Next", v.Remedy, good)
 	return d
 }

@@ -4,9 +4,10 @@ import (
 	"image/color"
 	"strings"
 
+	"charm.land/bubbles/v2/help"
 	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
-	"github.com/charmbracelet/x/ansi"
 )
 
 // ink is what a piece of text means; a theme says how that looks.
@@ -22,6 +23,7 @@ const (
 	good
 	warn
 	bad
+	code  // a line to paste
 	badge // reversed, so that it shows without colour
 	alarm // a badge for trouble
 	inks
@@ -30,77 +32,114 @@ const (
 	selected ink = 1 << 4
 )
 
-// theme holds the escape sequence of each ink. A frame has about a thousand
-// spans, which is too many to style one by one.
-type theme [2 * selected]string
+// theme is the styles for one terminal.
+type theme struct {
+	styles [inks]lipgloss.Style
+	// rendered is what each ink's style puts around text. A frame has about a
+	// thousand spans, which is too many to render one by one.
+	rendered [2 * selected]affixes
+	// aside is a column to the right of another.
+	aside lipgloss.Style
+	hints help.Model
+}
 
-type palette struct{ dim, border, accent, good, warn, bad, selection ansi.Color }
+type affixes struct{ before, after string }
+
+func affixesOf(style lipgloss.Style) affixes {
+	before, after, _ := strings.Cut(style.Render("x"), "x")
+	return affixes{before, after}
+}
+
+// palette has nil for a colour that the terminal may lack.
+type palette struct{ dim, border, accent, good, warn, bad, selection color.Color }
 
 func chooseTheme(profile colorprofile.Profile, background color.Color) *theme {
-	type c = ansi.IndexedColor
-	switch {
-	case profile < colorprofile.ANSI256 || background == nil:
+	if profile < colorprofile.ANSI256 || background == nil {
 		return basicTheme()
-	case tea.BackgroundColorMsg{Color: background}.IsDark():
-		return newTheme(palette{c(246), c(240), c(75), c(114), c(214), c(203), c(237)})
 	}
-	return newTheme(palette{c(242), c(249), c(25), c(28), c(130), c(160), c(254)})
+	lightDark := lipgloss.LightDark(tea.BackgroundColorMsg{Color: background}.IsDark())
+	pick := func(light, dark lipgloss.ANSIColor) color.Color { return lightDark(light, dark) }
+	return newTheme(palette{
+		dim: pick(242, 246), border: pick(249, 240), accent: pick(25, 75),
+		good: pick(28, 114), warn: pick(130, 214), bad: pick(160, 203), selection: pick(254, 237),
+	})
 }
 
 // basicTheme works on any background, and without colour.
 func basicTheme() *theme {
-	return newTheme(palette{accent: ansi.Cyan, good: ansi.Green, warn: ansi.Yellow, bad: ansi.Red})
+	return newTheme(palette{accent: lipgloss.Cyan, good: lipgloss.Green, warn: lipgloss.Yellow, bad: lipgloss.Red})
 }
 
 func newTheme(p palette) *theme {
-	fg := func(c ansi.Color) ansi.Style {
+	base := lipgloss.NewStyle()
+	coloured := func(c color.Color) lipgloss.Style {
 		if c == nil {
-			return ansi.Style{}.Faint()
+			return base.Faint(true)
 		}
-		return ansi.Style{}.ForegroundColor(c)
+		return base.Foreground(c)
 	}
-	styles := [inks]ansi.Style{
-		strong: ansi.Style{}.Bold(), dim: fg(p.dim), border: fg(p.border),
-		accent: fg(p.accent), heading: fg(p.accent).Bold(),
-		good: fg(p.good), warn: fg(p.warn), bad: fg(p.bad).Bold(),
-		badge: fg(p.accent).Bold().Reverse(true), alarm: fg(p.bad).Bold().Reverse(true),
-	}
-	var t theme
-	for i, style := range styles {
-		if style != nil {
-			t[i] = style.String()
-		}
-		t[ink(i)|selected] = (ansi.Style{}).Reverse(true).String()
+	t := &theme{styles: [inks]lipgloss.Style{
+		plain:   base,
+		strong:  base.Bold(true),
+		dim:     coloured(p.dim),
+		border:  coloured(p.border),
+		accent:  coloured(p.accent),
+		heading: coloured(p.accent).Bold(true),
+		good:    coloured(p.good),
+		warn:    coloured(p.warn),
+		bad:     coloured(p.bad).Bold(true),
+		code:    coloured(p.accent),
+		badge:   coloured(p.accent).Bold(true).Reverse(true),
+		alarm:   coloured(p.bad).Bold(true).Reverse(true),
+	}}
+	for i, style := range t.styles {
+		chosen := base.Reverse(true)
 		if p.selection != nil {
-			t[ink(i)|selected] = style.BackgroundColor(p.selection).String()
+			chosen = style.Background(p.selection)
 		}
+		t.rendered[i] = affixesOf(style)
+		t.rendered[ink(i)|selected] = affixesOf(chosen)
 	}
-	return &t
+	t.aside = base.Border(lipgloss.NormalBorder(), false, false, false, true)
+	if p.border != nil {
+		t.aside = t.aside.BorderForeground(p.border)
+	}
+	t.hints = help.Model{ShortSeparator: "  ", Styles: help.Styles{ShortKey: t.styles[strong], ShortDesc: t.styles[dim]}}
+	return t
 }
 
-// paint is the only way to the terminal. It cuts every line to the width, which
-// also escapes it, so no pane can pass a control character on.
-func (t *theme) paint(lines []line, width int) string {
+// paint turns lines into a block for Lip Gloss to lay out. It is the only way there for a pane's
+// text. It cuts every line to the width, which also escapes it, as Lip Gloss passes control characters on.
+func (t *theme) paint(width int, lines ...line) string {
 	var b strings.Builder
 	for i, l := range lines {
 		if i > 0 {
 			b.WriteByte('\n')
 		}
-		current := ""
+		var open affixes
 		l, _ = l.cut(width)
 		for _, s := range l {
-			if style := t[s.ink]; style != current {
-				if current != "" {
-					b.WriteString(ansi.ResetStyle)
-				}
-				b.WriteString(style)
-				current = style
+			if next := t.rendered[s.ink]; next != open {
+				b.WriteString(open.after)
+				b.WriteString(next.before)
+				open = next
 			}
 			b.WriteString(s.text)
 		}
-		if current != "" {
-			b.WriteString(ansi.ResetStyle)
-		}
+		b.WriteString(open.after)
 	}
 	return b.String()
+}
+
+// beside joins two blocks with a vertical rule.
+func (t *theme) beside(left, right string, height int) string {
+	return lipgloss.JoinHorizontal(lipgloss.Top, left, t.aside.Height(height).Render(right))
+}
+
+// stack puts blocks one below the other.
+func stack(blocks ...string) string { return lipgloss.JoinVertical(lipgloss.Left, blocks...) }
+
+// tall pads a block to a height.
+func tall(height int, block string) string {
+	return lipgloss.PlaceVertical(height, lipgloss.Top, block)
 }

@@ -111,9 +111,9 @@ func (p *topicsPane) setSearch(text string) {
 	p.rewind()
 }
 
-func (p *topicsPane) draw(width, height int) []line {
+func (p *topicsPane) draw(t *theme, width, height int) string {
 	p.height = height
-	return p.list.draw(width, height)
+	return p.list.draw(t, width, height)
 }
 
 func (p *topicsPane) sync(r *model.Result) tea.Cmd {
