@@ -31,7 +31,7 @@ func Start(ctx context.Context, store *evidence.Store) (string, error) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	server := mqtt.New(&mqtt.Options{Logger: slog.New(slog.DiscardHandler)})
 	events := store.Source("broker events", evidence.Stream)
-	events.AlwaysShows(evidence.SessionEvents | evidence.Refusals)
+	events.AlwaysShows(evidence.SessionEvents | evidence.SubscriptionEvents | evidence.Refusals)
 	events.CountsEveryClient()
 	events.Follow(0)
 	if err := server.AddHook(&hook{events: events}, nil); err != nil {
@@ -87,7 +87,7 @@ func (*hook) ID() string { return "demo" }
 
 func (*hook) Provides(event byte) bool {
 	return slices.Contains([]byte{
-		mqtt.OnConnectAuthenticate, mqtt.OnDisconnect, mqtt.OnACLCheck, mqtt.OnSubscribed, mqtt.OnPublish, mqtt.OnPacketSent,
+		mqtt.OnConnectAuthenticate, mqtt.OnDisconnect, mqtt.OnACLCheck, mqtt.OnSubscribed, mqtt.OnUnsubscribed, mqtt.OnPublish, mqtt.OnPacketSent,
 	}, event)
 }
 
@@ -127,8 +127,17 @@ func (h *hook) OnPacketSent(c *mqtt.Client, p packets.Packet, _ []byte) {
 
 func (h *hook) OnSubscribed(c *mqtt.Client, p packets.Packet, codes []byte) {
 	for i, f := range p.Filters {
-		if code := wire.Code(codes[i]); !code.Granted() {
+		code := wire.Code(codes[i])
+		if code.Granted() {
+			h.events.Subscribed(time.Now(), evidence.Subscription{Client: c.ID, Filter: f.Filter, QoS: new(int(code))})
+		} else {
 			h.events.SubscribeRefused(time.Now(), evidence.SubscribeRefusal{Client: c.ID, Filter: f.Filter, Code: &code})
 		}
+	}
+}
+
+func (h *hook) OnUnsubscribed(c *mqtt.Client, p packets.Packet) {
+	for _, f := range p.Filters {
+		h.events.Unsubscribed(time.Now(), c.ID, f.Filter)
 	}
 }

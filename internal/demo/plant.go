@@ -21,12 +21,12 @@ var subscribers = []struct {
 	id, filter string
 	qos        byte
 }{
-	{"historian-1", "site/a/+/+/telemetry/#", 0},
+	{"historian-1", "site/a/line/+/telemetry/#", 0},
 	{"eng-laptop-7", "site/#", 0},
 	{"hmi-pack01", "site/a/line/pack01/telemetry/filler/+", 0},
 	{"hmi-pack02", "site/a/line/pack02/telemetry/filler/+", 0},
 	{"hmi-pack03", "site/a/line/pack03/telemetry/filler/+", 0},
-	{"alarm-service", "site/a/+/+/alarm/#", 1},
+	{"alarm-service", "site/a/line/+/alarm/#", 1},
 	{"dash-oee", "site/a/kpi/+/oee", 0},
 	{"dash-lobby", "site/a/KPI/#", 0},
 }

@@ -7,10 +7,10 @@ clients:
   - {id: "dash-*", role: dashboard, owner: Production}
 wildcards:
   - client: "historian-*"
-    filter: "site/a/+/+/telemetry/#"
+    filter: "site/a/line/+/telemetry/#"
     owner: OT data team
     purpose: Long-term process record
   - client: alarm-service
-    filter: "site/a/+/+/alarm/#"
+    filter: "site/a/line/+/alarm/#"
     owner: Control room
     purpose: Alarm list and call-outs
