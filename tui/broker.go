@@ -155,7 +155,7 @@ func (d *doc) coverage(c *model.Coverage) {
 			return
 		}
 		d.field(label, cmp.Or(v.Missing, "not all in sight"), warn)
-		d.field(" ", v.Remedy, plain)
+		d.step(" ", v.Next())
 	}
 	visibility("Subscriptions", c.Subscriptions)
 	visibility("Clients", c.Clients)

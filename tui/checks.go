@@ -12,29 +12,41 @@ func noFindings(r *model.Result) (d doc) {
 	return d
 }
 
-// checks lists the incomplete ones first.
+// checks lists first those that an all-clear depends on.
 func (d *doc) checks(r *model.Result) {
-	if len(r.Checks) > 0 {
-		d.section("Checks")
+	var core, further []model.Check
+	for _, complete := range []bool{false, true} {
+		for _, c := range r.Checks {
+			switch {
+			case c.Complete != complete:
+			case c.Core:
+				core = append(core, c)
+			default:
+				further = append(further, c)
+			}
+		}
 	}
+	d.checkList("Core checks", core, warn)
 	if len(r.IncompleteChecks()) > 0 {
 		d.say(model.SeeDoctor, plain)
 	}
-	for _, complete := range []bool{false, true} {
-		for _, c := range r.Checks {
-			if c.Complete != complete {
-				continue
-			}
-			status := span{strings.ReplaceAll(string(c.Status), "-", " "), warn}
-			switch c.Status {
-			case model.Pass:
-				status.ink = good
-			case model.Fail:
-				status = span{status.text + when(!c.Complete, ", and incomplete"), bad}
-			}
-			*d = append(*d, entry{span{c.Rule, strong}, status})
-			d.field(" ", c.Reason, plain)
+	d.checkList("Further checks", further, dim)
+}
+
+func (d *doc) checkList(title string, checks []model.Check, incomplete ink) {
+	if len(checks) > 0 {
+		d.section(title)
+	}
+	for _, c := range checks {
+		status := span{strings.ReplaceAll(string(c.Status), "-", " "), incomplete}
+		switch c.Status {
+		case model.Pass:
+			status.ink = good
+		case model.Fail:
+			status = span{status.text + when(!c.Complete, ", and incomplete"), bad}
 		}
+		*d = append(*d, entry{span{c.Rule, strong}, status})
+		d.field(" ", c.Reason, plain)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // The widths of a diagram's parts, in cells.
 const (
 	shortestWire, longestWire = 4, 30
-	shortestName              = 12
+	shortestName, usualName   = 12, 22
 	signWidth, rateWidth      = 2, 7
 	wordWidth                 = 14
 )
@@ -61,12 +61,26 @@ func newDiagram(p *flow.Picture, width int) *diagram {
 func endsAt(branch int, links []flow.Link, clients []flow.Node) (ends []end) {
 	for _, l := range links {
 		if l.Branch == branch {
-			ends = append(ends, end{l, clients[l.Client]})
+			ends = append(ends, newEnd(l, clients[l.Client]))
 		}
 	}
-	slices.SortStableFunc(ends, func(a, b end) int { return cmp.Or(cmp.Compare(b.mark(), a.mark()), cmp.Compare(b.Rate, a.Rate)) })
+	slices.SortFunc(ends, func(a, b end) int {
+		return cmp.Or(cmp.Compare(b.mark(), a.mark()), cmp.Compare(b.size(), a.size()), strings.Compare(a.client.Name, b.client.Name))
+	})
 	return ends
 }
+
+// newEnd narrows a row of many clients to those that use this branch.
+func newEnd(l flow.Link, row flow.Node) end {
+	row.Clients = l.Clients
+	if l.Clients == 1 {
+		row.Kind, row.Name = flow.Named, l.First
+	}
+	return end{l, row}
+}
+
+// size is the rate's order of magnitude, so that like clients do not swap places every second.
+func (e end) size() float64 { return math.Floor(math.Log10(e.Rate)) }
 
 // looseEnds is the marked clients that have no link, such as a listed one that is not there.
 func looseEnds(links []flow.Link, clients []flow.Node) (ends []end) {
@@ -108,13 +122,17 @@ func (d *diagram) layOut(width int) {
 	}
 	const gaps = 10 // the margins, the junctions and the spaces beside the wires
 	spare := func() int { return width - gaps - rateWidth - d.left - d.middle - d.right }
-	for spare() < 2*shortestWire {
-		widest := slices.MaxFunc([]*int{&d.left, &d.right, &d.middle}, func(a, b *int) int { return *a - *b })
-		if *widest <= signWidth {
-			break
+	cutNames := func(wires, shortest int) {
+		for spare() < wires {
+			widest := slices.MaxFunc([]*int{&d.left, &d.right, &d.middle}, func(a, b *int) int { return *a - *b })
+			if *widest <= shortest {
+				return
+			}
+			*widest--
 		}
-		*widest--
 	}
+	cutNames(width/3, usualName)
+	cutNames(2*shortestWire, signWidth)
 	room := spare()
 	if room-wordWidth >= 4*shortestWire {
 		d.worded = true
@@ -126,8 +144,12 @@ func (d *diagram) layOut(width int) {
 func (f fan) name(width int) line {
 	sign := markSigns[f.branch.Mark]
 	title := span{f.branch.Title(), heading}
-	if f.branch.Kind != flow.Named {
+	switch f.branch.Kind {
+	case flow.Rest:
 		title.ink = dim
+	case flow.Unknown:
+		title = span{"no known branch", dim}
+	case flow.Named:
 	}
 	name, _ := line{sign, title}.cut(width)
 	return name
@@ -152,9 +174,19 @@ func (d *diagram) heads() line {
 		text("SUBSCRIBERS", dim).fit(d.right), text("MSG/S", dim).fitRight(rateWidth+1))
 }
 
-func (d *diagram) lines() (lines []line) {
+// height leaves a line for the branch's rate.
+func (f fan) height() int { return max(len(f.in), len(f.out), 2) }
+
+// lines sets the branches apart, if they still fit the room.
+func (d *diagram) lines(room int) (lines []line) {
 	for _, f := range d.fans {
-		for i := range max(len(f.in), len(f.out), 1) {
+		room -= f.height() + 1
+	}
+	for _, f := range d.fans {
+		if room >= 0 {
+			lines = append(lines, nil)
+		}
+		for i := range f.height() {
 			lines = append(lines, slices.Concat(line{spaces(1)}, d.publisher(f.in, i), d.branch(f, i), d.subscriber(f.out, i)))
 		}
 	}

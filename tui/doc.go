@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"mqttaudit/internal/model"
 )
 
 // doc is text that is wrapped when the width is known.
@@ -41,9 +43,10 @@ func (d *doc) list(label string, values []string, i ink) {
 	}
 }
 
-// block adds lines to paste.
-func (d *doc) block(lines []string) {
-	for _, l := range lines {
+// step adds something to do, and below it the lines to paste.
+func (d *doc) step(label string, s model.Step) {
+	d.field(label, s.Lead(), good)
+	for _, l := range s.Lines {
 		d.say(l, code)
 	}
 }

@@ -13,7 +13,7 @@ import (
 // findingRow is all that is wrong with one client or, if check is set, a check that is incomplete.
 type findingRow struct {
 	model.Item
-	// members is the clients, if the row stands for several like ones.
+	// members is the clients, if the row stands for several like ones. A search finds it by any of them.
 	members []string
 	check   *model.Check
 }
@@ -57,9 +57,7 @@ func findingRows(r *model.Result) []findingRow {
 	items := r.Items()
 	rows := make([]findingRow, len(items), len(items)+len(r.Checks))
 	for i, item := range items {
-		names := members[item.Lead().Client]
-		slices.Sort(names)
-		rows[i] = findingRow{Item: item, members: slices.Compact(names)}
+		rows[i] = findingRow{Item: item, members: members[item.Lead().Client]}
 	}
 	for i, c := range r.Checks {
 		if len(items) > 0 && c.Core && !c.Complete {
@@ -146,17 +144,25 @@ func (f *findingRow) detail() (title string, d doc) {
 	}
 	shown := f.Findings[:min(len(f.Findings), relatedLimit)]
 	var rules []string
+	var steps []model.Step
 	for _, finding := range shown {
 		d.fact(finding)
 		if !slices.Contains(rules, finding.Rule) {
 			rules = append(rules, finding.Rule)
 		}
+		for _, s := range finding.Advice() {
+			if !slices.ContainsFunc(steps, func(old model.Step) bool { return old.String() == s.String() }) {
+				steps = append(steps, s)
+			}
+		}
 	}
 	d.more(len(f.Findings))
-	d.field("Next", f.Lead().Fix, good)
+	d.step("Next", steps[0])
 	d.list("Evidence", f.Evidence(relatedLimit), plain)
+	for _, s := range steps[1:] {
+		d.step("Also", s)
+	}
 	d.field("Rules", strings.Join(rules, ", "), plain)
-	d.field("Clients", show.List(f.members, relatedLimit), plain)
 	return f.subject().text, d
 }
 

@@ -57,10 +57,14 @@ func plant() *model.Result {
 			{
 				Rule: "broad-filter", Severity: model.Error, Client: "dash-7", Filter: "site/#",
 				Message: "dash-7 has held site/# for at least 9d (limit 24h)", Evidence: []string{"It matches 120 topics.", "Seen in the broker log."},
-				Fix: "Narrow the filter to the branches that the client uses, or approve it under wildcards in the policy.",
+				Steps: []model.Step{{Do: "Narrow the filter, or approve it:", Lines: []string{`- {client: dash-7, filter: "site/#"}`}}},
 			},
 			{Rule: "historian-qos0", Severity: model.Warning, Client: "historian-1", Filter: "site/press/+/#",
 				Message: "historian-1 is granted QoS 0", Fix: "Subscribe at QoS 1."},
+			{
+				Rule: "unknown-client", Severity: model.Warning, Client: "dash-7",
+				Message: "dash-7 is not in the client list", Evidence: []string{"Seen in the broker log."}, Fix: "Find out whose it is.",
+			},
 		},
 		Checks: []model.Check{
 			{Rule: "broad-filter", Status: model.Fail, Core: true, Complete: true},
@@ -70,6 +74,7 @@ func plant() *model.Result {
 		},
 		Snapshot: model.Snapshot{
 			Start: epoch.Add(-time.Minute), End: epoch, Totals: m.Totals(),
+			ByBranch: []model.BranchTotal{{Filter: "site/paint/#", Sum: rates.Sum{Messages: 33540}}, {Filter: "site/press/#", Sum: rates.Sum{Messages: 31200}}},
 			Broker: model.Broker{
 				URL: "mqtt://plant.example:1883", Product: "mosquitto", Version: "2.0.21", Protocol: "5",
 				Capabilities: &model.Capabilities{MaxQoS: 2, Retain: true, Wildcards: true, ReceiveMaximum: new(uint16(20))},

@@ -30,7 +30,7 @@ func (p *flowPane) setSearch(string) {}
 
 // resize folds the picture less on a taller terminal. A client takes a line under each of its branches.
 func (p *flowPane) resize(height int) {
-	const fewest, most = 6, 12
+	const fewest, most = 8, 12
 	if rows := min(max(height/4, fewest), most); rows != p.rows {
 		p.rows = rows
 		p.resized = true
@@ -71,7 +71,7 @@ func (p *flowPane) draw(t *theme, width, height int) string {
 		return t.paint(width, p.nothing().preview(width, height)...)
 	}
 	d := newDiagram(p.picture, width)
-	lines := append(d.lines(), p.caveats().wrap(width)...)
+	lines := append(d.lines(height-2), p.caveats().wrap(width)...)
 	p.view.SetContent(t.paint(width, lines...))
 	if height < minList {
 		return p.frame(width, height)
@@ -90,7 +90,11 @@ func (p *flowPane) nothing() (d doc) {
 }
 
 func (p *flowPane) caveats() (d doc) {
-	for i, sentence := range p.picture.Caveats() {
+	sentences := p.picture.Caveats()
+	if p.picture.Measured && len(p.picture.Branches) > 1 {
+		sentences = append(sentences, "Rates are estimates. A filter is drawn to every branch that it could match.")
+	}
+	for i, sentence := range sentences {
 		if i == 0 {
 			d.say("", plain)
 		}

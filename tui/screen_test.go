@@ -38,6 +38,7 @@ func TestGolden(t *testing.T) {
 	}{
 		{"waiting", 80, 24, nil, ""},
 		{"findings", 80, 24, plant(), ""},
+		{"findings-full", 80, 24, plant(), "enter"},
 		{"findings-none", 80, 24, unseen, ""},
 		{"findings-tiny", 20, 5, plant(), ""},
 		{"subscriptions", 80, 24, plant(), "2"},

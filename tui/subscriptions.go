@@ -157,6 +157,6 @@ func outOfSight(things string, v model.Visibility) (d doc) {
 	d.say("No "+things+" are in sight. There may still be some.", warn)
 	d.say("", plain)
 	d.field("Why", v.Missing, plain)
-	d.field("Next", v.Remedy, good)
+	d.step("Next", v.Next())
 	return d
 }

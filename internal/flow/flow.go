@@ -55,6 +55,9 @@ func (m Mark) String() string { return [...]string{"", "not approved", "broken"}
 // Link joins a client's row to a branch's row.
 type Link struct {
 	Client, Branch int
+	// Clients is how many of the row's clients it stands for, and First the name of one of them.
+	Clients int
+	First   string
 	// Rate is in messages a second. For a Broken link to a subscriber, it is what should have come.
 	Rate float64
 	Mark Mark

@@ -119,7 +119,9 @@ func fit(rows []*row, room int) []*row {
 // linksOf has one link for each branch and mark. It is inferred only if all that it stands for is.
 func (b *branches) linksOf(r *row) (links []Link) {
 	var reached []reach
+	var own []Link
 	for _, c := range r.members {
+		own = own[:0]
 		for _, w := range c.wires {
 			if !b.shows(w) {
 				continue
@@ -127,9 +129,13 @@ func (b *branches) linksOf(r *row) (links []Link) {
 			reached = b.reached(reached[:0], w.path)
 			for _, to := range reached {
 				if l, drawn := b.link(w, to, len(reached)); drawn {
-					links = merge(links, l)
+					own = merge(own, l)
 				}
 			}
+		}
+		for _, l := range own {
+			l.Clients, l.First = 1, c.name
+			links = merge(links, l)
 		}
 	}
 	return links
@@ -150,6 +156,7 @@ func merge(links []Link, l Link) []Link {
 	if i < 0 {
 		return append(links, l)
 	}
+	links[i].Clients += l.Clients
 	links[i].Rate += l.Rate
 	links[i].Inferred = links[i].Inferred && l.Inferred
 	return links
