@@ -13,7 +13,8 @@ import (
 // The widths of a diagram's parts, in cells.
 const (
 	shortestWire, longestWire = 4, 30
-	shortestName, usualName   = 12, 22
+	shortestName, longestName = 12, 48
+	usualName                 = 22
 	signWidth, rateWidth      = 2, 7
 	wordWidth                 = 14
 )
@@ -112,12 +113,12 @@ func (f fan) worst() flow.Mark {
 // layOut gives the names what they need, as far as the widest can be cut, and the wires the rest.
 func (d *diagram) layOut(width int) {
 	for _, f := range d.fans {
-		d.middle = max(d.middle, f.name(width).width())
+		d.middle = max(d.middle, f.name(longestName).width())
 		for _, e := range f.in {
-			d.left = max(d.left, e.name(width).width())
+			d.left = max(d.left, e.name(longestName).width())
 		}
 		for _, e := range f.out {
-			d.right = max(d.right, e.name(width).width())
+			d.right = max(d.right, e.name(longestName).width())
 		}
 	}
 	const gaps = 10 // the margins, the junctions and the spaces beside the wires

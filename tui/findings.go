@@ -42,6 +42,7 @@ func newFindings() *table[findingRow] {
 	t.id = (*row).id
 	t.detail = (*row).detail
 	t.detailLines = 9
+	t.stacked = true
 	t.empty = func() doc { return noFindings(t.result) }
 	return t
 }
@@ -158,7 +159,11 @@ func (f *findingRow) detail() (title string, d doc) {
 	}
 	d.more(len(f.Findings))
 	d.step("Next", steps[0])
-	d.list("Evidence", f.Evidence(relatedLimit), plain)
+	var evidence []string
+	for _, l := range f.Evidence(relatedLimit) {
+		evidence = append(evidence, "· "+l)
+	}
+	d.list("Evidence", evidence, plain)
 	for _, s := range steps[1:] {
 		d.step("Also", s)
 	}

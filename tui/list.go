@@ -43,7 +43,9 @@ type list[T any] struct {
 	detail  func(row *T) (title string, d doc)
 	// detailLines is the height of the detail when it is below the list.
 	detailLines int
-	empty       func() doc
+	// stacked keeps the detail below on any terminal, where its lines can be copied.
+	stacked bool
+	empty   func() doc
 
 	rows        []*T
 	loaded      bool
@@ -159,7 +161,7 @@ func (l *list[T]) draw(t *theme, width, height int) string {
 		return t.paint(width, l.nothing().preview(width, height)...)
 	}
 	title, d := l.detail(l.selection())
-	if width >= wideFrom {
+	if width >= wideFrom && !l.stacked {
 		side := min(width/3, 80)
 		left := width - side - 1
 		d = append(doc{{span: span{title, heading}}, {}}, d...)
@@ -168,7 +170,11 @@ func (l *list[T]) draw(t *theme, width, height int) string {
 	if height < minList+3 {
 		return t.paint(width, l.drawRows(width, height)...)
 	}
-	upper := max(min(len(l.rows)+2, height-1-l.detailLines), minList)
+	lower := l.detailLines
+	if l.stacked {
+		lower = max(lower, height/2)
+	}
+	upper := max(min(len(l.rows)+2, height-1-lower), minList)
 	return stack(
 		tall(upper, t.paint(width, l.drawRows(width, upper)...)),
 		t.paint(width, divider(text(title, heading), "", width)),
