@@ -196,7 +196,8 @@ func (d *diagram) lines(room int) (lines []line) {
 
 func (d *diagram) publisher(ends []end, i int) line {
 	if i >= len(ends) {
-		return line{spaces(d.left + d.wire + 2)}
+		unknown := i == 0 && !d.Measured // with traffic, the picture has a row for that
+		return append(text(when(unknown, "not known"), dim).fitRight(d.left), spaces(d.wire+2))
 	}
 	wire := d.wireOf(ends[i])
 	slices.Reverse(wire) // the bars of both sides grow from the branch
@@ -280,6 +281,7 @@ func (d *diagram) legend() (l line) {
 		}
 	}
 	entry(span{"■■ ", accent}, "rate", d.Measured)
+	entry(span{"? ", strong}, "rate not measured", !d.Measured)
 	entry(span{"□╌ ", accent}, "inferred", slices.ContainsFunc(ends, func(e end) bool { return e.Inferred }))
 	entry(markSigns[flow.Unapproved], flow.Unapproved.String(), slices.ContainsFunc(ends, func(e end) bool { return e.mark() == flow.Unapproved }))
 	entry(markSigns[flow.Broken], "broken: messages do not arrive", d.fans[0].worst() == flow.Broken)

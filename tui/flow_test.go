@@ -21,6 +21,9 @@ func faultyFlow() *model.Result {
 func TestFlowMarksShowWithoutColour(t *testing.T) {
 	drive(Options{}, 80, 24, faultyFlow()).keys("6").golden(t, "flow-faulty")
 	drive(Options{}, 140, 24, faultyFlow()).keys("6").golden(t, "flow-wide")
+	unmeasured := plant()
+	unmeasured.ByBranch = nil
+	drive(Options{}, 80, 24, unmeasured).keys("6").golden(t, "flow-unmeasured")
 }
 
 func TestFlowOfACrowdFitsOneScreen(t *testing.T) {
