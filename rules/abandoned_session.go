@@ -50,6 +50,7 @@ func abandonedSession(p *Pass) {
 		}
 		reported[c] = true
 		f := p.findingOn(sub, model.Info)
+		f.Fix = "If the client is gone for good, remove its session from the broker."
 		f.Message = sub.Client + " is offline, and " + harm
 		if away := p.End.Sub(c.Since); !c.Since.IsZero() {
 			limit := ""
@@ -62,7 +63,7 @@ func abandonedSession(p *Pass) {
 		p.Report(f)
 	}
 	if unknown.count > 0 {
-		p.Unseen("It is not known whether clients such as %s are connected. %s", unknown, p.Broker.Advice.Clients)
+		p.Unseen("It is not known whether clients such as %s are connected.", unknown).ThenSee(p.Coverage.Clients, p.Broker.Advice.Clients)
 	}
 	p.needsTrafficOf(traffic)
 }

@@ -57,7 +57,7 @@ func (p *Pass) joinAuditors(r *model.Result) {
 		c := &r.Checks[i]
 		if under := toldUnder[c.Rule]; under != "" && under != c.Rule && c.ToldUnder == nil {
 			c.ToldUnder = []string{under}
-			c.Reason = sentences("What it found of another mqttaudit is told under "+under+".", c.Reason)
+			c.Reason = sentences("What it found of another mqttaudit is listed under "+under+".", c.Reason)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func init() {
 			"A bridge with `start_type lazy` is down only when its last attempt failed.",
 		Why:      "Nothing crosses it, and every subscriber on the other side still looks healthy.",
 		Evidence: "`$SYS/broker/connection/+/state`, or the log. The configuration adds what each bridge carries.",
-		Fix:      "On the broker that defines the bridge, check that it runs, and read its log for `Connecting bridge` and the line after it.",
+		Fix:      "Check that the broker that defines the bridge runs. Its log says why the bridge fails.",
 		Settings: "`limits.abandoned` (24h).",
 		Waiver:   "`required: false` on its entry under `clients:` makes it a note.",
 		Check:    bridgeDown,
@@ -38,8 +38,8 @@ func bridgeDown(p *Pass) {
 		}
 	}
 	if unknown.count > 0 {
-		p.Unseen("It is not known whether the bridge %s is connected: let the auditor read $SYS/broker/connection/#, "+
-			"with the bridge's `notifications` on, or pass the live log with --log.", unknown)
+		p.Unseen("It is not known whether the bridge %s is connected.", unknown).
+			Then("Turn on the bridge's `notifications`, and let the auditor read $SYS/broker/connection/#.")
 	}
 }
 
@@ -70,13 +70,12 @@ func (p *Pass) downFinding(b *model.Bridge) model.Finding {
 	}
 	switch {
 	case b.Unconfirmed && f.Severity == model.Info:
-		f.Message = "the bridge " + b.Name + " is marked as not connected; it is down, or retired"
-		f.Fix = "If it should be up, list it under `clients:` with `role: bridge`, and check the broker that defines it."
+		f.Message = "the bridge " + b.Name + " is down, or retired"
+		f.Fix = "If it should be up, check the broker that defines it. Then list it in the policy with `role: bridge`."
 	case b.Start == model.StartOnce:
-		f.Fix = "It has `start_type once`, so it never tries again. Remove that line; the bridge connects when this broker next starts."
+		f.Fix = "Remove its line `start_type once`, which stops it from trying again. It connects when this broker next starts."
 	case b.Outgoing:
-		f.Fix = "Check that the other broker runs, can be reached from this one, and accepts the bridge's login and certificate. " +
-			"This broker keeps trying, and logs why it fails after each `Connecting bridge`."
+		f.Fix = "Check that the other broker runs, can be reached, and accepts the bridge's login and certificate. This broker's log says why it fails."
 	}
 	return f
 }

@@ -9,8 +9,13 @@ import (
 	"mqttaudit/internal/topic"
 )
 
-const echoFix = "On the broker that defines the bridge, set `bridge_protocol_version mqttv50` if the other broker speaks MQTT 5, " +
-	"or `try_private true` if it is Mosquitto. Otherwise give each direction topics of its own. It takes effect when that broker next starts."
+var echoFix = []model.Step{
+	{
+		Do:    "If both brokers speak MQTT 5, add this to the bridge's settings. It takes effect when the broker that defines it next starts.",
+		Lines: []string{"bridge_protocol_version mqttv50"},
+	},
+	do("If not, set `try_private true` where the other broker is Mosquitto, or give each direction topics of its own."),
+}
 
 // fewestEchoes is how many messages it takes for two equal counts to be no accident.
 const fewestEchoes = 20
@@ -26,10 +31,12 @@ func (p *Pass) reportEchoes() {
 			return
 		}
 		reported[b] = true
-		p.Report(model.Finding{
-			Severity: model.Warning, Client: b.ID(), Filter: filter, Fix: echoFix, Evidence: evidence,
+		f := model.Finding{
+			Severity: model.Warning, Client: b.ID(), Filter: filter, Evidence: evidence,
 			Message: fmt.Sprintf("the bridge %s is sent back what it forwards on %s, so those messages arrive twice", b.Name, filter),
-		})
+		}
+		f.Advise(echoFix...)
+		p.Report(f)
 	}
 	for i := range p.Bridges {
 		b := &p.Bridges[i]

@@ -48,9 +48,7 @@ func broadByBytes(p *Pass) (nameless []suspect) {
 		f := model.Finding{
 			Severity: model.Warning, Client: c.Name(), Evidence: append(describe(c), "no known filter explains its bytes"),
 			Message: fmt.Sprintf("%s %s, %s of what the whole site published, so it probably holds a broad filter", c.Name(), words, show.Percent(share)),
-		}
-		if isCollector(c) || c.Bridge {
-			f.Fix = keepConnected
+			Fix:     narrowingStep(c),
 		}
 		if perhaps := product.Perhaps(c.ID, "#"); perhaps != nil {
 			p.doubtStock(&f, perhaps)
@@ -95,8 +93,7 @@ func (p *Pass) reportNameless(suspects []suspect) {
 			}
 		}
 		if !excused {
-			s.Fix = "Find out whose connection it is: it may be a historian. " + namingStep +
-				" Then disconnect it, narrow its filter, or approve it under `wildcards:` in the policy."
+			s.Fix, s.Steps = namingStep+" Leave it connected until you know: it may be a historian.", nil
 			p.Report(s.Finding)
 			continue
 		}
@@ -108,18 +105,18 @@ func (p *Pass) reportNameless(suspects []suspect) {
 	case len(addresses) > len(approved):
 		p.Report(model.Finding{
 			Severity: model.Warning, Evidence: evidence[:min(len(evidence), maxSuspects)],
-			Message: fmt.Sprintf("%s draw most of the site (%s), and the policy approves only %s; one of them may be that client",
+			Message: fmt.Sprintf("%s draw most of the site (%s), and the policy approves only %s",
 				show.Plural(len(addresses), "connection"), show.List(addresses, 3), show.List(approved, 3)),
 			Fix: namingStep + " Disconnect none of them until you know which is approved.",
 		})
 	case len(addresses) > 0:
-		p.Unseen("Most of the site goes to %s, which may be %s, whose filter is approved. %s", show.List(addresses, 3), show.List(approved, 3), namingStep)
+		p.Unseen("Most of the site goes to %s, which may be %s, whose filter is approved.", show.List(addresses, 3), show.List(approved, 3)).Then(namingStep)
 	}
 }
 
 const (
 	maxSuspects = 10
-	namingStep  = "The broker logs a client's ID with its address when it connects."
+	namingStep  = "Look up the address in the broker's log, which gives the client's ID."
 )
 
 // approvalsOutOfSight lists the valid approvals whose clients are none of the connections that have a name.

@@ -34,8 +34,14 @@ func init() {
 }
 
 // keepConnected is the fix for a client whose absence loses data.
-const keepConnected = "Leave it connected. If it needs all of that, approve its filter under `wildcards:` in the policy " +
-	"with an owner and a purpose. If not, narrow the filter."
+const keepConnected = "Leave it connected. Narrow its filter, or approve it in the policy if it needs all of that."
+
+func narrowingStep(c *model.Client) string {
+	if isCollector(c) || c.Bridge {
+		return keepConnected
+	}
+	return "Disconnect it, or narrow its filter to the branches that it uses."
+}
 
 func broadFilter(p *Pass) {
 	var traffic trafficUse
@@ -66,7 +72,7 @@ func broadFilter(p *Pass) {
 	p.doubtApprovals(p.Policy.Broad)
 	p.needsTrafficOf(traffic)
 	if idle.count > 0 {
-		p.Unseen("Nothing was published, so the share of the site that %s draws is not known: audit while the plant is producing.", idle)
+		p.Unseen("Nothing was published, so the share of the site that %s draws is not known.", idle).Then("Audit while the plant is producing.")
 	}
 }
 
@@ -99,21 +105,17 @@ func (p *Pass) broadFinding(sub *model.Subscription, client *model.Client) model
 	} else if sub.Rate != nil {
 		f.Message += ", and draws " + sub.Words()
 	}
-	if isCollector(client) || client.Bridge {
-		f.Fix = keepConnected
-	}
+	f.Fix = narrowingStep(client)
 	if perhaps := perhapsStock(sub, client); perhaps != nil && sub.Approval == nil {
 		p.doubtStock(&f, perhaps)
 	}
 	if tool := productOf(client); tool.Explorer && !client.Offline() {
-		f.Message += ". It looks like " + tool.Name + ", the classic case: a tool for looking around that was left open"
-		f.Fix = "Close it on the machine that it runs on. Next time, give it only the branch that you want to see. " +
-			"If it must stay, approve it under `wildcards:` in the policy with an owner and a purpose."
+		f.Message += ". It looks like " + tool.Name + ", left open"
+		f.Advise(do("Close it on the machine that it runs on. Next time, give it only the branch that you want to see."))
 	}
 	if a := sub.Approval; a != nil {
 		f.Message += "; its approval " + a.Fault
-		f.Fix = fmt.Sprintf("Give the policy's `wildcards:` entry for %s an owner, a purpose and a later expiry, "+
-			"or remove the subscription.", a.Filter)
+		f.Fix = fmt.Sprintf("If it is still needed, give the approval of %s an owner, a purpose and a later `expires`. If not, remove the subscription.", a.Filter)
 	}
 	return f
 }
@@ -129,11 +131,7 @@ func (p *Pass) holds(sub *model.Subscription, client *model.Client) string {
 	}
 	switch {
 	case sub.Inferred:
-		text := fmt.Sprintf("%s receives %s (inferred, %s confidence)", sub.Client, sub.Filter, sub.Confidence)
-		if client.Online() && !client.Since.IsZero() {
-			text += ", has been connected for " + show.Duration(p.End.Sub(client.Since))
-		}
-		return text
+		return fmt.Sprintf("%s receives %s (inferred, %s confidence)", sub.Client, sub.Filter, sub.Confidence)
 	case sub.SecondsHeldBefore > 0:
 		return fmt.Sprintf("%s has held %s for at least %s over several sessions (%s)", sub.Client, sub.Filter, show.Duration(total), limitWords)
 	case !sub.SinceExact && young:

@@ -91,7 +91,7 @@ func (p *Pass) absorb(r *model.Result) {
 	for i := range r.Checks {
 		if c := &r.Checks[i]; under[c.Rule] != nil {
 			c.ToldUnder = under[c.Rule]
-			c.Reason = sentences("What it found is told with its cause, under "+show.List(c.ToldUnder, 3)+".", c.Reason)
+			c.Reason = sentences("What it found is listed with its cause, under "+show.List(c.ToldUnder, 3)+".", c.Reason)
 		}
 	}
 }

@@ -17,7 +17,7 @@ func init() {
 			"It is an error, or a note if the last time was longer than `long_lived` ago.",
 		Why:      "Each connect throws the other program off, so both keep losing messages and subscriptions.",
 		Evidence: "Connects as they happen, from a log, log topics, events or a capture.",
-		Fix:      "Give each program its own client ID; look for a cloned machine or a second instance.",
+		Fix:      "Give each program its own client ID. Look for a cloned machine or a second instance.",
 		Settings: "`limits.long_lived` (24h).",
 		Waiver:   "Set the rule's severity under `rules:`.",
 		Check:    clientIDConflict,

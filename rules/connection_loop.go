@@ -19,7 +19,7 @@ func init() {
 			"It is a warning, or a note for an address whose first packet is not MQTT, as a health check's may not be.",
 		Why:      "The client looks as if it runs, and sends or receives little or nothing. Only the broker knows why.",
 		Evidence: "Mosquitto's log or log topics with the default log types, or a capture.",
-		Fix:      "Mend the cause that the broker gives, in the client's settings.",
+		Fix:      "Correct the client's settings, for the reason that the broker gives.",
 		Settings: "None.",
 		Waiver:   "Set the rule's severity under `rules:`.",
 		Check:    connectionLoop,
@@ -28,12 +28,12 @@ func init() {
 
 var ejectionFixes = map[model.EjectionKind]string{
 	model.LoginRefused: "Give the client a user name and password that the broker accepts, or stop it if it is retired.",
-	model.TLSFailed:    "Check that the client uses TLS on this port, trusts the broker's CA, asks for the name in its certificate, and has a valid one of its own if that is required.",
+	model.TLSFailed:    "Check the client's TLS settings: the port, the broker's CA and host name, and its own certificate if it needs one.",
 	model.NotMQTT:      "If it is a client, set it to the protocol of this listener: TLS, WebSocket or plain MQTT. A health check should only open and close the port.",
 	model.BadFilter:    "Correct the client's filter: + and # must each be a whole level, and # the last.",
 	model.BadPacket:    "Check the client's topics for + or #, and its QoS and retain flag against what the broker allows.",
 	model.Oversize:     "Make the client's messages smaller, or raise the broker's limit on the size of a packet.",
-	model.TimedOut:     "Keep the client's network loop running, so that it pings within its keep-alive; or lengthen that.",
+	model.TimedOut:     "Find out what stops the client from pinging in time, or give it a longer keep-alive.",
 }
 
 func connectionLoop(p *Pass) {
@@ -56,13 +56,15 @@ func connectionLoop(p *Pass) {
 		}
 	}
 	if undated.count > 0 {
-		p.Unseen("The log has no times, so it does not show whether %s%s still thrown off: set `log_timestamp true`.", undated, isAre(undated.count))
+		p.Unseen("The log has no times, so it does not show whether %s%s still thrown off.", undated, isAre(undated.count)).
+			Then("Turn on the log's times (in Mosquitto, `log_timestamp true`).")
 	}
 	if maybeOurs.count > 0 {
-		p.Unseen("Logins from %s were refused just before the audit, and may have been an earlier audit's: audit again with a longer --for.", maybeOurs)
+		p.Unseen("Logins from %s were refused just before the audit, and may have been an earlier audit's.", maybeOurs).Then(listenLonger)
 	}
 	if p.Broker.Product != "" && !p.Broker.LogsEjections && !p.captured() {
-		p.Unseen("This broker's events do not say why a connection ended: pass a capture with --sniff or --pcap.")
+		p.Unseen("This broker's events do not say why a connection ended.").
+			Then(p.captureStep("Capture its port, with --sniff IFACE.", "Let the capture include the clients' port."))
 	}
 }
 

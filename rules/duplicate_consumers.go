@@ -22,8 +22,7 @@ func init() {
 			"It is a warning from `busy_rate` up, and otherwise, or if approved, a note.",
 		Why:      "Adding an instance multiplies the broker's work instead of dividing the service's.",
 		Evidence: "Every subscription.",
-		Fix: "If the instances share the work, subscribe with `$share/GROUP/` before the filter. " +
-			"If each must get everything, as a standby does, approve the filter.",
+		Fix:      "If they share the work, put `$share/GROUP/` before the filter. If each needs everything, approve the filter in the policy.",
 		Settings: "`limits.busy_rate` (100 messages a second).",
 		Waiver:   "An approval under `wildcards:`.",
 		Check:    duplicateConsumers,

@@ -21,7 +21,7 @@ func init() {
 			"other clients' command topics and none of its clients sends commands. Like logins are one finding, and so is a broker with no access rules.",
 		Why:      "Whoever has that password can come back with `#`, or operate the plant.",
 		Evidence: "The access rules in force, every client and subscription, and what each client publishes. A login with no client in sight is not judged.",
-		Fix:      "`mqttaudit access --draft FILE` writes narrower rules, and `mqttaudit access --try FILE` says whom they would break.",
+		Fix:      "Draft narrower rules with `mqttaudit access --draft FILE`. It changes nothing on the broker.",
 		Settings: "`categories.command`; `limits.broad_share`.",
 		Waiver:   "Approve the client's broad filter. A client with the role hmi, engineering or bridge may send commands.",
 		Check:    excessRights,
@@ -38,7 +38,7 @@ const (
 func excessRights(p *Pass) {
 	if p.Access == nil {
 		if p.Coverage.Access.Complete {
-			p.NotChecked("The saved result has no logins: audit again.")
+			p.NotChecked("The saved result has no logins.").Then("Audit again.")
 		}
 		return
 	}
@@ -73,7 +73,7 @@ func excessRights(p *Pass) {
 	e.report(readers, model.Read, e.spareRead, "may read the whole site, and no client of it needs that")
 	e.report(writers, model.Write, e.spareWrite, "may write other clients' command topics, and no client of it was seen to send a command")
 	if unseen > 0 && p.Coverage.Subscriptions.Complete && p.Coverage.Clients.Complete {
-		p.Unseen("The use of %s with wide rights was not seen: `mqttaudit access` shows which.", show.Plural(unseen, "login"))
+		p.Unseen("The use of %s with wide rights was not seen.", show.Plural(unseen, "login")).Then("Run `mqttaudit access` to see which.")
 	}
 }
 
@@ -186,7 +186,7 @@ func (e *excess) report(list []model.Login, a model.Action, spare func(*model.Lo
 			}
 			return l.Writes
 		})
-		evidence := []string{fmt.Sprintf("It may %s %s.", a, spare(g[0])), "Its clients " + string(a) + " " + listOrNothing(uses) + "."}
+		evidence := []string{fmt.Sprintf("it may %s %s", a, spare(g[0])), "its clients " + string(a) + " " + listOrNothing(uses)}
 		evidence = append(evidence, presumedAmong(e.presumed[g[0].Clients[0]]...)...)
 		e.Report(model.Finding{Severity: model.Info, Client: g[0].Clients[0], Filter: spare(g[0]), Message: who + " " + fault, Evidence: evidence})
 	}
@@ -215,6 +215,6 @@ func (e *excess) reportOpen(open []*model.Login) {
 	}
 	e.Report(model.Finding{
 		Severity: model.Info, Message: where + ", so every client may read and write everything",
-		Evidence: []string{"That is " + show.Plural(len(clients), "client") + " now: " + show.List(clients, 3) + "."},
+		Evidence: []string{"that is " + show.Plural(len(clients), "client") + " now: " + show.List(clients, 3)},
 	})
 }

@@ -34,7 +34,7 @@ func (p *Pass) evidence(sub *model.Subscription) []string {
 	lines := make([]string, 0, usualLines)
 	lines = append(lines, fmt.Sprintf("%s %s, QoS %s (%s)", when, show.Time(sub.Since), sub.QoSLabel(), strings.Join(sub.Sources, ", ")))
 	if sub.Load != nil && sub.Share != nil {
-		lines = append(lines, fmt.Sprintf("matches %s: %s, peak %s, %s of the measured messages",
+		lines = append(lines, fmt.Sprintf("matches %s: %s (peak %s), %s of all measured",
 			show.Plural(sub.Load.Topics, "topic"), sub.DeliveryRate.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
 	}
 	if sub.MatchedWords() != "" {
@@ -58,7 +58,7 @@ func presumedAmong(subs ...*model.Subscription) []string {
 	if presumed.count == 0 {
 		return nil
 	}
-	return []string{"only presumed, and may not be held now: " + presumed.String()}
+	return []string{"only presumed, so it may have ended: " + presumed.String()}
 }
 
 // describe is what is known of a client's connection.
@@ -87,7 +87,7 @@ func describe(c *model.Client) []string {
 		facts = append(facts, show.Bytes(float64(c.Socket.QueuedBytes))+" waiting in its socket")
 	}
 	if strings.HasPrefix(c.ID, model.IDPrefix) { // anyone can take such an ID, and a watch can be forgotten too
-		facts = append(facts, "by its ID another mqttaudit")
+		facts = append(facts, "its ID is that of another mqttaudit")
 	}
 	if len(facts) == 0 {
 		return nil
@@ -102,7 +102,7 @@ func isAre(n int) string {
 	return " are"
 }
 
-const guessedRole = " (its role is guessed from its ID; set it in the policy)"
+const guessedRole = " (role guessed from its ID)"
 
 // warnUnlessApproved keeps a waived finding visible, as a note.
 func warnUnlessApproved(sub *model.Subscription) model.Severity {

@@ -3,6 +3,8 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
@@ -38,88 +40,92 @@ func (p *Pass) giveLines(r *model.Result) {
 		if p.auditors[c.ID] != nil && f.Rule != "suback-rejected" {
 			word = (*fixer).forAuditor
 		}
-		f.Fix = word(x, f, c)
+		f.Advise(word(x, f, c)...)
 	}
 }
 
-var linesOf = map[string]func(*fixer, *model.Finding, *model.Client) string{
+var linesOf = map[string]func(*fixer, *model.Finding, *model.Client) []model.Step{
 	"broad-filter":     (*fixer).forBroad,
 	"unowned-wildcard": (*fixer).forUnowned,
 	"unknown-client":   (*fixer).forUnknown,
 	"suback-rejected":  (*fixer).forRefused,
 }
 
-func (x *fixer) forBroad(f *model.Finding, c *model.Client) string {
-	fix := f.Fix
-	switch line := x.approvalLine(f, c); {
-	case x.Policy.Identify(c.Session).Fit == policy.Differs:
-		fix = "It is not the client that the policy lists, so no approval of that one counts. See its unknown-client finding."
-	case line != "":
-		fix += " The line for that is " + line + "."
+func (x *fixer) forBroad(f *model.Finding, c *model.Client) []model.Step {
+	steps := f.Advice()
+	if x.Policy.Identify(c.Session).Fit == policy.Differs {
+		steps = []model.Step{do("Find out whose it is. It is not the client that the policy lists, so that client's approvals do not count.")}
+	} else {
+		steps = append(steps, x.approval("If it needs all of that, approve it.", f, c)...)
 	}
 	hasWork := x.Policy.EntryOf(c.Session) != nil || isCollector(c) || c.Bridge || x.Policy.ApprovalFor(c.Session, f.Filter, x.End) != nil
 	if hasWork || x.Rules == nil {
-		return fix
+		return steps
 	}
-	return fix + " " + x.shutOut(c)
+	return append(steps, x.shutOut(c))
 }
 
-func (x *fixer) forUnowned(f *model.Finding, c *model.Client) string {
-	if line := x.approvalLine(f, c); line != "" {
-		return "Remove the subscription, or approve it under `wildcards:` in the policy: " + line + "."
+func (x *fixer) forUnowned(f *model.Finding, c *model.Client) []model.Step {
+	if approve := x.approval("If it is needed, approve it.", f, c); approve != nil {
+		return append(approve, do("If not, remove the subscription."))
 	}
-	return f.Fix
+	return f.Advice()
 }
 
-func (x *fixer) forUnknown(_ *model.Finding, c *model.Client) string {
-	return "Find out whose it is. If it belongs here, list it under `clients:` in the policy" + x.clientLine(c) + ". " + x.shutOut(c)
+func (x *fixer) forUnknown(_ *model.Finding, c *model.Client) []model.Step {
+	return []model.Step{x.listing("Find out whose it is. If it belongs here, list it.", c), x.shutOut(c)}
 }
 
-func (x *fixer) forAuditor(_ *model.Finding, c *model.Client) string {
-	return "If this is your own `mqttaudit serve` or `watch`, list it under `clients:` in the policy" + x.clientLine(c) +
-		". Anyone can take such an ID, so make sure first. " + x.shutOut(c)
+func (x *fixer) forAuditor(_ *model.Finding, c *model.Client) []model.Step {
+	const check = "Anyone can take such an ID, so check that this is your own mqttaudit."
+	if len(x.Policy.Clients) == 0 { // a list of one would make every other client unknown
+		return []model.Step{do(check + " If so, let it end, or list it with the site's clients in the policy."), x.shutOut(c)}
+	}
+	return []model.Step{x.listing(check+" If so, list it.", c), x.shutOut(c)}
 }
 
 // forRefused keeps the general advice unless the broker's rules are known to be the cause.
-func (x *fixer) forRefused(f *model.Finding, c *model.Client) string {
-	var grant *model.Change
+func (x *fixer) forRefused(f *model.Finding, c *model.Client) []model.Step {
+	var grant *model.Step
 	if x.Rules != nil && f.Filter != model.FilterNotLogged {
 		grant = x.Rules.LetSubscribe(c.Session, f.Filter)
 	}
 	if grant == nil {
-		return f.Fix
+		return append(f.Advice(), do(checkSubacks))
 	}
-	fix := "If it needs that filter, grant it. "
+	condition := "If it needs that filter, grant it."
 	if len(x.Policy.Clients) > 0 && x.Policy.EntryOf(c.Session) == nil {
-		fix = "The policy does not list it, so grant it nothing until you know whose it is. "
+		condition = "The policy does not list it, so grant it nothing until you know whose it is."
 	}
-	fix += grant.String()
 	if others := x.othersOf(c); c.User != "" && others.count > 0 {
-		fix += fmt.Sprintf(" That also goes for %s, with the same login.", others)
+		condition += fmt.Sprintf(" That also goes for %s, with the same login.", others)
 	}
-	if line := x.approvalLine(f, c); line != "" {
-		fix += " Approve it under `wildcards:` in the policy: " + line + "."
-	}
-	return fix + " Make the client check its SUBACK codes."
+	return slices.Concat([]model.Step{after(condition, *grant)}, x.approval("Then approve it.", f, c), []model.Step{do(checkSubacks)})
 }
 
-// approvalLine is empty if the filter has an entry, or no line can name it.
-func (x *fixer) approvalLine(f *model.Finding, c *model.Client) string {
+// after puts a condition before a step, so that the two are never shown apart.
+func after(condition string, step model.Step) model.Step {
+	step.Do = strings.TrimSpace(condition + " " + step.Do)
+	return step
+}
+
+// approval is no step if the filter has an entry, or no line can name it.
+func (x *fixer) approval(text string, f *model.Finding, c *model.Client) []model.Step {
 	w, ok := x.propose.Approval(c.Session, f.Filter)
 	if !ok || !topic.HasWildcard(f.Filter) || topic.Validate(f.Filter) != nil || x.Policy.ApprovalFor(c.Session, f.Filter, x.End) != nil {
-		return ""
+		return nil
 	}
 	w.Owner, w.Purpose = cmp.Or(c.Owner, "NAME"), "WHY"
-	return "`- " + w.Line() + "`"
+	return []model.Step{x.Policy.StepToApprove(text, w)}
 }
 
-func (x *fixer) clientLine(c *model.Client) string {
+func (x *fixer) listing(text string, c *model.Client) model.Step {
 	e, ok := x.propose.Client(c.Session)
 	if !ok {
-		return ""
+		return do(text + " Add it under `clients:` in the policy.")
 	}
 	e.Owner = "NAME"
-	return ": `- " + e.Line() + "`"
+	return x.Policy.StepToList(text, e)
 }
 
 // usersOfLogins puts the listed clients first, as they matter most.
@@ -170,31 +176,33 @@ func (x *fixer) isShutOut(c *model.Client) bool {
 }
 
 // shutOut says how to withdraw a stranger's login, or whom that would cut off too.
-func (x *fixer) shutOut(c *model.Client) string {
+func (x *fixer) shutOut(c *model.Client) model.Step {
 	if c.User == "" {
-		return "It has no user name, or the evidence gives none. " +
-			"Before you close its way in, make sure that every listed client has a login of its own."
+		return do("No login is known for it. Before you close its way in, give every listed client a login of its own.")
 	}
 	if x.isShutOut(c) {
 		already := fmt.Sprintf("The access rules already leave its login %s nothing to get or send", c.User)
 		if !x.Coverage.Access.Complete {
 			already += ", if the broker has loaded them"
 		}
-		return already + ". To end this finding, stop the client on its own machine."
+		return do(already + ". To end this finding, stop the client on its own machine.")
 	}
 	if others := x.othersOf(c); others.count > 0 {
-		return fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. Move them to another login first.", c.User, others)
+		return do(fmt.Sprintf("Do not withdraw its login %s yet: that would also cut off %s. Move them to another login first.", c.User, others))
 	}
-	advice := fmt.Sprintf("No listed client in sight uses its login %s. Withdraw it only if this client does not belong, and none that is away has it.", c.User)
-	if unknown := x.users[""]; len(unknown) > 0 {
-		advice = fmt.Sprintf("No login is known for %s, so make sure that it is not %s before you withdraw that.", show.List(unknown, 3), c.User)
-	} else if !x.Coverage.Clients.Complete {
-		advice = fmt.Sprintf("Not every client is in sight, so make sure that no other uses its login %s before you withdraw that.", c.User)
+	condition := fmt.Sprintf("If it does not belong here, withdraw its login %s, but only if no other client uses it.", c.User)
+	switch unknown := x.users[""]; {
+	case len(unknown) > 0:
+		condition += fmt.Sprintf(" No login is known for %s.", show.List(unknown, 3))
+	case !x.Coverage.Clients.Complete:
+		condition += " Not every client is in sight."
+	default:
+		condition += " No client in sight does."
 	}
 	if x.Rules != nil {
 		if change := x.Rules.ShutOut(c.Session); change != nil {
-			advice += " " + change.String()
+			return after(condition, *change)
 		}
 	}
-	return advice
+	return do(condition)
 }

@@ -163,12 +163,13 @@ func (p *Pass) foldOf(c *crowd) model.Fold {
 	if len(c.ids) > namedInFold {
 		names += "; --format json has each"
 	}
-	return model.Fold{Count: len(c.findings), Finding: model.Finding{
+	fold := model.Fold{Count: len(c.findings), Finding: model.Finding{
 		Rule: first.Rule, Severity: first.Severity, Client: c.pattern, Filter: c.filter,
 		Message:  fmt.Sprintf("%s alike. For example, %s", show.Plural(len(c.ids), "client"), first.Message),
 		Evidence: append([]string{"they are " + names}, first.Evidence...),
-		Fix:      p.fixForAll(c),
 	}}
+	fold.Advise(p.fixForAll(c)...)
+	return fold
 }
 
 // inCrowds puts one phrase for each kind of name that comes in numbers, so that it cannot push the odd one off a list.

@@ -9,29 +9,33 @@ import (
 )
 
 // fixForAll gives a crowd one entry for the policy, if that is what its findings lack.
-func (p *Pass) fixForAll(c *crowd) string {
+func (p *Pass) fixForAll(c *crowd) []model.Step {
 	first := c.findings[0]
 	switch {
 	case first.Rule == "unknown-client" && p.Policy.Identify(p.SessionOf(first.Client)).Entry == nil:
 		entry := policy.ClientEntry{ID: c.pattern, Username: p.loginOf(c), Owner: "NAME"}
-		return c.caution() + "Find out whose they are, and disconnect any that do not belong. " +
-			"Then add one entry under `clients:` in the policy: `- " + entry.Line() + "`"
+		return []model.Step{p.Policy.StepToList(c.caution()+"Find out whose they are. If all belong here, list them.", entry)}
 	case first.Rule == "unowned-wildcard" && !p.hasEntry(first):
-		return c.caution() + "Remove the subscriptions, or approve them all under `wildcards:` in the policy: " + p.approvalOf(c)
+		return []model.Step{p.approvalOf(c, "If they are needed, approve them all."), do("If not, remove the subscriptions.")}
 	case first.Rule == "broad-filter" && first.Filter != "" && first.Severity > model.Info && !p.hasEntry(first):
-		return "Disconnect them, or narrow their filter to the branches that they use. " +
-			"If every one must stay, approve them under `wildcards:` in the policy: " + p.approvalOf(c)
+		narrow := do("Disconnect them, or narrow their filter to the branches that they use.")
+		if slices.ContainsFunc(c.findings, func(f *model.Finding) bool { return f.Fix == keepConnected }) {
+			narrow = do("Leave them connected. Narrow their filter, unless they need all of that.")
+		}
+		return []model.Step{narrow, p.approvalOf(c, "If every one needs all of that, approve them.")}
 	case first.Rule == "role-scope" && first.Severity > model.Info:
-		return c.caution() + first.Fix + " If it is meant, approve them all under `wildcards:` in the policy: " + p.approvalOf(c)
-	case slices.ContainsFunc(c.findings, func(f *model.Finding) bool { return f.Fix != first.Fix }):
-		return "For " + first.Client + ", and likewise for the others: " + first.Fix
+		return []model.Step{do(first.Fix), p.approvalOf(c, "If it is meant, approve them all.")}
 	}
-	return first.Fix
+	steps := slices.Clone(first.Advice())
+	if slices.ContainsFunc(c.findings, func(f *model.Finding) bool { return f.Fix != first.Fix }) {
+		steps[0] = after("For "+first.Client+", and likewise for the others:", steps[0])
+	}
+	return steps
 }
 
-func (p *Pass) approvalOf(c *crowd) string {
+func (p *Pass) approvalOf(c *crowd, text string) model.Step {
 	entry := policy.WildcardEntry{Client: c.pattern, Username: p.loginOf(c), Filter: c.filter, Owner: "NAME", Purpose: "WHY"}
-	return "`- " + entry.Line() + "`"
+	return p.Policy.StepToApprove(c.caution()+text, entry)
 }
 
 // hasEntry reports whether the subscription of a finding has an approval, valid or not.
@@ -65,7 +69,7 @@ func (c *crowd) caution() string {
 	if c.suspects == nil {
 		return ""
 	}
-	return "First see to " + show.List(c.suspects, 3) + " under broad-filter, as " + c.pattern + " matches that too. "
+	return "First deal with the broad filter of " + show.List(c.suspects, 3) + ", as " + c.pattern + " matches that too. "
 }
 
 func matchingIDs(pattern string, ids []string) (found []string) {

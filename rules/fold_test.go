@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func headlines(r *model.Result) (lines []string) {
 	return lines
 }
 
-var entryInFix = regexp.MustCompile("`- (\\{.*\\})`")
+var entryInFix = regexp.MustCompile("- (\\{.*\\})`")
 
 func TestLikeFindingsAreOneLineAndOneApproval(t *testing.T) {
 	for want, subs := range map[string][]string{
@@ -56,9 +57,8 @@ func TestLikeFindingsAreOneLineAndOneApproval(t *testing.T) {
 			require.Len(t, r.Findings, len(subs), "scripts still get each client")
 			require.Equal(t, len(subs), r.Folds[0].Count)
 			require.Regexp(t, fmt.Sprintf(`^1 (warning|error) \(%d if each`, len(subs)), r.Grounds())
-			entry := entryInFix.FindStringSubmatch(r.Folds[0].Fix)
-			require.NotNil(t, entry, r.Folds[0].Fix)
-			require.Empty(t, judged(t, subs, "wildcards: ["+entry[1]+"]").Findings)
+			i := slices.IndexFunc(r.Folds[0].Steps, func(s model.Step) bool { return s.Lines != nil })
+			require.Empty(t, judged(t, subs, strings.Join(r.Folds[0].Steps[i].Lines, "\n")).Findings)
 		})
 	}
 }
@@ -81,7 +81,7 @@ func TestABroadFilterStandsOutOfItsCrowd(t *testing.T) {
 	subs := append(fleet(40, "gw-@ cmd/gw-@ 1 2d"), "gw-99 # 0 2d")
 	r := judged(t, subs, "clients: [{id: other}]")
 	require.Equal(t, []string{"broad-filter gw-99 #", "unknown-client gw-99", "unknown-client gw-*"}, headlines(r))
-	require.Contains(t, r.Folds[0].Fix, "First see to gw-99")
+	require.Contains(t, r.Folds[0].Fix, "broad filter of gw-99")
 	entry := entryInFix.FindStringSubmatch(r.Folds[0].Fix)[1]
 	require.Equal(t, []string{"broad-filter gw-99 #"}, headlines(judged(t, subs, "clients: ["+entry+"]")))
 }

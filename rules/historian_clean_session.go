@@ -47,12 +47,11 @@ func historianCleanSession(p *Pass) {
 		}
 	}
 	if unknown.count > 0 {
-		p.Unseen("It is not known whether the broker keeps the session of %s: capture a connect with --sniff or --pcap, "+
-			"or check the Session Expiry in its own settings.", unknown)
+		p.Unseen("It is not known whether the broker keeps the session of %s.", unknown).Then("Check the Session Expiry in the client's own settings.")
 	}
 	if mayBeExempt.count > 0 {
-		p.Unseen("The broker keeps no session for %s, which is right only for a Sparkplug host or a $share member. %s",
-			mayBeExempt, p.Broker.Advice.Subscriptions)
+		p.Unseen("The broker keeps no session for %s, which is right only for a Sparkplug host or a $share member.", mayBeExempt).
+			ThenSee(p.Coverage.Subscriptions, p.Broker.Advice.Subscriptions)
 	}
 }
 
@@ -64,12 +63,14 @@ func (p *Pass) nobodyIsExempt() bool {
 
 func cleanSession(c *model.Client) model.Finding {
 	setting := "connected with Clean Session set"
+	fix := "Give it a fixed client ID, and turn Clean Session off."
 	if c.Protocol == "5" {
+		fix = "Give it a fixed client ID, turn Clean Start off, and set a Session Expiry longer than its longest outage."
 		setting = "connected with a Session Expiry of 0"
 	}
 	f := model.Finding{
 		Severity: model.Warning, Client: c.Name(), Evidence: append([]string{setting}, describe(c)...),
-		Message: "the session of " + c.Name() + " ends with its connection, so each reconnect loses samples",
+		Message: c.Name() + " keeps no session, so each reconnect loses samples", Fix: fix,
 	}
 	if c.RoleGuessed {
 		f.Severity = model.Info

@@ -21,7 +21,7 @@ func init() {
 			"or if the grant is not QoS 0 and at most a quarter of the topics, with a tenth of the messages, are published so.",
 		Why:      "A broker may drop QoS 0 messages for a slow or offline subscriber, and leaves no trace of the missing samples.",
 		Evidence: "The historians' subscriptions with their QoS, and a probe or capture on their branches.",
-		Fix:      "Subscribe at QoS 1 in the historian's MQTT settings, with a persistent session.",
+		Fix:      "Set QoS 1 and a persistent session in the historian.",
 		Settings: "`role: historian` under `clients`.",
 		Waiver:   "Give the client another role, or set the rule's severity under `rules:`.",
 		Check:    historianQoS0,
@@ -66,15 +66,16 @@ func historianQoS0(p *Pass) {
 		switch {
 		case feed.sparkplug > 0 && feed.topics == 0:
 		case sub.QoS != nil && *sub.QoS == 0:
-			f.Message = fmt.Sprintf("%s is granted QoS 0 on %s, so samples can be lost without a trace", sub.Client, sub.Filter)
+			f.Message = fmt.Sprintf("%s is granted QoS 0 on %s, so samples can be lost", sub.Client, sub.Filter)
 			if feed.qos0.count > 0 {
-				f.Fix = Find("historian-qos0").Fix + " The listed topics need it too. " + feed.senders.fix()
+				both := do(Find("historian-qos0").Fix + " Some of its topics are published at QoS 0, and need QoS 1 too.")
+				f.Advise(append([]model.Step{both}, feed.senders.fix()...)...)
 			}
 		case feed.hasStrays():
 			f.Severity = model.Warning
 			f.Message = fmt.Sprintf("%s published at QoS 0%s, so %s can lose those samples; the rest of %s is not affected",
 				feed.qos0.String()+isAre(feed.qos0.count), feed.senders.by(), sub.Client, sub.Filter)
-			f.Fix = feed.senders.fix()
+			f.Advise(feed.senders.fix()...)
 		case feed.qos0.count > 0:
 			held := sub.Filter
 			if sub.QoS != nil {
@@ -82,7 +83,7 @@ func historianQoS0(p *Pass) {
 			}
 			f.Message = fmt.Sprintf("%s holds %s, but %s of its %s published at QoS 0%s", sub.Client, held,
 				show.Count(feed.qos0.count), show.Plural(feed.topics, "topic")+isAre(feed.qos0.count), feed.senders.by())
-			f.Fix = feed.senders.fix()
+			f.Advise(feed.senders.fix()...)
 		case sub.QoS == nil:
 			unknownQoS.add(sub.Client)
 		case feed.unsampled.count > 0:
@@ -101,16 +102,16 @@ func historianQoS0(p *Pass) {
 		p.doubtWithheld(matched)
 	}
 	if unknownQoS.count > 0 {
-		p.Unseen("The role or granted QoS of %s is not known. %s", unknownQoS, p.Broker.Advice.Subscriptions)
+		p.Unseen("The role or granted QoS of %s is not known.", unknownQoS).ThenSee(p.Coverage.Subscriptions, p.Broker.Advice.Subscriptions)
 	}
 	p.needsTrafficOf(traffic)
 	switch {
 	case unsampled.count == 0:
 	case p.Coverage.HasGap(model.QoSUpgraded):
-		p.Unseen("The broker's upgrade_outgoing_qos hides the publisher's QoS on topics such as %s: %s.", unsampled,
-			p.captureStep("capture its port with --sniff IFACE", "the capture must show their publishers, without TLS"))
+		p.Unseen("The broker's upgrade_outgoing_qos hides the publisher's QoS on topics such as %s.", unsampled).
+			Then(p.captureStep("Capture its port, with --sniff IFACE.", "The capture must show their publishers, without TLS."))
 	default:
-		p.Unseen("The publisher's QoS was not sampled on topics such as %s: %s.", unsampled, p.samplingStep())
+		p.Unseen("The publisher's QoS was not sampled on topics such as %s.", unsampled).Then(p.samplingStep())
 	}
 }
 
@@ -125,8 +126,7 @@ func (p *Pass) doubtWithheld(matched map[*model.Client]float64) {
 		}
 	}
 	if withheld.count > 0 {
-		p.Unseen("The broker sent %s more than the auditor saw under its filters: "+
-			"give the auditor's login the right to read all that it may.", withheld)
+		p.Unseen("The broker sent %s more than the auditor saw under its filters.", withheld).Then("Let the auditor's login read all that the historian may.")
 	}
 }
 

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"strings"
 
 	"mqttaudit/internal/model"
@@ -35,17 +34,9 @@ func difference(c *model.Session, e *policy.ClientEntry) string {
 // unconfirmed leaves open the clients whose entry asks for more than the evidence gives.
 func (p *Pass) unconfirmed(clients examples) {
 	if clients.count > 0 {
-		p.Unseen("The policy asks for the login or address of %s, which the evidence does not give. %s", clients,
-			cmp.Or(p.loginStep(), "Let it connect again while a log or a capture is followed."))
+		p.Unseen("The policy asks for the login or address of %s, which the evidence does not give.", clients).
+			ThenSee(p.Coverage.Connects, "Let it connect again during an audit.")
 	}
-}
-
-// loginStep is the way to see logins, if no source shows clients connect.
-func (p *Pass) loginStep() string {
-	if p.Coverage.Connects.Complete {
-		return ""
-	}
-	return p.Coverage.Connects.Remedy
 }
 
 // doubtApprovals keeps a check from passing on approvals that may be another client's.

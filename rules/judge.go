@@ -71,7 +71,7 @@ func (rule *Rule) judge(p *Pass) (model.Check, []*model.Finding) {
 	p.Needs(rule.Needs)
 	rule.Check(p)
 	if p.readTopics && p.lacksTopics() {
-		p.Unseen("The saved result does not list every topic: audit with --top 0.")
+		p.Unseen("The saved result does not list every topic.").Then("Audit again with --top 0.")
 	}
 	for _, f := range p.findings {
 		f.Rule = rule.ID
@@ -105,13 +105,23 @@ func (p *Pass) conclude(check *model.Check) {
 		check.Status = model.Pass
 	}
 
-	var reasons []string
 	if !p.notChecked {
 		for _, v := range lacking {
-			reasons = append(reasons, v.Missing+" "+v.Remedy)
+			check.Unseen = append(check.Unseen, model.BlindSpot{What: v.Missing, Next: v.Next()})
 		}
 	}
-	check.Reason = strings.Join(append(reasons, p.doubts...), " ")
+	for _, d := range p.doubts {
+		check.Unseen = append(check.Unseen, model.BlindSpot(*d))
+	}
+	var reasons []string
+	for _, u := range check.Unseen {
+		for _, text := range []string{u.What, u.Next.String()} {
+			if text != "" && !slices.Contains(reasons, text) {
+				reasons = append(reasons, text)
+			}
+		}
+	}
+	check.Reason = strings.Join(reasons, " ")
 }
 
 // groupByClient puts each client's findings together, so that one fault reads

@@ -26,11 +26,13 @@ func init() {
 	})
 }
 
+const relieveQueue = "Make the client faster, or narrow its filter. A longer queue on the broker helps only with bursts."
+
 func messagesDropped(p *Pass) {
 	stalled := p.stalledClients()
 	named := len(stalled) > 0
 	for c := range p.Others() {
-		f := model.Finding{Severity: model.Warning, Client: c.Name()}
+		f := model.Finding{Severity: model.Warning, Client: c.Name(), Fix: relieveQueue}
 		queued := orZero(c.Queued)
 		dropped := orZero(c.Dropped)
 		switch {
@@ -60,13 +62,21 @@ func messagesDropped(p *Pass) {
 	switch counted := p.Coverage.Dropped; {
 	case orZero(counted) == 0 || named:
 	case p.MayHaveLost(p.Coverage.Gaps):
-		p.Unseen("The broker dropped %s, perhaps for the auditor. %s", show.Plural(*counted, "message"), p.Broker.Advice.Clients)
+		p.Unseen("The broker dropped %s, perhaps for the auditor.", show.Plural(*counted, "message")).Then(p.dropsStep())
 	default:
 		p.Report(model.Finding{
-			Severity: model.Warning, Evidence: []string{"its count of dropped messages does not say for whom. " + p.Broker.Advice.Clients},
+			Severity: model.Warning, Evidence: []string{"its count of dropped messages does not say for whom"}, Fix: p.dropsStep(),
 			Message: fmt.Sprintf("the broker dropped %s during the audit", show.Plural(*counted, "message")),
 		})
 	}
+}
+
+// dropsStep is the way to learn whose messages were dropped.
+func (p *Pass) dropsStep() string {
+	if p.Coverage.Uses("log") || p.Coverage.Uses("api") {
+		return "Look for a slow or offline client in `mqttaudit watch`."
+	}
+	return sentences("Find out for which client.", p.Broker.Advice.Clients)
 }
 
 func queueWords(c *model.Client) string {

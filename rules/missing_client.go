@@ -17,7 +17,7 @@ func init() {
 			"A historian, alarm service or bridge is required unless its entry says otherwise. With such an entry, this is a core check.",
 		Why:      "A historian that has stopped holds no filter that could be wrong, so every other check passes while nothing is recorded.",
 		Evidence: "Every connected client's ID; or a live log that shows this one leave.",
-		Fix:      "Start it, or read its own log for why it cannot connect. If it need not always be connected, set `required: false` on its entry.",
+		Fix:      "Start it, or look in its own log for why it cannot connect.",
 		Settings: "`required` under `clients`, or that column of the `clients_file`.",
 		Waiver:   "`required: false` on the entry.",
 		Check:    missingClient,
@@ -67,7 +67,7 @@ func (s *presence) add(connected *bool) {
 func missingClient(p *Pass) {
 	entries, found := p.presences()
 	if len(entries) == 0 {
-		p.NotChecked("The policy requires no client. List the historian under `clients:` with `role: historian`.")
+		p.NotChecked("The policy requires no client.").Then("List the historian under `clients:` with `role: historian`.")
 		return
 	}
 	p.Core()
@@ -101,9 +101,9 @@ func missingClient(p *Pass) {
 	switch {
 	case unknown.count == 0:
 	case nameless.count > 0:
-		p.Unseen("%s may be among the connections with no known ID: %s.", unknown, nameless.examples)
+		p.Unseen("%s may be among the connections with no known ID: %s.", unknown, nameless.examples).ThenSee(p.Coverage.Clients, namingStep)
 	default:
-		p.Unseen("It is not known whether %s connected.", unknown.String()+isAre(unknown.count))
+		p.Unseen("It is not known whether %s connected.", unknown.String()+isAre(unknown.count)).ThenSee(p.Coverage.Clients, "")
 	}
 }
 

@@ -17,7 +17,7 @@ func init() {
 			"Otherwise it is a note, and nothing on Mosquitto and EMQX, whose defaults limit it.",
 		Why:      "With no limit, a backlog piles up in the collector's memory instead of in the broker's queue, where it could be seen.",
 		Evidence: "A capture in which the collector connects.",
-		Fix:      "Set Receive Maximum to a few dozen in the client's CONNECT, or limit the messages in flight on the broker.",
+		Fix:      "Set Receive Maximum to a few dozen in the client's MQTT settings.",
 		Settings: "`limits.busy_rate` (100 messages a second).",
 		Waiver:   "Set the rule's severity under `rules:`.",
 		Check:    noBackpressure,
@@ -58,7 +58,7 @@ func noBackpressure(p *Pass) {
 		}
 	}
 	if unseen.count > 0 {
-		p.Unseen("The Receive Maximum of %s is out of sight: %s.", unseen,
-			p.captureStep("capture its connect with --sniff or --pcap", "the capture must show it connect, without TLS"))
+		p.Unseen("The Receive Maximum of %s is out of sight.", unseen).
+			Then(p.captureStep("Capture its connect, with --sniff IFACE.", "The capture must show it connect, without TLS."))
 	}
 }

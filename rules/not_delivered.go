@@ -131,24 +131,24 @@ func (d *deliveryDoubts) report(p *Pass) {
 	switch rules := p.Coverage.Access; {
 	case d.unseen.count == 0:
 	case rules.Complete:
-		p.Unseen("The access rules do not tell what is sent to %s. %s", d.unseen, p.Coverage.Deliveries.Remedy)
+		p.Unseen("The access rules do not tell what is sent to %s.", d.unseen).ThenSee(p.Coverage.Deliveries, "")
 	case rules.Missing == "":
-		p.Unseen("The result does not say what the broker delivers. Audit again.")
+		p.Unseen("The result does not say what the broker delivers.").Then("Audit again.")
 	case !p.Coverage.Deliveries.Unobserved && !p.Coverage.Deliveries.Complete: // the source that is in use is the nearest way
 		p.Needs(model.Deliveries)
 	default:
 		p.Needs(model.Access)
 	}
 	if d.barred.count > 0 && p.Coverage.HasGap(model.NotReloaded) {
-		p.Unseen("The edited rules would withhold %s. If that is not meant, correct them before you reload.", d.barred)
+		p.Unseen("The edited rules would withhold %s.", d.barred).Then("If that is not meant, correct them before you reload.")
 	} else if d.barred.count > 0 {
-		p.Unseen("The access rules that were read would withhold %s, but are not known to be in force. %s", d.barred, p.Coverage.Access.Remedy)
+		p.Unseen("The access rules that were read would withhold %s, but are not known to be in force.", d.barred).ThenSee(p.Coverage.Access, "")
 	}
 	if d.behind.count > 0 {
-		p.Unseen("Messages for %s seem to be missing, but too few came to be sure: listen for longer with --for.", d.behind)
+		p.Unseen("Messages for %s seem to be missing, but too few came to be sure.", d.behind).Then(listenLonger)
 	}
 	if d.queueing.count > 0 {
-		p.Unseen("Messages are piling up for %s: listen for longer with --for.", d.queueing)
+		p.Unseen("Messages are piling up for %s.", d.queueing).Then(listenLonger)
 	}
 }
 

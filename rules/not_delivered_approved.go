@@ -65,9 +65,9 @@ func (p *Pass) barredApprovals() (list []*barredApproval) {
 func (p *Pass) barredFinding(b *barredApproval) model.Finding {
 	f := model.Finding{
 		Severity: model.Warning, Client: b.client.Name(), Filter: b.filter,
-		Message:  fmt.Sprintf("%s can be sent none of %s, which the policy gives it: the access rules withhold it", b.client.Name(), b.filter),
+		Message:  fmt.Sprintf("%s is approved for %s, but the access rules withhold all of it", b.client.Name(), b.filter),
 		Evidence: []string{"no rule grants it; see " + b.rule.String()},
-		Fix:      "If it no longer needs that filter, remove the approval.",
+		Fix:      "If it still needs that filter, let its login read it. If not, remove the approval.",
 	}
 	if mustGetAll(b.client) {
 		f.Severity = model.Error
@@ -77,7 +77,7 @@ func (p *Pass) barredFinding(b *barredApproval) model.Finding {
 	}
 	f.Evidence = append(f.Evidence, describe(b.client)...)
 	if grant := p.Rules.GrantRead(b.client.Session, topic.Path(b.filter)); grant != nil {
-		f.Fix = grant.String() + " " + f.Fix
+		f.Advise(after("If it still needs that filter, grant it.", *grant), do("If not, remove the approval."))
 	}
 	return f
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
@@ -35,7 +34,11 @@ func (p *Pass) lackFinding(l *lack) model.Finding {
 		f.Message += guessedRole
 	}
 	f.Evidence = append(p.lackEvidence(sub, c), f.Evidence...)
-	f.Fix = p.lackFix(l)
+	if short.Cause == model.Withheld {
+		f.Advise(p.grantFix(l)...)
+	} else {
+		f.Fix = p.lackFix(l)
+	}
 	return f
 }
 
@@ -70,15 +73,12 @@ func (p *Pass) lackEvidence(sub *model.Subscription, c *model.Client) (lines []s
 func (p *Pass) lackFix(l *lack) string {
 	sub := l.subs[0]
 	switch sub.Lacks().Cause {
-	case model.Withheld:
-		return p.grantFix(l)
 	case model.Unacknowledged:
-		return "Find out why the client has stopped acknowledging: as a rule its message handler is blocked, or its link is dead. " +
-			"Before you restart it, see that its session is persistent, or its queued messages are lost."
+		return "Look for a blocked message handler or a dead link. If its session is not persistent, a restart loses its queued messages."
 	case model.NotReading:
-		return "Find out why the client has stopped reading: as a rule its process is stopped or blocked, or its link is dead."
+		return "Check whether its process is stopped or blocked, or its link is dead."
 	case model.QueueFull:
-		return Find("messages-dropped").Fix
+		return relieveQueue
 	case model.ShareIgnored:
 		return fmt.Sprintf("Subscribe to %s in one instance only, or use a broker that has shared subscriptions.", show.Shell(topic.Path(sub.Filter)))
 	case model.TooLarge:
@@ -91,14 +91,14 @@ func (p *Pass) lackFix(l *lack) string {
 		return "The access rules on disk allow it, but the broker may not have loaded them. " + p.Coverage.Access.Remedy
 	case p.Broker.ChecksOnlySubscribe:
 		return "Look at the client's Maximum Packet Size, and at whether it acknowledges its messages."
-	case sub.Rights == nil && p.Coverage.Access.Unobserved && p.Broker.ACLDialect != "":
-		return "Most likely the access rules grant the filter and withhold the messages. Audit again with --acl FILE, which names the line."
+	case sub.Rights == nil && p.Coverage.Access.Unobserved && p.Broker.ACLDialect != "" && !p.Coverage.Uses("access"):
+		return "Most likely the access rules withhold the messages. Audit again with --acl FILE, to find the line."
 	}
-	return "Look at what the broker's access rules let " + cmp.Or(l.client.User, "its login") + " read: some grant every filter, and withhold the messages."
+	return "Check what the access rules let " + cmp.Or(l.client.User, "its login") + " read. Some brokers grant a filter, and withhold its messages."
 }
 
 // grantFix never widens the rights of a filter that should not be held.
-func (p *Pass) grantFix(l *lack) string {
+func (p *Pass) grantFix(l *lack) []model.Step {
 	var broad examples
 	var wanted []*model.Subscription
 	for _, sub := range l.subs {
@@ -108,41 +108,41 @@ func (p *Pass) grantFix(l *lack) string {
 			wanted = append(wanted, sub)
 		}
 	}
-	var steps []string
+	var leave []model.Step
 	if broad.count > 0 {
-		steps = append(steps, fmt.Sprintf("Leave the rules on %s as they are: it is broad, and not approved. Narrow the filter, "+
-			"or approve it under `wildcards:` and audit again for the rule to add.", broad))
+		leave = append(leave, do(fmt.Sprintf("Leave the rules on %s as they are: it is broad, and not approved. Narrow the filter, or approve it and audit again.", broad)))
 	}
 	if len(wanted) == 0 {
-		return steps[0]
+		return leave
 	}
+	steps := joinGrants(wanted)
 	switch rights := cmp.Or(wanted[0].Rights, &model.Rights{}); {
 	case rights.Misspelt:
-		steps = append(steps, "If the slip is in the filter, correct that, and change no rule.")
+		steps[0] = after("If the mistake is in its filter, correct only that. Otherwise:", steps[0])
 	case !mustGetAll(l.client) || rights.Denied:
-		steps = append(steps, "If it should not have these messages, narrow its filter, and change no rule.")
+		steps[0] = after("If it should not get these messages, only narrow its filter. Otherwise:", steps[0])
 	}
-	return strings.Join(append(steps, cmp.Or(joinGrants(wanted), "Let its login read the filter, in the broker's access rules.")), " ")
+	return append(steps, leave...)
 }
 
 // joinGrants gives only the first change unless all merely add lines: after any other, the rest would be out of date.
-func joinGrants(subs []*model.Subscription) string {
+func joinGrants(subs []*model.Subscription) []model.Step {
 	first := subs[0].Lacks().Grant
 	if first == nil {
-		return ""
+		return []model.Step{do("Let its login read the filter, in the broker's access rules.")}
 	}
 	all, joined := *first, 1
 	all.Lines = slices.Clone(all.Lines)
 	for _, sub := range subs[1:min(len(subs), maxGrants)] {
 		next := sub.Lacks().Grant
-		if next == nil || len(first.Lines) == 0 || len(next.Lines) == 0 || next.File != first.File {
+		if next == nil || first.File == "" || next.File != first.File {
 			continue
 		}
 		all.Lines = append(all.Lines, next.Lines[1:]...) // the first line names the user
 		joined++
 	}
 	if joined < len(subs) {
-		return all.String() + " Then audit again for its other filters."
+		return []model.Step{all, do("Then audit again for its other filters.")}
 	}
-	return all.String()
+	return []model.Step{all}
 }

@@ -22,7 +22,7 @@ func init() {
 			"Where the historian's messages cannot be measured, the bytes of the connections are compared.",
 		Why:      "The historian should be the heaviest consumer. One that draws more almost always has too broad a filter.",
 		Evidence: "Every subscription, a historian, and the traffic of its branches or socket counters.",
-		Fix:      "Narrow the client's filter to what it shows, or publish a summary tree for it.",
+		Fix:      "Narrow its filter to what it shows.",
 		Settings: "`limits.outdraw_margin` (0.05): how much more it must draw.",
 		Waiver:   "An approval under `wildcards:`, or another role.",
 		Check:    outdrawsHistorian,
@@ -106,7 +106,7 @@ func outdrawsHistorian(p *Pass) {
 			return
 		}
 		if c.partial {
-			outdrawsByBytes(p, fmt.Sprintf("What %s draws was not measured in full: audit a running broker, with a -t that covers its filters.", c.name()))
+			outdrawsByBytes(p, fmt.Sprintf("What %s draws was not measured in full.", c.name()), p.measuringStep())
 			return
 		}
 		if historian == nil || c.rate > historian.rate {
@@ -114,7 +114,7 @@ func outdrawsHistorian(p *Pass) {
 		}
 	}
 	if historian == nil {
-		outdrawsByBytes(p, "No connected historian is in sight; give one `role: historian` in the policy.")
+		outdrawsByBytes(p, "No connected historian is in sight.", "Give one `role: historian` in the policy.")
 		return
 	}
 	if historian.client.Basis != model.Measured || historian.heaviest.Exhaustive() {
@@ -131,11 +131,19 @@ func outdrawsHistorian(p *Pass) {
 		f := p.findingOn(c.heaviest, warnUnlessApproved(c.heaviest))
 		f.Evidence = append(f.Evidence, presumedAmong(c.others...)...)
 		f.Message = fmt.Sprintf("%s draws %s, more than %s at %s", c.name(), show.Rate(c.rate), historian.name(), show.Rate(historian.rate))
+		if p.isPlainlyBroad(c.heaviest, c.client) {
+			f.Fix = narrowingStep(c.client) // as for broad-filter
+		}
 		if historian.lacks {
 			f.Message = fmt.Sprintf("%s draws %s, more than the %s that %s should get", c.name(), show.Rate(c.rate), show.Rate(historian.rate), historian.name())
 		}
 		p.Report(f)
 	}
+}
+
+// isPlainlyBroad reports whether broad-filter accuses a named client of this filter, with no doubt.
+func (p *Pass) isPlainlyBroad(sub *model.Subscription, c *model.Client) bool {
+	return p.Policy.Broad(sub) && sub.Approval == nil && !sub.Stock && perhapsStock(sub, c) == nil && c.ID != ""
 }
 
 // shouldDrawLess leaves out a connection with no name, which may be another historian.
@@ -153,7 +161,7 @@ const (
 )
 
 // outdrawsByBytes goes by the socket counters. It can find a client, but clears none.
-func outdrawsByBytes(p *Pass, whyNotByMessages string) {
+func outdrawsByBytes(p *Pass, whyNotByMessages, next string) {
 	// A share group counts as one, and its members are not known. So all historians do.
 	var historians []string
 	var total float64
@@ -163,14 +171,14 @@ func outdrawsByBytes(p *Pass, whyNotByMessages string) {
 		}
 	}
 	if historians == nil {
-		p.NotChecked("%s", whyNotByMessages)
+		p.NotChecked("%s", whyNotByMessages).Then(next)
 		return
 	}
 	if total < leastByteRate/byteMargin { // or every client would be accused beside a starved historian
 		p.NotChecked("%s is sent next to nothing, so there is nothing to compare with.", show.List(historians, 3))
 		return
 	}
-	p.Unseen("Only the connections' bytes could be compared: audit with a login, and a -t that covers the historian's filters.")
+	p.Unseen("Only the connections' bytes could be compared.").Then(p.measuringStep())
 	for c := range p.Others() {
 		if c.Socket == nil || c.Socket.SentRate == nil || *c.Socket.SentRate < max(leastByteRate, byteMargin*total) || !p.shouldDrawLess(c) {
 			continue

@@ -19,7 +19,7 @@ func init() {
 			"A two-way bridge that is sent back what it forwards is a warning; its configuration, a capture or a debug log shows that.",
 		Why:      "Brokers may deliver one copy for each filter, at different QoS, so the client stores or handles messages twice.",
 		Evidence: "Every subscription; for filters that only partly overlap, their traffic too.",
-		Fix:      "Keep one of the filters, or make them disjoint.",
+		Fix:      "Change the filters so that no topic matches both. If one covers the other, keep only that one.",
 		Settings: "None.",
 		Waiver:   "An approval under `wildcards:`.",
 		Check:    overlappingFilters,

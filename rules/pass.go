@@ -18,8 +18,8 @@ type Pass struct {
 	*shared
 	findings []*model.Finding
 	needs    model.Facts
-	// doubts is what the check itself found that it could not judge, in sentences.
-	doubts []string
+	// doubts is what the check itself found that it could not judge.
+	doubts []*doubt
 	// notChecked is set if there was nothing for it to do.
 	notChecked bool
 	readTopics bool
@@ -57,15 +57,26 @@ func (p *Pass) Needs(facts model.Facts) { p.needs |= facts }
 // Core makes an all-clear depend on the check, because this site has declared what it checks.
 func (p *Pass) Core() { p.core = true }
 
-// Unseen says, in sentences, what the check could not judge and how to mend that.
-func (p *Pass) Unseen(format string, args ...any) {
-	p.doubts = append(p.doubts, fmt.Sprintf(format, args...))
+// doubt is something that a check could not judge.
+type doubt model.BlindSpot
+
+// Then gives the way to see it.
+func (d *doubt) Then(next string) { d.Next = do(next) }
+
+// ThenSee gives the way to complete a kind of fact or, if that is complete, another.
+func (d *doubt) ThenSee(v model.Visibility, otherwise string) { d.Next = stepToSee(v, otherwise) }
+
+// Unseen says, in a sentence, what the check could not judge.
+func (p *Pass) Unseen(format string, args ...any) *doubt {
+	d := &doubt{What: fmt.Sprintf(format, args...)}
+	p.doubts = append(p.doubts, d)
+	return d
 }
 
 // NotChecked says why the check did nothing. Nothing passes for want of something to check.
-func (p *Pass) NotChecked(format string, args ...any) {
-	p.notChecked = true
-	p.doubts = []string{fmt.Sprintf(format, args...)}
+func (p *Pass) NotChecked(format string, args ...any) *doubt {
+	p.notChecked, p.doubts = true, nil
+	return p.Unseen(format, args...)
 }
 
 // Held yields the subscriptions of everyone but the auditors, heaviest first.
@@ -138,6 +149,6 @@ func (p *Pass) needsTrafficOf(u trafficUse) {
 		p.Needs(model.Traffic)
 	}
 	if u.unmeasured.count > 0 {
-		p.Unseen("The traffic of %s was not measured in full: audit a running broker, with a -t that covers it.", u.unmeasured)
+		p.Unseen("The traffic of %s was not measured in full.", u.unmeasured).Then(p.measuringStep())
 	}
 }

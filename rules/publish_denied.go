@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,9 +30,6 @@ func init() {
 	})
 }
 
-const seeDenials = "To see each one, capture a plain listener with --sniff IFACE. Failing that, `log_type all` with --log FILE shows them, " +
-	"but logs every message: about 2 GB a day at 43 msg/s, so turn it off again after the audit."
-
 func publishDenied(p *Pass) {
 	var clients []string
 	denials := map[string][]model.Denial{}
@@ -62,29 +58,29 @@ func publishDenied(p *Pass) {
 	case in.AddsUp():
 	case in.Counted != nil && in.Counted.Publishes > 0 && clients == nil:
 		p.Report(model.Finding{
-			Severity: model.Error, Evidence: []string{"its count of denials does not say whose they were"}, Fix: p.whoseDenials(),
+			Severity: model.Error, Evidence: []string{"its count of denials does not say whose they were"}, Fix: p.denialsStep(),
 			Message: fmt.Sprintf("the broker denied %s during the audit", show.Plural(in.Counted.Publishes, "published message")),
 		})
 	case in.Counted != nil && in.Counted.Unsure > 0:
-		p.Unseen("The broker counted %s that may have been of publishes. %s", show.Plural(in.Counted.Unsure, "denial"), p.whoseDenials())
+		p.Unseen("The broker counted %s that may have been of publishes.", show.Plural(in.Counted.Unsure, "denial")).Then(p.denialsStep())
 	case in.Counted != nil && in.Counted.Publishes > 0:
 		p.Unseen("The broker denied %s during the audit, and may not have logged every client.", show.Plural(in.Counted.Publishes, "published message"))
 	case in.Counted != nil:
 	case in.Logged, p.captured() && in.Unchecked == 0:
 		p.Needs(model.Deliveries)
 	case in.Missing != nil && clients == nil:
-		p.Unseen("%s, so they may have been denied. %s", p.unheardWords(), seeDenials)
+		p.Unseen("%s, so they may have been denied.", p.unheardWords()).Then(p.denialsStep())
 	case p.captured():
-		p.Unseen("The capture does not show whether the broker took the messages of %s: pass its access rules with --acl FILE.", show.Plural(in.Unchecked, "client"))
+		next := "Pass its access rules with --acl FILE."
+		if !p.Coverage.Access.Unobserved {
+			next = p.denialsStep()
+		}
+		p.Unseen("The capture does not show whether the broker took the messages of %s.", show.Plural(in.Unchecked, "client")).Then(next)
 	case p.Broker.CountsIntake:
-		p.Unseen("Denied publishes are out of sight. An audit of # for over twice `sys_interval` shows whether there are any. %s", seeDenials)
+		p.Unseen("Denied publishes are out of sight.").Then("Audit all of # for more than twice the broker's `sys_interval`.")
 	default:
-		p.Unseen("Denied publishes are out of sight. %s", p.whoseDenials())
+		p.Unseen("Denied publishes are out of sight.").Then(p.denialsStep())
 	}
-}
-
-func (p *Pass) whoseDenials() string {
-	return cmp.Or(p.Broker.Advice.Denials, "Pass a capture with --sniff or --pcap.")
 }
 
 func (p *Pass) unheardWords() string {
@@ -107,10 +103,11 @@ func (p *Pass) denialFinding(denials []model.Denial) model.Finding {
 		}
 	}
 	f := model.Finding{
-		Severity: model.Error, Client: d.Client, Fix: denialFix(denials),
+		Severity: model.Error, Client: d.Client,
 		Message:  fmt.Sprintf("the broker denied %s of %s, to %s", show.Plural(count, "message"), d.Client, topics),
 		Evidence: []string{d.Code.String()},
 	}
+	f.Advise(denialFix(denials)...)
 	switch {
 	case strings.HasPrefix(d.Topic, model.SharePrefix):
 		f.Message = fmt.Sprintf("%s published %s to %s, which reach nobody", d.Client, show.Plural(count, "message"), topics)
@@ -133,31 +130,31 @@ func (p *Pass) denialFinding(denials []model.Denial) model.Finding {
 	return f
 }
 
-func denialFix(denials []model.Denial) string {
+func denialFix(denials []model.Denial) []model.Step {
 	d := denials[0]
 	switch {
 	case strings.HasPrefix(d.Topic, model.SharePrefix):
-		return fmt.Sprintf("Publish to %s: the $share prefix is only for subscribing.", topic.Path(d.Topic))
-	case d.Rule == nil:
-		return ""
+		return []model.Step{do(fmt.Sprintf("Publish to %s: the $share prefix is only for subscribing.", topic.Path(d.Topic)))}
+	case d.Rule == nil, d.Change != nil && d.Change.Lead() == "":
+		return []model.Step{do(Find("publish-denied").Fix)}
 	case d.Rule.Extent == access.All:
-		return "The access rules on disk allow it, so the broker goes by others: reload it."
+		return []model.Step{do("Reload the broker. The access rules on disk allow it, but the broker has not loaded them.")}
 	case d.Change == nil:
-		return "Correct its topic: the access rule forbids this one by name."
+		return []model.Step{do("Correct its topic: the access rule forbids this one by name.")}
 	}
 	change, covered := *d.Change, 1
 	change.Lines = slices.Clone(change.Lines)
 	for _, other := range denials[1:] {
-		if other.Change != nil && len(other.Change.Lines) > 0 && len(change.Lines) > 0 {
+		if other.Change != nil && change.File != "" && other.Change.File == change.File {
 			change.Lines = append(change.Lines, other.Change.Lines[1:]...) // the first names the login
 			covered++
 		}
 	}
-	fix := renamed(d) + "Is it meant to publish there? " + change.String()
+	steps := []model.Step{after(renamed(d)+"If its topic is wrong, correct only that. Otherwise:", change)}
 	if covered < len(denials) {
-		fix += fmt.Sprintf(" That allows %d of its %s; the JSON result has them all under `denials`.", covered, show.Plural(len(denials), "topic"))
+		steps = append(steps, do(fmt.Sprintf("That allows %d of its %s. The JSON result has them all under `denials`.", covered, show.Plural(len(denials), "topic"))))
 	}
-	return fix
+	return steps
 }
 
 // renamed is a sentence if the rule nearest to a denial depends on the client's ID.
@@ -165,19 +162,20 @@ func renamed(d model.Denial) string {
 	if d.Rule == nil || !strings.Contains(d.Rule.Line.Text, "%c") {
 		return ""
 	}
-	return fmt.Sprintf("In its rule, %%c stands for %s: if it was renamed, give it its old ID back, or change its topics and their readers. ", d.Client)
+	return fmt.Sprintf("In its rule, %%c stands for %s. If it was renamed, give it its old ID back. ", d.Client)
 }
 
 func (p *Pass) unheardFinding(d model.Denial) model.Finding {
 	f := model.Finding{
 		Severity: model.Warning, Client: d.Client,
 		Message:  fmt.Sprintf("%s publishes, and the broker discards its messages (inferred)", d.Client),
-		Fix:      renamed(d) + "Compare its topics with what its login may write. " + seeDenials,
 		Evidence: []string{d.Line},
 	}
+	compare := do(renamed(d) + "Compare its topics with what its login may write.")
 	if c := p.Client(d.Client); c != nil && c.User != "" && c.User != c.ID && d.Rule != nil && strings.Contains(d.Rule.Line.Text, "%u") {
-		f.Fix = fmt.Sprintf("In its rule, %%u stands for its login %s, not for its ID: if it was renamed, its topics may no longer fit. %s", c.User, f.Fix)
+		compare.Do += fmt.Sprintf(" In its rule, %%u stands for its login %s, not for its ID.", c.User)
 	}
+	f.Advise(compare, after("To see each denial:", do(p.denialsStep())))
 	if p.Intake.Missing != nil {
 		f.Evidence = append(f.Evidence, p.unheardWords()+", which may read them all")
 	}

@@ -150,8 +150,10 @@ func (s *senders) evidence() (lines []string) {
 	return lines
 }
 
+const bridgeQoS = "The QoS comes after the direction, and is 0 if left out."
+
 // fix says where to raise the QoS. A bridge lowers it by itself, whatever its publishers use.
-func (s *senders) fix() string {
+func (s *senders) fix() []model.Step {
 	list := s.list()
 	names := func(ofBridges bool) []string {
 		return distinct(list, func(p publisher) string {
@@ -161,19 +163,18 @@ func (s *senders) fix() string {
 			return p.client.Name()
 		})
 	}
-	var steps []string
+	var steps []model.Step
 	if lines := distinct(list, func(p publisher) string { return p.line }); lines != nil {
-		steps = append(steps, "Set QoS 1 in the bridge's line "+show.List(lines, namedPublishers)+
-			": it follows `in` or `both`, and is 0 if left out. It takes effect when this broker next starts.")
+		steps = append(steps, do("Set QoS 1 in the bridge's line "+show.List(lines, namedPublishers)+". "+bridgeQoS+" It takes effect when this broker next starts."))
 	}
 	if s.unknown.count > 0 && len(s.suspects) > 0 {
-		steps = append(steps, "If the topics come over the bridge "+show.List(s.suspects, namedPublishers)+
-			", look first at its `topic` line on the broker that defines it: the QoS follows `in`, `out` or `both`, and is 0 if left out.")
+		steps = append(steps, do("If the topics come over the bridge "+show.List(s.suspects, namedPublishers)+
+			", look first at its `topic` line on the broker that defines it. "+bridgeQoS))
 	}
 	if bridges := names(true); bridges != nil {
-		steps = append(steps, "On the broker that defines the bridge "+show.List(bridges, namedPublishers)+
-			", set QoS 1 in the `topic` line for these topics: it follows `in`, `out` or `both`, and is 0 if left out. "+
-			"It takes effect when that broker next starts. If the line has QoS 1 already, set it in the publishers behind the bridge.")
+		steps = append(steps, do("On the broker that defines the bridge "+show.List(bridges, namedPublishers)+
+			", set QoS 1 in the `topic` line. "+bridgeQoS+" It takes effect when that broker next starts."),
+			do("If that line has QoS 1 already, set it in the publishers behind the bridge."))
 	}
 	direct := inCrowds(names(false))
 	where := show.List(direct, namedPublishers)
@@ -184,9 +185,9 @@ func (s *senders) fix() string {
 		where = show.List(append(direct, "the publishers that are not known"), namedPublishers)
 	}
 	if where != "" {
-		steps = append(steps, "Set QoS 1 in "+where+": a subscription cannot raise the QoS of a message.")
+		steps = append(steps, do("Set QoS 1 in "+where+". A subscriber cannot raise it."))
 	}
-	return strings.Join(steps, " ")
+	return steps
 }
 
 // opaqueBridges names the bridges that are up, and are not known to bring in anything.

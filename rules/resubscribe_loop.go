@@ -32,7 +32,7 @@ func resubscribeLoops(p *Pass) {
 			Severity: model.Info, Client: c.Name(), Filter: r.Filter,
 			Message: fmt.Sprintf("%s subscribed to %s again %s in %s, and each subscribe pulls its retained messages",
 				c.Name(), r.Filter, show.Plural(r.Count, "time"), show.Duration(period)),
-			Fix:      "Subscribe once, when the connection is made: not in the message handler, the main loop or a timer.",
+			Fix:      "Make it subscribe only once, when it connects.",
 			Evidence: append([]string{"last at " + show.Time(r.Last)}, describe(c)...),
 		}
 		pulls := c.RetainedMessages >= uint64(r.Count)

@@ -20,8 +20,7 @@ func init() {
 			"A client of any role that keeps subscribing to a filter that it holds is reported too, which takes only `log_type subscribe`.",
 		Why:      "Each reconnect brings a burst of old values, which a collector stores or raises again as if they were new.",
 		Evidence: "The collector's deliveries, from a capture or a log that has every message.",
-		Fix: "Subscribe with Retain Handling 2, or 1 with a persistent session (MQTT 5). " +
-			"On 3.1.1, keep the session and do not subscribe again when it is resumed.",
+		Fix:      "On MQTT 5, subscribe with Retain Handling 2. On 3.1.1, keep the session, and do not subscribe again when it is resumed.",
 		Settings: "`limits.replayed_messages` (3): the least that a snapshot must have.",
 		Waiver:   "Set the rule's severity under `rules:`.",
 		Check:    retainedReplay,
@@ -35,13 +34,14 @@ func isCollector(c *model.Client) bool {
 // retainedCommands is one finding for them all, as the broker does not say who sent each.
 func retainedCommands(r *model.Retained) model.Finding {
 	topics := examples{count: r.Commands, first: r.CommandTopics[:min(len(r.CommandTopics), 3)]}
-	return model.Finding{
+	f := model.Finding{
 		Severity: model.Warning, Filter: r.CommandTopics[0],
 		Message:  "a command is retained on " + topics.String() + ", so a device may carry it out again each time it subscribes",
 		Evidence: []string{"retained: " + show.List(r.CommandTopics, len(r.CommandTopics))},
-		Fix: "Turn Retain off where these commands are published. The old ones stay until an empty retained message clears them; " +
-			"the devices are sent that too, so first make sure that they ignore it.",
 	}
+	f.Advise(do("Turn Retain off where these commands are published."),
+		do("An empty retained message clears each old one. The devices get that too, so first make sure that they ignore it."))
+	return f
 }
 
 func retainedReplay(p *Pass) {
@@ -71,7 +71,7 @@ func retainedReplay(p *Pass) {
 		}
 	}
 	if unseen.count > 0 {
-		p.Unseen("The deliveries to %s are out of sight: %s.", unseen,
-			p.captureStep("pass a capture with --sniff or --pcap", "the capture must show its connection from the start, without TLS"))
+		p.Unseen("The deliveries to %s are out of sight.", unseen).
+			Then(p.captureStep("Capture its port, with --sniff IFACE.", "The capture must show its connection from the start, without TLS."))
 	}
 }

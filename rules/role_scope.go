@@ -21,7 +21,7 @@ func init() {
 		Why: "A historian stores commands by accident, an alarm service takes chatter for alarms, " +
 			"and a dashboard chokes on raw data when it needed totals.",
 		Evidence: "Every subscription, the clients' roles, and the traffic of their filters.",
-		Fix:      "Subscribe to the branches that the role needs; `mqttaudit size URL FILTER` proposes filters. For a dashboard, aggregate upstream.",
+		Fix:      "Subscribe only to the branches that it needs. `mqttaudit size` proposes filters.",
 		Settings: "`categories` (the words for each kind of branch), `limits.dashboard_rate` (50 messages a second).",
 		Waiver:   "An approval under `wildcards:`.",
 		Check:    roleScope,

@@ -22,7 +22,7 @@ func init() {
 			"or a warning if it never carried one and nothing shows that the auditor may read it. With an `expect`, this is a core check.",
 		Why:      "When a publisher stops, its subscribers keep their last values, and nothing reports a fault.",
 		Evidence: "A probe or capture on the filter, for as long as `every`; or a log of every message that shows its publishers leave that long ago.",
-		Fix:      "Check the device or gateway that publishes there. If such a pause is normal, raise `every`.",
+		Fix:      "Check the device or gateway that publishes there. If such a pause is normal, raise `every` in the policy.",
 		Settings: "`expect`, with `filter`, `every` and optionally `from`.",
 		Waiver:   "Remove the entry, or raise its `every`.",
 		Check:    silentBranch,
@@ -34,7 +34,7 @@ const allSeen = 0.99
 
 func silentBranch(p *Pass) {
 	if len(p.Policy.Expect) == 0 {
-		p.NotChecked("The policy expects no data. Name the branches that must keep arriving under `expect:`.")
+		p.NotChecked("The policy expects no data.").Then("Name the branches that must keep arriving under `expect:`.")
 		return
 	}
 	p.Core()
@@ -70,16 +70,16 @@ func silentBranch(p *Pass) {
 	}
 	for _, doubt := range []struct {
 		examples
-		format string
+		format, next string
 	}{
-		{unwatched, "The saved result has no record of %s: audit again with this policy."},
-		{unmeasured, "The traffic of %s was not measured in full: audit a running broker, with a -t that covers it."},
-		{unreadable, "The auditor's login may not read all of %s: give it that right."},
-		{lost, "The auditor may have missed messages on %s: audit again."},
-		{early, "Nothing has come on %s yet, which may be normal: listen for longer than its `every`, with --for " + (longest + policy.Duration(tickLag)).Flag() + "."},
+		{unwatched, "The saved result has no record of %s.", "Audit again with this policy."},
+		{unmeasured, "The traffic of %s was not measured in full.", p.measuringStep()},
+		{unreadable, "The auditor's login may not read all of %s.", "Give it that right."},
+		{lost, "The auditor may have missed messages on %s.", "Audit again."},
+		{early, "Nothing has come on %s yet, which may be normal.", "Audit again with --for " + (longest + policy.Duration(tickLag)).Flag() + "."},
 	} {
 		if doubt.count > 0 {
-			p.Unseen(doubt.format, doubt.examples)
+			p.Unseen(doubt.format, doubt.examples).Then(doubt.next)
 		}
 	}
 }
@@ -154,9 +154,9 @@ func (p *Pass) silence(e policy.Expectation, a rates.Arrival, readable bool) mod
 	switch {
 	case len(senders) > 0:
 		f.Message += "; " + senders[0].name + " published there, and " + senders[0].fate()
-		f.Fix = "Check " + senders[0].name + ". If such a pause is normal, raise `every`."
+		f.Fix = "Check " + senders[0].name + ". If such a pause is normal, raise `every` in the policy."
 	case e.From != "":
-		f.Fix = "Check " + e.From + ". If such a pause is normal, raise `every`."
+		f.Fix = "Check " + e.From + ". If such a pause is normal, raise `every` in the policy."
 	}
 	return f
 }

@@ -95,8 +95,8 @@ func (p *Pass) alignInFull(paths []string, corrections map[string]*suggest.Corre
 	}
 	for i, path := range paths {
 		if (i+1)*max(p.Totals.Topics, 100) > maxAlignments {
-			p.Unseen("%s only checked for faults of form; `mqttaudit why` compares one in full.",
-				show.Plural(len(paths)-i, "quiet filter")+isAre(len(paths)-i))
+			p.Unseen("%s not checked for misspellings.", show.Plural(len(paths)-i, "quiet filter")+isAre(len(paths)-i)).
+				Then("Run `mqttaudit why` on a filter that you doubt.")
 			return
 		}
 		// Traffic below a quiet filter, or under a prefix, is as a rule another kind of message.
@@ -111,9 +111,9 @@ func (p *Pass) nearMiss(sub *model.Subscription, c *suggest.Correction) model.Fi
 	corrected := sub.Filter[:len(sub.Filter)-len(topic.Path(sub.Filter))] + c.Path
 	f := model.Finding{
 		Severity: model.Info, Client: sub.Client, Filter: sub.Filter, Evidence: []string{"live: " + c.Topic},
-		Message: fmt.Sprintf("%s holds %s, which matched nothing in %s s, while %s would have",
+		Message: fmt.Sprintf("%s got nothing on %s in %s s, but %s has traffic",
 			sub.Client, sub.Filter, show.Number(p.Totals.Seconds), corrected),
-		Fix: fmt.Sprintf("Subscribe to %s, unless it is the publisher that is wrong.", show.Shell(corrected)),
+		Fix: fmt.Sprintf("Subscribe to %s, unless the publisher is wrong.", show.Shell(corrected)),
 	}
 	for _, step := range c.Faults() {
 		f.Evidence = append(f.Evidence, suggest.Explain(step))

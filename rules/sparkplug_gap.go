@@ -45,6 +45,7 @@ func sparkplugGap(p *Pass) {
 		case n.Missing > 0:
 			p.Report(model.Finding{
 				Severity: model.Warning, Filter: n.Filter(),
+				Fix:      "Check that the auditor may read all of the node's messages. Then check its link, and that no other node has its IDs. Keep QoS 0, as Sparkplug demands.",
 				Message:  fmt.Sprintf("edge node %s skipped at least %s", name, show.Plural(n.Missing, "sequence number")),
 				Evidence: []string{fmt.Sprintf("%s and %s seen", show.Plural(n.Messages, "message"), show.Plural(n.Births, "birth"))},
 			})
@@ -53,9 +54,9 @@ func sparkplugGap(p *Pass) {
 		}
 	}
 	if narrow.count > 0 {
-		p.Unseen("Only some messages of %s are in view: measure with -t 'spBv1.0/#'.", narrow)
+		p.Unseen("Only some messages of %s are in view.", narrow).Then("Add the branch with -t 'spBv1.0/#'.")
 	}
 	if awaited.count > 0 {
-		p.Unseen("Messages of %s were still awaited at the end: listen for longer.", awaited)
+		p.Unseen("Messages of %s were still awaited at the end.", awaited).Then(listenLonger)
 	}
 }

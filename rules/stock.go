@@ -33,7 +33,7 @@ func perhapsStock(sub *model.Subscription, c *model.Client) *product.Product {
 func (p *Pass) doubtStock(f *model.Finding, perhaps *product.Product) {
 	f.Severity = model.Warning
 	f.Message += ". By its ID it may be " + perhaps.Name + ", for which that is normal"
-	f.Fix = sentences("Disconnect nothing until you have seen its real filters.", p.Broker.Advice.Subscriptions)
+	f.Advise(do("Disconnect nothing until you have seen its real filters."), stepToSee(p.Coverage.Subscriptions, p.Broker.Advice.Subscriptions))
 }
 
 // holdsOnlyItsOwn reports whether a stock product has no wildcard among these beyond its own branch.

@@ -43,7 +43,8 @@ func subackRejected(p *Pass) {
 		} else if r.Self {
 			code = "it closed the connection"
 		}
-		f := model.Finding{Severity: model.Warning, Client: r.Client, Filter: r.Filter, Fix: p.refusalFix(r)}
+		f := model.Finding{Severity: model.Warning, Client: r.Client, Filter: r.Filter}
+		f.Advise(p.refusalFix(r)...)
 		if r.Client == model.ClientNotLogged {
 			f.Client = ""
 		}
@@ -71,7 +72,7 @@ func subackRejected(p *Pass) {
 			f.Message += fmt.Sprintf(", %s ago, and has left", show.Duration(p.End.Sub(r.At)))
 		case r.Stayed:
 			f.Severity = model.Error
-			f.Message += " and carried on without it: the refusal was swallowed"
+			f.Message += ", and carried on without it"
 		}
 		p.Report(f)
 	}
@@ -98,20 +99,22 @@ func (p *Pass) isBranch(filter string) bool {
 	return false
 }
 
-func (p *Pass) refusalFix(r model.SubscribeRefusal) string {
-	fix := p.GrantAdvice(r)
+func (p *Pass) refusalFix(r model.SubscribeRefusal) []model.Step {
+	fix := p.GrantStep(r)
 	if r.Code != nil {
 		switch *r.Code {
 		case wire.InvalidFilter:
-			fix = "Correct the filter: + and # must each be a whole level, and # the last."
+			fix = do("Correct the filter: + and # must each be a whole level, and # the last.")
 		case wire.WildcardsUnsupported:
-			fix = "This broker allows no wildcards: subscribe to exact topics, or enable wildcards in its settings."
+			fix = do("Subscribe to exact topics, or turn on wildcards in the broker's settings.")
 		case wire.SharedUnsupported:
-			fix = "This broker has no shared subscriptions: drop the $share prefix, or enable them in its settings."
+			fix = do("Drop the $share prefix, or turn on shared subscriptions in the broker's settings.")
 		}
 	}
 	if r.Self {
-		return fix + " Or name the branches that this login may read with -t."
+		return []model.Step{fix, do("Or measure only the branches that this login may read (-t).")}
 	}
-	return fix + " Make the client check its SUBACK codes."
+	return []model.Step{fix}
 }
+
+const checkSubacks = "Make the client check its SUBACK codes, so that it reports a refusal."

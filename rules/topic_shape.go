@@ -61,18 +61,18 @@ func topicShape(p *Pass) {
 		s.longNames = examples{}
 	}
 	if len(s.capitals) == maxShapes || len(s.depths) == maxShapes {
-		p.Unseen("There are too many different names to compare them all for twins and depth: narrow the branches with -t.")
+		p.Unseen("There are too many different names to compare them all for twins and depth.").Then("Measure fewer branches at a time (-t).")
 	}
 	patterns := []struct {
 		examples
 		has, fix string
 	}{
-		{s.empty, "an empty level, from a leading, trailing or doubled slash", "Remove the slash at the publisher: a/b and a/b/ are different topics."},
-		{s.stray, "a stray space or an invisible character", "Trim the names at the publisher."},
-		{s.twins, "a twin that differs only in case", "Settle on one spelling: topics are case-sensitive, so a filter gets only one of the twins."},
-		{s.depths.odd(), "another depth than most of their kind, and so miss the + filters that those match", "Put every device at the same depth."},
-		{s.mixed, "a command level below a telemetry branch", "Give commands a branch beside telemetry, so that filters and ACLs can tell them apart."},
-		{s.longNames, "a name that is longer than the payload", "Shorten the names, use MQTT 5 topic aliases, or send several values in one message."},
+		{s.empty, "an empty level, from a leading, trailing or doubled slash", "Remove the slash at the publisher, and in its readers' filters."},
+		{s.stray, "a stray space or an invisible character", "Trim the names at the publisher, and in its readers' filters."},
+		{s.twins, "a twin that differs only in case", "Use one spelling in publishers and filters. A filter matches only one of the two."},
+		{s.depths.odd(), "another depth than most of their kind, and so miss the + filters that those match", "Put every device at the same depth, and change its readers' filters too."},
+		{s.mixed, "a command level below a telemetry branch", "Give commands a branch of their own, in senders and devices together."},
+		{s.longNames, "a name that is longer than the payload", "Use MQTT 5 topic aliases in the publishers."},
 	}
 	for _, pattern := range patterns {
 		if pattern.count > 0 {

@@ -26,9 +26,15 @@ func init() {
 	})
 }
 
+const findOwner = "Find out whose it is. If it belongs here, list it under `clients:` in the policy."
+
 func unknownClient(p *Pass) {
 	if len(p.Policy.Clients) == 0 {
-		p.NotChecked("The policy lists no clients. Run `mqttaudit init` to start a list, and confirm its entries.")
+		next := "Run `mqttaudit init` to start a list."
+		if p.Policy.File != "" {
+			next = "List them under `clients:` in " + p.Policy.File + ", with no # before each entry."
+		}
+		p.NotChecked("No policy lists the site's clients, so strangers are not found.").Then(next)
 		return
 	}
 	var nameless []string
@@ -47,21 +53,21 @@ func unknownClient(p *Pass) {
 			unconfirmed.add(c.ID)
 			continue
 		}
-		f := model.Finding{Severity: model.Warning, Client: c.ID, Message: c.ID + " is connected, and is not in the policy's client list"}
+		f := model.Finding{Severity: model.Warning, Client: c.ID, Message: c.ID + " is connected, but not in the policy", Fix: findOwner}
 		if !c.Online() {
-			f.Message = c.ID + " has a session on the broker, and is not in the policy's client list"
+			f.Message = c.ID + " has a session on the broker, but is not in the policy"
 		}
 		if id.Entry != nil {
 			f.Message = difference(c.Session, id.Entry)
 		}
 		f.Evidence = append(describe(c), fmt.Sprintf("seen in %s", strings.Join(c.Sources, ", ")))
 		if c.Presumed {
-			f.Evidence = append(f.Evidence, "the session may have ended since without a trace in the evidence")
+			f.Evidence = append(f.Evidence, "its session may have ended since")
 		}
 		p.Report(f)
 	}
 	if len(nameless) > 0 {
-		p.Unseen("No client ID is known for %s. %s", show.List(nameless, 3), p.Broker.Advice.Clients)
+		p.Unseen("No client ID is known for %s.", show.List(nameless, 3)).ThenSee(p.Coverage.Clients, p.Broker.Advice.Clients)
 	}
 	p.unconfirmed(unconfirmed)
 }

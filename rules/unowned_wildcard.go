@@ -68,10 +68,10 @@ func unownedWildcard(p *Pass) {
 		}
 	}
 	if unknownAge.count > 0 {
-		p.Unseen("It is not known how long %s has been held. %s", unknownAge, p.ageStep())
+		p.Unseen("It is not known how long %s has been held.", unknownAge).Then(p.ageStep())
 	}
 	if perhaps.count > 0 {
-		p.Unseen("What is inferred as %s may be a stock product's own filters. %s", perhaps, p.Broker.Advice.Subscriptions)
+		p.Unseen("What is inferred as %s may be a stock product's own filters.", perhaps).ThenSee(p.Coverage.Subscriptions, p.Broker.Advice.Subscriptions)
 	}
 	p.needsTrafficOf(traffic)
 	p.doubtApprovals(func(sub *model.Subscription) bool { return !topic.IsSystem(topic.Path(sub.Filter)) })

@@ -43,7 +43,7 @@ func TestAFullDiskCostsNoResult(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := onFullDisk(t, before)
 			require.Equal(t, 2, p.wait(), p.stderr.String())
-			require.Regexp(t, `broad-filter +laptop`, p.stdout.String())
+			require.Regexp(t, `\nlaptop.*\n.* broad-filter `, p.stdout.String())
 			require.Regexp(t, `^mqttaudit: cannot write the history disk/h.db .*: the disk is full; free some space there\n$`, p.stderr.String())
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,14 +16,16 @@ import (
 	bt "mqttaudit/internal/testkit/brokertest"
 )
 
-// toPaste lists the quoted lines of a fix that start in one of these ways.
+// toPaste lists the lines of a finding's steps that start in one of these ways.
 func (o outcome) toPaste(t *testing.T, rule, client string, starts ...string) (lines []string) {
 	t.Helper()
 	at := slices.IndexFunc(o.Findings, func(f model.Finding) bool { return f.Rule == rule && strings.HasPrefix(f.Client, client) })
 	require.GreaterOrEqual(t, at, 0, o.findings())
-	for _, quoted := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(o.Findings[at].Fix, -1) {
-		if slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(quoted[1], start) }) {
-			lines = append(lines, quoted[1])
+	for _, step := range o.Findings[at].Steps {
+		for _, line := range step.Lines {
+			if slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(strings.TrimSpace(line), start) }) {
+				lines = append(lines, line)
+			}
 		}
 	}
 	return lines
@@ -32,7 +33,7 @@ func (o outcome) toPaste(t *testing.T, rule, client string, starts ...string) (l
 
 func (s *liveSite) paste(key string, lines []string) {
 	require.Len(s.t, lines, 1)
-	text := strings.Replace(readFile(s.t, s.policy), key+":\n", key+":\n  "+lines[0]+"\n", 1)
+	text := strings.Replace(readFile(s.t, s.policy), key+":\n", key+":\n"+lines[0]+"\n", 1)
 	require.NoError(s.t, os.WriteFile(s.policy, []byte(text), 0o600))
 }
 

@@ -61,23 +61,30 @@ func checkWritable(path string) error {
 func (o *output[T]) write(value T) error {
 	var failed error
 	for _, path := range o.files {
-		failed = errors.Join(failed, o.formats.Save(path, value, report.Style{Topics: o.style.Topics}))
+		failed = errors.Join(failed, o.formats.Save(path, value, o.styled(report.Style{Width: pipedWidth})))
 	}
 	format, err := o.formats.Named(o.format)
 	if err != nil {
 		return err
 	}
-	style := styleOf(os.Stdout)
-	style.Topics = o.style.Topics
-	return errors.Join(failed, format.Write(os.Stdout, value, style))
+	return errors.Join(failed, format.Write(os.Stdout, value, o.styled(styleOf(os.Stdout))))
 }
+
+// styled adds to a style the parts that flags set.
+func (o *output[T]) styled(style report.Style) report.Style {
+	style.Topics, style.Verbose = o.style.Topics, o.style.Verbose
+	return style
+}
+
+// pipedWidth is where text is wrapped if it goes to no terminal.
+const pipedWidth = 100
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func styleOf(f *os.File) report.Style {
 	width, _, err := term.GetSize(int(f.Fd()))
 	if err != nil {
-		return report.Style{}
+		return report.Style{Width: pipedWidth}
 	}
 	return report.Style{Width: min(width, 120), Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
@@ -96,7 +103,8 @@ type verdict struct {
 
 func (v *verdict) addFlags(cmd *cobra.Command) {
 	v.output.addFlags(cmd, report.Audit)
-	cmd.Flags().IntVar(&v.top, "top", defaultTop, "`number` of topics to list, 0 for all; text lists 5 unless this is given")
+	cmd.Flags().IntVar(&v.top, "top", defaultTop, "`number` of topics to list, 0 for all; text lists them only if this is given")
+	cmd.Flags().BoolVar(&v.style.Verbose, "verbose", false, "print all the evidence, further steps, tables and checks")
 	cmd.Flags().StringVar(&v.failOn, "fail-on", "warning", "lowest `severity` that gives exit code 1: info, warning or error")
 	offer(cmd, "fail-on", "info", "warning", "error")
 }

@@ -174,7 +174,7 @@ func TestAStockHomeHidesNoStranger(t *testing.T) {
 	require.ElementsMatch(t, []string{
 		"error broad-filter mqtt-explorer-9c1d22ab #", "error broad-filter mqttjs_0badc0de zigbee2mqtt/#", "error broad-filter DVES_FFFFFF #",
 	}, o.serious())
-	require.Contains(t, o.findingOf(t, "broad-filter", "mqtt-explorer-9c1d22ab").Message, "MQTT Explorer, the classic case")
+	require.Contains(t, o.findingOf(t, "broad-filter", "mqtt-explorer-9c1d22ab").Message, "MQTT Explorer")
 	require.Equal(t, 3, o.Count(model.Error))
 }
 

@@ -32,6 +32,7 @@ func (f PolicyFile) Load() (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	site.NoteLayout(data)
 	if site.ClientsFile != "" {
 		path := f.Resolve(site.ClientsFile)
 		list, err := input.ReadUpTo(path, policy.MaxClientsFileSize)

@@ -22,42 +22,56 @@ const (
 // placeholder is a value and its syntax, as in <filter:shell>.
 var placeholder = regexp.MustCompile(`<(login|role|filter|path):([a-z-]+)>`)
 
-// Advice fills in a template. Its placeholders name a value, and then one of the syntaxes:
+// Advice is Parts on one line.
+func Advice(template string, r Request) string {
+	text, lines := Parts(template, r)
+	if lines == nil {
+		return text
+	}
+	return strings.TrimRight(text, ".:") + ": `" + strings.Join(lines, "` and `") + "`."
+}
+
+// Parts fills in a template, in which the lines after the first are to be pasted.
+// Its placeholders name a value, and then one of the syntaxes:
 //
 //	login   the user name
 //	role    a name for a role that only this login has
 //	filter  the filter as it was sent
 //	path    the filter without $share/GROUP/, for brokers that check only that
-func Advice(template string, r Request) string {
+func Parts(template string, r Request) (text string, lines []string) {
 	if !placeholder.MatchString(template) {
-		return template
+		return template, nil
 	}
 	var notes string
 	// Some brokers read a login of # as everyone, and a line break would add a rule.
 	if r.Login == "" || r.Login == "#" || strings.ContainsFunc(r.Login, unicode.IsControl) {
 		r.Login = someLogin
-		notes += " USER stands for the client's user name; if it has none, give it a login of its own first."
+		notes += " USER stands for its login; if it has none, give it one first."
 	}
-	if r.Filter == "" {
+	if r.Filter == "" || strings.ContainsFunc(r.Filter, unicode.IsControl) {
 		r.Filter = someFilter
-		notes += " FILTER stands for its filter, which the evidence does not give."
+		notes += " FILTER stands for its filter."
 	}
 	if err := topic.Validate(r.Filter); err != nil {
-		return "Correct the filter, which no access rule can allow: " + err.Error() + "."
+		return "Correct the filter, which no access rule can allow: " + err.Error() + ".", nil
 	}
 	values := map[string]string{"login": r.Login, "role": r.Login + "-only", "filter": r.Filter, "path": r.Filter}
 	if strings.HasPrefix(r.Filter, "$share/") {
 		values["path"] = topic.Path(r.Filter)
 	}
-	filled := placeholder.ReplaceAllStringFunc(template, func(text string) string {
+	fill := func(text string) string {
 		parts := placeholder.FindStringSubmatch(text)
 		write, known := syntaxes[parts[2]]
 		if !known {
 			return text
 		}
 		return write(values[parts[1]])
-	})
-	return filled + notes
+	}
+	text, block, _ := strings.Cut(template, "\n")
+	for line := range strings.Lines(block) {
+		lines = append(lines, placeholder.ReplaceAllStringFunc(strings.TrimSuffix(line, "\n"), fill))
+	}
+	return placeholder.ReplaceAllStringFunc(text, fill) + notes, lines
 }
 
 var syntaxes = map[string]func(string) string{

@@ -22,3 +22,9 @@ func TestAdvice(t *testing.T) {
 		require.Contains(t, Advice(template, c.request), c.want, name)
 	}
 }
+
+func TestNoNameAddsALine(t *testing.T) {
+	text, lines := Parts("Add this.\nuser <login:bare>\ntopic read <filter:bare>", Request{"hmi", "a\ntopic write b"})
+	require.Contains(t, text, "FILTER stands for")
+	require.Equal(t, []string{"user hmi", "topic read FILTER"}, lines)
+}

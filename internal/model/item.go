@@ -39,3 +39,17 @@ func (it Item) Evidence(findings int) (lines []string) {
 	}
 	return lines
 }
+
+// Advice is the steps of all the findings, each once. The first is the one next step.
+func (it Item) Advice() (steps []Step) {
+	seen := map[string]bool{}
+	for _, f := range it.Findings {
+		for _, step := range f.Advice() {
+			if text := step.String(); !seen[text] {
+				seen[text] = true
+				steps = append(steps, step)
+			}
+		}
+	}
+	return steps
+}

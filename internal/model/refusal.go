@@ -61,8 +61,11 @@ const FilterNotLogged = "(filter not logged)"
 // ClientNotLogged is the client of a refusal whose evidence gives none.
 const ClientNotLogged = "(client not logged)"
 
-// GrantAdvice says how to allow a refused filter to that client's login, and no more.
-func (s *Snapshot) GrantAdvice(r SubscribeRefusal) string {
+// GrantAdvice is GrantStep on one line.
+func (s *Snapshot) GrantAdvice(r SubscribeRefusal) string { return s.GrantStep(r).String() }
+
+// GrantStep allows a refused filter to that client's login, and no more.
+func (s *Snapshot) GrantStep(r SubscribeRefusal) Step {
 	request := grant.Request{Login: r.User, Filter: r.Filter}
 	if r.Self {
 		request.Login = s.Broker.Login
@@ -72,5 +75,6 @@ func (s *Snapshot) GrantAdvice(r SubscribeRefusal) string {
 	if r.Filter == FilterNotLogged {
 		request.Filter = ""
 	}
-	return grant.Advice(s.Broker.Advice.Access, request)
+	text, lines := grant.Parts(s.Broker.Advice.Access, request)
+	return Step{Do: text, Lines: lines}
 }

@@ -101,14 +101,22 @@ type Check struct {
 	Title  string `json:"title"`
 	Status Status `json:"status"`
 	// Reason says what was out of sight and how to see it; a failed check can have one too.
-	Reason   string `json:"reason"`
-	Complete bool   `json:"complete"`
+	Reason string `json:"reason"`
+	// Unseen has the parts of Reason that are about what was out of sight.
+	Unseen   []BlindSpot `json:"unseen,omitempty"`
+	Complete bool        `json:"complete"`
 	// Core is set on an enabled rule that an all-clear depends on.
 	Core bool `json:"core"`
 	// CoreOff is set on a core rule that the policy turns off.
 	CoreOff bool `json:"core_off,omitempty"`
 	// ToldUnder is the rules whose findings stand for some of this one's.
 	ToldUnder []string `json:"told_under,omitempty"`
+}
+
+// BlindSpot is something that a check could not judge, and the way to see it.
+type BlindSpot struct {
+	What string `json:"what"`
+	Next Step   `json:"next,omitzero"`
 }
 
 // Count returns the number of findings of one severity.

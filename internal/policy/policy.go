@@ -21,6 +21,7 @@ type Policy struct {
 	File   string `yaml:"-"`
 	SHA256 string `yaml:"-"`
 
+	layout      map[string]listLayout // of the file, by key
 	clients     Patterns[namesakes]
 	grantees    Patterns[grantees]
 	words       map[string]Category

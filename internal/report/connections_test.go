@@ -21,7 +21,7 @@ func TestHealthySocketsAreNotListed(t *testing.T) {
 	connect(s, "gw", model.Socket{SentBytes: 1e6, SentRate: new(300.0)})
 	connect(s, "idle", model.Socket{SentBytes: 5000, SentRate: new(2.0), Explained: new(0.0)})
 	for _, format := range []string{"text", "markdown"} {
-		require.NotContains(t, written(t, format, judged(t, s, plantPolicy), Style{}), "look into", format)
+		require.NotContains(t, written(t, format, judged(t, s, plantPolicy), Style{Verbose: true}), "look into", format)
 	}
 }
 
@@ -34,7 +34,7 @@ func TestConnectionsAreRankedByTheirBytes(t *testing.T) {
 	connect(s, "stalled", model.Socket{SentBytes: 3e6, SentRate: new(0.0), QueuedBytes: 2e6, BacklogSeconds: 40})
 	connect(s, "gw", model.Socket{SentRate: new(300.0), Explained: new(1.0)}).Publishes = []model.Published{{Branch: "site/a/#", Inferred: true}}
 	r := judged(t, s, plantPolicy)
-	require.Contains(t, written(t, "text", r, Style{}), `
+	require.Contains(t, written(t, "text", r, Style{Verbose: true}), `
 Connections to look into
   sent now  in all  client
      0 B/s    3 MB  stalled      no filter known, 2 MB backlog for 40s
@@ -52,7 +52,7 @@ func TestVeryLongIDsAreCutInText(t *testing.T) {
 	subscribe(s, long, "#")
 	subscribe(s, long+"-2", "#")
 	r := judged(t, s, plantPolicy)
-	text := written(t, "text", r, Style{})
+	text := written(t, "text", r, Style{Verbose: true})
 	require.Less(t, len(text), 10_000)
 	require.Regexp(t, "…[ü x]+-2 has held #", text)
 	require.Contains(t, written(t, "json", r, Style{}), long+"-2")
@@ -61,5 +61,5 @@ func TestVeryLongIDsAreCutInText(t *testing.T) {
 func TestAnEarlierResultNamesItsPublishers(t *testing.T) {
 	r, err := model.Load(strings.NewReader(`{"schema": 1, "checks": [], "clients": [{"id": "gw", "wire": {"publishes": [{"branch": "a/#", "qos": 1}]}}]}`))
 	require.NoError(t, err)
-	require.Contains(t, written(t, "text", r, Style{}), "a/# at QoS 1")
+	require.Contains(t, written(t, "text", r, Style{Verbose: true}), "a/# at QoS 1")
 }

@@ -140,6 +140,7 @@ type Entry struct {
 	Title  string
 	Names  []string // of what it is about
 	Text   string
+	Facts  []Fact
 	Points []string
 	// Action follows its label, and may have `code`.
 	Label, Action string

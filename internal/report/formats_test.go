@@ -64,7 +64,7 @@ func hostile(t testing.TB, names []string) *model.Result {
 func TestNoFormatPassesHiddenCharacters(t *testing.T) {
 	r := hostile(t, hostileNames)
 	for _, format := range Audit.Names() {
-		out := strings.TrimPrefix(written(t, format, r, Style{}), "\ufeff")
+		out := strings.TrimPrefix(written(t, format, r, Style{})+written(t, "text", r, Style{Verbose: true}), "\ufeff")
 		require.True(t, utf8.ValidString(out), format)
 		require.False(t, strings.ContainsFunc(strings.ReplaceAll(out, "\r\n", "\n"), func(r rune) bool { return r != '\n' && show.Invisible(r) }), format)
 	}
@@ -72,7 +72,7 @@ func TestNoFormatPassesHiddenCharacters(t *testing.T) {
 
 func TestHTMLKeepsNamesAsText(t *testing.T) {
 	page := written(t, "html", hostile(t, hostileNames), Style{})
-	known := strings.Fields("!DOCTYPE html head meta link title style body main header h1 h2 h3 h4 p div span strong b small code wbr ul li nav a section " +
+	known := strings.Fields("!DOCTYPE html head meta link title style body main header h1 h2 h3 h4 p div span strong b small pre code wbr ul li nav a section " +
 		"dl dt dd table thead tbody tr th td article figure figcaption svg text rect circle path footer")
 	for _, tag := range regexp.MustCompile(`</?([^ >]*)`).FindAllStringSubmatch(page, -1) {
 		require.Contains(t, known, tag[1])
@@ -105,8 +105,20 @@ func outsideCode(line string) (rest string) {
 var liveMarkup = regexp.MustCompile("[<>\\[\\]@&`~$_]|#\\d|://|www\\.|:tada:|^/|^\\d+\\. ")
 
 func TestMarkdownKeepsNamesAsText(t *testing.T) {
-	columns := 0
+	columns, fence := 0, ""
 	for line := range strings.Lines(written(t, "markdown", hostile(t, hostileNames), Style{})) {
+		if fence != "" { // a block ends only at its own fence, or if a line leaves its list item
+			require.True(t, strings.HasPrefix(line, "    "), line)
+			if strings.Contains(line, strings.TrimSpace(fence)) {
+				require.Equal(t, fence, line)
+				fence = ""
+			}
+			continue
+		}
+		if strings.HasPrefix(line, "    ```") {
+			fence = line
+			continue
+		}
 		require.NotRegexp(t, liveMarkup, outsideCode(line))
 		require.NotContains(t, line, `\\|`)
 		n := strings.Count(line, "|") - strings.Count(line, `\|`)

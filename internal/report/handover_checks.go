@@ -100,31 +100,27 @@ func (h *handover) findings() {
 		h.doc.Add("Findings", Paragraph{Text: "None in what was seen." + caveat})
 		return
 	}
-	// Each severity has its own limit, so that notes never crowd out an error.
-	type kind struct {
-		rule     string
-		severity model.Severity
-	}
-	list := Entries{Rest: inJSON}
-	listed := map[kind]int{}
-	fixes := map[string]string{}
-	for _, f := range h.Folded() {
-		k := kind{f.Rule, f.Severity}
-		listed[k]++
-		if listed[k] > findingsPerRule {
-			list.Omitted++
-			continue
-		}
+	items, omitted := limitedItems(h.Result, findingsPerRule)
+	list := Entries{Omitted: len(omitted), Rest: inJSON}
+	givenIn := map[string]string{}
+	for i, it := range items {
+		number := fmt.Sprint("F", i+1)
 		e := Entry{
-			Status: severityCell(f.Severity),
-			Title:  fmt.Sprintf("F%d %s", len(list.List)+1, f.Rule),
-			Names:  slices.DeleteFunc([]string{f.Client, f.Filter}, func(s string) bool { return s == "" }),
-			Text:   f.Message, Points: f.Evidence, Label: "Fix", Action: f.Fix,
+			Status: severityCell(it.Lead().Severity), Title: number, Names: []string{itemName(it)},
+			Points: it.Evidence(len(it.Findings)), Label: "Next",
 		}
-		if first, ok := fixes[f.Fix]; ok {
-			e.Action = "As for " + first + "."
-		} else {
-			fixes[f.Fix] = fmt.Sprint("F", len(list.List)+1)
+		for _, f := range it.Findings {
+			e.Facts = append(e.Facts, Fact{f.Rule, Words(f.Message + when(f.Severity != it.Lead().Severity, " ("+severityCell(f.Severity).Text+")"))})
+		}
+		for _, step := range it.Advice() {
+			first, repeated := givenIn[step.String()]
+			switch {
+			case !repeated:
+				givenIn[step.String()] = number
+				e.Steps = append(e.Steps, step)
+			case e.Steps == nil:
+				e.Steps = append(e.Steps, model.Step{Do: "As for " + first + "."})
+			}
 		}
 		list.List = append(list.List, e)
 	}

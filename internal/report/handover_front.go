@@ -50,7 +50,7 @@ func (h *handover) culprits() {
 	list := Entries{Omitted: max(0, len(items)-frontItems), Rest: "See Findings."}
 	for _, it := range items[:len(items)-list.Omitted] {
 		lead := it.Lead()
-		e := Entry{Status: severityCell(lead.Severity), Title: lead.Message, Label: "Do", Action: lead.Fix}
+		e := Entry{Status: severityCell(lead.Severity), Title: lead.Message, Label: "Next", Action: briefly(lead.Advice()[0])}
 		for _, f := range it.Findings[1:min(len(it.Findings), frontFacts)] {
 			e.Text = joined(" ", e.Text, "Also: "+f.Message+".")
 		}
@@ -60,6 +60,14 @@ func (h *handover) culprits() {
 		list.List = append(list.List, e)
 	}
 	h.doc.Add("What to put right", list)
+}
+
+// briefly leaves a step's lines to the Findings section.
+func briefly(step model.Step) string {
+	if len(step.Lines) == 0 {
+		return step.Lead()
+	}
+	return joined(" ", step.Do, "Findings has the lines to paste.")
 }
 
 func severityCell(s model.Severity) Cell {

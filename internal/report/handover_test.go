@@ -102,7 +102,7 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 		"a core rule turned off": {site: `rules: {broad-filter: "off"}`, want: []string{"1 core check turned off", "policy: broad-filter"}},
 		"a fault": {
 			change: func(s *model.Snapshot) { subscribe(s, "laptop", "#") },
-			want:   []string{"**Findings.**", "## What to put right", "1 wildcard with no owner", "broad-filter · `laptop` · `#`", "**no approval**"},
+			want:   []string{"**Findings.**", "## What to put right", "1 wildcard with no owner", "F1 · `laptop`", "**broad-filter:** laptop has held `#`", "**no approval**"},
 		},
 		"a lossy publisher": {change: func(s *model.Snapshot) { s.Topics[0].QoS = 1 }, want: []string{"| **lossy** |", "1 at QoS 0"}},
 		"no traffic": {

@@ -30,7 +30,7 @@ func (h *handover) traffic() {
 		bursts.Add(Words(fmt.Sprint("B", i+1)), Words(h.moment(b.Start)), Name(b.Branch), Words(show.Number(b.Seconds)), Words(show.Count(b.Messages)),
 			Words(show.Bytes(float64(b.PayloadBytes))), Words(show.Number(b.PeakRate)), Words(queues))
 	}
-	h.doc.Add("Traffic", Paragraph{Text: "Measured: " + traffic(h.Result)}, h.trafficOverTime(), bursts, h.loadBySubscriber(), h.loadByBranch())
+	h.doc.Add("Traffic", Paragraph{Text: "Measured: " + traffic(h.Result, true)}, h.trafficOverTime(), bursts, h.loadBySubscriber(), h.loadByBranch())
 }
 
 func (h *handover) trafficOverTime() Chart {

@@ -160,6 +160,9 @@ func (b Entries) html(p *page) {
 		}
 		p.put("</h4>")
 		Paragraph{Text: e.Text}.html(p)
+		for _, f := range e.Facts {
+			p.put("<p><b>", htmlText(f.Key), ":</b> ", f.Value.asHTML(), "</p>")
+		}
 		htmlPoints(p, e.Points)
 		for i, step := range e.steps() {
 			p.put("<p>", when(i == 0, "<b>"+htmlText(e.Label)+":</b> "), Cell{Text: step.Lead(), Advice: true}.asHTML(), "</p>")

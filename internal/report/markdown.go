@@ -157,6 +157,9 @@ func (b Entries) markdown(p *page) {
 			p.put(" · ", Name(name).asMarkdown())
 		}
 		p.put("\n")
+		for _, f := range e.Facts {
+			p.put("  - **", markdownText(f.Key), ":** ", f.Value.asMarkdown(), "\n")
+		}
 		for _, point := range append([]string{e.Text}, e.Points...) {
 			if point != "" {
 				p.put("  - ", markdownText(point), "\n")

@@ -93,11 +93,11 @@ func (p *Printer) Labelled(leadTone Tone, lead string, tone Tone, text string) {
 }
 
 // Step writes a step after a lead. Its lines start at the margin, and are never
-// wrapped or cut, so that they can be pasted as they are, into YAML too.
+// wrapped, so that they can be pasted as they are, into YAML too.
 func (p *Printer) Step(leadTone Tone, lead string, step model.Step) {
 	p.Labelled(leadTone, lead, Plain, step.Lead())
 	for _, line := range step.Lines {
-		p.line(p.paint(Note, show.Text(line)))
+		p.line(p.paint(Note, p.escape(line)))
 	}
 }
 

@@ -14,9 +14,10 @@ import (
 
 // Style is how text is laid out. The zero value suits a file.
 type Style struct {
-	Width  int // to wrap at; 0 for none
-	Colour bool
-	Topics int // topics to list in text; 0 for a few, negative for all in the result
+	Width   int // to wrap at; 0 for none
+	Colour  bool
+	Verbose bool // an audit has all of its evidence, steps and tables
+	Topics  int  // topics to list in text; 0 for a few, negative for all in the result
 }
 
 // Format is one way to write a T.

@@ -12,9 +12,8 @@ import (
 
 // Text is for reading, so it lists this many; JSON has them all.
 const (
-	textFindingsPerRule = 50
-	textSubscriptions   = 20
-	textTopics          = 5
+	textSubscriptions = 20
+	textTopics        = 5
 )
 
 var severityTones = map[model.Severity]Tone{model.Error: Bad, model.Warning: Warn, model.Info: Note}
@@ -26,76 +25,46 @@ func auditText(p *Printer, r *model.Result) {
 		title = append(title, "MQTT "+r.Broker.Protocol)
 	}
 	p.Para(Bold, "", "%s", strings.Join(slices.DeleteFunc(title, func(s string) bool { return s == "" }), " · "))
-	p.Para(Plain, "", "%s", traffic(r))
-	findingsText(p, r)
-	subscriptionsText(p, r)
+	p.Para(Plain, "", "%s", traffic(r, p.Verbose))
+	if p.Verbose {
+		fullText(p, r)
+	} else {
+		shortText(p, r)
+	}
+	if p.shorten != nil {
+		p.Para(Faint, "", "Very long client IDs are cut at …; --format json has them whole.")
+	}
+	p.Para(outcomeTones[r.Outcome], "", "%s", r.Verdict())
+}
+
+func fullText(p *Printer, r *model.Result) {
+	said := said{}
+	findingsText(p, r, said)
+	subscriptionsText(p, r, textSubscriptions)
 	productsText(p, r)
-	socketsText(p, r)
+	socketsText(p, r, textSubscriptions)
 	connectionsText(p, r)
 	denialsText(p, r)
 	topicsText(p, r)
 	commissioningText(p, r.Retained, r.Bursts, r.Sparkplug)
 	comparisonText(p, r.Baseline)
 	checksText(p, r)
-
-	p.Heading("Coverage")
-	p.Para(Plain, "  ", "%s", r.Coverage.Summary)
-	for _, g := range r.Coverage.Gaps {
-		p.Labelled(Warn, "  gap  ", Plain, g.String())
-	}
-	if len(r.IncompleteChecks()) > 0 {
-		p.Para(Plain, "  ", "%s", model.SeeDoctor)
-	}
-	if p.shorten != nil {
-		p.Para(Faint, "  ", "Very long client IDs are cut at …; --format json has them whole.")
-	}
+	unseenText(p, r, said)
 	p.Blank()
-	p.Para(outcomeTones[r.Outcome], "", "%s", r.Verdict())
 }
 
 var outcomeTones = map[model.Outcome]Tone{model.Clear: Good, model.Findings: Bad, model.Incomplete: Warn}
 
 // traffic sums up what was measured in a sentence.
-func traffic(r *model.Result) string {
+func traffic(r *model.Result, withPayload bool) string {
 	t := r.Totals
 	measured := r.Measured()
 	if len(measured) == 0 || t.Seconds == 0 {
 		return "No traffic was measured. Ages are as of " + show.Time(r.End) + "."
 	}
-	return fmt.Sprintf("%s on %s in %s s under %s: %s (peak %s), %s/s of payload.", show.Plural(t.Messages, "message"), show.Plural(t.Topics, "topic"),
-		show.Number(t.Seconds), show.List(measured, 5), show.Rate(t.Rate), show.Number(t.PeakRate), show.Bytes(float64(t.PayloadBytes)/t.Seconds))
-}
-
-func findingsText(p *Printer, r *model.Result) {
-	if len(r.Findings) > 0 {
-		p.Heading("Findings")
-	}
-	const indent = "           "
-	listed := map[string]int{}
-	lastFix := map[string]string{}
-	for i, f := range r.Folded() {
-		listed[f.Rule]++
-		if listed[f.Rule] > textFindingsPerRule {
-			continue
-		}
-		if i > 0 {
-			p.Blank()
-		}
-		p.Labelled(severityTones[f.Severity], fmt.Sprintf("  %-9s", f.Severity), Bold, strings.Join([]string{f.Rule, f.Client, f.Filter}, "  "))
-		p.Para(Plain, indent, "%s", f.Message)
-		for _, line := range f.Evidence {
-			p.Labelled(Faint, indent+"· ", Faint, line)
-		}
-		if lastFix[f.Rule] != f.Fix {
-			p.Labelled(Good, indent+"Fix: ", Plain, f.Fix)
-		}
-		lastFix[f.Rule] = f.Fix
-	}
-	for _, c := range r.Checks {
-		if more := listed[c.Rule] - textFindingsPerRule; more > 0 {
-			p.Para(Faint, "  ", "%s more from %s; --format json has them all", show.Count(more), c.Rule)
-		}
-	}
+	return fmt.Sprintf("%s on %s in %s s under %s: %s (peak %s)%s.", show.Plural(t.Messages, "message"), show.Plural(t.Topics, "topic"),
+		show.Number(t.Seconds), show.List(measured, 5), show.Rate(t.Rate), show.Number(t.PeakRate),
+		when(withPayload, ", "+show.Bytes(float64(t.PayloadBytes)/t.Seconds)+"/s of payload"))
 }
 
 func denialsText(p *Printer, r *model.Result) {
@@ -151,26 +120,19 @@ func shownStatus(findings []model.Finding, c model.Check) model.Status {
 	return model.Partial
 }
 
-// checksText lists each core check and each failed one. A reason that several
-// checks share is given once.
+// checksText lists the core checks one by one, and the others by their status.
 func checksText(p *Printer, r *model.Result) {
 	p.Heading("Checks")
 	tones := map[model.Status]Tone{model.Pass: Good, model.Fail: Bad, model.Partial: Warn, model.NotChecked: Warn, notesOnly: Note}
 	others := map[model.Status][]string{}
-	given := map[string]string{}
 	for _, c := range r.Checks {
-		c.Status = shownStatus(r.Findings, c)
+		status := shownStatus(r.Findings, c)
 		if !c.Core {
-			others[c.Status] = append(others[c.Status], c.Rule)
+			others[status] = append(others[status], c.Rule)
 			continue
 		}
-		p.Labelled(tones[c.Status], fmt.Sprintf("  %-13s", c.Status), Plain, c.Rule)
-		if first, ok := given[c.Reason]; ok {
-			p.Para(Faint, "               ", "As for %s.", first)
-		} else if c.Reason != "" {
-			given[c.Reason] = c.Rule
-			p.Para(Faint, "               ", "%s", c.Reason)
-		}
+		under := when(c.ToldUnder != nil, ", listed under "+show.List(c.ToldUnder, 3))
+		p.Labelled(tones[status], fmt.Sprintf("  %-13s", status), Plain, c.Rule+" (core)"+under)
 	}
 	for _, status := range []model.Status{model.Fail, model.Partial, model.NotChecked, notesOnly, model.Pass} {
 		if rules := others[status]; rules != nil {

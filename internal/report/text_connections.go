@@ -56,19 +56,19 @@ func notableConnections(r *model.Result) (list []connection) {
 	return list
 }
 
-func socketsText(p *Printer, r *model.Result) {
+func socketsText(p *Printer, r *model.Result, limit int) {
 	list := notableConnections(r)
 	if list == nil {
 		return
 	}
 	var rows [][]string
-	for _, c := range list[:min(len(list), textSubscriptions)] {
+	for _, c := range list[:min(len(list), limit)] {
 		rows = append(rows, []string{c.Socket.RateWords(), show.Bytes(float64(c.Socket.SentBytes)), c.Name(), c.remarks})
 	}
 	p.Heading("Connections to look into")
 	p.Table([]string{">sent now", ">in all", "client", ""}, rows)
 	if more := len(list) - len(rows); more > 0 {
-		p.Para(Faint, "  ", "%s more in --format json", show.Count(more))
+		p.Para(Faint, "  ", "%s more in %s", show.Count(more), p.whereMore())
 	}
 }
 

@@ -20,7 +20,7 @@ type loadRow struct {
 	idle bool
 }
 
-func subscriptionsText(p *Printer, r *model.Result) {
+func subscriptionsText(p *Printer, r *model.Result, limit int) {
 	list := loadRows(r)
 	if list == nil {
 		return
@@ -38,13 +38,13 @@ func subscriptionsText(p *Printer, r *model.Result) {
 		idle = 0
 	}
 	var rows [][]string
-	for _, row := range list[:min(len(list), textSubscriptions)] {
+	for _, row := range list[:min(len(list), limit)] {
 		rows = append(rows, row.cells(r))
 		total -= len(row.subs)
 	}
 	p.Heading("Subscriptions by load")
 	p.Table([]string{">msg/s", "client", "filter", "QoS", ">held", ""}, rows)
-	more := when(total > 0, show.Count(total)+" more in --format json")
+	more := when(total > 0, show.Count(total)+" more in "+p.whereMore())
 	switch {
 	case idle > 0 && idle == total:
 		more += ", all idle"

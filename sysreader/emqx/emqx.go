@@ -25,8 +25,8 @@ var identity = broker.Identity{
 			"Pass emqx.log with --log FILE, which names one a minute. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Denials: "Pass emqx.log with --log FILE, which names one client a minute.",
-		Access: "In acl.conf (Access Control, Authorization, File), add this above the rule that denies it: " +
-			"`{allow, {username, <login:string>}, subscribe, [{eq, <path:string>}]}.`",
+		Access: "In acl.conf (Access Control, Authorization, File), add this above the rule that denies it.\n" +
+			"{allow, {username, <login:string>}, subscribe, [{eq, <path:string>}]}.",
 	},
 }
 

@@ -17,9 +17,9 @@ func (r *accessRules) ShutOut(c *model.Session) *model.Change {
 	}
 	switch change := p.rules[0].For(p.who).ShutOut(); {
 	case len(change.Commands) > 0:
-		return &model.Change{Do: "Run `" + change.Commands[0] + "` with an administrator's login."}
+		return &model.Change{Do: "Run this with an administrator's login.", Lines: change.Commands[:1]}
 	case len(change.Append) > 0 && !strings.HasPrefix(r.version, "1."): // 1.x has no deny
-		return &model.Change{Do: "It can stay connected, but these lines leave it nothing to get or send.", File: p.fileOf(0), Lines: change.Append, Reload: true}
+		return &model.Change{Do: "It stays connected, but gets and sends nothing.", File: p.fileOf(0), Lines: change.Append, Reload: true}
 	}
 	return nil
 }
@@ -31,7 +31,15 @@ func (r *accessRules) LetSubscribe(c *model.Session, filter string) *model.Chang
 		return nil
 	}
 	i := slices.IndexFunc(p.rules, func(rules *access.Rules) bool { return rules.Subscribe(p.who, filter).Extent != access.All })
-	return &model.Change{Do: p.rules[i].For(p.who).GrantRead(filter).String()}
+	return new(stepOf(p.rules[i].For(p.who).GrantRead(filter)))
+}
+
+// stepOf is for a change that is more than lines at the end of a file.
+func stepOf(change access.Change) model.Step {
+	if len(change.Commands) > 0 {
+		return model.Step{Do: "Run these with an administrator's login. The last one disconnects the login's clients.", Lines: change.Commands}
+	}
+	return model.Step{Do: change.String()}
 }
 
 // onePass fails unless the same rules apply at every listener that the client may have come in by.

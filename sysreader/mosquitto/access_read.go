@@ -22,7 +22,7 @@ func (r *accessRules) GrantRead(c *model.Session, path string) *model.Change {
 	change := p.rules[i].For(p.who).GrantRead(path)
 	change.File = p.fileOf(i)
 	if len(change.Append) == 0 || len(change.Remove) > 0 {
-		return &model.Change{Do: change.String()}
+		return new(stepOf(change))
 	}
 	return &model.Change{Do: "Let the login " + p.who.User + " read it.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
 }

@@ -13,7 +13,7 @@ func (r *accessRules) LetWrite(c *model.Session, name string) model.Change {
 	p := passes[0]
 	change := p.rules[len(p.rules)-1].For(p.who).GrantWrite(p.mounted(name))
 	if len(change.Append) == 0 || len(change.Remove) > 0 {
-		return model.Change{Do: change.String()}
+		return stepOf(change)
 	}
 	return model.Change{Do: "Let its login write there.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
 }

@@ -32,9 +32,11 @@ var identity = broker.Identity{
 		Refusals: "Capture the clients' connects with --sniff IFACE, which changes nothing on the broker. " +
 			"With `log_type all` the broker's log shows refusals, but it logs every message: about 2 GB a day at 43 msg/s, " +
 			"so turn it off again after the audit.",
-		Access: "With dynamic security, give the login a role of its own: `mosquitto_ctrl dynsec createRole <role:shell>`, " +
-			"`mosquitto_ctrl dynsec addRoleACL <role:shell> subscribeLiteral <filter:shell> allow` and " +
-			"`mosquitto_ctrl dynsec addClientRole <login:shell> <role:shell>`.",
+		Denials: "Set `log_type all` in mosquitto.conf, reload, and audit its log. Undo that afterwards, as it logs every message.",
+		Access: "With dynamic security, give the login a role of its own. Run these with an administrator's login.\n" +
+			"mosquitto_ctrl dynsec createRole <role:shell>\n" +
+			"mosquitto_ctrl dynsec addRoleACL <role:shell> subscribeLiteral <filter:shell> allow\n" +
+			"mosquitto_ctrl dynsec addClientRole <login:shell> <role:shell>",
 	},
 }
 

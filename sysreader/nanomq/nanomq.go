@@ -17,8 +17,8 @@ var identity = broker.Identity{
 		Clients:       apiAdvice,
 		Refusals: "Pass NanoMQ's log, at level `warn` or lower, with --log FILE, which up to 0.25.3 names neither client nor filter. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access: "In the ACL rules, add this above the one that denies it: " +
-			"`{\"permit\": \"allow\", \"username\": <login:string>, \"action\": \"subscribe\", \"topics\": [<filter:string>]}`.",
+		Access: "In the ACL rules, add this above the one that denies it.\n" +
+			"{\"permit\": \"allow\", \"username\": <login:string>, \"action\": \"subscribe\", \"topics\": [<filter:string>]}",
 	},
 }
 

@@ -18,8 +18,7 @@ var identity = broker.Identity{
 		Clients:       apiAdvice,
 		Refusals: "Pass VerneMQ's console.log with --log FILE, which from 2.1.2 on names the client but not the filter. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
-		Access: "At the end of vmq.acl, add the lines `user <login:bare>` and `topic read <filter:bare>`. " +
-			"One denied filter fails every filter in its SUBSCRIBE.",
+		Access: "One denied filter fails every filter in its SUBSCRIBE. Add this at the end of vmq.acl.\nuser <login:bare>\ntopic read <filter:bare>",
 	},
 }
 

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+)
+
+// The short form has room for this much on about one screen.
+const (
+	shortItems = 10
+	shortFacts = 4 // of one item
+	shortNotes = 3
+	shortRows  = 5
+	// With no more than fewItems there is room for notes and a table.
+	fewItems = 2
+)
+
+// shortText is each culprit with one next step, and then what was not seen.
+func shortText(p *Printer, r *model.Result) {
+	said := said{}
+	items := shortFindings(p, r, said)
+	if items <= fewItems {
+		if slices.ContainsFunc(r.Subscriptions, func(s model.Subscription) bool { return !s.Self }) {
+			subscriptionsText(p, r, shortRows)
+		} else {
+			socketsText(p, r, shortRows)
+		}
+	}
+	productsText(p, r)
+	if p.Topics != 0 {
+		topicsText(p, r)
+	}
+	commissioningText(p, r.Retained, r.Bursts[max(0, len(r.Bursts)-shortRows):], nil)
+	comparisonText(p, r.Baseline)
+	unseenText(p, r, said)
+	p.Blank()
+	p.Para(Faint, "", "--verbose has all the evidence, further steps and every check.")
+}
+
+// whereMore names the output that lists more than this one.
+func (p *Printer) whereMore() string {
+	if p.Verbose {
+		return "--format json"
+	}
+	return "--verbose"
+}
+
+// shortFindings returns how many items it printed in full. What it leaves out, it counts by rule.
+func shortFindings(p *Printer, r *model.Result, said said) (printed int) {
+	var notes, rest []*model.Finding
+	for _, it := range r.Items() {
+		switch {
+		case it.Lead().Severity < min(model.Warning, r.FailOn):
+			notes = append(notes, it.Findings...)
+		case printed == shortItems:
+			rest = append(rest, it.Findings...)
+		default:
+			if printed == 0 {
+				p.Blank()
+			}
+			printed++
+			facts := min(len(it.Findings), shortFacts)
+			shortItem(p, r, model.Item{Findings: it.Findings[:facts]}, said)
+			rest = append(rest, it.Findings[facts:]...)
+		}
+	}
+	if printed <= fewItems && notes != nil {
+		p.Heading("Notes")
+		shown := min(len(notes), shortNotes)
+		for _, f := range notes[:shown] {
+			factLine(p, f, f.Message)
+		}
+		notes = notes[shown:]
+	}
+	if rest = append(rest, notes...); len(rest) > 0 {
+		p.Labelled(Bold, "Also: ", Plain, tally(rest))
+	}
+	return printed
+}
+
+func shortItem(p *Printer, r *model.Result, it model.Item, said said) {
+	lead := it.Lead()
+	itemHeading(p, r, it)
+	for _, f := range it.Findings {
+		factLine(p, f, strings.TrimPrefix(f.Message, f.Client+" ")+consequences(f))
+	}
+	if (lead.Client == "" || r.Client(lead.Client) == nil) && len(lead.Evidence) > 0 {
+		p.Para(Faint, factIndent, "%s", lead.Evidence[0])
+	}
+	said.step(p, nextLabel, lead.Advice()[0], itemName(it))
+}
+
+func factLine(p *Printer, f *model.Finding, text string) {
+	p.Labelled(severityTones[f.Severity], fmt.Sprintf("  %-9s", f.Severity), Plain, f.Rule+"  "+text)
+}
+
+// consequences names the findings that are not listed because this one accounts for them.
+func consequences(f *model.Finding) string {
+	var names []string
+	for _, c := range f.Explains {
+		names = append(names, when(c.Guessed, "perhaps ")+joined(" ", c.Rule, when(c.Client != f.Client, c.Client), when(c.Client == "", c.Filter)))
+	}
+	return when(names != nil, ". This also explains "+show.List(names, 3))
+}
+
+// tally counts findings by severity and rule.
+func tally(findings []*model.Finding) string {
+	var kinds []string
+	counts := map[string]int{}
+	for _, f := range findings {
+		kind := f.Severity.String() + " " + f.Rule
+		if counts[kind] == 0 {
+			kinds = append(kinds, kind)
+		}
+		counts[kind]++
+	}
+	for i, kind := range kinds {
+		kinds[i] = kind + " (" + show.Count(counts[kind]) + ")"
+	}
+	return strings.Join(kinds, ", ")
+}

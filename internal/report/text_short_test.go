@@ -1,0 +1,61 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"mqttaudit/internal/model"
+)
+
+func TestAClientIsOneItemWithOneNextStep(t *testing.T) {
+	s := plant()
+	subscribe(s, "laptop", "#")
+	r := judged(t, s, plantPolicy)
+	short := written(t, "text", r, Style{Width: 80})
+	require.Regexp(t, `(?s)\nlaptop.*\n  error +broad-filter .*\n  warning +unknown-client `, short)
+	require.Equal(t, 1, strings.Count(short, "Next:"), short)
+	require.LessOrEqual(t, strings.Count(short, "\n"), 24, short)
+	require.True(t, strings.HasSuffix(short, r.Verdict()+"\n"), short)
+
+	full := written(t, "text", r, Style{Width: 80, Verbose: true})
+	require.Equal(t, 1, strings.Count(full, "· subscribed at"), full)
+	require.Contains(t, full, "\n  - {id: laptop, owner: NAME}\n")
+}
+
+func TestWhatWasNotSeenIsSaidOnce(t *testing.T) {
+	s := plant()
+	s.Coverage.Subscriptions = model.Visibility{Missing: "Four are out of sight."}
+	s.Coverage.Subscriptions.Advise(model.Step{File: "m.conf", Lines: []string{"log_type subscribe"}})
+	s.Coverage.Gaps = []model.Gap{{Source: "log", Detail: "it was cut"}}
+	for _, verbose := range []bool{false, true} {
+		text := written(t, "text", judged(t, s, plantPolicy), Style{Verbose: verbose})
+		for _, part := range []string{"Four are out of sight.", "\nlog_type subscribe\n", "it was cut"} {
+			require.Equal(t, 1, strings.Count(text, part), text)
+		}
+	}
+}
+
+func TestTheShortFormCountsWhatItLeavesOut(t *testing.T) {
+	r := judged(t, plant(), plantPolicy)
+	r.Findings = nil
+	for i := range shortItems + 7 {
+		r.Findings = append(r.Findings, model.Finding{Rule: "a-rule", Severity: model.Error, Client: fmt.Sprint("c", i), Fix: "Mend it."})
+	}
+	text := written(t, "text", r, Style{})
+	require.Contains(t, text, "error a-rule (7)")
+	require.Equal(t, 1, strings.Count(text, "Mend it."))
+}
+
+func TestANameAddsNoLineToABlock(t *testing.T) {
+	r := judged(t, plant(), plantPolicy)
+	r.Findings = []model.Finding{{Rule: "broad-filter", Severity: model.Error, Client: "x"}}
+	r.Findings[0].Advise(model.Step{File: "acl", Lines: []string{"user x\ntopic write #"}})
+	for _, format := range []string{"text", "html", "markdown", "junit"} {
+		out := strings.ReplaceAll(written(t, format, r, Style{}), "&#xA;", "\n")
+		require.Regexp(t, `user x.+topic write #`, out, format)
+		require.NotRegexp(t, `\n *topic write #`, out, format)
+	}
+}

@@ -1,0 +1,83 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
+)
+
+// unseenGroup is all that one step would bring into sight.
+type unseenGroup struct {
+	facts, rules []string
+	next         model.Step
+}
+
+// unseenByStep groups what the core checks, or all of them, could not see by its next step.
+func unseenByStep(r *model.Result, all bool) (spots []*unseenGroup) {
+	byStep := map[string]*unseenGroup{}
+	for _, c := range r.Checks {
+		if c.Complete || !c.Core && !all {
+			continue
+		}
+		unseen := c.Unseen
+		if unseen == nil { // it is turned off, or was saved with only its reason
+			unseen = []model.BlindSpot{{What: c.Reason}}
+		}
+		for _, u := range unseen {
+			key := cmp.Or(u.Next.String(), u.What)
+			spot := byStep[key]
+			if spot == nil {
+				spot = &unseenGroup{next: u.Next}
+				byStep[key] = spot
+				spots = append(spots, spot)
+			}
+			if !slices.Contains(spot.facts, u.What) {
+				spot.facts = append(spot.facts, u.What)
+			}
+			if !slices.Contains(spot.rules, c.Rule) {
+				spot.rules = append(spot.rules, c.Rule)
+			}
+		}
+	}
+	return spots
+}
+
+// unseenText says once each thing that was out of sight, and once how to see it.
+func unseenText(p *Printer, r *model.Result, said said) {
+	const label = "  unseen   "
+	p.Heading("Coverage")
+	spots := unseenByStep(r, p.Verbose)
+	var told string
+	for _, spot := range spots {
+		told += strings.ToLower(strings.Join(spot.facts, " ") + " " + spot.next.String())
+	}
+	isTold := func(text string) bool { return strings.Contains(told, strings.ToLower(strings.TrimSuffix(text, "."))) }
+	if missing := r.Coverage.Subscriptions.Missing; missing == "" || !isTold(missing) {
+		p.Para(Plain, "  ", "%s", r.Coverage.Summary)
+	}
+	for _, spot := range spots {
+		p.Labelled(Warn, label, Plain, strings.Join(spot.facts, " "))
+		if p.Verbose {
+			p.Para(Faint, factIndent, "Checks: %s", strings.Join(spot.rules, ", "))
+		}
+		said.step(p, nextLabel, spot.next, "Coverage")
+	}
+	for _, g := range r.Coverage.Gaps {
+		if !isTold(g.Detail) {
+			p.Labelled(Warn, "  gap      ", Plain, g.String())
+		}
+	}
+	if off := r.CoreChecksOff(); off != nil && !p.Verbose {
+		p.Para(Plain, "  ", "The policy turns off %s.", show.List(off, len(off)))
+	}
+	others := count(r.Checks, func(c model.Check) bool { return !c.Core && !c.CoreOff && !c.Complete })
+	if others > 0 && !p.Verbose {
+		p.Para(Plain, "  ", "%s could not see everything, or had nothing to check.", show.Plural(others, "lesser check"))
+	}
+	if p.Verbose && len(r.IncompleteChecks()) > 0 {
+		p.Para(Plain, "  ", "%s", model.SeeDoctor)
+	}
+}
