@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -32,10 +31,10 @@ func (p *Pass) evidence(sub *model.Subscription) []string {
 	}
 	const usualLines = 3
 	lines := make([]string, 0, usualLines)
-	lines = append(lines, fmt.Sprintf("%s %s, QoS %s (%s)", when, show.Time(sub.Since), sub.QoSLabel(), strings.Join(sub.Sources, ", ")))
+	lines = append(lines, when+" "+show.Time(sub.Since)+", QoS "+sub.QoSLabel()+" ("+strings.Join(sub.Sources, ", ")+")")
 	if sub.Load != nil && sub.Share != nil {
-		lines = append(lines, fmt.Sprintf("matches %s: %s (peak %s), %s of all measured",
-			show.Plural(sub.Load.Topics, "topic"), sub.DeliveryRate.Words(), show.Rate(sub.Load.PeakRate), show.Percent(*sub.Share)))
+		lines = append(lines, "matches "+show.Plural(sub.Load.Topics, "topic")+": "+sub.DeliveryRate.Words()+
+			" (peak "+show.Rate(sub.Load.PeakRate)+"), "+show.Percent(*sub.Share)+" of all measured")
 	}
 	if sub.MatchedWords() != "" {
 		lines = append(lines, "delivered: "+sub.Sent().Words())

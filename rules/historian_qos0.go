@@ -28,6 +28,8 @@ func init() {
 	})
 }
 
+var raiseBoth = do("Set QoS 1 and a persistent session in the historian, and QoS 1 in its publishers.")
+
 // feed is the topics under one of the historians' filters, by publishers' QoS.
 type feed struct {
 	qos0, unsampled        examples
@@ -68,8 +70,7 @@ func historianQoS0(p *Pass) {
 		case sub.QoS != nil && *sub.QoS == 0:
 			f.Message = fmt.Sprintf("%s is granted QoS 0 on %s, so samples can be lost", sub.Client, sub.Filter)
 			if feed.qos0.count > 0 {
-				both := do(Find("historian-qos0").Fix + " Some of its topics are published at QoS 0, and need QoS 1 too.")
-				f.Advise(append([]model.Step{both}, feed.senders.fix()...)...)
+				f.Advise(append([]model.Step{raiseBoth}, feed.senders.fix()...)...)
 			}
 		case feed.hasStrays():
 			f.Severity = model.Warning

@@ -200,13 +200,21 @@ func TestOneSnapshotGivesOneResult(t *testing.T) {
 	}
 }
 
+// scenesOf is a rule's fixtures, by name.
+func scenesOf(t *testing.T, rule *Rule) map[string]*scene {
+	archive, err := txtar.ParseFile(filepath.Join("testdata", rule.ID+".txtar"))
+	require.NoError(t, err)
+	scenes := map[string]*scene{}
+	for _, file := range archive.Files {
+		scenes[file.Name], err = parseScene(file.Data)
+		require.NoError(t, err)
+	}
+	return scenes
+}
+
 func TestAFindingOnAPresumedSubscriptionSaysSo(t *testing.T) {
 	for _, rule := range All() {
-		archive, err := txtar.ParseFile(filepath.Join("testdata", rule.ID+".txtar"))
-		require.NoError(t, err)
-		for _, file := range archive.Files {
-			sc, err := parseScene(file.Data)
-			require.NoError(t, err)
+		for name, sc := range scenesOf(t, rule) {
 			s, err := sc.snapshot()
 			require.NoError(t, err)
 			held := map[[2]string]bool{}
@@ -216,7 +224,7 @@ func TestAFindingOnAPresumedSubscriptionSaysSo(t *testing.T) {
 			}
 			for _, f := range Judge(s, sc.policy(t)).Findings {
 				if f.Rule == rule.ID && held[[2]string{f.Client, f.Filter}] {
-					require.Regexp(t, "only presumed", f.Evidence, "%s: %s", rule.ID, file.Name)
+					require.Regexp(t, "only presumed", f.Evidence, "%s: %s", rule.ID, name)
 				}
 			}
 		}

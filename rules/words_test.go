@@ -1,12 +1,10 @@
 package rules
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 )
 
@@ -17,11 +15,7 @@ var entryInSentence = regexp.MustCompile(`\{(id|client):`)
 
 func TestWordsAreShort(t *testing.T) {
 	for _, rule := range All() {
-		archive, err := txtar.ParseFile(filepath.Join("testdata", rule.ID+".txtar"))
-		require.NoError(t, err)
-		for _, file := range archive.Files {
-			sc, err := parseScene(file.Data)
-			require.NoError(t, err)
+		for _, sc := range scenesOf(t, rule) {
 			s, err := sc.snapshot()
 			require.NoError(t, err)
 			r := Judge(s, sc.policy(t))

@@ -15,7 +15,7 @@ import (
 )
 
 // DefaultPolicy is read from the working folder when no policy is named.
-const DefaultPolicy = "mqttaudit.yaml"
+const DefaultPolicy = policy.DefaultFile
 
 // PolicyFile is the value of --policy. The zero value is DefaultPolicy, which need not exist.
 type PolicyFile string

@@ -14,6 +14,9 @@ type listLayout struct {
 	brackets bool
 }
 
+// DefaultFile is read from the working folder when no policy is named.
+const DefaultFile = "mqttaudit.yaml"
+
 const usualMargin = "  "
 
 // listStart is a list's key, any comments, and then its bracket or its first dash.
@@ -43,7 +46,7 @@ func (p *Policy) StepToList(do string, c ClientEntry) model.Step {
 }
 
 func (p *Policy) stepToAdd(do, key string, entries int, entry string) model.Step {
-	file := cmp.Or(p.File, "mqttaudit.yaml")
+	file := cmp.Or(p.File, DefaultFile)
 	list, hasKey := p.layout[key]
 	if p.layout == nil { // it is from no file
 		list, hasKey = listLayout{margin: usualMargin}, entries > 0
