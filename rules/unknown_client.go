@@ -32,7 +32,7 @@ func unknownClient(p *Pass) {
 	if len(p.Policy.Clients) == 0 {
 		next := "Run `mqttaudit init` to start a list."
 		if p.Policy.File != "" {
-			next = "List them under `clients:` in " + p.Policy.File + ", with no # before each entry."
+			next = "List them under `clients:` in " + p.Policy.File + "."
 		}
 		p.NotChecked("No policy lists the site's clients, so strangers are not found.").Then(next)
 		return

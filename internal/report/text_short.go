@@ -15,7 +15,7 @@ const (
 	shortFacts = 4 // of one item
 	shortNotes = 3
 	shortRows  = 5
-	// With no more than fewItems there is room for notes and a table.
+	// With no more than fewItems there is room for a table.
 	fewItems = 2
 )
 
@@ -59,16 +59,14 @@ func shortFindings(p *Printer, r *model.Result, said said) (printed int) {
 		case printed == shortItems:
 			rest = append(rest, it.Findings...)
 		default:
-			if printed == 0 {
-				p.Blank()
-			}
+			p.Blank()
 			printed++
 			facts := min(len(it.Findings), shortFacts)
 			shortItem(p, r, model.Item{Findings: it.Findings[:facts]}, said)
 			rest = append(rest, it.Findings[facts:]...)
 		}
 	}
-	if printed <= fewItems && notes != nil {
+	if printed == 0 && notes != nil {
 		p.Heading("Notes")
 		shown := min(len(notes), shortNotes)
 		for _, f := range notes[:shown] {
@@ -77,6 +75,7 @@ func shortFindings(p *Printer, r *model.Result, said said) (printed int) {
 		notes = notes[shown:]
 	}
 	if rest = append(rest, notes...); len(rest) > 0 {
+		p.Blank()
 		p.Labelled(Bold, "Also: ", Plain, tally(rest))
 	}
 	return printed
