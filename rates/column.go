@@ -13,12 +13,17 @@ func (c column) at(i int) (n uint64) {
 	return n
 }
 
+// digits is for a place that the column has, or the next.
+func (c *column) digits(place int) *[chunkSize]uint16 {
+	if place == len(*c) {
+		*c = append(*c, new([chunkSize]uint16))
+	}
+	return (*c)[place]
+}
+
 func (c *column) add(i int, n uint64) {
 	for place := 0; n > 0; place++ {
-		if place == len(*c) {
-			*c = append(*c, new([chunkSize]uint16))
-		}
-		digit := &(*c)[place][i&chunkMask]
+		digit := &c.digits(place)[i&chunkMask]
 		n += uint64(*digit)
 		*digit = uint16(n)
 		n >>= digitBits
@@ -26,8 +31,14 @@ func (c *column) add(i int, n uint64) {
 }
 
 func (c *column) addColumn(o column) {
-	for i := range chunkSize {
-		c.add(i, o.at(i))
+	for place, digits := range o {
+		into := c.digits(place)
+		for i, digit := range digits {
+			into[i] += digit
+			if into[i] < digit { // carry
+				c.add(i, 1<<((place+1)*digitBits))
+			}
+		}
 	}
 }
 

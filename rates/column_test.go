@@ -10,7 +10,7 @@ import (
 func TestColumnCarries(t *testing.T) {
 	var c column
 	var want uint64
-	for _, n := range []uint64{0, math.MaxUint16, 1, math.MaxUint32 - 1<<16, 1, 1 << 47, 1 << 47, 1 << 63} {
+	for _, n := range []uint64{0, math.MaxUint16, 1, math.MaxUint32 - 1<<16, 1, 1 << 47, 1 << 47, 1 << 63, 0x2_0002} {
 		before := c.clone()
 		c.add(7, n)
 		require.Equal(t, want, before.at(7), "a clone does not change")
@@ -20,10 +20,10 @@ func TestColumnCarries(t *testing.T) {
 	}
 
 	var sum column
-	sum.add(7, math.MaxUint16)
+	sum.add(7, math.MaxUint32)
 	sum.add(chunkSize-1, 3)
 	sum.addColumn(c)
-	require.Equal(t, want+math.MaxUint16, sum.at(7))
+	require.Equal(t, want+math.MaxUint32, sum.at(7))
 	require.EqualValues(t, 3, sum.at(chunkSize-1))
 
 	sum.reset()
