@@ -75,7 +75,7 @@ func (e *Endpoint) connect(ctx context.Context, id string, r Receiver, protocol 
 	c.client = paho.NewClient(paho.ClientConfig{Conn: c.tap, PingHandler: pinger{c.tap, limits.PingEvery}, AuthHandler: noAuth{}, PacketTimeout: time.Minute})
 	ack, err := c.client.Connect(ctx, e.connectPacket(id))
 	if ack != nil && ack.ReasonCode != 0 { // paho takes 0x01 for success
-		err = referred(RefusedError{wire.ConnackCode(ack.ReasonCode)}, ack.Properties.ServerReference)
+		err = referred(e.refused(wire.ConnackCode(ack.ReasonCode)), ack.Properties.ServerReference)
 	}
 	if err != nil {
 		_ = c.tap.Close()

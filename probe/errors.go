@@ -35,14 +35,29 @@ type RefusedError struct{ Code wire.Code }
 func (e RefusedError) Error() string {
 	text := "the broker refused the login: " + e.Code.String()
 	switch e.Code {
-	case wire.BadLogin, wire.NotAuthorized:
-		return text + "; check -u and MQTTAUDIT_PASSWORD or --password-file"
 	case wire.BadClientID:
 		return text + "; if the broker demands a certain ID, pass it with --client-id"
 	case wire.UnsupportedVersion:
 		return text + "; try another --protocol"
 	}
 	return text
+}
+
+// ErrWantsLogin goes with the refusal of a connection that gave no login.
+var ErrWantsLogin = errors.New("add -u NAME --password-file FILE")
+
+// refused adds the next step, which depends on the login that was given.
+func (e *Endpoint) refused(code wire.Code) error {
+	err := RefusedError{code}
+	switch {
+	case code != wire.BadLogin && code != wire.NotAuthorized:
+		return err
+	case e.Username == "":
+		return fmt.Errorf("%w; %w", err, ErrWantsLogin)
+	case len(e.Password) == 0:
+		return fmt.Errorf("%w; give the password with --password-file FILE or MQTTAUDIT_PASSWORD", err)
+	}
+	return fmt.Errorf("%w; check the user name and the password", err)
 }
 
 // referred adds the other server that a broker names, if it does. The auditor connects only to the address that it is given.

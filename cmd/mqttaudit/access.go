@@ -20,12 +20,13 @@ func accessCommand() *cobra.Command {
 	var drafts drafting
 	cmd := &cobra.Command{
 		Use:   "access [URL]",
-		Short: "Show who may read and write what, against what they use",
-		Long: `Listen, and set each login's rights against what its clients hold and publish.
-With --try, say who would lose what under other rules. With --draft, write
-least-privilege rules. It never changes the broker.
-It exits 1 if --try breaks something that the policy gives a client, and 3 if the
-rules in force are not known, or --try takes a right whose use was not seen.`,
+		Short: "Show who may read and write what, and what they really use",
+		Long: `List what each login may read and write, beside what its clients really use.
+--try shows who would lose what under other rules. --draft writes rules that
+allow only what is needed. It never changes the broker.
+
+It exits 1 if --try breaks something that the policy allows. It exits 3 if the
+broker's rules are not known, or if --try removes a right that may be in use.`,
 		Example: `  sudo mqttaudit access -u auditor -o access.html
   sudo mqttaudit access -u auditor --try new.acl
   sudo mqttaudit access -u auditor --draft new.acl --history plant.db`,

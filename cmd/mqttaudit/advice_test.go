@@ -5,12 +5,12 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/doctor"
 	bt "mqttaudit/internal/testkit/brokertest"
 )
 
@@ -24,11 +24,8 @@ func TestFollowingTheLoggingAdviceKeepsTheBrokersLog(t *testing.T) {
 	s.Log = s.Stdout
 	s.connect()
 
-	reason := s.audit().check("broad-filter").Reason
-	var lines []string
-	for _, quoted := range regexp.MustCompile("`(log_\\w+ \\w+)`").FindAllStringSubmatch(reason, -1) {
-		lines = append(lines, quoted[1])
-	}
+	report, _ := decode[doctor.Report](start(t, "doctor", s.Address, "--for", "2s", "--format", "json"))
+	lines := report.Step.Otherwise.Lines
 	require.Contains(t, lines, "log_dest topic")
 	require.NotContains(t, lines, "log_type all")
 	s.reloadWith(strings.Join(lines, "\n"))

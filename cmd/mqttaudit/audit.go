@@ -15,10 +15,11 @@ func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [URL]",
 		Short: "Listen for a time, print the result and exit",
-		Long: `Listen to a broker, judge it by the site and print the result. Ctrl-C gives the
-result so far. URL is mqtt://, mqtts://, ws://, wss:// or host[:port].
-With no URL, it finds the Mosquitto on this machine, and its files.
-With only files as evidence, it needs no broker and returns at once.`,
+		Long: `Listen to a broker, and print what is wrong and what to do. Ctrl-C ends it early.
+
+With no URL, it finds Mosquitto or EMQX on this machine. Run it with sudo for that.
+A URL is mqtt://, mqtts://, ws://, wss:// or host[:port].
+Given only files, it needs no broker and answers at once.`,
 		Example: `  sudo mqttaudit audit
   mqttaudit audit broker.example -t 'site/#'
   mqttaudit audit mqtts://broker -u auditor --cafile ca.pem --for 5m --format json

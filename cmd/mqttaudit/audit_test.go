@@ -73,7 +73,7 @@ func TestStockBrokerIsNeverAllClear(t *testing.T) {
 	require.Contains(t, o.Coverage.Summary, "1 subscription and 2 clients are out of sight; the broker sends")
 	require.InDelta(t, 1, *o.Coverage.FanOut, 0.15)
 	require.Equal(t, model.Partial, o.check("broad-filter").Status)
-	require.Contains(t, o.check("broad-filter").Reason, "`log_type subscribe`")
+	require.Contains(t, o.check("broad-filter").Reason, "--log FILE")
 	require.Equal(t, model.NotChecked, o.check("unknown-client").Status)
 }
 

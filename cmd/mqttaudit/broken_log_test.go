@@ -59,7 +59,7 @@ func TestALogThatStopsIsCaughtAtTheEnd(t *testing.T) {
 	bt.Connect(t, s.Address, "stranger").Subscribe("site/#", 0)
 	o := s.end(p)
 	for _, rule := range coreRules {
-		o.requireIncomplete(t, rule, "it has stopped", "can still write its log")
+		o.requireIncomplete(t, rule, "has stopped", "can still write its log")
 	}
 }
 
@@ -69,7 +69,7 @@ func TestATwinBrokersLogProvesNothing(t *testing.T) {
 	s.swapFilter()
 	o := s.audit("--log", twin.Log)
 	for _, rule := range coreRules {
-		o.requireIncomplete(t, rule, "another broker's", "the log that the broker is writing")
+		o.requireIncomplete(t, rule, "another broker's", "is another broker's")
 	}
 }
 
@@ -129,7 +129,7 @@ func TestAFilterSwappedWhileLogTopicsAreDropped(t *testing.T) {
 	p.signal(syscall.SIGCONT)
 	o := s.end(p)
 	require.NotContains(t, o.held(), "laptop site/# 0", "the lines were dropped")
-	o.requireIncomplete(t, "broad-filter", "$SYS: ")
+	o.requireIncomplete(t, "broad-filter", "may have ended or changed")
 	require.Equal(t, model.Partial, o.check("messages-dropped").Status, "they were the auditor's own")
 	require.False(t, o.Coverage.HasGap(model.TrafficWithheld), "there is no ACL")
 	require.Equal(t, 3, o.code)

@@ -20,9 +20,8 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Audit a small faulty plant on an embedded broker",
-		Long: `Start a broker on a free loopback port and a plant of MQTT clients with common
-faults, and watch it. With --for or an output flag, or without a terminal, it acts
-as audit.`,
+		Long: `Start a private broker and a small plant with common faults, and watch it.
+With --for, an output flag or no terminal, it prints an audit instead.`,
 		Example: "  mqttaudit demo\n  mqttaudit demo --for 3s --format json",
 		Args:    cobra.NoArgs,
 	}

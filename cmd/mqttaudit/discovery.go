@@ -12,6 +12,8 @@ import (
 	"mqttaudit/probe"
 )
 
+var errNoLogin = errors.New("the broker wants a login, so no topic was measured")
+
 // tryWithoutLogin leaves the probe out of an audit if nobody named a URL or a login, and the broker wants one.
 func tryWithoutLogin(ctx context.Context, settings *config.Config, audit *run.Config) error {
 	e := audit.Endpoint
@@ -25,9 +27,13 @@ func tryWithoutLogin(ctx context.Context, settings *config.Config, audit *run.Co
 	if err == nil || errors.Is(err, probe.ErrNoSlot) { // the probe waits for a slot itself
 		return nil
 	}
+	audit.Endpoint = nil
+	if errors.Is(err, probe.ErrWantsLogin) {
+		notice("to measure topics too, add a login: -u NAME --password-file FILE")
+		return errNoLogin
+	}
 	notice("%v", err)
 	notice("going on without a connection, so no topic is seen")
-	audit.Endpoint = nil
 	return err
 }
 

@@ -92,11 +92,11 @@ func TestDiscoveryOfEMQX(t *testing.T) {
 	e := poseAsEMQX(t, 0)
 	said := e.audit(t)
 	require.Regexp(t, `found EMQX, process \d+, at mqtt://127.0.0.1:11883\n`, said)
-	require.Contains(t, said, fmt.Sprintf("using %s/etc/emqx.conf, %[1]s/log/emqx.log.1 and 1 rotated file, the socket counters", e.dir))
+	require.Contains(t, said, fmt.Sprintf("using its configuration, %s/log/emqx.log.1 (+1 rotated) and its sockets", e.dir))
 	require.Contains(t, said, "its API at http://127.0.0.1:8083 ")
 	require.NotZero(t, e.mqtt.Load())
 
-	require.Contains(t, e.audit(t, withAPIKey(t)...), "the API at http://127.0.0.1:8083, ")
+	require.Contains(t, e.audit(t, withAPIKey(t)...), "the API at http://127.0.0.1:8083 and")
 	require.NotZero(t, e.keyed.Load())
 }
 

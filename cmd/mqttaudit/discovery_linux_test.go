@@ -44,7 +44,7 @@ func TestDiscoveryOnDebian(t *testing.T) {
 			require.Equal(t, "mqtts://"+debianAddress, o.Broker.URL)
 			o.requireLaptopFound(t)
 			o.requireOnlyAccused(t, "laptop")
-			require.Contains(t, p.stderr.String(), debianLog+" and 1 rotated file")
+			require.Contains(t, p.stderr.String(), debianLog+" (+1 rotated)")
 			require.NotContains(t, p.stderr.String(), "sudo")
 		})
 	}
@@ -58,7 +58,7 @@ func TestDiscoveryWithoutALogin(t *testing.T) {
 	p := discoverAs(t, nil)
 	o := p.outcome()
 	require.ElementsMatch(t, plantClients, o.others())
-	require.Contains(t, p.stderr.String(), "refused the login")
+	require.Contains(t, p.stderr.String(), "-u NAME")
 	require.NotZero(t, o.code)
 
 	require.Equal(t, 2, discoverAs(t, nil, "mqtts://"+debianAddress).wait(), "a URL that was typed")

@@ -17,10 +17,11 @@ func doctorCommand() *cobra.Command {
 	var out output[*doctor.Report]
 	cmd := &cobra.Command{
 		Use:   "doctor [URL]",
-		Short: "Say what evidence is missing, and the smallest change that gives it",
-		Long: `Listen briefly, and print what evidence there is, what each core check lacks, and the
-smallest safe changes, with their cost. It changes nothing itself.
-It exits 0 if the evidence is complete, whatever the findings, and 3 if it is not.`,
+		Short: "Say what an audit cannot see, and how to see it",
+		Long: `Listen briefly, and say what an audit cannot see. Then give the smallest safe steps
+to see it, each with its cost. It changes nothing itself.
+
+It exits 0 if nothing is missing, whatever the findings, and 3 if something is.`,
 		Example: `  sudo mqttaudit doctor
   mqttaudit doctor mqtts://broker -u auditor --log mosquitto.log`,
 		Args: cobra.MaximumNArgs(1),

@@ -49,7 +49,7 @@ func TestFiveCommandsMendAStockSite(t *testing.T) {
 
 	report, _ := decode[doctor.Report](run("doctor", "--format", "json"))
 	require.Len(t, report.Steps(), 3)
-	require.Contains(t, report.Step.Do, "mosquitto_passwd '"+debianInclude+"/passwords' mqttaudit")
+	require.Contains(t, report.Step.Commands[0], "mosquitto_passwd '"+debianInclude+"/passwords' mqttaudit")
 	bt.Do(t, "mosquitto_passwd", "-b", debianInclude+"/passwords", "mqttaudit", "pw")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "auditor.pw"), []byte("pw"), 0o600))
 	s.edit(report.Steps())

@@ -38,7 +38,7 @@ var allowed = map[string]string{
 	"host":      "model sysreader broker",
 	"sockets":   "model evidence infer",
 	"infer":     "model evidence",
-	"doctor":    "model",
+	"doctor":    "model explain",
 	"demo":      "model evidence probe",
 
 	"coverage": "model",

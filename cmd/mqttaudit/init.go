@@ -24,9 +24,9 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [URL]",
 		Short: "Write a starter policy from what is on the broker",
-		Long: `Listen to a broker, and write ./mqttaudit.yaml with its clients and wildcards, in groups.
-On a terminal it asks which groups belong. Elsewhere it writes them commented out, and
-none counts until you uncomment it. An existing file is never overwritten.`,
+		Long: `Listen to a broker, and list its clients and wildcards in ./mqttaudit.yaml.
+On a terminal, it asks which ones belong. Otherwise it writes them as comments,
+for you to uncomment. It never overwrites a file.`,
 		Example: "  mqttaudit init mqtt://broker -t 'site/#'",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -64,7 +64,7 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 	if err := writeNew(path, text); err != nil { // before any answer can be lost
 		return err
 	}
-	next := "uncomment the clients and wildcards that belong there"
+	next := "now open it, and uncomment the clients and wildcards that belong"
 	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
 		draft.Ask(cmd.Context(), os.Stdin, os.Stderr)
 		next = "what you did not confirm is commented out"

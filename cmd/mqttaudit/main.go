@@ -60,9 +60,13 @@ func rootCommand() *cobra.Command {
 		Long: `mqttaudit finds out who subscribes to what on an MQTT broker, and what it costs.
 It only listens: it never publishes, joins a $share group or changes the broker.
 
-Exit codes: 0 all clear, 1 findings, 2 could not run, 3 no findings, but a core
-rule could not be checked in full.`,
+Exit codes:
+  0  all clear
+  1  findings
+  2  could not run
+  3  no findings, but not everything could be checked`,
 		Example: `  mqttaudit demo
+  sudo mqttaudit audit
   mqttaudit watch mqtt://broker -t 'site/#'
   mqttaudit audit mqtts://broker -u auditor --for 5m -o result.json`,
 		Version:            buildVersion(),

@@ -136,5 +136,5 @@ func TestPartOfABranchHiddenFromTheAuditor(t *testing.T) {
 	bt.Connect(t, s.Address, "gw-2").Repeat(0, "site/b/telemetry/t")
 	o := s.audit("--log", s.Log, "-u", "auditor", "-t", "site/#", "--for", "6s")
 	o.requireGap(t, model.TopicsWithheld)
-	o.requireIncomplete(t, "historian-qos0", "site/b/telemetry/t", "right to read")
+	o.requireIncomplete(t, "historian-qos0", "site/b/telemetry/t", "login read all of")
 }

@@ -23,7 +23,7 @@ type plan struct {
 // defaultToEverything is for the commands that take # when no branch is named, unless that costs money.
 func (p *plan) defaultToEverything() {
 	if p.run.Endpoint != nil && p.run.Cloud() == nil && len(p.run.Branches) == 0 {
-		notice("no branch named with -t, so measuring # (everything that this login may read)")
+		notice("measuring #; to measure less, name a branch with -t")
 		p.run.Branches = []string{"#"}
 	}
 }

@@ -21,9 +21,9 @@ func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report RESULT.json",
 		Short: "Write a saved result in another format, or judge it again",
-		Long: `Write a result that was saved with -o result.json in any format, with the exit code
-that audit would give. With --policy, the saved evidence is judged again under that
-policy, as of the time of the audit. It contacts no broker. - is standard input.`,
+		Long: `Read a result that was saved with -o result.json, and write it in any format.
+With --policy, judge it again under that policy, as of the time of the audit.
+It contacts no broker, and exits as audit would. The file - is standard input.`,
 		Example: `  mqttaudit report result.json -o handover.html -o register.csv
   mqttaudit report result.json --format markdown
   mqttaudit report result.json --policy strict.yaml -o junit.xml`,

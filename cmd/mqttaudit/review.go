@@ -20,9 +20,9 @@ func reviewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "review [OLD.json NEW.json]",
 		Short: "Show what changed among the wildcards, and who owns them",
-		Long: `Review a period of a history against the one before it, or one saved result against
-another: new, gone, widened and narrowed wildcards, changed rates and expired
-approvals, then the register by owner. It exits 0 whatever it finds.`,
+		Long: `Compare a period of a history with the one before, or two saved results.
+It lists changed wildcards, changed rates and expired approvals, and then each
+owner's wildcards. It exits 0 whatever it finds.`,
 		Example: "  mqttaudit review --history mqttaudit.db --since 7d -o review.html\n  mqttaudit review before.json after.json",
 	}
 	cmd.Flags().SortFlags = false

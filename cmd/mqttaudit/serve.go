@@ -61,7 +61,7 @@ func (s *service) run(cmd *cobra.Command, args []string) error {
 	case p.run.Endpoint == nil:
 		return errors.New("serve needs a broker, as in `mqttaudit serve mqtt://host -t 'site/#'`")
 	case len(p.run.Branches) == 0:
-		return errors.New("serve needs the branches to measure, from -t or the policy's `branches`: a standing # is what it is there to find")
+		return errors.New("serve needs the branches to measure: add -t 'site/#', or `branches` in the policy")
 	}
 	p.run.Unattended = true
 	s.plan = p
@@ -170,7 +170,7 @@ func (s *service) reload(r *run.Run) error {
 	r.SetPolicy(site)
 	notice("reloaded %s", s.policyFile.Path())
 	if !reflect.DeepEqual(site.Settings, s.plan.settings.Policy.Settings) {
-		notice("its connection, evidence, history or listen settings changed; those take a restart")
+		notice("its connection, evidence, history or listen settings changed; restart serve to use them")
 	}
 	return nil
 }

@@ -29,9 +29,9 @@ func sizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "size [URL FILTER...]",
 		Short: "Measure or calculate what a filter would cost",
-		Long: `Measure each filter on a broker, side by side, or with --publishers calculate the cost
-with no broker. Do not size from a quiet minute: restart a gateway or restore a link
-while it listens.`,
+		Long: `Measure the messages and bytes of each filter on a broker.
+With --publishers, calculate them instead, with no broker.
+A quiet minute hides the peak: if you can, restart a gateway while it listens.`,
 		Example: `  mqttaudit size mqtt://broker 'site/#' 'site/+/+/+/telemetry/#' --for 5m --retained
   mqttaudit size --publishers 40 --tags 60 --interval 1s --payload 280 --topic-length 60 --qos 1
   mqttaudit size mqtt://broker 'site/#' --outage 20m --consumer-rate 5000 --scale 40`,
@@ -93,7 +93,7 @@ func (s *sizing) calculate(cmd *cobra.Command, args []string) error {
 	d := s.description
 	switch {
 	case len(args) > 0 || s.options.Scale > 0:
-		return errors.New("--publishers, --tags, --interval, --payload and --topic-length calculate with no broker; a URL, filters and --scale measure")
+		return errors.New("to calculate from --publishers and --tags, leave out the URL, the filters and --scale")
 	case !anyGiven(cmd, "payload"):
 		return errors.New("give the size of a message with --payload")
 	case !within(d.Publishers, 1, maxFigure) || !within(d.Tags, 1, maxFigure) || d.IntervalSeconds == 0:
@@ -125,7 +125,7 @@ func (s *sizing) measure(cmd *cobra.Command, args []string) error {
 		filters = p.run.Branches
 	}
 	if len(filters) == 0 {
-		return errors.New("name the filters to size, in quotes, as in `mqttaudit size mqtt://host 'site/#'`")
+		return errors.New("name the filters to size, in quotes, as in `mqttaudit size 'site/#'`")
 	}
 	p.run.Sized, err = p.settings.Paths(filters)
 	if err != nil {

@@ -44,7 +44,7 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringArrayVarP((*[]string)(&t.flags.Branches), "topic", "t", nil, "`branch` to measure, repeatable (default #)")
-	f.BoolVar(&t.flags.Retained, "retained", false, "also measure the retained snapshot that a clean subscriber gets")
+	f.BoolVar(&t.flags.Retained, "retained", false, "also measure the retained messages that a new subscriber gets")
 	t.addPolicyFlag(cmd, policyUsage)
 	f.BoolVar(&t.flags.NoDiscover, "no-discover", false, "use only what is named; do not look for the broker on this machine")
 	f.StringVar(&t.flags.BrokerConfig, "broker-config", "", "Mosquitto's configuration `file`, where it is not found")
@@ -57,7 +57,7 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	f.StringArrayVar((*[]string)(&t.flags.Pcap), "pcap", nil, "pcap or pcapng `file` of the broker's port; repeatable in order, - for a stream")
 	f.StringVar(&t.flags.Sniff, "sniff", "", "capture on a network `interface`, or any (Linux)")
 	f.StringSliceVar((*[]string)(&t.flags.Port), "port", nil, "the broker's `port` in a capture; by default that of the URL or log, or any in a file")
-	f.BoolVar(&t.noBroker, "no-broker", false, "judge the evidence alone, though the policy names a broker")
+	f.BoolVar(&t.noBroker, "no-broker", false, "do not connect, even if the policy names a broker")
 	f.StringVarP(&t.flags.Username, "username", "u", "", "login `name`; the password comes from MQTTAUDIT_PASSWORD or --password-file")
 	f.StringVar(&t.flags.PasswordFile, "password-file", "", "`file` that holds the password")
 	f.StringVar(&t.flags.Protocol, "protocol", "", "MQTT `version`: auto, 5 or 3.1.1 (default auto)")

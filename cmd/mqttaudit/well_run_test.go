@@ -115,7 +115,7 @@ func TestAnOfflineMQTT5SessionIsNamedUntilItIsBack(t *testing.T) {
 	s := startSite(t)
 	login := bt.Login{ID: "hmi-1", Persistent: true}
 	bt.ConnectAs(t, s.Address, login).Subscribe("site/a/state", 0).Close()
-	s.audit("--log", s.Log).requireIncomplete(t, "unknown-client", "kept the session of hmi-1")
+	s.audit("--log", s.Log).requireIncomplete(t, "unknown-client", "next connect of hmi-1")
 	bt.ConnectAs(t, s.Address, login)
 	s.audit("--log", s.Log).requireClear(t)
 }

@@ -30,11 +30,13 @@ func whyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why [URL] FILTER",
 		Short: "Explain why a filter, or another client, receives nothing",
-		Long: `Follow the path from the publisher to a subscriber, and name the first broken link. A filter
-is tried on the broker, and compared with what is really published. With --client, someone
-else's subscriber is diagnosed from the evidence.
-Exit code 0 means that it receives, 1 that it does not, and 3 that too little is in sight.`,
-		Example: `  mqttaudit why mqtt://broker 'home/+/Temperature'
+		Long: `Find the first broken link between a publisher and a subscriber.
+Give a filter to try it on the broker, or --client ID to look at another client.
+It never connects with that client's ID.
+
+It exits 0 if messages arrive, 1 if they do not, and 3 if it cannot tell.`,
+		Example: `  sudo mqttaudit why --client hmi-2
+  mqttaudit why mqtt://broker 'home/+/Temperature'
   mqttaudit why mqtt://broker 'site/a/#' -u hmi --compare-username admin
   mqttaudit why mqtt://broker --client hmi-2 --log /var/log/mosquitto/mosquitto.log`,
 		Args: cobra.MaximumNArgs(2),
@@ -55,7 +57,7 @@ func (w *why) run(cmd *cobra.Command, args []string) error {
 	case w.client != "" && len(args) > 1:
 		return errors.New("give a filter or --client, not both")
 	case w.client == "" && len(args) == 0:
-		return errors.New("name a broker and a filter, as in `mqttaudit why mqtt://host 'site/#'`")
+		return errors.New("name a filter or a client, as in `mqttaudit why mqtt://host 'site/#'` or `mqttaudit why --client ID`")
 	case w.client == "":
 		// A URL in the filter is a mistake worth diagnosing, but the result repeats the filter.
 		filter = address.Redact(args[len(args)-1])

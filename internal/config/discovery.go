@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"mqttaudit/internal/address"
 	"mqttaudit/internal/host"
@@ -89,7 +88,7 @@ func (c *Config) use(found *host.Broker) {
 		c.Inputs = c.Inputs.With("the broker's log", append(logFiles(found.Log), found.OlderLogs...)...)
 	}
 	if d.MayBeImpostor() && c.hasLogin() {
-		c.notice("process %d belongs to the user %s and may not be the real broker, so it is sent no login; if it is, name its URL, %s", found.PID, found.Owner, c.Broker)
+		c.notice("process %d belongs to the user %s, so it is sent no login; if it is the real broker, name its URL, %s", found.PID, found.Owner, c.Broker)
 		c.Username, c.Password, c.PasswordFile, c.Header = "", "", "", nil
 	}
 }
@@ -160,13 +159,10 @@ func (c *Config) sayFound(audit run.Config) {
 		if e.Dial != nil {
 			found += " in its own network namespace"
 		}
-		if e.Trusted != nil && e.Secure() {
-			found += ", with the certificate " + d.Chosen.CertFile
-		}
 	}
 	c.notice("%s", found)
 	if used := c.used(audit); len(used) > 0 {
-		c.notice("using %s", strings.Join(used, ", "))
+		c.notice("using %s", show.List(used, len(used)))
 	}
 	c.sayUnused()
 	if d.LogError != nil {
@@ -185,7 +181,7 @@ func (c *Config) sayFound(audit run.Config) {
 func (c *Config) sayUnused() {
 	d := c.Found
 	if len(d.Listeners) == 0 && d.ConfigUnread && !d.Program.OnlyMQTT {
-		c.notice("its configuration cannot be read, so it is not known which of its ports are for MQTT; name the URL")
+		c.notice("its configuration cannot be read, so its MQTT port is not known; name the URL")
 	}
 	switch {
 	case d.API == nil || c.API != "":
@@ -199,13 +195,13 @@ func (c *Config) sayUnused() {
 
 func (c *Config) used(audit run.Config) (used []string) {
 	d := c.Found
-	if path := d.Config.Path; path != "" && !d.ConfigUnread {
-		used = append(used, path)
+	if d.Config.Path != "" && !d.ConfigUnread {
+		used = append(used, "its configuration")
 	}
 	if d.GaveLog {
 		log := sysreader.LogName(d.Log)
 		if older := len(audit.Logs) - 1; older > 0 {
-			log += " and " + show.Plural(older, "rotated file")
+			log += " (+" + show.Count(older) + " rotated)"
 		}
 		used = append(used, log)
 	}
@@ -213,7 +209,7 @@ func (c *Config) used(audit run.Config) (used []string) {
 		used = append(used, "the API at "+c.API)
 	}
 	if audit.Sockets != nil {
-		used = append(used, "the socket counters")
+		used = append(used, "its sockets")
 	}
 	return used
 }

@@ -13,9 +13,7 @@ import (
 )
 
 const (
-	reload        = "Reload the broker, so that it reads its access rules again: sudo systemctl reload mosquitto"
 	seeDeliveries = "Run this on the broker's machine, or give a capture with --pcap FILE."
-	compareLogins = "Make sure with --compare-username NAME, or give the access rules with --acl FILE."
 	// few messages may all have been on their way.
 	few = 3
 )
@@ -54,7 +52,7 @@ func (w *walker) readAllowed(r *route) {
 	unexplained := short != nil && (short.Cause == model.Unexplained || short.Cause == model.Withheld) || w.trial != nil && r.flowing && !arrives
 	switch {
 	case unexplained && stale && rights.Extent == access.All:
-		w.broken(model.ReadAllowed, notReloaded, "the access rules on disk allow %s, but the broker has not loaded them, and withholds it", r.path).at(rights.Line.String()).then(reload)
+		w.broken(model.ReadAllowed, notReloaded, "the access rules on disk allow %s, but the broker has not loaded them, and withholds it", r.path).at(rights.Line.String()).reload()
 	case short != nil && short.Cause == model.Withheld && !short.Whole && short.Topic == "":
 		w.withheld(r, short.Line, "some of its messages").means(model.Receives)
 	case short != nil && short.Cause == model.Withheld && !short.Whole:
@@ -91,10 +89,12 @@ func (w *walker) withheld(r *route, line, what string) *note {
 		who = "the login " + c.User
 	}
 	r.explained = true
-	n := w.broken(model.ReadAllowed, aclSilent, "the broker grants %s, and its access rules then withhold %s", r.filter, what).at(line)
+	n := w.broken(model.ReadAllowed, aclSilent, "the broker grants %s, but its access rules withhold %s", r.filter, what).at(line)
 	if w.Rules != nil && w.subscriber != nil {
 		if grant := w.Rules.GrantRead(w.subscriber.Session, r.path); grant != nil {
-			return n.then("Is it meant to have them? %s", grant)
+			step := *grant
+			step.Do = "Is it meant to have them? " + step.Do
+			return n.take(step)
 		}
 	}
 	return n.then("If it is meant to have them, give %s read access to %s, and reload the broker.", who, show.Shell(r.path))
@@ -113,9 +113,9 @@ func (w *walker) suspectWithheld(r *route) bool {
 	}
 	switch {
 	case w.rights(r).Extent != access.All:
-		w.suspect(model.ReadAllowed, aclSilent, "suspected: %s, so an ACL may grant the filter and withhold its messages", missed).then(compareLogins)
+		w.suspect(model.ReadAllowed, aclSilent, "suspected: %s, so an ACL may grant the filter and withhold its messages", missed).then("%s", w.compareLogins())
 	case w.Coverage.HasGap(model.NotReloaded):
-		w.suspect(model.ReadAllowed, notReloaded, "suspected: %s, and it has not loaded the access rules that allow this filter", missed).then(reload)
+		w.suspect(model.ReadAllowed, notReloaded, "suspected: %s, and it has not loaded the access rules that allow this filter", missed).reload()
 	}
 	return len(w.list) > before
 }
@@ -136,9 +136,9 @@ func (w *walker) delivery(r *route) {
 	case short != nil:
 		w.fallsShort(r, short)
 	case r.live > 0 && r.sub.Delivery != nil && r.sub.Delivery.Behind:
-		w.doubt(model.Delivered, "it seems to lack messages of %s, but too few to be sure", r.filter).then("Listen for longer, with --for 1m.")
+		w.doubt(model.Delivered, "it seems to lack messages of %s, but too few to be sure", r.filter).then("%s", w.listenLonger())
 	case r.live > 0 && !r.delivered() && w.subscriber != nil && w.MayBeStalled(w.subscriber):
-		w.doubt(model.Delivered, "it has %s in its queue", show.Plural(*w.subscriber.Queued, "message")).then("Listen for longer, with --for 2m.")
+		w.doubt(model.Delivered, "it has %s in its queue", show.Plural(*w.subscriber.Queued, "message")).then("%s", w.listenLonger())
 	case r.everDelivered():
 		w.good(model.Delivered, "messages of %s were seen to go to it", r.filter)
 		if r.delivered() && r.sub.QoS != nil && *r.sub.QoS > 0 {
@@ -168,7 +168,7 @@ func (w *walker) trialDelivery(r *route) {
 		return
 	}
 	if w.theirs.any() && !r.flowing {
-		w.broken(model.PublisherConnected, otherBroker, "%s arrives at %s, but not at %s: the two are different brokers or tenants, or listeners with different mount points or ACLs",
+		w.broken(model.PublisherConnected, otherBroker, "%s arrives at %s, but not at %s. They differ in broker, tenant, mount point or ACL",
 			w.theirs.topic, t.Compare, t.endpoint).then("Connect the subscriber to %s.", t.Compare)
 	}
 }
@@ -265,7 +265,7 @@ func (w *walker) dropping(connected bool) {
 		return
 	}
 	n := w.broken(model.Delivered, dropped, "the broker drops messages for it, as its queue is full").
-		then("Make it take its messages faster, or narrow its filters; for a large retained set, raise the queue limit (Mosquitto: max_queued_messages).")
+		then("Make it take its messages faster, or narrow its filters. For many retained messages, raise %s.", w.queueLimit())
 	switch {
 	case !connected || w.blames(model.Acknowledged):
 		n.broke = false
@@ -276,4 +276,12 @@ func (w *walker) dropping(connected bool) {
 	}
 	// A log says so only once. Its deliveries, or the broker's next count, show whether it goes on.
 	w.pending = w.pending || n.broke && !counted && w.watched < steadyTime
+}
+
+// queueLimit names the setting only on the broker that has it.
+func (w *walker) queueLimit() string {
+	if w.Broker.Product == "mosquitto" {
+		return "max_queued_messages"
+	}
+	return "the broker's queue limit"
 }

@@ -157,7 +157,7 @@ func (w *walker) silent(r *route) {
 	}
 	if r.retained > 0 {
 		w.suspect(model.PublisherConnected, retainedOnly, "%s gets %s, such as %s, but nothing live came in %s; many devices report only on change",
-			r.filter, show.Plural(r.retained, "retained message"), r.example, w.waited()).then("Listen for longer, with --for 2m.")
+			r.filter, show.Plural(r.retained, "retained message"), r.example, w.waited()).then("%s", w.listenLonger())
 		return
 	}
 	if w.trial != nil && w.suspectWithheld(r) {
@@ -171,12 +171,12 @@ func (w *walker) silent(r *route) {
 	if t := w.trial; t != nil {
 		seconds, where, widest = t.own.widest().live.Totals().Seconds, t.where(), t.own.widest().path
 	}
-	const next = "Listen for longer with --for 2m, or look at its publisher: mqttaudit why --client ID"
+	next := w.listenLonger() + " If you know its publisher's ID, run `mqttaudit why --client ID`."
 	w.Diagnosis.Branches = w.Topics.branches(seconds)
 	switch {
 	case len(w.Diagnosis.Branches) > 0:
-		w.suspect(model.TopicMatches, noMatch, "other topics arrive at %s, but none is near %s. Its publisher may have been quiet for these %s, be on another broker, or be denied",
-			where, r.filter, w.waited()).then(next)
+		w.suspect(model.TopicMatches, noMatch, "other topics arrive at %s, but none is near %s. Its publisher may be quiet for over %s, denied, or on another broker",
+			where, r.filter, w.waited()).then("%s", next)
 	case widest != "#" && w.Broker.Cloud != nil:
 		w.suspect(model.TopicMatches, noMatch, "nothing arrived at %s, which is metered, so only the named branches were listened to", where).
 			then("Name a wider branch with -t.")
@@ -184,9 +184,9 @@ func (w *walker) silent(r *route) {
 		w.suspect(model.TopicMatches, noMatch, "nothing arrived at %s, but this login may not listen widely enough to tell why", where).then("Try a login that may read #.")
 	default:
 		w.suspect(model.PublisherConnected, noTraffic, "nothing at all arrived at %s in %s. The publisher may be on another broker or tenant, "+
-			"or be denied: MQTT 3.1.1 acknowledges a publish that it denies", where, w.waited()).then(next)
+			"or be denied without being told", where, w.waited()).then("%s", next)
 		if w.trial != nil && len(w.trial.before.Counters) == 0 {
-			w.suspect(model.ReadAllowed, aclSilent, "possible: the broker gave no counts to rule out an ACL that withholds everything").then(compareLogins)
+			w.suspect(model.ReadAllowed, aclSilent, "possible: an ACL may withhold everything from this login").then("%s", w.compareLogins())
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
 )
 
 // code is what scripts test a cause by. A correction's faults are codes too.
@@ -62,8 +63,31 @@ func (n *note) at(line string) *note {
 
 // then gives the next step.
 func (n *note) then(format string, args ...any) *note {
-	n.Next = fmt.Sprintf(format, args...)
+	return n.take(model.Step{Do: fmt.Sprintf(format, args...)})
+}
+
+// take gives a next step that may have lines to paste.
+func (n *note) take(step model.Step) *note {
+	n.Next, n.Step = step.String(), nil
+	if len(step.Lines) > 0 {
+		n.Step = &step
+	}
 	return n
+}
+
+// run gives a command as the next step.
+func (n *note) run(do, command string) *note {
+	return n.take(model.Step{Do: do, Lines: []string{command}})
+}
+
+// lookAt gives the diagnosis of another client as the next step.
+func (n *note) lookAt(client string) *note {
+	return n.run("Look at that client", "mqttaudit why --client "+show.Shell(client))
+}
+
+// reload gives a reload of Mosquitto as the next step.
+func (n *note) reload() *note {
+	return n.run("Reload the broker, so that it reads its access rules again", "sudo systemctl reload mosquitto")
 }
 
 // means replaces the verdict.
@@ -140,7 +164,11 @@ func (n *notes) conclude() {
 		if slices.Index(gravity, c.verdict) > slices.Index(gravity, n.Verdict) {
 			n.Verdict = c.verdict
 		}
-		if len(n.Causes) < maxCauses && !slices.Contains(n.Causes, c.Cause) {
+		same := func(listed model.Cause) bool {
+			listed.Step = c.Step // Next has its words
+			return listed == c.Cause
+		}
+		if len(n.Causes) < maxCauses && !slices.ContainsFunc(n.Causes, same) {
 			n.Causes = append(n.Causes, c.Cause)
 		}
 		l := n.link(c.Link)

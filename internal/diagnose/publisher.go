@@ -64,7 +64,7 @@ func (w *walker) bridgeUp(r *route) {
 		b := &w.Bridges[i]
 		fed := slices.IndexFunc(b.Topics, func(t model.BridgeTopic) bool { return t.In && r.feeds(t.Filter) })
 		line := cmp.Or(b.Line, b.Definition)
-		const next = "Check that the other broker runs, that the two can reach each other, and that the bridge's login is accepted."
+		const next = "Check that the other broker runs, can be reached, and accepts the bridge's login."
 		switch {
 		case fed >= 0 && b.Down():
 			w.broken(model.BridgeUp, bridgeDown, "the bridge %s, which brings in %s, is down%s", b.Name, b.Topics[fed].Filter, w.since(b.Since)).at(line).then(next)
@@ -121,10 +121,10 @@ func (w *walker) publishAllowed(r *route) {
 				at(d.Line).then("Make it publish to %s.", show.Shell(target))
 		case c != nil && w.mayWrite(c.Session, d.Topic).Extent == access.All && w.Coverage.HasGap(model.NotReloaded):
 			w.broken(model.PublishAllowed, notReloaded, "the broker denies what %s publishes to %s, though the access rules on disk allow it", d.Client, d.Topic).
-				at(d.Line).then(reload)
+				at(d.Line).reload()
 		default:
 			w.broken(model.PublishAllowed, publishDenied, "the broker denied %s of %s to %s, the last%s", show.Plural(d.Count, "message"), d.Client, d.Topic, cmp.Or(w.ago(d.At), " at an unknown time")).
-				at(d.Line).then("If %s is meant to publish there, let its login write %s; if not, correct its topic or ID.", d.Client, show.Shell(d.Topic))
+				at(d.Line).then("If %s is meant to publish there, let its login write %s. If not, correct its topic or ID.", d.Client, show.Shell(d.Topic))
 		}
 	}
 }
@@ -188,7 +188,7 @@ func (w *walker) departed(r *route, connectedFit int) bool {
 		fate, line = w.ejected(e), e.Line
 	}
 	w.broken(model.PublisherConnected, publisherOffline, "%s last published %s, and %s", last.Client, branch, fate).
-		at(line).then("Look at that client: mqttaudit why --client %s", show.Shell(last.Client))
+		at(line).lookAt(last.Client)
 	return true
 }
 
@@ -203,7 +203,7 @@ func (w *walker) suspectNamesake(r *route) bool {
 			continue
 		}
 		w.suspect(model.PublisherConnected, publisherOffline, "suspected: %s, whose ID is in the filter, left%s", d.Client, w.ago(d.At)).
-			at(d.Line).then("Look at that client: mqttaudit why --client %s", show.Shell(d.Client))
+			at(d.Line).lookAt(d.Client)
 		return true
 	}
 	return false

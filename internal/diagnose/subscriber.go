@@ -46,7 +46,7 @@ func (w *walker) clientConnected() bool {
 			then("Check its user name and password, or its certificate.")
 	case e != nil:
 		w.broken(model.ClientConnected, disconnectedByBroker, "it %s", w.ejected(e)).at(e.Line).
-			then("Mend that in the client; connecting again will not help.")
+			then("Correct that in the client. Connecting again will not help.")
 	case c == nil || c.Gone:
 		w.absent(id)
 	case c.Offline():
@@ -117,7 +117,7 @@ func (w *walker) absent(id string) {
 			then("Start it, and check which broker it connects to.")
 		return
 	}
-	w.doubt(model.ClientConnected, "the evidence does not show it%s", hint).then("%s", cmp.Or(w.Coverage.Clients.Remedy, w.Broker.Advice.Clients))
+	w.doubt(model.ClientConnected, "the evidence does not show it%s", hint).take(stepOr(w.Coverage.Clients, w.Broker.Advice.Clients))
 }
 
 func (w *walker) offline(c *model.Client) {
@@ -150,8 +150,8 @@ func (w *walker) filtersGranted(connected bool) {
 		if r.Code != nil {
 			reason = r.Code.String()
 		}
-		w.broken(model.FilterGranted, notAuthorized, "its SUBSCRIBE to %s was refused (%s), and it was never granted afterwards", r.Filter, reason).
-			means(model.Refused).then("%s", w.GrantAdvice(r))
+		w.broken(model.FilterGranted, notAuthorized, "its SUBSCRIBE to %s was refused (%s), and not granted since", r.Filter, reason).
+			means(model.Refused).take(w.GrantStep(r))
 	}
 	var filters []string
 	for _, r := range w.routes {
@@ -166,14 +166,13 @@ func (w *walker) filtersGranted(connected bool) {
 		w.good(model.FilterGranted, "it holds %s", show.List(filters, 3))
 	case !connected || wasRefused || w.rulesRefuse():
 	case !w.allFiltersSeen():
-		w.doubt(model.FilterGranted, "its filters are out of sight").then("%s", cmp.Or(w.Coverage.Subscriptions.Remedy, w.Broker.Advice.Subscriptions))
+		w.filtersUnknown(c)
 	case w.Broker.Config != nil && w.Broker.Config.CanRefuse && !w.Coverage.Refusals.Complete:
-		w.broken(model.FilterGranted, noSubscription, "it holds no subscription: the broker refused its filter, which this evidence cannot show, or it never subscribed").
-			then("Try its filter with its login: mqttaudit why FILTER -u %s", show.Shell(cmp.Or(c.User, "USER")))
+		w.broken(model.FilterGranted, noSubscription, "it holds no subscription: the broker refused its filter, or it never subscribed").
+			take(tryItsFilter(c, ""))
 	case c.Resumes && c.Protocol == "5":
-		w.broken(model.FilterGranted, sessionExpired, "it connected with Clean Start off and did not subscribe, but the broker had no session for it; "+
-			"with a Session Expiry Interval of 0, the default, a session ends with its connection").
-			then("Set a Session Expiry Interval in the client, and have it subscribe whenever CONNACK says that no session is present.")
+		w.broken(model.FilterGranted, sessionExpired, "it connected with Clean Start off and did not subscribe, but its session had ended").
+			then("In the client, set a Session Expiry Interval above 0, and subscribe whenever CONNACK has no session.")
 	default:
 		w.broken(model.FilterGranted, noSubscription, "it holds no subscription, and a new session starts empty").
 			then("Have it subscribe again after every connect.")
@@ -186,7 +185,7 @@ func (w *walker) rulesRefuse() bool {
 	for _, filter := range w.approved() {
 		if answer, known := w.Rules.Subscribe(c.Session, filter); known && answer.Extent == access.None {
 			w.broken(model.FilterGranted, notAuthorized, "the access rules refuse it %s, which the policy gives it", filter).at(answer.Line.String()).
-				means(model.Refused).then("%s", w.GrantAdvice(model.SubscribeRefusal{Client: c.Name(), Filter: filter}))
+				means(model.Refused).take(w.GrantStep(model.SubscribeRefusal{Client: c.Name(), Filter: filter}))
 			return true
 		}
 	}
@@ -203,8 +202,7 @@ func (w *walker) prefixKnown(r *route) {
 	caps, instead := w.Broker.Capabilities, r.path
 	switch {
 	case group != "" && (caps != nil && !caps.Shared || sysreader.IgnoresShare(w.Broker.Product)):
-		w.broken(model.FilterGranted, unsupported, "this broker has no shared subscriptions (Shared Subscription Available is 0, or it is known not to); "+
-			"some grant $share/… and deliver nothing").means(model.Refused)
+		w.broken(model.FilterGranted, unsupported, "this broker has no shared subscriptions, even if it grants $share/…").means(model.Refused)
 	case r.path != r.filter && prefix != "$share" && sysreader.LacksQueuePrefix(w.Broker.Product):
 		w.broken(model.FilterGranted, unsupported, "%s is another broker's prefix; %s takes it for an ordinary level, which nothing is published to", prefix, w.Broker.Product)
 		if group != "" {
@@ -220,7 +218,8 @@ func (w *walker) prefixKnown(r *route) {
 }
 
 func (w *walker) subackGrants(t *trial) {
-	advice := grant.Advice(w.Broker.Advice.Access, grant.Request{Login: t.endpoint.Username, Filter: t.Filter})
+	var allow model.Step
+	allow.Do, allow.Lines = grant.Parts(w.Broker.Advice.Access, grant.Request{Login: t.endpoint.Username, Filter: t.Filter})
 	refuse := func(c code, format string, args ...any) *note {
 		return w.broken(model.FilterGranted, c, format, args...).means(model.Refused)
 	}
@@ -228,7 +227,7 @@ func (w *walker) subackGrants(t *trial) {
 	case !t.sent:
 		w.unseen(model.FilterGranted, "it was not sent")
 	case t.noSuback != nil:
-		refuse(noSuback, "%v; some brokers refuse a filter that way", t.noSuback).then("%s", advice)
+		refuse(noSuback, "%v; some brokers refuse a filter that way", t.noSuback).take(allow)
 	case code.Granted():
 		w.good(model.FilterGranted, "the SUBACK says %v", code)
 	case code == wire.WildcardsUnsupported, code == wire.SharedUnsupported:
@@ -236,7 +235,7 @@ func (w *walker) subackGrants(t *trial) {
 	case code == wire.InvalidFilter:
 		refuse(invalidFilter, "%v: it breaks a limit of this broker's own, such as on levels or length", code)
 	case code == wire.NotAuthorized, code == wire.Unspecified:
-		refuse(notAuthorized, "%v: the filter is refused, not idle, though many libraries report success", code).then("%s", advice)
+		refuse(notAuthorized, "%v: the filter is refused, not idle, though many libraries report success", code).take(allow)
 	default:
 		refuse(refused, "%v", code)
 	}

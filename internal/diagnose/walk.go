@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -128,4 +129,17 @@ func (w *walker) since(at time.Time) string {
 		return ""
 	}
 	return " since" + w.ago(at)
+}
+
+// listenLonger asks for more time than was given.
+func (w *walker) listenLonger() string {
+	return fmt.Sprintf("Listen for longer, with --for %.0fm.", max(2, 2*w.watched.Minutes()))
+}
+
+// compareLogins is the step that shows whether an ACL withholds messages.
+func (w *walker) compareLogins() string {
+	if w.trial != nil && w.trial.Compare != nil {
+		return "Check what this login may read in the broker's access rules."
+	}
+	return "To make sure, compare with a login that may read more: add --compare-username NAME."
 }

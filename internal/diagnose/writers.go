@@ -6,7 +6,6 @@ import (
 
 	"mqttaudit/internal/access"
 	"mqttaudit/internal/model"
-	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
 
@@ -66,7 +65,7 @@ func (w *walker) absentWriter(r *route) bool {
 			at(may.Line.String()).then("Start its program, or find out why that cannot connect.")
 		if i < named && !strings.Contains(c.ID, "*") {
 			n.Detail = c.ID + " is not connected, and the access rules let it publish to " + r.path
-			n.then("Look at that client: mqttaudit why --client %s", show.Shell(c.ID))
+			n.lookAt(c.ID)
 		}
 		return true
 	}

@@ -19,7 +19,7 @@ func showBranch(r *model.Result) *Step {
 	return stepFor(why, b.Hidden.Change, "Whoever has that login can read all of "+b.Filter+".")
 }
 
-func stepFor(why string, change model.Change, cost string) *Step {
+func stepFor(why string, change model.Step, cost string) *Step {
 	return &Step{Do: why + " " + change.Do, File: change.File, Lines: change.Lines, Reload: change.Reload, Cost: cost}
 }
 
@@ -35,7 +35,7 @@ func knowTheRules(r *model.Result) *Step {
 	if rules.Complete || noWay || !needsRules(r) {
 		return nil
 	}
-	return &Step{Do: rules.Missing + " " + rules.Remedy, Cost: noChange}
+	return stepFor(rules.Missing, rules.Next(), noChange)
 }
 
 // withUnknownRights is the clients whose login or listener the rules need, and the evidence lacks.

@@ -37,26 +37,25 @@ func needsOwnLogin(r *model.Result) bool {
 }
 
 func logIn(r *model.Result) *Step {
-	do := "Let the auditor log in: "
+	step := &Step{Do: "Let the auditor log in.", Cost: "The broker sends the auditor one copy of each message while it runs."}
 	switch {
 	case needsOwnLogin(r):
-		do = "Other clients use the login " + r.Broker.Login + ", which may not read enough. Give the auditor its own: "
+		step.Do = "Give the auditor its own login: " + r.Broker.Login + " may not read enough, and other clients use it."
 	case r.Broker.Protocol != "" || r.Coverage.Subscriptions.Complete:
 		return nil
 	case r.Broker.Config == nil:
-		return &Step{Do: "Add the broker's URL. Only the running broker can show that the evidence is whole and current.", Cost: noChange}
+		return &Step{Do: "Add the broker's URL. Only the running broker can show that nothing is missed.", Cost: noChange}
 	}
-	step := &Step{
-		Do: do + "pass -u NAME and --password-file FILE, or --cert and --key. " +
-			"The login should be able to read # and $SYS/#, and needs no right to write.",
-		Cost: "The broker sends the auditor one copy of each message while it runs.",
+	c := r.Broker.Config
+	if c == nil || c.PasswordFile == "" || c.CanRefuse {
+		step.Do += " It needs only to read # and $SYS/#. Pass it with -u NAME --password-file FILE, or --cert and --key."
+		return step
 	}
-	if c := r.Broker.Config; c != nil && c.PasswordFile != "" && !c.CanRefuse {
-		step.Do += fmt.Sprintf(" To make one, run `sudo mosquitto_passwd %s %s`.", show.Shell(c.PasswordFile), ownLogin)
-		step.Reload = true
-		if c.ACLFile != "" {
-			step.File, step.Lines = c.ACLFile, []string{"user " + ownLogin, "topic read #", "topic read $SYS/#"}
-		}
+	step.Do += " Pass -u NAME --password-file FILE. To make a login named " + ownLogin + ", run this:"
+	step.Commands = []string{fmt.Sprintf("sudo mosquitto_passwd %s %s", show.Shell(c.PasswordFile), ownLogin)}
+	step.Reload = true
+	if c.ACLFile != "" {
+		step.File, step.Lines = c.ACLFile, []string{"user " + ownLogin, "topic read #", "topic read $SYS/#"}
 	}
 	return step
 }
@@ -67,5 +66,10 @@ func goToTheBroker(r *model.Result) *Step {
 	if !isMosquitto(r) || r.Broker.Config != nil || r.Coverage.SeesConnects || seesOthers {
 		return nil
 	}
-	return &Step{Do: "Run `sudo mqttaudit doctor` on the broker's own Linux machine, where it finds the log, configuration, access rules and sockets.", Cost: noChange}
+	return &Step{
+		Do:        "Run this on the broker's own Linux machine, where it finds the log and the access rules:",
+		Commands:  []string{"sudo mqttaudit doctor"},
+		Cost:      noChange,
+		Otherwise: publishTheLog(nil),
+	}
 }

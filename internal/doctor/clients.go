@@ -15,8 +15,8 @@ const maxNamed = 20
 var blinding = []model.GapCode{model.NoSubscribes, model.NoUnsubscribes, model.NeverMarked, model.MarkMissing}
 
 const (
-	missesMessages = "A client with a clean session misses what is published while it is away, so choose a quiet time."
-	discardsQueue  = " A clean start also discards the client's queued messages, so let it catch up first."
+	missesMessages = "A client with a clean session misses messages while it is away, so choose a quiet time."
+	discardsQueue  = " A clean start discards a client's queued messages, so let it catch up first."
 	staysUp        = " The broker stays up."
 )
 
@@ -31,7 +31,7 @@ func subscribeAgain(r *model.Result) *Step {
 			}
 		}
 	}
-	step := &Step{Do: "Restart each client, one at a time, as the log has only the subscribes from now on.", Cost: missesMessages}
+	step := &Step{Do: "Restart each client, one at a time, so that the log shows its filters.", Cost: missesMessages}
 	if names != nil {
 		step.Do += fmt.Sprintf(" Connected now: %s.", show.List(names, maxNamed))
 	}
@@ -41,7 +41,7 @@ func subscribeAgain(r *model.Result) *Step {
 		step.Do += " One that keeps its session needs one clean start, and then a usual one."
 	}
 	if keepers != nil {
-		step.Do += fmt.Sprintf(" The log shows a kept session for %s.", show.List(keepers, maxNamed))
+		step.Do += fmt.Sprintf(" Sessions are kept for %s.", show.List(keepers, maxNamed))
 	}
 	step.Cost += discardsQueue + staysUp
 	return step
@@ -56,11 +56,11 @@ func reconnectClients(r *model.Result) *Step {
 	restart, renew := olderThanTheEvidence(r)
 	var do []string
 	if restart != nil {
-		do = append(do, fmt.Sprintf("Restart %s, one at a time, so that the evidence has each one's name, login and filters.", show.List(restart, maxNamed)))
+		do = append(do, fmt.Sprintf("Restart %s, one at a time, to show each one's name, login and filters.", show.List(restart, maxNamed)))
 	}
 	cost := missesMessages
 	if renew != nil {
-		do = append(do, fmt.Sprintf("Start %s once with a clean session, and then as usual: a resumed session may hold filters from before the evidence.",
+		do = append(do, fmt.Sprintf("Start %s once with a clean session, and then as usual. An old session may hold filters that were not seen.",
 			show.List(renew, maxNamed)))
 		cost += discardsQueue
 	}

@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"slices"
+	"strings"
 
 	"mqttaudit/internal/model"
 )
@@ -27,9 +28,13 @@ type Step struct {
 	// Lines, if there are any, go at the end of File.
 	File  string   `json:"file,omitempty"`
 	Lines []string `json:"lines,omitempty"`
-	Cost  string   `json:"cost,omitempty"`
+	// Commands are run first.
+	Commands []string `json:"commands,omitempty"`
+	Cost     string   `json:"cost,omitempty"`
 	// Reload is set if the broker must load its configuration again. No step needs a restart.
 	Reload bool `json:"reload"`
+	// Otherwise is another way to the same evidence, for those who cannot take this one.
+	Otherwise *Step `json:"otherwise,omitempty"`
 }
 
 // An adviser returns nil if its step would not help.
@@ -41,7 +46,7 @@ var (
 	obstacles = []adviser{runAsRoot, waitForASlot}
 	// edits can all be made at once, with one reload.
 	edits       = []adviser{logIn, loadEdits, turnOnCounts, readCounts, showBranch, logSubscribes}
-	lastResorts = []adviser{goToTheBroker, knowTheRules, reconnectClients, followTheCheck}
+	lastResorts = []adviser{goToTheBroker, knowTheRules, reconnectClients, findTheLog, followTheCheck}
 )
 
 func advise(r *model.Result, advisers ...adviser) (steps []*Step) {
@@ -102,5 +107,11 @@ func sourcesHeard(r *model.Result) []string {
 // followTheCheck is the last resort: what the first incomplete check says itself.
 func followTheCheck(r *model.Result) *Step {
 	i := slices.IndexFunc(r.Checks, func(c model.Check) bool { return c.Core && !c.Complete })
-	return &Step{Do: r.Checks[i].Reason}
+	reason := r.Checks[i].Reason
+	for _, v := range r.Coverage.Of(model.AllFacts | model.Access) {
+		if v.Step != nil && strings.HasPrefix(reason, v.Missing) {
+			return stepFor(v.Missing, *v.Step, "")
+		}
+	}
+	return &Step{Do: reason}
 }

@@ -8,13 +8,15 @@ import (
 	"mqttaudit/internal/model"
 )
 
+var enoughLogTypes = []string{"notice", "information", "subscribe", "unsubscribe"}
+
 // site has good settings and a live log, but one core check is incomplete.
 func site() *model.Result {
 	r := &model.Result{Checks: []model.Check{{Rule: "broad-filter", Core: true, Reason: "Its own reason."}, {Rule: "topic-shape"}}}
 	r.Broker = model.Broker{
 		Product: "mosquitto", Protocol: "5", Login: "auditor", Counters: map[model.Stat]int64{model.StatSessions: 3, model.StatShared: 0},
 		Config: &model.BrokerConfig{
-			File: "/etc/m.conf", IncludeDirs: []string{"/etc/conf.d"}, SysInterval: 10, ConnectionMessages: true, LogTypes: neededLogTypes,
+			File: "/etc/m.conf", IncludeDirs: []string{"/etc/conf.d"}, SysInterval: 10, ConnectionMessages: true, LogTypes: enoughLogTypes,
 		},
 	}
 	r.Coverage.Connects.Complete = true
@@ -59,14 +61,14 @@ func TestTheNextStep(t *testing.T) {
 		"nothing else helps":  {do: "Its own reason."},
 		"root comes first":    {changes: changes{defaultTypes, withGap(model.NeedsRoot)}, do: "sudo"},
 		"no login":            {changes: changes{func(r *model.Result) { r.Broker.Protocol = "" }}, do: "-u NAME"},
-		"edits before others": {changes: changes{defaultTypes, withGap(model.NotReloaded)}, do: "known to have loaded"},
+		"edits before others": {changes: changes{defaultTypes, withGap(model.NotReloaded)}, do: "may not have loaded"},
 		"no counts":           {changes: changes{func(r *model.Result) { r.Broker.Config.SysInterval = 0 }}, do: "sys_interval 0"},
 		"counts withheld":     {changes{noCounts}, "own counts", "acl_file", []string{"user auditor", "topic read $SYS/#"}},
 		"no right for all":    {changes: changes{noCounts, func(r *model.Result) { r.Broker.Login = "" }}, do: "Log in with"},
 		"no second rule":      {changes: changes{noCounts, func(r *model.Result) { r.Broker.Login = "a\ntopic #" }}, do: "Log in with"},
 		"default log types":   {changes{defaultTypes}, "subscribes", "/etc/conf.d/mqttaudit.conf", sixTypes},
 		"one type is missing": {
-			changes{func(r *model.Result) { r.Broker.Config.LogTypes, r.Broker.Config.IncludeDirs = neededLogTypes[:3], nil }},
+			changes{func(r *model.Result) { r.Broker.Config.LogTypes, r.Broker.Config.IncludeDirs = enoughLogTypes[:3], nil }},
 			"subscribes", "/etc/m.conf", []string{"log_type unsubscribe"},
 		},
 		"from afar":             {changes: changes{remote}, do: "broker's own Linux machine"},
@@ -77,7 +79,7 @@ func TestTheNextStep(t *testing.T) {
 		},
 		"no count of shared subscriptions": {
 			changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{}), func(r *model.Result) { delete(r.Broker.Counters, model.StatShared) }},
-			do:      "Restart gw, one at a time, so that the evidence has each one's name, login and filters. Start hmi once with a clean session",
+			do:      "Restart gw, one at a time, to show each one's name, login and filters. Start hmi once with a clean session",
 		},
 		"then those that may hold a filter": {changes: changes{withClient("gw", nil), withClient("hmi", &model.Holding{})}, do: "Restart gw, one"},
 		"the rules before a restart":        {changes: changes{undelivered, withClient("gw", nil)}, do: "Go there."},
@@ -112,7 +114,7 @@ func TestThoseThatKeepASessionAreNamed(t *testing.T) {
 	withClient("gw", nil)(r)
 	withClient("store", nil)(r)
 	r.Clients[1].Persistent = new(true)
-	require.Contains(t, subscribeAgain(r).Do, "The log shows a kept session for store.")
+	require.Contains(t, subscribeAgain(r).Do, "kept for store.")
 }
 
 func TestABorrowedLoginIsNotWidened(t *testing.T) {
@@ -128,4 +130,17 @@ func TestABorrowedLoginIsNotWidened(t *testing.T) {
 	require.Empty(t, report.Later)
 	require.Equal(t, []string{"user mqttaudit", "topic read #", "topic read $SYS/#"}, report.Step.Lines)
 	require.Equal(t, []string{"probe"}, report.Sources)
+}
+
+func TestPublishingTheLogDoesNotStopTheBrokersOwn(t *testing.T) {
+	r := site()
+	r.Coverage.Connects.Complete = false
+	step := Examine(r).Step
+	require.Contains(t, step.Do, "--log")
+	require.Equal(t, []string{"log_dest topic"}, step.Otherwise.Lines)
+
+	r.Broker.Config.DefaultLogDestinations = true
+	require.Contains(t, Examine(r).Step.Otherwise.Lines, "log_dest stderr")
+	r.Broker.Config = nil
+	require.Subset(t, Examine(r).Step.Otherwise.Lines, []string{"log_type subscribe", "log_dest topic", "log_dest stderr"})
 }

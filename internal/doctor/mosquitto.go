@@ -7,14 +7,13 @@ import (
 	"strings"
 	"unicode"
 
+	"mqttaudit/internal/explain"
 	"mqttaudit/internal/model"
 )
 
 // The steps in this file change Mosquitto's configuration.
 
-func isMosquitto(r *model.Result) bool {
-	return r.Broker.Product == "mosquitto" || r.Broker.Config != nil
-}
+func isMosquitto(r *model.Result) bool { return explain.IsMosquitto(&r.Broker) }
 
 // loadEdits comes before any other change, because a reload would apply these edits with it.
 func loadEdits(r *model.Result) *Step {
@@ -23,7 +22,7 @@ func loadEdits(r *model.Result) *Step {
 		return nil
 	}
 	return &Step{
-		Do:     r.Coverage.Gaps[i].Subject + " has edits that the broker is not known to have loaded. Check that they are wanted, or undo them.",
+		Do:     r.Coverage.Gaps[i].Subject + " has edits that the broker may not have loaded. Check that they are wanted, or undo them.",
 		Cost:   "The reload applies those edits.",
 		Reload: true,
 	}
@@ -34,7 +33,7 @@ func turnOnCounts(r *model.Result) *Step {
 		return nil
 	}
 	return &Step{
-		Do:     "Remove the line `sys_interval 0` from the broker's configuration. Its own counts show whether the evidence is whole.",
+		Do:     "Remove the line `sys_interval 0` from the broker's configuration. Its own counts show whether anything is missed.",
 		Cost:   "About 50 small messages under $SYS every 10 s.",
 		Reload: true,
 	}
@@ -47,7 +46,7 @@ func readCounts(r *model.Result) *Step {
 	c, login := r.Broker.Config, r.Broker.Login
 	const cost = "Whoever has that login can read the broker's statistics."
 	if change := r.Coverage.ShowCounts; change != nil && len(r.Broker.Counters) == 0 {
-		return stepFor("The broker's own counts show whether the evidence is whole.", *change, cost)
+		return stepFor("The broker's own counts show whether anything is missed.", *change, cost)
 	}
 	if c == nil || c.CanRefuse || r.Broker.Protocol == "" || len(r.Broker.Counters) > 0 {
 		return nil
@@ -57,7 +56,7 @@ func readCounts(r *model.Result) *Step {
 		return &Step{Do: "Log in with -u NAME, as a user whom the acl_file lets read $SYS/#.", Cost: noChange}
 	}
 	return &Step{
-		Do:     "Let the auditor's login read the broker's own counts, which show whether the evidence is whole.",
+		Do:     "Let the auditor's login read the broker's own counts, which show whether anything is missed.",
 		File:   cmp.Or(c.ACLFile, "the listener's acl_file"),
 		Lines:  []string{"user " + login, "topic read $SYS/#"},
 		Cost:   cost,
@@ -65,30 +64,18 @@ func readCounts(r *model.Result) *Step {
 	}
 }
 
-var (
-	defaultLogTypes = []string{"error", "warning", "notice", "information"}
-	// Notices have the connects, and information the starts and reloads.
-	neededLogTypes = []string{"notice", "information", "subscribe", "unsubscribe"}
-)
-
 func logSubscribes(r *model.Result) *Step {
+	c, gap := r.Broker.Config, r.Coverage.HasGap
+	logLacks := gap(model.NoConnects) || gap(model.NoSubscribes) || gap(model.NoUnsubscribes)
+	if !isMosquitto(r) || c == nil && !logLacks {
+		return nil
+	}
 	step := &Step{
 		Do:     "Have the broker log connects, subscribes and unsubscribes.",
-		File:   "mosquitto.conf",
+		File:   fileToAddTo(c),
+		Lines:  explain.LogLines(c),
 		Cost:   "One log line for each of those, and none for messages.",
 		Reload: true,
-	}
-	c, gap := r.Broker.Config, r.Coverage.HasGap
-	var types []string
-	switch {
-	case c == nil && isMosquitto(r) && (gap(model.NoConnects) || gap(model.NoSubscribes) || gap(model.NoUnsubscribes)),
-		c != nil && c.DefaultLogTypes: // any log_type line replaces the defaults
-		types = slices.Concat(defaultLogTypes, []string{"subscribe", "unsubscribe"})
-	case c != nil:
-		types = slices.DeleteFunc(slices.Clone(neededLogTypes), func(t string) bool { return slices.Contains(c.LogTypes, t) })
-	}
-	for _, t := range types {
-		step.Lines = append(step.Lines, "log_type "+t)
 	}
 	switch {
 	case c != nil && !c.ConnectionMessages:
@@ -96,14 +83,42 @@ func logSubscribes(r *model.Result) *Step {
 	case step.Lines == nil:
 		return nil
 	}
-	if c != nil {
-		step.File = fileToAddTo(c)
+	return step
+}
+
+// findTheLog is for a Mosquitto whose configuration is known, but whose log is in no file that was found.
+func findTheLog(r *model.Result) *Step {
+	c := r.Broker.Config
+	if c == nil || r.Coverage.Uses("log") || r.Coverage.Connects.Complete || slices.Contains(c.LogDestinations, "topic") {
+		return nil
+	}
+	return &Step{Do: "Pass the broker's log with --log FILE, or pipe it to --log -.", Cost: noChange, Otherwise: publishTheLog(c)}
+}
+
+// publishTheLog lets the auditor read the log over MQTT.
+func publishTheLog(c *model.BrokerConfig) *Step {
+	step := &Step{
+		Do:     "Have the broker publish its log under $SYS.",
+		File:   fileToAddTo(c),
+		Lines:  append(explain.LogLines(c), "log_dest topic"),
+		Cost:   "Whoever may read $SYS/# can read the log.",
+		Reload: true,
+	}
+	// Any log_dest line replaces the default, standard error.
+	if c == nil || c.DefaultLogDestinations {
+		step.Lines = append(step.Lines, "log_dest stderr")
+	}
+	if c == nil {
+		step.Do += " Leave out the last line if the broker has a `log_dest` line already."
 	}
 	return step
 }
 
 // fileToAddTo prefers a new file, which is undone by deleting it.
 func fileToAddTo(c *model.BrokerConfig) string {
+	if c == nil {
+		return "mosquitto.conf"
+	}
 	if len(c.IncludeDirs) > 0 {
 		return path.Join(c.IncludeDirs[0], "mqttaudit.conf")
 	}

@@ -160,7 +160,7 @@ func (s *site) writePatterns(f *file, d *Draft) {
 	note := "Every login that is not cut off may still " + show.List(general, 4) + ", by the last lines of the draft."
 	if s.general != nil && s.unaccounted != nil {
 		note += " They stay, as " + show.List(s.unaccounted, 3) + " in the policy may stand for a login that was not seen. " +
-			"To be rid of them, give every entry one exact `username`, with an entry for each login, and draft again."
+			"To remove them, list each login in the policy with one exact `username`, and draft again."
 	}
 	d.Notes = append(d.Notes, note)
 }

@@ -186,10 +186,10 @@ func TestTheCheckRefusesADraftThatBreaksAClient(t *testing.T) {
 
 func TestWhyNoDraftIsMade(t *testing.T) {
 	for want, change := range map[string]func(*Input){
-		"run `mqttaudit init`":  func(in *Input) { in.Policy.Clients = nil },
-		"name them with --acl":  func(in *Input) { in.Result.Rules = nil },
-		"as it uses acl_file":   func(in *Input) { in.Format = DynamicSecurity },
-		"is a shell script, as": func(in *Input) { in.Result.Rules, in.File = scene{rules: "{}"}.accessRules(t), "x.JSON" },
+		"run `mqttaudit init`": func(in *Input) { in.Policy.Clients = nil },
+		"name them with --acl": func(in *Input) { in.Result.Rules = nil },
+		"as it uses acl_file":  func(in *Input) { in.Format = DynamicSecurity },
+		"is a shell script":    func(in *Input) { in.Result.Rules, in.File = scene{rules: "{}"}.accessRules(t), "x.JSON" },
 	} {
 		in := works().input(t)
 		change(&in)

@@ -17,7 +17,7 @@ var Formats = []string{string(ACLFile), string(DynamicSecurity), string(EMQX)}
 // CheckPolicy fails if the policy does not say who belongs on the broker.
 func CheckPolicy(site *policy.Policy) error {
 	if len(site.Clients) == 0 {
-		return errors.New("the policy lists no clients, so a draft would cut everyone off; run `mqttaudit init`, and confirm the clients that belong")
+		return errors.New("the policy lists no clients, so a draft would cut everyone off; run `mqttaudit init` first")
 	}
 	return nil
 }
@@ -51,12 +51,12 @@ func chooseFormat(in Input, today *access.Rules) (Format, error) {
 	}
 	switch {
 	case format != EMQX && today == nil:
-		return "", errors.New("today's access rules are not known, and a draft must stay within them; " +
-			"run this on Mosquitto's machine as root, or name them with --acl (for EMQX, pass --draft-format emqx)")
+		return "", errors.New("today's access rules are not known; run this with sudo on Mosquitto's machine, or name them with --acl. " +
+			"For EMQX, pass --draft-format emqx")
 	case format != EMQX && format != own:
 		return "", fmt.Errorf("the broker would not load a draft for %s, as it uses %s; leave out --draft-format", format, own)
 	case format == DynamicSecurity && strings.EqualFold(filepath.Ext(in.File), ".json"):
-		return "", errors.New("the draft for dynamic security is a shell script, as the broker's JSON file holds password hashes; name a file such as draft.sh")
+		return "", errors.New("the draft for dynamic security is a shell script; name a file such as draft.sh")
 	}
 	return format, nil
 }

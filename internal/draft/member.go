@@ -1,7 +1,6 @@
 package draft
 
 import (
-	"cmp"
 	"slices"
 
 	"mqttaudit/internal/logins"
@@ -111,7 +110,7 @@ func (s *site) noteUnseen() {
 		}
 	}
 	if readers != nil {
-		s.note("The filters of %s are not known for certain. %s", show.List(readers, 3), cmp.Or(s.Result.Coverage.Subscriptions.Remedy, model.SeeDoctor))
+		s.note("The filters of %s are not known for certain. %s", show.List(readers, 3), model.SeeDoctor)
 	}
 	if writers != nil {
 		s.note("Not all that is published by %s was seen. Listen for longer with --for, or draft from a capture or a debug log.", show.List(writers, 3))

@@ -46,7 +46,7 @@ func newSite(in Input) (*site, error) {
 		s.users = today.Rules.Users()
 		s.findGeneral()
 		if rules := in.Result.Coverage.Access; !rules.Complete {
-			s.note("The draft rests on rules that may not be those in force. %s", rules.Remedy)
+			s.note("The broker may use other rules than the draft starts from. %s", model.SeeDoctor)
 		}
 	}
 	s.addSessions()
@@ -127,7 +127,7 @@ func (s *site) addSessions() {
 		s.note("The draft does not apply to %s, on a listener without access rules.", show.List(unruled, 3))
 	}
 	if seen := s.Result.Coverage.Clients; !seen.Complete {
-		s.doubtAll("not every client is known", seen.Missing+" "+seen.Remedy)
+		s.doubtAll("not every client is known", model.SeeDoctor)
 	} else if unplaced != nil {
 		s.doubtAll("the login of "+show.List(unplaced, 3)+" is not known", "Give each its `username` in the policy, or draft again once it has reconnected.")
 	}
@@ -136,7 +136,7 @@ func (s *site) addSessions() {
 func (s *site) doubtAll(why, remedy string) {
 	if s.doubt == "" {
 		s.doubt = why
-		s.note("Nothing is narrowed, as %s, and any login may be in use out of sight. %s", why, strings.TrimSpace(remedy))
+		s.note("Nothing is narrowed, as %s. %s", why, strings.TrimSpace(remedy))
 	}
 }
 

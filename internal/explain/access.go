@@ -4,12 +4,11 @@ import (
 	"slices"
 
 	"mqttaudit/internal/access"
-	"mqttaudit/internal/coverage"
 	"mqttaudit/internal/model"
 )
 
 // onTheBroker is the only way to know which rules a broker has loaded.
-const onTheBroker = "Run this with sudo on the broker's own Linux machine, where it sees which rules are loaded."
+const onTheBroker = "Run this with sudo on the broker's own Linux machine."
 
 // access words the verdict on the access rules. They are one thing, and not items of which some are in sight.
 func (e explainer) access() model.Visibility {
@@ -19,22 +18,23 @@ func (e explainer) access() model.Visibility {
 	}
 	missing := "The access rules are not known"
 	if e.Rules != nil {
-		missing = "The access rules that were read may not be all that is in force"
+		missing = "Other access rules may be in force"
 	}
-	if v.Gap != nil {
-		missing += " (" + Gap(*v.Gap).String() + ")"
+	seen := model.Visibility{Unobserved: e.Rules == nil, Missing: missing + because(v.Gap) + "."}
+	step := e.mend(v.Gap)
+	if step.Do == "" {
+		step.Do = e.seeRules()
 	}
-	return model.Visibility{Unobserved: e.Rules == nil, Missing: missing + ".", Remedy: e.accessRemedy(v)}
+	seen.Advise(step)
+	return seen
 }
 
-func (e explainer) accessRemedy(v coverage.Verdict) string {
+func (e explainer) seeRules() string {
 	switch {
-	case v.Gap != nil && e.mend(v.Gap) != "":
-		return e.mend(v.Gap)
 	case e.Broker.ACLDialect == "" && e.Broker.Config == nil:
-		return "Only Mosquitto's and EMQX's can be read. " + e.countDeliveries()
+		return "This broker's rules cannot be read. " + e.countDeliveries()
 	case e.Broker.ACLDialect != access.Mosquitto && e.Broker.Config == nil:
-		return "Pass the broker's ACL file with --acl FILE. " + e.countDeliveries()
+		return "Pass the broker's ACL file with --acl FILE."
 	case e.isOnTheBroker() && e.Broker.Config != nil:
 		return e.countDeliveries()
 	}
@@ -44,18 +44,18 @@ func (e explainer) accessRemedy(v coverage.Verdict) string {
 // countDeliveries is the step that does without the rules.
 func (e explainer) countDeliveries() string {
 	if e.Coverage.Uses("capture") {
-		return "Only deliveries that are counted can show what each client gets."
+		return "Only the deliveries in the capture can show what each client gets."
 	}
-	return "A capture, with --sniff IFACE or --pcap FILE, shows what each client gets."
+	return "To see what each client gets, capture with --sniff IFACE or --pcap FILE."
 }
 
 // showBranch is the step that lets the auditor read all of a branch.
-func (e explainer) showBranch(filter string) string {
+func (e explainer) showBranch(filter string) model.Step {
 	i := slices.IndexFunc(e.Branches, func(b model.Branch) bool { return b.Filter == filter && b.Hidden != nil })
 	if i < 0 {
-		return ""
+		return model.Step{}
 	}
-	return e.Branches[i].Hidden.Change.String()
+	return e.Branches[i].Hidden.Change
 }
 
 // mendRules is for a file of rules that is missing or malformed. A configuration that was copied names files that are not here.

@@ -2,26 +2,24 @@ package explain
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"mqttaudit/internal/model"
 )
 
 // Advice fills in what holds for any broker, where a product has nothing of its own to say.
-// Each source that advice offers has a sentence to itself, so that it can be left out.
+// Each source that advice offers has a sentence to itself, the best first. Only the first that is not in use is kept.
 func Advice(a model.Advice) model.Advice {
-	const api, log = "The broker's admin API lists them: pass it with --api URL.", "The broker's log may name them: pass it with --log FILE."
-	a.Subscriptions = cmp.Or(a.Subscriptions, api+" A capture of its port shows them too: pass --pcap FILE or --sniff IFACE.")
+	const api, log = "Pass the broker's admin API with --api URL.", "Pass the broker's log with --log FILE."
+	a.Subscriptions = cmp.Or(a.Subscriptions, api+" Capture its port with --sniff IFACE or --pcap FILE.")
 	a.Clients = cmp.Or(a.Clients, api+" "+log)
-	a.Refusals = cmp.Or(a.Refusals, "Pass a capture in which the clients connect with --pcap FILE or --sniff IFACE. "+log)
+	a.Refusals = cmp.Or(a.Refusals, "Capture the clients' connects with --sniff IFACE or --pcap FILE. "+log)
 	a.Access = cmp.Or(a.Access, defaultAccess)
 	return a
 }
 
 const (
-	defaultAccess = "Give the login the right to subscribe to this filter in the broker's access rules, or subscribe to one that it may read."
-	orPassAPI     = "Or pass the broker's admin API with --api URL."
+	defaultAccess = "In the broker's access rules, let the login subscribe to this filter."
 	noOtherSource = "No other source would show more."
 )
 
@@ -41,15 +39,30 @@ func (e explainer) fitAdvice() {
 // offer is unused, for advice that must say something.
 func (e explainer) offer(advice string) string { return cmp.Or(e.unused(advice), noOtherSource) }
 
-// unused keeps the sentences that name no flag of a source in use.
+// unused keeps the first sentence that offers a source that is not in use, and those that offer none.
 func (e explainer) unused(advice string) string {
-	sentences := slices.DeleteFunc(strings.SplitAfter(advice, ". "), func(sentence string) bool {
-		return slices.ContainsFunc(strings.Fields(sentence), func(word string) bool {
-			kind, isFlag := sourceFlags[word]
-			return isFlag && e.Coverage.Uses(kind)
-		})
-	})
-	return strings.TrimSpace(strings.Join(sentences, ""))
+	var kept strings.Builder
+	offered := false
+	for _, sentence := range strings.SplitAfter(advice, ". ") {
+		if kind := sourceIn(sentence); kind != "" {
+			if offered || e.Coverage.Uses(kind) {
+				continue
+			}
+			offered = true
+		}
+		kept.WriteString(sentence)
+	}
+	return strings.TrimSpace(kept.String())
+}
+
+// sourceIn is the kind of source whose flag a sentence names, if any.
+func sourceIn(sentence string) string {
+	for word := range strings.FieldsSeq(sentence) {
+		if kind, isFlag := sourceFlags[word]; isFlag {
+			return kind
+		}
+	}
+	return ""
 }
 
 // isOnTheBroker reports whether the broker was found on this machine.
@@ -58,9 +71,25 @@ func (e explainer) isOnTheBroker() bool { return e.Coverage.Uses("sockets") }
 // connect is the step that lets the auditor reach the running broker.
 func (e explainer) connect() string {
 	if e.isOnTheBroker() {
-		return "Let the auditor log in, with -u NAME or --cert"
+		return "Let the auditor log in, with -u NAME --password-file FILE"
 	}
 	return "Add the broker's URL"
+}
+
+// connectLive is connect, for evidence that must also be up to date.
+func (e explainer) connectLive() string {
+	if e.isOnTheBroker() {
+		return e.connect() + "."
+	}
+	return e.connect() + ", and run this on the broker's machine."
+}
+
+// orPassAPI is the other way to the broker's counts. Mosquitto has none.
+func (e explainer) orPassAPI() string {
+	if IsMosquitto(&e.Broker) || e.Coverage.Uses("api") {
+		return ""
+	}
+	return " Or pass the broker's admin API with --api URL."
 }
 
 // olderLogs is the step that reaches further back, if there is one.
@@ -69,7 +98,7 @@ func (e explainer) olderLogs() string {
 	case !e.Coverage.Uses("log") && e.Broker.Advice.Clients != noOtherSource:
 		return e.Broker.Advice.Clients
 	case e.Coverage.Uses("log") && !e.Coverage.HasRotatedLogs:
-		return "Pass the rotated logs too, if there are any."
+		return "Pass the rotated logs too, if there are any. Other clients show when they next connect."
 	}
 	return ""
 }
@@ -77,7 +106,7 @@ func (e explainer) olderLogs() string {
 // liveSource is the step for a log or capture that does not show the auditor.
 func (e explainer) liveSource() string {
 	if e.isOnTheBroker() {
-		return "Check that it is the one that the broker is writing."
+		return "Check that the broker is still writing to that log."
 	}
-	return "Run this with sudo on the broker's machine, where it finds the log that the broker is writing."
+	return "Run this with sudo on the broker's machine, where it finds the live log."
 }

@@ -46,20 +46,15 @@ func (e explainer) visibility(fact model.Facts) model.Visibility {
 	if v.Complete() {
 		return model.Visibility{Complete: true}
 	}
-	return model.Visibility{
-		Unobserved: !v.Observed && !fact.Has(model.StateFacts),
-		Missing:    e.missing(fact, v),
-		Remedy:     e.remedy(fact, v),
-	}
+	seen := model.Visibility{Unobserved: !v.Observed && !fact.Has(model.StateFacts), Missing: e.missing(fact, v)}
+	seen.Advise(e.remedy(fact, v))
+	return seen
 }
 
 func (e explainer) connected() bool { return e.Broker.Protocol != "" }
 
 func (e explainer) missing(fact model.Facts, v coverage.Verdict) string {
-	noun, cause := nouns[fact], ""
-	if v.Gap != nil {
-		cause = fmt.Sprintf(" (%s)", Gap(*v.Gap))
-	}
+	noun, cause := nouns[fact], because(v.Gap)
 	switch v.Lack {
 	case coverage.HasGap:
 		return fmt.Sprintf("Not every %s is in sight%s.", noun, cause)
@@ -68,13 +63,13 @@ func (e explainer) missing(fact model.Facts, v coverage.Verdict) string {
 	case coverage.NoCount:
 		return fmt.Sprintf("The broker gave no count of %ss, so some may be out of sight%s.", noun, cause)
 	case coverage.OldCount:
-		return fmt.Sprintf("The broker's %s count is from before the audit.", noun)
+		return fmt.Sprintf("The broker has not counted its %ss since the audit began.", noun)
 	case coverage.HasPresumed:
-		return fmt.Sprintf("%s in the evidence may have ended or changed without a trace%s.", show.Plural(v.Count, noun), cause)
+		return fmt.Sprintf("%s may have ended or changed since last seen%s.", show.Plural(v.Count, noun), cause)
 	case coverage.KeptChanging:
-		return fmt.Sprintf("Each time that the broker counted, a %s had just begun or ended.", noun)
+		return fmt.Sprintf("The number of %ss kept changing, so the broker's count cannot confirm it.", noun)
 	case coverage.BeganEarlier:
-		return "Not every client's connection was in sight from its start, so some refusals may not be" + cause + "."
+		return "Some clients were not seen to connect, so their refusals may be missed" + cause + "."
 	case coverage.NoClients:
 		return "No client but the auditor is in sight."
 	}
@@ -92,10 +87,10 @@ func (e explainer) notObserved(fact model.Facts) string {
 	case fact == model.Deliveries:
 		return "No source shows what the broker delivers."
 	case fact == model.Refusals && e.othersRefusals() > 0:
-		return fmt.Sprintf("The broker has refused %s since it started, besides this audit's. Its count does not say whose, and takes in earlier audits'.",
+		return fmt.Sprintf("The broker has refused %s since it started, and does not say whose; earlier audits count too.",
 			show.Plural(e.othersRefusals(), "subscribe"))
 	case !e.connected():
-		return fmt.Sprintf("Nothing shows that the evidence has every %s, or that it still holds.", nouns[fact])
+		return fmt.Sprintf("The auditor is not connected to the broker, so the list of %ss may be short or out of date.", nouns[fact])
 	case fact == model.Refusals:
 		return "Other clients' refusals are not in sight."
 	}
@@ -113,34 +108,50 @@ func (e explainer) othersRefusals() int64 {
 	return n
 }
 
-func (e explainer) remedy(fact model.Facts, v coverage.Verdict) string {
-	if v.Gap != nil && e.mend(v.Gap) != "" {
-		return e.mend(v.Gap)
+func (e explainer) remedy(fact model.Facts, v coverage.Verdict) model.Step {
+	for _, g := range []*model.Gap{v.Gap, e.gapInReach(fact, v)} {
+		if step := e.mend(g); step.Do != "" {
+			return step
+		}
 	}
-	if g := e.gapInReach(fact, v); g != nil {
-		return e.mend(g)
-	}
+	return model.Step{Do: e.seeMore(fact, v)}
+}
+
+// seeMore is the next step where no gap can be closed.
+func (e explainer) seeMore(fact model.Facts, v coverage.Verdict) string {
 	switch {
 	case v.Lack == coverage.NoClients:
 		return "Check that this is the site's broker, and audit while its clients are connected."
 	case v.Lack == coverage.OldCount, e.endedBeforeCount(fact, v):
-		return "Listen for longer than its $SYS interval (in an audit, --for 15s)."
+		return e.waitForCount()
 	case v.Lack == coverage.KeptChanging:
-		return "Listen for longer (in an audit, with --for)."
+		return "Listen for longer, with a larger --for."
 	case v.Lack == coverage.NoCount && len(e.Broker.Counters) == 0:
-		return e.offer("Let the auditor's login read $SYS/#. " + orPassAPI)
+		return "Let the auditor's login read $SYS/#." + e.orPassAPI()
 	case v.Observed && fact.Has(model.StateFacts) && !e.omitted(v):
 		return e.newBaseline(fact, v)
 	case !e.connected() && fact == model.Refusals:
 		return strings.TrimSpace(e.connect() + ". " + strings.TrimPrefix(e.Broker.Advice.Refusals, noOtherSource))
 	case !e.connected() && !e.omitted(v) && fact.Has(model.StateFacts|model.Drops|model.Traffic):
-		return e.connect() + ", and run this where its evidence is live."
+		return e.connectLive()
 	}
 	return e.sourceOf(fact)
 }
 
 // shortAudit is the length below which an audit may fall between two of a broker's counts.
 const shortAudit = 15 * time.Second
+
+// waitForCount names a time in which the broker counts, unless the audit has already taken that long.
+func (e explainer) waitForCount() string {
+	wait := shortAudit
+	if c := e.Broker.Config; c != nil {
+		wait = max(wait, time.Duration(c.SysInterval)*time.Second*3/2)
+	}
+	if e.facts.Until.Sub(e.facts.Since) >= wait {
+		return "Listen for longer than the broker's $SYS interval, with a larger --for."
+	}
+	return fmt.Sprintf("Listen for longer, with --for %.0fs.", wait.Seconds())
+}
 
 // endedBeforeCount is for an audit that had only the retained count. That may take in clients
 // that have left, such as the last audit's, and Mosquitto lets it expire while it does not change.
@@ -179,7 +190,7 @@ func (e explainer) sourceOf(fact model.Facts) string {
 	case model.Refusals:
 		return advice.Refusals
 	case model.Drops:
-		return e.offer("Let the auditor's login read $SYS/#, and listen for longer than its interval. " + orPassAPI)
+		return "Let the auditor's login read $SYS/#, and listen for longer." + e.orPassAPI()
 	case model.Deliveries:
 		return e.offer("Pass a capture with --sniff IFACE or --pcap FILE.")
 	case model.Traffic:
@@ -195,11 +206,10 @@ func (e explainer) newBaseline(fact model.Facts, v coverage.Verdict) string {
 	}
 	if doubted := e.holdersOfPresumed(); v.Lack == coverage.HasPresumed && doubted != nil {
 		if !slices.ContainsFunc(doubted, func(id string) bool { return !strings.HasPrefix(id, model.IDPrefix) }) {
-			return "They are those of another mqttaudit, which may just have ended. Audit again."
+			return "They belong to another mqttaudit, which may just have ended. Audit again."
 		}
 		// A reconnect alone will not do: the client may resume its session again.
-		return fmt.Sprintf("Make %s subscribe again. A client that only resumes its session needs one clean start, "+
-			"which discards its queued messages.", show.List(doubted, 5))
+		return fmt.Sprintf("Make %s subscribe again. A client that only resumes needs a clean start, which discards its queued messages.", show.List(doubted, 5))
 	}
 	var names []string
 	for _, c := range e.Clients {
@@ -208,13 +218,12 @@ func (e explainer) newBaseline(fact model.Facts, v coverage.Verdict) string {
 		}
 	}
 	if names == nil {
-		return "They come into sight when their clients next connect."
+		return "Audit again when their clients next connect."
 	}
 	if fact == model.SharedSubscriptions && v.Lack == coverage.NoCount {
-		return fmt.Sprintf("The sessions of %s began before the evidence; each is known to hold none after its next clean start.", show.List(names, 5))
+		return fmt.Sprintf("Audit again after the next clean start of %s, whose sessions are older than the evidence.", show.List(names, 5))
 	}
-	return strings.TrimSpace(fmt.Sprintf("Not every subscribe of %s is in the evidence; a filter comes into sight when it is next subscribed to. %s",
-		show.List(names, 5), e.Broker.Advice.Earlier))
+	return strings.TrimSpace(fmt.Sprintf("Audit again after the next subscribe of %s. %s", show.List(names, 5), e.Broker.Advice.Earlier))
 }
 
 // holdersOfPresumed names the clients that have a presumed subscription.
@@ -229,6 +238,8 @@ func (e explainer) holdersOfPresumed() []string {
 	return slices.Compact(names)
 }
 
+const afterReconnect = "Audit again later: clients show when they next connect."
+
 func (e explainer) earlierClients(v coverage.Verdict) string {
 	var away []string
 	for _, c := range e.Clients {
@@ -238,11 +249,11 @@ func (e explainer) earlierClients(v coverage.Verdict) string {
 	}
 	switch {
 	case v.Gap != nil && v.Gap.Code != model.FileSkipped:
-		return "The clients come into sight again when they next connect."
+		return afterReconnect
 	case v.Gap == nil && away != nil && e.facts.Counts[model.Clients].Unseen == 0:
-		return fmt.Sprintf("The evidence does not say whether the broker kept the session of %s. Audit again after the next connect.", show.List(away, 5))
+		return fmt.Sprintf("Audit again after the next connect of %s, which shows whether the broker kept the session.", show.List(away, 5))
 	}
-	return strings.TrimSpace(e.olderLogs() + " The other clients come into sight when they next connect.")
+	return cmp.Or(e.olderLogs(), afterReconnect)
 }
 
 func outOfSight(things []string, n int) string {
@@ -264,7 +275,7 @@ func summary(c *model.Coverage) string {
 	add(c.UnseenSubscriptions, "subscription")
 	add(c.UnseenClients, "client")
 
-	text := "An unknown number of clients or subscriptions may be out of sight"
+	text := "Some clients or subscriptions may be out of sight"
 	switch {
 	case total > 0:
 		text = outOfSight(things, total)

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
@@ -12,6 +13,21 @@ import (
 func Gap(g model.Gap) model.Gap {
 	g.Kind, g.Detail = describe(g)
 	return g
+}
+
+// because is a gap as the end of a sentence. A Detail that starts with "it" is about the gap's source.
+func because(g *model.Gap) string {
+	if g == nil {
+		return ""
+	}
+	_, detail := describe(*g)
+	if rest, aboutSource := strings.CutPrefix(detail, "it "); aboutSource {
+		return ": " + g.Source + " " + rest
+	}
+	if detail == g.Cause { // the source's own words
+		return "; " + g.Source + ": " + strings.TrimSuffix(detail, ".")
+	}
+	return ": " + detail
 }
 
 func describe(g model.Gap) (model.GapKind, string) {
@@ -27,27 +43,27 @@ func describe(g model.Gap) (model.GapKind, string) {
 	case model.RulesUnproven:
 		return model.GapPartial, "nothing shows that the broker has loaded " + g.Subject
 	case model.NotReloaded:
-		return model.GapPartial, g.Subject + " has changed since the broker was last seen to load it, so it is not known to be in force"
+		return model.GapPartial, g.Subject + " has changed, and the broker may not have loaded it"
 	case model.QoSUpgraded:
 		return model.GapWithheld, "upgrade_outgoing_qos hides the QoS that messages were published at"
 	case model.NoSlot:
-		return model.GapWithheld, "the listener is close to its max_connections, so the auditor keeps out of the way"
+		return model.GapWithheld, "the listener is close to its max_connections, so the auditor stays out"
 	case model.NoConnects:
 		return model.GapPartial, "it does not record connects"
 	case model.NoSubscribes:
-		return model.GapPartial, "it has no subscribe lines, so it names clients but not their filters"
+		return model.GapPartial, "it has no subscribe lines"
 	case model.NoUnsubscribes:
-		return model.GapPartial, "it records subscribes but no unsubscribes, so a filter in it may have been given up"
+		return model.GapPartial, "it records subscribes but no unsubscribes"
 	case model.NoGrants:
 		return model.GapUnreadable, "it shows requests to subscribe, but not which were granted"
 	case model.NeverMarked:
-		return model.GapPartial, "it does not show the auditor's own connection, so it is a copy, has stopped, or is another broker's"
+		return model.GapPartial, "it does not show the auditor, so it is a copy, has stopped, or is another broker's"
 	case model.MarkMissing:
-		return model.GapFailed, "it has stopped: it does not show what the auditor last did on the broker"
+		return model.GapFailed, "it has stopped, and does not show what the auditor last did"
 	case model.Encrypted:
 		return model.GapWithheld, "only the byte counts of " + show.Plural(g.Count, "TLS connection") + " are known"
 	case model.LimitReached:
-		return model.GapLimit, "there are more than " + g.Cause + ", and some are left out"
+		return model.GapLimit, "it has more than " + g.Cause + ", and some are left out"
 	case model.ClockDiffers:
 		return model.GapPartial, describeClock(g)
 	case model.TimeUnread:
@@ -55,7 +71,7 @@ func describe(g model.Gap) (model.GapKind, string) {
 	case model.Interrupted:
 		return model.GapInterrupted, g.Cause
 	case model.Disconnected:
-		return model.GapDisconnected, fmt.Sprintf("disconnected %s, for %s s in all (%s)", show.Plural(g.Count, "time"), show.Number(g.Seconds), g.Cause)
+		return model.GapDisconnected, fmt.Sprintf("it was disconnected %s, for %s s in all; %s", show.Plural(g.Count, "time"), show.Number(g.Seconds), g.Cause)
 	case model.Paused:
 		return model.GapPaused, fmt.Sprintf("the auditor itself was paused %s, for %s s in all", show.Plural(g.Count, "time"), show.Number(g.Seconds))
 	}
@@ -67,7 +83,7 @@ func describe(g model.Gap) (model.GapKind, string) {
 
 func describeTime(g model.Gap) string {
 	if g.Subject == "" {
-		return "its lines have no timestamps, so ages are unknown"
+		return "it has no timestamps, so ages are unknown"
 	}
 	return fmt.Sprintf("no date and time can be read in %.80q, so ages are unknown; log them as 2026-12-23T04:26:40", g.Subject)
 }
@@ -82,7 +98,7 @@ func describeClock(g model.Gap) string {
 	if off > 600 {
 		off = 60 * math.Round(off/60)
 	}
-	return fmt.Sprintf("its clock is at least %s %s this machine's, so check its time zone; ages allow for it", show.Seconds(off), way)
+	return fmt.Sprintf("its clock is at least %s %s this machine's; ages allow for that, but check its time zone", show.Seconds(off), way)
 }
 
 func describeBreak(g model.Gap) (model.GapKind, string) {
@@ -90,23 +106,23 @@ func describeBreak(g model.Gap) (model.GapKind, string) {
 	case model.MarkSkipped:
 		return model.GapFailed, "it lost lines, the auditor's own among them"
 	case model.Lapsed:
-		return model.GapPartial, "it may have missed events, while the connection was lost or the log types were different"
+		return model.GapPartial, "it may have missed events during a lost connection or a change of log types"
 	case model.FileTruncated:
 		return model.GapFailed, "it was truncated, so lines may be lost"
 	case model.FileSkipped:
 		return model.GapFailed, "lines may be missing before " + g.Subject
 	case model.BrokerCrashed:
-		return model.GapFailed, "the broker started without having shut down, so it may have restored older sessions"
+		return model.GapFailed, "the broker started without having shut down, and may have restored older sessions"
 	case model.EventsDropped:
 		return model.GapWithheld, "the broker dropped messages while it was sending the auditor many events"
 	case model.PacketsLost:
 		return model.GapUnreadable, g.Cause
 	case model.LineDamaged:
-		return model.GapUnreadable, fmt.Sprintf("a line is cut or torn, such as %.80q", g.Subject)
+		return model.GapUnreadable, fmt.Sprintf("it has a line that is cut or torn, such as %.80q", g.Subject)
 	case model.LineUnread:
-		return model.GapUnreadable, fmt.Sprintf("a line looks like the broker's and was not understood, such as %.200q", g.Subject)
+		return model.GapUnreadable, fmt.Sprintf("it has a line that was not understood, such as %.200q", g.Subject)
 	case model.LineAmbiguous:
-		return model.GapUnreadable, fmt.Sprintf("a line can be read in more than one way, such as %.200q", g.Subject)
+		return model.GapUnreadable, fmt.Sprintf("it has a line that can be read in more than one way, such as %.200q", g.Subject)
 	}
 	return "", ""
 }
@@ -117,9 +133,9 @@ func when(g model.Gap) string {
 	case g.Code == model.PacketsLost || g.Ended.IsZero():
 		return ""
 	case g.Count > 1:
-		return fmt.Sprintf(" (%s, last at %s)", show.Plural(g.Count, "time"), show.Time(g.Ended))
+		return fmt.Sprintf("; %s, last at %s", show.Plural(g.Count, "time"), show.Time(g.Ended))
 	}
-	return " (at " + show.Time(g.Ended) + ")"
+	return "; at " + show.Time(g.Ended)
 }
 
 func describeDisagreement(g model.Gap) (model.GapKind, string) {
@@ -138,28 +154,26 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 	case model.BranchHidden:
 		return model.GapWithheld, fmt.Sprintf("the auditor may not read all of %s, and others may publish to %s", g.Subject, g.Cause)
 	case model.TrafficWithheld:
-		return model.GapWithheld, fmt.Sprintf("# received %d%% of the messages that the broker took in; "+
-			"an ACL may withhold the rest from this login, or deny their publishers", g.Count)
+		return model.GapWithheld, fmt.Sprintf("# received %d%% of the broker's messages; an ACL may withhold the rest, or deny their publishers", g.Count)
 	case model.TrafficShort:
-		return model.GapWithheld, fmt.Sprintf("# received %d%% of the messages that the broker took in; "+
-			"the auditor may have fallen behind, so that the broker dropped the rest", g.Count)
+		return model.GapWithheld, fmt.Sprintf("# received %d%% of the broker's messages; the auditor may have fallen behind", g.Count)
 	case model.TopicsWithheld:
-		return model.GapWithheld, fmt.Sprintf("the broker withheld %s of the branches from the auditor, such as %s", show.Plural(g.Count, "topic"), g.Subject)
+		return model.GapWithheld, fmt.Sprintf("the broker withheld %s from the auditor, such as %s", show.Plural(g.Count, "topic"), g.Subject)
 	case model.RateCapped:
 		return model.GapLimit, g.Cause + ", and the auditor reached that, so counts may be too low"
 	case model.RetainedWithheld:
 		if g.Cause != "" {
 			return model.GapWithheld, g.Cause
 		}
-		return model.GapWithheld, fmt.Sprintf("the broker holds about %s more than it sent: it cut the snapshot short, or an ACL withholds some",
+		return model.GapWithheld, fmt.Sprintf("the broker holds about %s more than it sent; it stopped early, or an ACL withholds some",
 			show.Plural(g.Count, "retained message"))
 	case model.DroppedForAuditor:
 		return model.GapWithheld, "the broker dropped messages for the auditor on " + g.Subject + ", so counts are too low"
 	case model.DroppedForSomeone:
-		return model.GapWithheld, fmt.Sprintf("the broker dropped %s under load, and does not say for whom; if for the auditor, counts are too low",
+		return model.GapWithheld, fmt.Sprintf("the broker dropped %s, perhaps for the auditor, so counts may be too low",
 			show.Plural(g.Count, "message"))
 	case model.TooManyTopics:
-		return model.GapLimit, fmt.Sprintf("the topic limit was reached; %s on further topics are in the totals only (raise --max-topics)",
+		return model.GapLimit, fmt.Sprintf("the topic limit was reached, so %s are in the totals only; raise --max-topics",
 			show.Plural(g.Count, "message"))
 	}
 	return g.Kind, g.Detail
@@ -168,14 +182,26 @@ func describeDisagreement(g model.Gap) (model.GapKind, string) {
 // longLine tells a line that was cut for its length from a torn one. Mosquitto cuts at 999 bytes, timestamp included.
 const longLine = 900
 
-// mend is the next step for a gap, or empty if only a new baseline will do.
-func (e explainer) mend(g *model.Gap) string {
+// mend is the next step for a gap. It has no Do if there is no gap, or if only a new baseline will do.
+func (e explainer) mend(g *model.Gap) model.Step {
+	if g == nil {
+		return model.Step{}
+	}
 	if g.Step != "" {
-		return g.Step
+		return model.Step{Do: g.Step}
 	}
 	switch g.Code {
 	case model.NoConnects, model.NoSubscribes, model.NoUnsubscribes, model.NoGrants:
-		return e.Broker.Advice.Logging
+		return e.logMore()
+	case model.BranchHidden:
+		return e.showBranch(g.Subject)
+	}
+	return model.Step{Do: e.mendInWords(g)}
+}
+
+// mendInWords is for the gaps whose step has nothing to paste.
+func (e explainer) mendInWords(g *model.Gap) string {
+	switch g.Code {
 	case model.NeedsRoot:
 		return "Run this with sudo."
 	case model.ConfigUnread:
@@ -191,34 +217,32 @@ func (e explainer) mend(g *model.Gap) string {
 		return e.countDeliveries()
 	case model.RulesUnproven:
 		return e.proveRules()
-	case model.BranchHidden:
-		return e.showBranch(g.Subject)
 	case model.NoSlot:
 		return "Audit when the broker has more connections free, or through another listener."
 	case model.NeverMarked:
 		return e.liveSource()
 	case model.MarkMissing:
-		return "Check that the broker can still write its log, and that the pipe from it is open."
+		return "Check that the broker can still write its log, and that any pipe from it is open."
 	case model.SourceFailed:
 		if !g.Over {
 			return "Correct that, and audit again."
 		}
 	case model.SourceEmpty:
 		if g.Affects.Has(model.Deliveries) { // a capture; an empty log's gap has its own step
-			return "Capture again on the interface and port that the clients use, for long enough to see them connect or publish."
+			return "Capture again on the interface and port that the clients use, long enough to see them connect or publish."
 		}
 	case model.LineAmbiguous:
-		return "Give that client an ID with no spaces. The others come into sight again when they next connect."
+		return "Give that client an ID with no spaces. The others show again when they next connect."
 	case model.LineDamaged:
 		if len(g.Subject) >= longLine { // it will be cut again at each reconnect
 			return e.shortenLine()
 		}
 	case model.TrafficWithheld, model.TopicsWithheld:
-		return "Give the auditor's login the right to read the whole of the branches."
+		return "Let the auditor's login read all of the measured branches."
 	case model.DroppedForAuditor, model.DroppedForSomeone, model.RateCapped:
 		return "Measure fewer branches at a time with -t."
 	case model.TrafficShort:
-		return "Audit again, and if it recurs measure fewer branches at a time with -t."
+		return "Audit again. If it repeats, measure fewer branches at a time with -t."
 	case model.Disconnected, model.Paused, model.Lapsed:
 		return "Audit again."
 	}

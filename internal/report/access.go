@@ -21,7 +21,7 @@ var Access = Formats[*model.Result]{
 const (
 	// filtersShown is the most filters in one cell.
 	filtersShown = 8
-	accessLegend = "%u is the login's name, %c a client's ID, and * what differs between like logins."
+	accessLegend = "Similar logins share a row, and * is what differs. %u is the login's name, and %c a client's ID."
 	accessRest   = "The JSON and CSV formats list them all."
 )
 
@@ -106,6 +106,10 @@ func loginDetails(g logins.Group) []string {
 		counts = "client " + g[0].Clients[0]
 	}
 	details := []string{counts, onPorts(g[0].Ports)}
+	// Two groups can have one pattern, but never the same first login.
+	if len(g) > 1 && strings.Contains(g.Name(), "*") {
+		details = append(details, "such as "+g[0].Username)
+	}
 	for condition := range strings.Lines(g[0].When) {
 		details = append(details, "if "+strings.TrimSpace(condition))
 	}
@@ -120,42 +124,58 @@ func onPorts(ports []uint16) string {
 	return when(ports != nil, "on port "+show.List(numbers, 3))
 }
 
-// accessNotes says what the page does not show, and how to see it.
+// accessNotes is accessSteps, each on one line.
 func accessNotes(r *model.Result) (notes []string) {
+	for _, step := range accessSteps(r) {
+		notes = append(notes, step.String())
+	}
+	return notes
+}
+
+// accessSteps says what the page does not show, and how to see it.
+func accessSteps(r *model.Result) (steps []model.Step) {
 	c := &r.Coverage
+	note := func(text string) { steps = append(steps, model.Step{Do: text}) }
+	var remedies []string
 	lacking := func(v model.Visibility) {
-		if note := joined(" ", v.Missing, v.Remedy); !v.Complete && !slices.Contains(notes, note) {
-			notes = append(notes, note)
+		switch {
+		case v.Complete:
+		case slices.Contains(remedies, v.Remedy):
+			note(v.Missing)
+		default:
+			step := v.Next()
+			step.Do = joined(" ", v.Missing, step.Do)
+			steps, remedies = append(steps, step), append(remedies, v.Remedy)
 		}
 	}
 	lacking(c.Access)
 	if r.Access == nil {
-		return notes
+		return steps
 	}
 	if slices.ContainsFunc(r.Access.Logins, func(l model.Login) bool { return l.Unrestricted }) {
-		notes = append(notes, "No access rules apply on some listener: whoever gets in there may read and write everything.")
+		note("No access rules apply on some listener: whoever gets in there may read and write everything.")
 	}
 	if names := r.Access.Unplaced; len(names) > 0 {
-		notes = append(notes, fmt.Sprintf("The login or the rules of %s are not known: %s.", show.Plural(len(names), "client"), show.List(names, 3)))
+		note(fmt.Sprintf("The login or the rules of %s are not known: %s.", show.Plural(len(names), "client"), show.List(names, 3)))
 	}
 	if lacking(c.Clients); c.Clients.Complete {
 		lacking(c.Subscriptions)
 	}
 	unheard := func(l model.Login) bool { return len(l.Clients) > 0 && len(l.MayWrite) > 0 && !l.WritesSeen }
 	if c.Clients.Complete && slices.ContainsFunc(r.Access.Logins, unheard) {
-		notes = append(notes, "What some clients publish was not seen. "+seePublishes(r))
+		note("What some clients publish was not seen. " + seePublishes(r))
 	}
 	if slices.ContainsFunc(r.Access.Doubts, func(d model.Doubt) bool { return len(d.Clients) == 0 }) {
-		notes = append(notes, "Keep the rights of a login with no client in sight, or ask its owner, or try again while it is in use.")
+		note("Some logins have no client in sight. Keep their rights, or try again while they are in use.")
 	}
-	return notes
+	return steps
 }
 
 func seePublishes(r *model.Result) string {
 	if slices.ContainsFunc(r.Clients, func(c model.Client) bool { return c.DeliveriesSeen || c.Socket != nil && c.Socket.Explained != nil }) {
 		return "Listen for longer, with --for 15m."
 	}
-	return "Run this with sudo on the broker's machine, and log in with -u NAME as a user who may read everything."
+	return "Run this with sudo on the broker's machine, with a login that may read everything."
 }
 
 func accessSubject(r *model.Result) string {
@@ -172,12 +192,22 @@ func accessVerdict(r *model.Result) Verdict {
 		v.Word, v.Text = trialVerdict(a, outcome)
 	default:
 		seen := count(a.Logins, func(l model.Login) bool { return l.ReadsSeen && l.WritesSeen })
-		v.Word, v.Text = show.Plural(len(a.Logins), "login"), "The use of "+show.Count(seen)+" was seen in full."
+		v.Word, v.Text = show.Plural(len(a.Logins), "login"), useSeen(seen, len(a.Logins))
 		if outcome == model.Clear {
 			v.Tone = Note
 		}
 	}
 	return v
+}
+
+func useSeen(seen, all int) string {
+	switch seen {
+	case all:
+		return "All that they use was seen."
+	case 0:
+		return "Each may use more than was seen."
+	}
+	return show.Count(all-seen) + " may use more than was seen."
 }
 
 func accessDocument(r *model.Result) *Document {

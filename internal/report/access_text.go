@@ -30,8 +30,8 @@ func accessText(p *Printer, r *model.Result) {
 	}
 	v := accessVerdict(r)
 	p.Blank()
-	for _, note := range v.Points {
-		p.Para(Plain, "- ", "%s", note)
+	for _, step := range accessSteps(r) {
+		p.Step(Plain, "- ", step)
 	}
 	p.Labelled(v.Tone, v.Word+". ", Plain, v.Text)
 }

@@ -6,44 +6,80 @@ import (
 	"strings"
 
 	"mqttaudit/internal/doctor"
-	"mqttaudit/internal/show"
+	"mqttaudit/internal/model"
 )
 
 // Doctor is the formats of doctor's report.
 var Doctor = Formats[*doctor.Report]{Text(doctorText), JSON[*doctor.Report]()}
 
 func doctorText(p *Printer, r *doctor.Report) {
+	lacks := whatChecksLack(r.Checks)
+	said := strings.Join(lacks, " ")
+
 	p.Para(Bold, "", "%s", strings.TrimSpace("Evidence  "+r.Broker))
-	for _, source := range r.Sources {
-		p.Labelled(Good, "  have  ", Plain, source)
+	if len(r.Sources) > 0 {
+		p.Labelled(Good, "  have  ", Plain, strings.Join(r.Sources, ", "))
 	}
 	for _, g := range r.Gaps {
-		p.Labelled(Warn, "  gap   ", Plain, g.String())
+		if !strings.Contains(said, strings.TrimPrefix(g.Detail, "it ")) {
+			p.Labelled(Warn, "  gap   ", Plain, g.String())
+		}
 	}
-	p.Para(Plain, "  ", "%s", r.Summary)
+	if said == "" {
+		p.Para(Plain, "  ", "%s", r.Summary)
+	}
 
 	p.Heading("Core checks")
-	given := map[string]string{}
-	for _, c := range r.Checks {
-		tone, state, lacks := Good, "complete", ""
-		switch {
-		case c.CoreOff:
+	for i, c := range r.Checks {
+		tone, state := Warn, "lacks"
+		if c.CoreOff {
 			tone, state = Faint, "off"
-		case c.Complete:
-		case given[c.Reason] != "":
-			tone, state, lacks = Warn, "lacks", "As for "+given[c.Reason]+"."
-		default:
-			tone, state, lacks = Warn, "lacks", firstSentence(c.Reason)
-			given[c.Reason] = c.Rule
+		} else if c.Complete {
+			tone, state = Good, "complete"
 		}
-		p.Labelled(tone, fmt.Sprintf("  %-9s%-17s", state, c.Rule), Plain, lacks)
+		p.Labelled(tone, fmt.Sprintf("  %-9s%-17s", state, c.Rule), Plain, lacks[i])
 	}
-	if r.Step == nil {
-		p.Blank()
+	steps := r.Steps()
+	for i, s := range steps {
+		if len(steps) == 1 {
+			p.Heading("Next step")
+		} else {
+			p.Heading(fmt.Sprintf("Step %d of %d", i+1, len(steps)))
+		}
+		reloadsLater := slices.ContainsFunc(steps[i+1:], func(later *doctor.Step) bool { return later.Reload })
+		doctorStep(p, withoutRepeat(*s, lacks), reloadsLater)
+	}
+	p.Blank()
+	if steps == nil {
 		p.Para(Good, "", "The evidence is complete: an audit can give the all-clear.")
-		return
+	} else {
+		p.Para(Warn, "", "The evidence is incomplete. Take %s above, and run `mqttaudit doctor` again.", theSteps(len(steps)))
 	}
-	stepsText(p, r.Steps())
+}
+
+func theSteps(n int) string {
+	if n == 1 {
+		return "the step"
+	}
+	return fmt.Sprintf("the %d steps", n)
+}
+
+// whatChecksLack has a sentence for each incomplete check, and gives each reason once.
+func whatChecksLack(checks []model.Check) []string {
+	lacks := make([]string, len(checks))
+	firstWith := map[string]string{}
+	for i, c := range checks {
+		if c.CoreOff || c.Complete {
+			continue
+		}
+		reason := firstSentence(c.Reason)
+		if rule, given := firstWith[reason]; given {
+			lacks[i] = "As for " + rule + "."
+		} else {
+			lacks[i], firstWith[reason] = reason, c.Rule
+		}
+	}
+	return lacks
 }
 
 // firstSentence is a reason without its remedy.
@@ -52,29 +88,40 @@ func firstSentence(text string) string {
 	return strings.TrimSuffix(first, ".") + "."
 }
 
-// stepsText gives the reload once, after the last step that needs it.
-func stepsText(p *Printer, steps []*doctor.Step) {
-	for i, s := range steps {
-		if len(steps) == 1 {
-			p.Heading("Next step")
-		} else {
-			p.Heading(fmt.Sprintf("Step %d of %d", i+1, len(steps)))
-		}
-		p.Para(Plain, "  ", "%s", s.Do)
+// withoutRepeat leaves out of a step the reason that its check has given.
+func withoutRepeat(s doctor.Step, lacks []string) *doctor.Step {
+	if reason := firstSentence(s.Do); slices.Contains(lacks, reason) {
+		s.Do = strings.TrimPrefix(s.Do, reason+" ")
+	}
+	return &s
+}
+
+// doctorStep leaves the reload to the last step that needs one.
+func doctorStep(p *Printer, s *doctor.Step, reloadsLater bool) {
+	if s.File == "" {
+		spaced(p, s.Do, slices.Concat(s.Commands, s.Lines)...)
+	} else {
+		spaced(p, s.Do, s.Commands...)
 		if s.Lines != nil {
-			p.Para(Plain, "  ", "Add this to the end of %s, which the broker's user must be able to read:", s.File)
-			p.Blank()
-			for _, line := range s.Lines { // not indented or wrapped, so that it can be pasted
-				p.line(show.Text(line))
-			}
-			p.Blank()
-		}
-		if s.Reload && !slices.ContainsFunc(steps[i+1:], func(later *doctor.Step) bool { return later.Reload }) {
-			p.Labelled(Faint, "  Reload  ", Plain, "`systemctl reload mosquitto`, or SIGHUP. Clients stay connected.")
-		}
-		if s.Cost != "" {
-			p.Labelled(Faint, "  Cost    ", Plain, s.Cost)
+			spaced(p, "Add this at the end of "+s.File+", and keep it readable for the broker", s.Lines...)
 		}
 	}
-	p.Labelled(Faint, "  Then    ", Plain, "Audit again. If that is still incomplete, run `mqttaudit doctor` again.")
+	if s.Reload && !reloadsLater {
+		spaced(p, "Reload the broker, or send it SIGHUP. Clients stay connected", "sudo systemctl reload mosquitto")
+	}
+	if s.Cost != "" {
+		p.Labelled(Faint, "  Cost: ", Plain, s.Cost)
+	}
+	if s.Otherwise != nil {
+		p.Heading("If you cannot")
+		doctorStep(p, s.Otherwise, false)
+	}
+}
+
+// spaced leaves an empty line after lines to paste, so that it is plain where they end.
+func spaced(p *Printer, do string, lines ...string) {
+	p.Step(Plain, "  ", model.Step{Do: do, Lines: lines})
+	if len(lines) > 0 {
+		p.Blank()
+	}
 }

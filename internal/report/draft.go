@@ -16,17 +16,20 @@ var Draft = Text(draftText)
 const draftLines = 10
 
 func draftText(p *Printer, d *draft.Draft) {
-	var narrowed, cut, kept, loses, splits []string
+	var narrowed, cut, keptRead, keptWrite, loses, splits []string
 	for _, l := range d.Logins {
 		name := model.LoginName(l.Name)
 		switch {
 		case l.CutOff:
 			cut = append(cut, name)
 		case l.Narrowed():
-			narrowed = append(narrowed, name)
+			narrowed = append(narrowed, name+narrowedRight(l))
 		}
-		if l.Read.Kept != "" || l.Write.Kept != "" {
-			kept = append(kept, name)
+		if l.Read.Kept != "" {
+			keptRead = append(keptRead, name)
+		}
+		if l.Write.Kept != "" {
+			keptWrite = append(keptWrite, name)
 		}
 		for _, loss := range l.Loses {
 			loses = append(loses, loss.String())
@@ -43,12 +46,16 @@ func draftText(p *Printer, d *draft.Draft) {
 	}{
 		{"  Narrowed  ", narrowed, ""},
 		{"  Cut off   ", cut, ""},
-		{"  Taken     ", loses, ". List the client and approve the filter, if it is needed"},
-		{"  Kept      ", kept, " may read or write as today; the file says why"},
+		{"  Taken     ", loses, ". To keep a filter, list its client and approve it in the policy"},
+		{"  Kept      ", keptRead, " may read as today"},
+		{"  Kept      ", keptWrite, " may write as today"},
 	} {
 		if row.names != nil {
 			p.Labelled(Faint, row.label, Plain, show.List(row.names, draftLines)+row.rest+".")
 		}
+	}
+	if keptRead != nil || keptWrite != nil {
+		p.Labelled(Faint, "            ", Plain, "The file says why each is kept.")
 	}
 	for _, split := range splits[:min(len(splits), draftLines)] {
 		p.Labelled(Warn, "  Split     ", Plain, split)
@@ -65,6 +72,17 @@ func draftText(p *Printer, d *draft.Draft) {
 	}
 	draftSteps(p, "To apply it, as root on the broker's machine", d.Apply)
 	draftSteps(p, "To undo it", d.Undo)
+}
+
+// narrowedRight says which right of a login is narrowed, if the other is kept.
+func narrowedRight(l draft.Login) string {
+	switch {
+	case l.Read.Kept != "":
+		return " (write)"
+	case l.Write.Kept != "":
+		return " (read)"
+	}
+	return ""
 }
 
 func draftSteps(p *Printer, title string, steps []draft.Step) {

@@ -156,7 +156,7 @@ func reviewParts(b *review.Broker) []reviewPart {
 		{"Rights that widened", "", reviewRights(b)},
 		{"Broker load", "", reviewLoad(b)},
 		{"Register, by owner", reviewLegend, reviewRegister(b)},
-		{"Not seen", "These were not in sight at the last look. That does not show that they are gone.", reviewSightings(b.NotSeen)},
+		{"Not seen", "These were not in sight at the last audit, but may still be there.", reviewSightings(b.NotSeen)},
 		{"Came and went", "", reviewSightings(b.Transient)},
 		{"Approvals that match nothing", unusedLead, reviewUnused(b)},
 	}

@@ -34,7 +34,9 @@ func sizeText(p *Printer, r *size.Result) {
 	commissioningText(p, r.Retained, r.Bursts, r.Sparkplug)
 	scaledText(p, r.Scaled)
 	for _, g := range r.Gaps {
-		p.Labelled(Warn, "gap  ", Plain, g.String())
+		if g.Affects != model.Subscriptions { // other clients' filters change no figure here
+			p.Labelled(Warn, "gap  ", Plain, g.String())
+		}
 	}
 }
 
@@ -60,13 +62,13 @@ func filterText(p *Printer, f *size.Filter, seconds float64) {
 	p.Heading(f.Filter)
 	switch {
 	case f.Rate == nil:
-		p.Para(Warn, "  ", "Not measured: it lies outside the branches that the auditor was granted.")
+		p.Para(Warn, "  ", "Not measured: the auditor's login may not subscribe to it.")
 		return
 	case f.Retained != nil:
 		p.Para(Plain, "  retained ", "%s, %s of payload", show.Plural(f.Retained.Messages, "message"), show.Bytes(float64(f.Retained.PayloadBytes)))
 	}
 	if *f.Messages == 0 {
-		p.Para(Plain, "  ", "Nothing live arrived; `mqttaudit why` looks for the cause.")
+		p.Step(Plain, "  ", model.Step{Do: "Nothing live arrived. To find out why, run this with the same broker and login", Lines: []string{"mqttaudit why " + show.Shell(f.Filter)}})
 		return
 	}
 	var mix, busiest []string

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ func whyText(p *Printer, d *model.Diagnosis) {
 	tone := Bad
 	verdict := map[model.Verdict]string{
 		model.Receives: "receives", model.Silent: "is silent", model.Refused: "is refused",
-		model.Invalid: "is invalid", model.Unseen: "could not be diagnosed",
+		model.Invalid: "is invalid", model.Unseen: "may or may not receive",
 	}[d.Verdict]
 	if d.Verdict == model.Receives {
 		tone = Good
@@ -29,12 +30,16 @@ func whyText(p *Printer, d *model.Diagnosis) {
 	}
 	p.Para(tone, "", "%s %s.", d.Filter+d.Client, verdict)
 	for i, c := range d.Causes {
-		p.Labelled(Bold, "  "+c.Code+": ", Plain, c.Detail)
+		lead := "  Also: "
+		if i == 0 {
+			lead = "  Why:  "
+		}
+		p.Labelled(Bold, lead, Plain, c.Detail+" ["+c.Code+"]")
 		if c.Line != "" {
-			p.Labelled(Plain, "    ", Faint, c.Line)
+			p.Labelled(Plain, "        ", Faint, c.Line)
 		}
 		if i == 0 && c.Next != "" {
-			p.Labelled(Bold, "  Next: ", Plain, c.Next)
+			p.Step(Bold, "  Next: ", *cmp.Or(c.Step, &model.Step{Do: c.Next}))
 		}
 	}
 	alignment(p, d.Alignment)

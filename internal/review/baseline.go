@@ -24,7 +24,7 @@ func (b *Baseline) Compare(r *model.Result) *model.Comparison {
 	}
 	c.MoreChanges = len(reviewed.Changes) - len(listed)
 	if !c.Before.Complete {
-		c.Notes = append(c.Notes, "Not every subscription was in the baseline's sight, so its counts may be low.")
+		c.Notes = append(c.Notes, "The baseline may have missed subscriptions, so its counts may be low.")
 	}
 	sameTraffic := c.Before.Rate != nil && c.After.Rate != nil && rec.sameBranches()
 	c.Like = sameTraffic && b.look.broker == now.broker && c.Before.At.Before(c.After.At) && c.Before.Complete && c.After.Complete

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mqttaudit/internal/model"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 )
@@ -186,7 +187,7 @@ func (c *comparison) notes() []string {
 		note("Nothing was recorded in this period, so changes are unknown. The last record is from %s.", show.Time(c.Latest))
 		return notes
 	case c.Baseline:
-		note("This is the baseline: history begins at %s. What was held then is not listed as new, and there are no earlier rates.", show.Time(c.Reference))
+		note("This is the baseline: history begins at %s. Nothing held then counts as new, and there are no earlier rates.", show.Time(c.Reference))
 	case c.Before.Seconds <= 0:
 		note("No traffic was measured in the period before, so rates are compared with budgets only.")
 	case c.Now.Seconds > 0 && !c.sameBranches():
@@ -195,11 +196,11 @@ func (c *comparison) notes() []string {
 	if c.Now.Seconds <= 0 {
 		note("No traffic was measured in this period, so rates are unknown.")
 	}
-	if v := c.Visibility; !v.Complete {
-		note("%s", strings.TrimSpace("Not every subscription was in sight, so there may be more changes. "+v.Missing+" "+v.Remedy))
+	if !c.Visibility.Complete {
+		note("Not every subscription was in sight, so there may be more changes. %s", model.SeeDoctor)
 	}
 	if c.newlyInSight > 0 {
-		note("Older than this period, but out of sight until now: %s in the register.", show.Plural(c.newlyInSight, "wildcard"))
+		note("Seen only now, but older than this period: %s in the register.", show.Plural(c.newlyInSight, "wildcard"))
 	}
 	return notes
 }

@@ -38,7 +38,7 @@ func (d *Draft) Ask(ctx context.Context, in io.Reader, out io.Writer) {
 		return
 	}
 	talk := &dialogue{done: ctx.Done(), lines: readLines(ctx, in), out: out}
-	talk.say("Enter takes the answer in brackets. Ctrl-C keeps the answers so far.")
+	talk.say("Press Enter for the answer in brackets. Ctrl-C stops, and keeps the answers so far.")
 	for i, g := range d.groups {
 		talk.say("")
 		talk.say("%d of %d: %s", i+1, len(d.groups), g.title())
@@ -133,7 +133,7 @@ func (t *dialogue) about(g *group) {
 	if g.warning != "" {
 		t.say("  Take care: it %s.", g.warning)
 	}
-	g.confirmed = t.agrees("Does it belong here?", g.warning == "")
+	g.confirmed = t.agrees("Does it belong on this broker?", g.warning == "")
 	if !g.confirmed || g.isAuditor {
 		return
 	}
@@ -159,7 +159,7 @@ func (t *dialogue) approve(list []*wildcard, role policy.Role) {
 		w.confirmed = w.Owner != "" && w.Purpose != ""
 	}
 	if !t.ended && !list[0].confirmed {
-		t.say("  Not approved: that takes an owner and a purpose.")
+		t.say("  Not approved: it needs an owner and a purpose.")
 	}
 }
 

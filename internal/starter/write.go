@@ -20,7 +20,7 @@ type Setting struct {
 // at most room bytes. Each of omissions is a sentence, also in the file, about entries that are left out.
 func (d *Draft) Write(settings []Setting, room int) (text []byte, omissions []string) {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# mqttaudit policy, started on %s. An entry counts once there is no # before it.\n", d.result.End.Format(time.DateOnly))
+	fmt.Fprintf(&b, "# mqttaudit policy, started on %s. Remove the # before each entry that belongs.\n", d.result.End.Format(time.DateOnly))
 	for _, s := range settings {
 		writeSetting(&b, s)
 	}

@@ -12,7 +12,7 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-const captureAdvice = "ActiveMQ tells MQTT clients nothing of each other. Capture its port with --sniff IFACE or --pcap FILE."
+const captureAdvice = "Capture ActiveMQ's MQTT port with --sniff IFACE or --pcap FILE."
 
 var identity = broker.Identity{
 	Name: "activemq",

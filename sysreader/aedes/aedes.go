@@ -6,16 +6,15 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-const pastAdvice = "Aedes announces only what happens during the audit, and has no listing. " +
-	"Listen until the clients have reconnected. Or capture its port with --sniff IFACE or --pcap FILE."
+const pastAdvice = "Listen until the clients have reconnected: Aedes announces only what happens during the audit."
 
 var identity = broker.Identity{
 	Name: "aedes",
 	Advice: model.Advice{
 		Subscriptions: pastAdvice,
 		Clients:       pastAdvice,
-		Refusals: "Aedes announces a refusal as it happens, unless it closes the connection. " +
-			"For the rest, capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Refusals: "Aedes does not announce a refusal that closes the connection. " +
+			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "Make the application's `authorizeSubscribe` handler pass <filter:string> for the user <login:string>.",
 	},
 }

@@ -9,8 +9,8 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-const pastAdvice = "AWS IoT Core announces only what happens during the audit, so listen until the clients have reconnected. " +
-	"The policy must allow iot:Subscribe and iot:Receive on `$aws/events/presence/*` and `$aws/events/subscriptions/*`."
+const pastAdvice = "Listen until the clients have reconnected. " +
+	"The auditor's IoT policy must allow iot:Subscribe and iot:Receive on `$aws/events/presence/*` and `$aws/events/subscriptions/*`."
 
 var identity = broker.Identity{
 	Name: "aws-iot",

@@ -24,7 +24,7 @@ const (
 	// saveSlack is how soon after acl.conf EMQX writes cluster.hocon, when the dashboard saves the rules.
 	saveSlack = 5 * time.Second
 
-	onItsMachine = "Run this with sudo on EMQX's own Linux machine, where it sees which rules are loaded."
+	onItsMachine = "Run this with sudo on EMQX's own Linux machine."
 )
 
 // rulesWatch keeps the access rules up to date, from the API where there is one, and else from the files.

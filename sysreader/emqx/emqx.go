@@ -10,7 +10,7 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-const apiAdvice = "Pass the REST API with --api http://HOST:18083 and an API key (on open-source 5.8 every key is a full admin's, so guard it)."
+const apiAdvice = "Pass the REST API with --api http://HOST:18083 and an API key; guard the key, which may have an admin's rights."
 
 var identity = broker.Identity{
 	Name:                "emqx",
@@ -20,7 +20,7 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
-		Connects:      "Audit the running broker with a login that may subscribe to $SYS/#, where EMQX announces each connect.",
+		Connects:      "Audit the running broker with a login that may subscribe to $SYS/#.",
 		Refusals: "Pass the REST API with --api http://HOST:18083, which counts them. " +
 			"Pass emqx.log with --log FILE, which names one a minute. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",

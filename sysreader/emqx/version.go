@@ -40,8 +40,8 @@ var unsupported = broker.Identity{
 	Name:        identity.Name,
 	Unsupported: true,
 	Advice: model.Advice{
-		Subscriptions: "A capture of its port shows them: pass --pcap FILE or --sniff IFACE.",
-		Clients:       "A capture of its port shows them: pass --pcap FILE or --sniff IFACE.",
+		Subscriptions: "Capture its port with --sniff IFACE or --pcap FILE.",
+		Clients:       "Capture its port with --sniff IFACE or --pcap FILE.",
 	},
 }
 

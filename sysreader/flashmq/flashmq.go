@@ -21,9 +21,9 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: logAdvice + loggingAdvice,
 		Logging:       loggingAdvice,
-		Earlier:       "Meanwhile, --sniff IFACE shows who draws now.",
-		Clients:       logAdvice + "Its default settings name every client that connects.",
-		Refusals:      logAdvice + "It has the refusals while `log_subscriptions` is true. Capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Earlier:       "To see who receives what now, capture with --sniff IFACE.",
+		Clients:       "Pass FlashMQ's log with --log FILE.",
+		Refusals:      "Set `log_subscriptions true`, and pass FlashMQ's log with --log FILE. Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "FlashMQ's ACL file refuses no filter. Either <path:string> has a wildcard above `minimum_wildcard_subscription_depth`, " +
 			"and must be narrowed, or a plugin refuses it to the user <login:string>.",
 	},

@@ -56,6 +56,6 @@ func TestSysTree(t *testing.T) {
 		b := rt.SnapshotNow(store).Broker
 		require.Equal(t, "testdata/"+b.Version+"/", dir)
 		require.Len(t, b.Counters, len(mosquitto.StatByTopic)+1) // and the uptime
-		require.Contains(t, b.Advice.Subscriptions, "`log_dest topic`")
+		require.Contains(t, b.Advice.Subscriptions, "--log")
 	})
 }

@@ -14,8 +14,8 @@ import (
 // maxTreeLine allows for a hundred thousand subscribers of one filter, which share a line.
 const maxTreeLine = 16 << 20
 
-var errNoSnapshot = errors.New("it is not a mosquitto.db, Mosquitto's SQLite store or a SIGUSR2 subscription tree (pass a log with --log; " +
-	"a redirected tree waits in the broker's buffer until that fills, so send SIGUSR2 again until the file grows)")
+var errNoSnapshot = errors.New("it is not a mosquitto.db, Mosquitto's SQLite store or a SIGUSR2 subscription tree; pass a log with --log. " +
+	"For a redirected tree, send SIGUSR2 again until the file grows")
 
 // treeReader reads what Mosquitto prints on SIGUSR2: a level on each line,
 // indented by 4 + 2 × depth, under two roots that are both blank or both $NAME.

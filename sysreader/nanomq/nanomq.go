@@ -15,8 +15,8 @@ var identity = broker.Identity{
 	Advice: model.Advice{
 		Subscriptions: apiAdvice,
 		Clients:       apiAdvice,
-		Refusals: "Pass NanoMQ's log, at level `warn` or lower, with --log FILE, which up to 0.25.3 names neither client nor filter. " +
-			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
+		Refusals: "Capture the clients' connects with --sniff IFACE or --pcap FILE. " +
+			"Pass NanoMQ's log, at level `warn` or lower, with --log FILE; up to 0.25.3 it names neither client nor filter.",
 		Access: "In the ACL rules, add this above the one that denies it.\n" +
 			"{\"permit\": \"allow\", \"username\": <login:string>, \"action\": \"subscribe\", \"topics\": [<filter:string>]}",
 	},

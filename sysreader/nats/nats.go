@@ -8,14 +8,14 @@ import (
 	"mqttaudit/sysreader/broker"
 )
 
-const apiAdvice = "Turn on the monitoring port (`http: 8222`), and pass it with --api http://HOST:8222."
+const apiAdvice = "Turn on the monitoring port with `http: 8222`, and pass it with --api http://HOST:8222."
 
 var identity = broker.Identity{
 	Name: "nats",
 	Advice: model.Advice{
-		Subscriptions: apiAdvice + " It shows neither an offline session's QoS 0 filters nor other servers' clients; " +
-			"a capture shows them as they connect.",
-		Clients: apiAdvice + " It knows an offline session only by a hash, until that client connects.",
+		Subscriptions: apiAdvice + " For offline sessions' QoS 0 filters and other servers' clients, " +
+			"capture their connects with --sniff IFACE.",
+		Clients: apiAdvice + " An offline session has no name until its client connects.",
 		Refusals: "Pass the server's log with --log FILE for denied filters. " +
 			"Capture the clients' connects with --sniff IFACE or --pcap FILE.",
 		Access: "Add `<filter:nats>` to the subjects that `permissions.subscribe` allows the user <login:string>. " +

@@ -8,7 +8,7 @@ import (
 )
 
 const apiAdvice = "Create a key with `vmq-admin api-key create`, put it in MQTTAUDIT_API_PASSWORD, and pass --api http://127.0.0.1:8888 " +
-	"on the broker's own machine or through an SSH tunnel: by default it listens nowhere else."
+	"on the broker's own machine."
 
 var identity = broker.Identity{
 	Name:                "vernemq",
