@@ -153,7 +153,7 @@ func TestAnotherAuditorIsKnownWithDiscovery(t *testing.T) {
 func TestReviewFollowsAClientByItsLogin(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
-	s.paste("wildcards", []string{`- {client: "*", username: flows, filter: "site/#", owner: Automation, purpose: Flows}`})
+	s.paste("wildcards", []string{`  - {client: "*", username: flows, filter: "site/#", owner: Automation, purpose: Flows}`})
 	history := filepath.Join(t.TempDir(), "history.db")
 	first := s.login("one", "flows").Subscribe("site/#", 0)
 	s.audit("--log", s.Log, "--history", history)

@@ -21,7 +21,7 @@ func doctorText(p *Printer, r *doctor.Report) {
 		p.Labelled(Good, "  have  ", Plain, strings.Join(r.Sources, ", "))
 	}
 	for _, g := range r.Gaps {
-		if !strings.Contains(said, strings.TrimPrefix(g.Detail, "it ")) {
+		if !strings.Contains(said, gapFact(g)) {
 			p.Labelled(Warn, "  gap   ", Plain, g.String())
 		}
 	}
@@ -56,6 +56,9 @@ func doctorText(p *Printer, r *doctor.Report) {
 		p.Para(Warn, "", "The evidence is incomplete. Take %s above, and run `mqttaudit doctor` again.", theSteps(len(steps)))
 	}
 }
+
+// gapFact is the part of a gap's words that a check's reason repeats. There, the source's name stands for "it".
+func gapFact(g model.Gap) string { return strings.TrimPrefix(g.Detail, "it ") }
 
 func theSteps(n int) string {
 	if n == 1 {

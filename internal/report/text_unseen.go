@@ -66,7 +66,7 @@ func unseenText(p *Printer, r *model.Result, said said) {
 		said.step(p, nextLabel, spot.next, "Coverage")
 	}
 	for _, g := range r.Coverage.Gaps {
-		if !isTold(g.Detail) {
+		if !isTold(gapFact(g)) {
 			p.Labelled(Warn, "  gap      ", Plain, g.String())
 		}
 	}
