@@ -50,7 +50,7 @@ func TestTheNextStep(t *testing.T) {
 	}
 	rulesKnown := func(r *model.Result) { r.Coverage.Access.Complete, r.Coverage.Subscriptions.Complete = true, true }
 	hidden := func(r *model.Result) {
-		r.Branches = []model.Branch{{Filter: "#", Hidden: &model.Hidden{Filter: "b/#", Change: model.Change{File: "acl", Lines: []string{"a line"}}}}}
+		r.Branches = []model.Branch{{Filter: "#", Hidden: &model.Hidden{Filter: "b/#", Change: model.Step{File: "acl", Lines: []string{"a line"}}}}}
 	}
 	sixTypes := []string{"log_type error", "log_type warning", "log_type notice", "log_type information", "log_type subscribe", "log_type unsubscribe"}
 	for name, c := range map[string]struct {

@@ -16,7 +16,7 @@ type Rules interface {
 	// Writable lists filters that cover all that any client may publish.
 	Writable() []string
 	// LetAuditorRead is the step that shows the auditor the whole of a path.
-	LetAuditorRead(c *model.Session, path string) model.Change
+	LetAuditorRead(c *model.Session, path string) model.Step
 	// LetWrite is the same for publishing to a topic.
-	LetWrite(c *model.Session, name string) model.Change
+	LetWrite(c *model.Session, name string) model.Step
 }

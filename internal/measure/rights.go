@@ -195,11 +195,11 @@ func (m *Rights) fillBranches(s *model.Snapshot) (gaps []model.Gap) {
 }
 
 // unlessBorrowed keeps a wider right for the auditor from going to the site's own clients.
-func unlessBorrowed(s *model.Snapshot, grant model.Change) model.Change {
+func unlessBorrowed(s *model.Snapshot, grant model.Step) model.Step {
 	if !s.BorrowsLogin() {
 		return grant
 	}
-	return model.Change{Do: "Other clients use the login " + s.Broker.Login + ", so give the auditor one of its own."}
+	return model.Step{Do: "Other clients use the login " + s.Broker.Login + ", so give the auditor one of its own."}
 }
 
 func (m *Rights) hiddenIn(auditor *model.Session, branch string) *model.Hidden {

@@ -32,7 +32,7 @@ type Coverage struct {
 	Sources []string `json:"sources"`
 	Gaps    []Gap    `json:"gaps"`
 	// ShowCounts is set if the access rules keep the broker's own counts from the auditor, and is the change that shows them.
-	ShowCounts *Change `json:"-"`
+	ShowCounts *Step `json:"-"`
 	// HasRotatedLogs is set if a log's older files were named, or looked for.
 	HasRotatedLogs bool `json:"-"`
 	// HasHistory is set if a history is kept, and gives the ages.

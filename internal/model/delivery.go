@@ -27,7 +27,7 @@ type Shortfall struct {
 	Topic string `json:"topic,omitempty"`
 	Line  string `json:"line,omitempty"`
 	// Grant is the change that would allow what is Withheld. It is no advice: the filter may be one that should not be held.
-	Grant *Change `json:"grant,omitempty"`
+	Grant *Step `json:"grant,omitempty"`
 	// Missed is the least number of messages that it was seen not to be sent. It is zero if only the cause is in sight.
 	Missed uint64 `json:"missed,omitempty"`
 	// Likely is set if the cause was not seen, but is the one that is left.

@@ -9,7 +9,7 @@ import (
 type Hidden struct {
 	// Filter is one such part. Change shows the auditor the whole branch.
 	Filter string `json:"filter"`
-	Change Change `json:"change"`
+	Change Step   `json:"change"`
 }
 
 // BorrowsLogin reports whether the auditor has the login of a client of the site, who would gain any right that it is given.

@@ -44,7 +44,7 @@ type Denial struct {
 	Inferred bool `json:"inferred,omitempty"`
 	// Rule is what the access rules say of the topic, and Change would allow it. Only a client's first few have them.
 	Rule   *access.Answer `json:"rule,omitempty"`
-	Change *Change        `json:"change,omitempty"`
+	Change *Step          `json:"change,omitempty"`
 	// Session is the publisher, also if it has left.
 	Session *Session `json:"-"`
 }

@@ -17,7 +17,7 @@ type AccessRules interface {
 	Read(c *Session, path string) (access.Answer, bool)
 	Write(c *Session, path string) (access.Answer, bool)
 	// GrantRead is the change that lets another client's login read a path that it holds, or nil if none is known.
-	GrantRead(c *Session, path string) *Change
+	GrantRead(c *Session, path string) *Step
 	// Grants lists what a client may read or write of a path.
 	Grants(c *Session, action access.Action, path string) (access.Grants, bool)
 	// Class is the same for clients that have the same rules, so that what is listed for one holds for all.
@@ -27,8 +27,8 @@ type AccessRules interface {
 	// LoginsOf is a client's login: one for each set of rules that it may be under, and none if no rule applies to it.
 	LoginsOf(c *Session) ([]Login, bool)
 	// ShutOut takes every right from a client's login, and LetSubscribe grants it a filter that is refused. Each is nil if none is known.
-	ShutOut(c *Session) *Change
-	LetSubscribe(c *Session, filter string) *Change
+	ShutOut(c *Session) *Step
+	LetSubscribe(c *Session, filter string) *Step
 	// Takes reports whether the broker can load a file of this format.
 	Takes(format access.Format) bool
 	// Trying returns the rules with one file in place of today's.

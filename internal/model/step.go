@@ -15,9 +15,6 @@ type Step struct {
 	Reload bool `json:"reload"`
 }
 
-// Change is a Step that changes the broker's access rules.
-type Change = Step
-
 // Lead is all of the step but its Lines. If there are any, it ends in a colon.
 func (s Step) Lead() string {
 	if len(s.Lines) == 0 {

@@ -16,7 +16,7 @@ const (
 	shortNotes = 3
 	shortRows  = 5
 	// With no more than fewItems there is room for a table.
-	fewItems = 2
+	fewItems = 1
 )
 
 // shortText is each culprit with one next step, and then what was not seen.

@@ -15,11 +15,12 @@ type unseenGroup struct {
 	next         model.Step
 }
 
-// unseenByStep groups what the core checks, or all of them, could not see by its next step.
+// unseenByStep groups what the checks could not see by its next step: all of it, or what matters most.
 func unseenByStep(r *model.Result, all bool) (spots []*unseenGroup) {
 	byStep := map[string]*unseenGroup{}
+	traffic := r.Coverage.Traffic.Missing // it matters even if no core check needs it
 	for _, c := range r.Checks {
-		if c.Complete || !c.Core && !all {
+		if c.Complete {
 			continue
 		}
 		unseen := c.Unseen
@@ -27,6 +28,9 @@ func unseenByStep(r *model.Result, all bool) (spots []*unseenGroup) {
 			unseen = []model.BlindSpot{{What: c.Reason}}
 		}
 		for _, u := range unseen {
+			if !c.Core && !all && (traffic == "" || u.What != traffic) {
+				continue
+			}
 			key := cmp.Or(u.Next.String(), u.What)
 			spot := byStep[key]
 			if spot == nil {

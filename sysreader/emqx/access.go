@@ -69,33 +69,33 @@ func (r *accessRules) Writable() []string { return r.chain.Writable() }
 
 func (r *accessRules) Writers(path string) []string { return r.chain.Writers(path) }
 
-func changeOf(step string) *model.Change {
+func changeOf(step string) *model.Step {
 	if step == "" {
 		return nil
 	}
-	return &model.Change{Do: step}
+	return &model.Step{Do: step}
 }
 
-func (r *accessRules) LetSubscribe(c *model.Session, filter string) *model.Change {
+func (r *accessRules) LetSubscribe(c *model.Session, filter string) *model.Step {
 	return changeOf(r.chain.Grant(r.peer(c), access.Subscribe, filter))
 }
 
-func (r *accessRules) GrantRead(c *model.Session, path string) *model.Change {
+func (r *accessRules) GrantRead(c *model.Session, path string) *model.Step {
 	return r.LetSubscribe(c, path)
 }
 
-func (r *accessRules) LetAuditorRead(c *model.Session, path string) model.Change {
+func (r *accessRules) LetAuditorRead(c *model.Session, path string) model.Step {
 	if change := r.LetSubscribe(c, path); change != nil && c.User != "" {
 		return *change
 	}
-	return model.Change{Do: "Log in with -u NAME, as a user who may subscribe to " + path + "."}
+	return model.Step{Do: "Log in with -u NAME, as a user who may subscribe to " + path + "."}
 }
 
-func (r *accessRules) LetWrite(c *model.Session, name string) model.Change {
-	return model.Change{Do: r.chain.Grant(r.peer(c), access.Write, name)}
+func (r *accessRules) LetWrite(c *model.Session, name string) model.Step {
+	return model.Step{Do: r.chain.Grant(r.peer(c), access.Write, name)}
 }
 
-func (r *accessRules) ShutOut(c *model.Session) *model.Change {
+func (r *accessRules) ShutOut(c *model.Session) *model.Step {
 	return changeOf(r.chain.ShutOut(r.peer(c)))
 }
 

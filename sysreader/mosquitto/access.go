@@ -118,11 +118,11 @@ func (r *accessRules) Writable() []string {
 	return paths
 }
 
-func (r *accessRules) LetAuditorRead(c *model.Session, path string) model.Change {
+func (r *accessRules) LetAuditorRead(c *model.Session, path string) model.Step {
 	// A deny is meant, and an audit is no reason to lift it.
 	grantable := func(p pass) bool { return p.who.User != "" && !slices.ContainsFunc(p.readRules(path), isDeny) }
 	if change := r.GrantRead(c, path); change != nil && grantable(r.passes(c)[0]) {
 		return *change
 	}
-	return model.Change{Do: "Log in with -u NAME, as a user who may read all of " + path + "."}
+	return model.Step{Do: "Log in with -u NAME, as a user who may read all of " + path + "."}
 }

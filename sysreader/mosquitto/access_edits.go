@@ -10,22 +10,22 @@ import (
 )
 
 // ShutOut changes the first check at the client's listener, as a later one may never be asked.
-func (r *accessRules) ShutOut(c *model.Session) *model.Change {
+func (r *accessRules) ShutOut(c *model.Session) *model.Step {
 	p, ok := r.onePass(c)
 	if !ok || len(p.rules) == 0 {
 		return nil
 	}
 	switch change := p.rules[0].For(p.who).ShutOut(); {
 	case len(change.Commands) > 0:
-		return &model.Change{Do: "Run this with an administrator's login.", Lines: change.Commands[:1]}
+		return &model.Step{Do: "Run this with an administrator's login.", Lines: change.Commands[:1]}
 	case len(change.Append) > 0 && !strings.HasPrefix(r.version, "1."): // 1.x has no deny
-		return &model.Change{Do: "It stays connected, but gets and sends nothing.", File: p.fileOf(0), Lines: change.Append, Reload: true}
+		return &model.Step{Do: "It stays connected, but gets and sends nothing.", File: p.fileOf(0), Lines: change.Append, Reload: true}
 	}
 	return nil
 }
 
 // LetSubscribe changes the check that refuses a filter, or is nil if the rules refuse it no longer.
-func (r *accessRules) LetSubscribe(c *model.Session, filter string) *model.Change {
+func (r *accessRules) LetSubscribe(c *model.Session, filter string) *model.Step {
 	p, ok := r.onePass(c)
 	if !ok || p.answer(access.Subscribe, filter).Extent == access.All {
 		return nil

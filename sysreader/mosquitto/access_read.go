@@ -8,7 +8,7 @@ import (
 )
 
 // GrantRead changes the first check that holds some of the path back.
-func (r *accessRules) GrantRead(c *model.Session, path string) *model.Change {
+func (r *accessRules) GrantRead(c *model.Session, path string) *model.Step {
 	passes := r.passes(c)
 	if passes == nil {
 		return nil
@@ -24,5 +24,5 @@ func (r *accessRules) GrantRead(c *model.Session, path string) *model.Change {
 	if len(change.Append) == 0 || len(change.Remove) > 0 {
 		return new(stepOf(change))
 	}
-	return &model.Change{Do: "Let the login " + p.who.User + " read it.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
+	return &model.Step{Do: "Let the login " + p.who.User + " read it.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
 }

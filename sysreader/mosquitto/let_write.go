@@ -5,15 +5,15 @@ import (
 )
 
 // LetWrite changes the last of the listener's rules, which decide what the others leave open.
-func (r *accessRules) LetWrite(c *model.Session, name string) model.Change {
+func (r *accessRules) LetWrite(c *model.Session, name string) model.Step {
 	passes := r.passes(c)
 	if passes == nil || len(passes[0].rules) == 0 {
-		return model.Change{}
+		return model.Step{}
 	}
 	p := passes[0]
 	change := p.rules[len(p.rules)-1].For(p.who).GrantWrite(p.mounted(name))
 	if len(change.Append) == 0 || len(change.Remove) > 0 {
 		return stepOf(change)
 	}
-	return model.Change{Do: "Let its login write there.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
+	return model.Step{Do: "Let its login write there.", File: change.File, Lines: change.Append, Reload: !change.LoadsItself}
 }
