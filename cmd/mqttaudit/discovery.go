@@ -6,6 +6,7 @@ import (
 
 	"mqttaudit/internal/config"
 	"mqttaudit/internal/evidence"
+	"mqttaudit/internal/host"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/wire"
@@ -20,10 +21,7 @@ func tryWithoutLogin(ctx context.Context, settings *config.Config, audit *run.Co
 	if e == nil || !settings.Found.GaveURL || e.Username != "" || e.ClientID != "" || settings.Cert != "" {
 		return nil
 	}
-	conn, err := e.Connect(ctx, e.NewID(), probe.Receiver{Publishes: func([]wire.Publish) {}})
-	if err == nil {
-		conn.Close()
-	}
+	err := connectOnce(ctx, e, settings.Found.Chosen)
 	if err == nil || errors.Is(err, probe.ErrNoSlot) { // the probe waits for a slot itself
 		return nil
 	}
@@ -34,6 +32,18 @@ func tryWithoutLogin(ctx context.Context, settings *config.Config, audit *run.Co
 	}
 	notice("%v", err)
 	notice("going on without a connection, so no topic is seen")
+	return err
+}
+
+// connectOnce spares the broker an attempt that its configuration rules out. Its log would show that as a client that is refused again and again.
+func connectOnce(ctx context.Context, e *probe.Endpoint, l *host.Listener) error {
+	if !l.AllowAnonymous && l.PasswordFile != "" {
+		return probe.ErrWantsLogin
+	}
+	conn, err := e.Connect(ctx, e.NewID(), probe.Receiver{Publishes: func([]wire.Publish) {}})
+	if err == nil {
+		conn.Close()
+	}
 	return err
 }
 

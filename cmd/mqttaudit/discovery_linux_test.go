@@ -59,6 +59,7 @@ func TestDiscoveryWithoutALogin(t *testing.T) {
 	o := p.outcome()
 	require.ElementsMatch(t, plantClients, o.others())
 	require.Contains(t, p.stderr.String(), "-u NAME")
+	require.Empty(t, discoverAs(t, nil).outcome().Denials, "the first run left a refusal in the log")
 	require.NotZero(t, o.code)
 
 	require.Equal(t, 2, discoverAs(t, nil, "mqtts://"+debianAddress).wait(), "a URL that was typed")

@@ -111,6 +111,9 @@ func (t *target) plan(cmd *cobra.Command, url, outputs []string) (*plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := audit.MindLoginAsID(); err != nil {
+		return nil, err
+	}
 	audit.MindSlots(evidence.NewStore()) // for the connections that are made outside a run
 	if settings.Found != nil {
 		var refusal error
