@@ -145,19 +145,14 @@ func (f *findingRow) detail() (title string, d doc) {
 	}
 	shown := f.Findings[:min(len(f.Findings), relatedLimit)]
 	var rules []string
-	var steps []model.Step
 	for _, finding := range shown {
 		d.fact(finding)
 		if !slices.Contains(rules, finding.Rule) {
 			rules = append(rules, finding.Rule)
 		}
-		for _, s := range finding.Advice() {
-			if !slices.ContainsFunc(steps, func(old model.Step) bool { return old.String() == s.String() }) {
-				steps = append(steps, s)
-			}
-		}
 	}
 	d.more(len(f.Findings))
+	steps := model.Item{Findings: shown}.Advice()
 	d.step("Next", steps[0])
 	var evidence []string
 	for _, l := range f.Evidence(relatedLimit) {
