@@ -91,12 +91,12 @@ func (d doc) wrap(width int) []line {
 }
 
 // codeLines breaks a line to paste only at the edge of the screen, and marks the break.
+// It has no margin, as a copied one would change the meaning of YAML.
 func (e entry) codeLines(width int) (lines []line) {
-	const indent = 3
 	s, _ := measure(e.text)
-	parts := strings.Split(ansi.Hardwrap(s, max(width-indent-1, 2), true), "\n")
+	parts := strings.Split(ansi.Hardwrap(s, max(width-1, 2), true), "\n")
 	for i, part := range parts {
-		lines = append(lines, line{spaces(indent), {part, code}, {when(i < len(parts)-1, "↩"), dim}})
+		lines = append(lines, line{{part, code}, {when(i < len(parts)-1, "↩"), dim}})
 	}
 	return lines
 }

@@ -33,5 +33,5 @@ func TestALineToPasteBreaksOnlyAtTheEdge(t *testing.T) {
 	long := strings.Repeat("word ", 30) + "end"
 	r.Findings[0].Steps[0].Lines = []string{long}
 	require.Contains(t, drive(Options{}, 200, 24, r).keys("enter").text(), long)
-	require.Contains(t, drive(Options{}, 80, 24, r).keys("enter").text(), long[:76]+"↩")
+	require.Contains(t, drive(Options{}, 80, 24, r).keys("enter").text(), "\n"+long[:79]+"↩")
 }

@@ -57,7 +57,7 @@ func plant() *model.Result {
 			{
 				Rule: "broad-filter", Severity: model.Error, Client: "dash-7", Filter: "site/#",
 				Message: "dash-7 has held site/# for at least 9d (limit 24h)", Evidence: []string{"It matches 120 topics.", "Seen in the broker log."},
-				Steps: []model.Step{{Do: "Narrow the filter, or approve it:", Lines: []string{`- {client: dash-7, filter: "site/#"}`}}},
+				Steps: []model.Step{{Do: "Narrow the filter, or approve it:", Lines: []string{`  - {client: dash-7, filter: "site/#"}`}}},
 			},
 			{Rule: "historian-qos0", Severity: model.Warning, Client: "historian-1", Filter: "site/press/+/#",
 				Message: "historian-1 is granted QoS 0", Fix: "Subscribe at QoS 1."},
