@@ -123,6 +123,8 @@ type Tally struct {
 	From, To  time.Time
 	// Settled is set if the source is known to be live, and has been unbroken for long enough to find a shortfall.
 	Settled bool
+	// Restarted is set if the count began again during the audit, too lately to have found a shortfall.
+	Restarted bool
 	// SeesPublishers is set if the source shows every message that the broker accepts.
 	SeesPublishers bool
 	// Missed is zero unless it is sure to be missing messages. Topic is one of them, and Stopped is set if it gets none now.
@@ -152,6 +154,10 @@ func (st *Store) tallyOf(e *entry, r *record, filter string, now instant, culpri
 		From: max(s.from, s.clock.followedAt, watched, s.watch.began, r.since, since).time(), To: now.time(),
 	}
 	out.Settled = s.proof.live && now.sub(max(s.watch.began, s.clock.followedAt)) >= 2*deliveryGrace
+	if followedAt := s.clock.followedAt; followedAt != 0 {
+		lately := func(at instant, within time.Duration) bool { return at > followedAt && now.sub(at) < within }
+		out.Restarted = lately(s.watch.began, 2*deliveryGrace) || !t.seen && t.own == 0 && lately(max(r.since, since), deliveryGrace)
+	}
 	debtor := t
 	if a := st.ledger.byFilter[filter]; a != nil && a.group != nil {
 		debtor = a.debtor(t, s, now, culprits)

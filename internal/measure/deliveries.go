@@ -138,7 +138,7 @@ func (j judge) readTally(f *flow) {
 		return
 	}
 	f.Seen, f.Behind = t.Seen, t.Behind
-	f.Counted = j.trusts(f) && (t.SeesPublishers || t.Seen || !f.live())
+	f.Counted = j.trusts(f) && (!f.live() || !t.Restarted && (t.SeesPublishers || t.Seen))
 	// A filter that is only presumed may have ended, and a group may have members out of sight.
 	if f.Presumed || f.shared() && j.Broker.Protocol != "" && !j.Coverage.Subscriptions.Complete {
 		f.Behind = f.Behind || t.Missed > 0
