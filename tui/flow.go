@@ -91,9 +91,6 @@ func (p *flowPane) nothing() (d doc) {
 
 func (p *flowPane) caveats() (d doc) {
 	sentences := p.picture.Caveats()
-	if p.picture.Measured && len(p.picture.Branches) > 1 {
-		sentences = append(sentences, "Rates are estimates. A filter is drawn to every branch that it could match.")
-	}
 	for i, sentence := range sentences {
 		if i == 0 {
 			d.say("", plain)

@@ -40,6 +40,9 @@ func (p *Picture) Caveats() (list []string) {
 	if !p.Measured {
 		list = append(list, "No traffic was measured, so the lines show only who holds which branch.")
 	}
+	if p.Measured && len(p.Branches) > 1 {
+		list = append(list, "Rates are estimates. A filter is drawn to every branch that it could match.")
+	}
 	if !p.Whole {
 		list = append(list, "Not every subscription is in sight, so there may be more subscribers.")
 	}

@@ -41,7 +41,8 @@ func itemHeading(p *Printer, r *model.Result, it model.Item) {
 	if c := r.Client(it.Lead().Client); c != nil && it.Lead().Client != "" {
 		presumed := c.Presumed || slices.ContainsFunc(r.Subscriptions, func(s model.Subscription) bool { return s.Presumed && s.Client == c.Name() })
 		who = joined(", ", when(c.User != "", "user "+c.User), when(c.ID != "" && c.Address != "", "from "+c.Address),
-			when(c.Offline(), c.State()), when(presumed, "only presumed: it may have changed since"))
+			when(c.Online() && !c.Since.IsZero(), "connected for "+show.Duration(r.End.Sub(c.Since))), when(c.Offline(), c.State()),
+			when(presumed, "only presumed: it may have changed since"))
 	}
 	p.Para(Bold, "", "%s", itemName(it)+when(who != "", " ("+who+")"))
 }
