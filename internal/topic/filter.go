@@ -100,7 +100,9 @@ func Validate(filter string) error {
 }
 
 // HasWildcard reports whether the filter can match more than one topic.
-func HasWildcard(filter string) bool { return strings.Contains(filter, "#") || strings.Contains(filter, "+") }
+func HasWildcard(filter string) bool {
+	return strings.Contains(filter, "#") || strings.Contains(filter, "+")
+}
 
 // IsSystem reports whether a topic or path starts with $, where leading
 // wildcards do not reach [MQTT-4.7.2-1].
