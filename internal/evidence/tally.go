@@ -39,6 +39,8 @@ type turn struct{ accepted, acknowledged uint64 }
 type tally struct {
 	terms terms
 	seen  bool
+	// owedBefore is set if it lacked messages when the count last began again.
+	owedBefore bool
 	// sent and own, which is what the client published itself, are counted from followedAt.
 	sent, own  uint64
 	followedAt instant
@@ -60,7 +62,7 @@ type tally struct {
 
 func (t *tally) under(now terms, followedAt instant) *tally {
 	if t.terms != now {
-		*t = tally{terms: now}
+		*t = tally{terms: now, owedBefore: t.owed > 0 || t.owedBefore && !t.seen}
 	}
 	if t.followedAt != followedAt {
 		t.followedAt, t.sent, t.own = followedAt, 0, 0
@@ -123,7 +125,7 @@ type Tally struct {
 	From, To  time.Time
 	// Settled is set if the source is known to be live, and has been unbroken for long enough to find a shortfall.
 	Settled bool
-	// Restarted is set if the count began again during the audit, too lately to have found a shortfall.
+	// Restarted is set if the count began again too lately to have found a shortfall, and the client may have one.
 	Restarted bool
 	// SeesPublishers is set if the source shows every message that the broker accepts.
 	SeesPublishers bool
@@ -154,10 +156,10 @@ func (st *Store) tallyOf(e *entry, r *record, filter string, now instant, culpri
 		From: max(s.from, s.clock.followedAt, watched, s.watch.began, r.since, since).time(), To: now.time(),
 	}
 	out.Settled = s.proof.live && now.sub(max(s.watch.began, s.clock.followedAt)) >= 2*deliveryGrace
-	if followedAt := s.clock.followedAt; followedAt != 0 {
-		lately := func(at instant, within time.Duration) bool { return at > followedAt && now.sub(at) < within }
-		out.Restarted = lately(s.watch.began, 2*deliveryGrace) || !t.seen && t.own == 0 && lately(max(r.since, since), deliveryGrace)
+	lately := func(at instant, within time.Duration) bool {
+		return s.clock.followedAt != 0 && at > s.clock.followedAt && now.sub(at).Abs() < within
 	}
+	out.Restarted = t.owedBefore && lately(s.watch.began, 2*deliveryGrace) || !t.seen && t.own == 0 && lately(max(r.since, since), deliveryGrace)
 	debtor := t
 	if a := st.ledger.byFilter[filter]; a != nil && a.group != nil {
 		debtor = a.debtor(t, s, now, culprits)
