@@ -49,8 +49,13 @@ func TestFollowingDoctorEndsInAnAllClear(t *testing.T) {
 	for _, run := range programs {
 		run()
 	}
-	s.connect(bt.Login{ID: "gw-1"}).Repeat(1, "site/a/telemetry/t", "site/a/state")
-	programs["gw-1"] = func() {} // it holds no filter, so it need not be back
+	gateway := s.connect(bt.Login{ID: "gw-1"}).Repeat(1, "site/a/telemetry/t", "site/a/state")
+	programs["gw-1"] = func() { // it is passed over at first, so that doctor has to name it
+		programs["gw-1"] = func() {
+			gateway.Close()
+			s.connect(bt.Login{ID: "gw-1"}).Repeat(1, "site/a/telemetry/t", "site/a/state")
+		}
+	}
 	s.rotate()
 
 	flags := []string{discover, "--format", "json", "--for", "3s", "--policy", bt.WriteFile(t, "p.yaml", sitePolicy)}

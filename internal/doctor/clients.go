@@ -87,7 +87,7 @@ func olderThanTheEvidence(r *model.Result) (restart, renew []string) {
 	_, sharedCounted := r.Broker.Counters[model.StatShared]
 	lacksFilters := !r.Coverage.Subscriptions.Complete
 	lacksRights := withUnknownRights(r)
-	var quiet []string // they may hold a filter that nothing has matched
+	var quiet []string // they may hold a filter that nothing has matched, or have connected before a reload
 	for _, c := range r.Clients {
 		name := c.Name()
 		older := lacksFilters && !c.AllSubscriptionsSeen
@@ -101,7 +101,7 @@ func olderThanTheEvidence(r *model.Result) (restart, renew []string) {
 			restart = append(restart, name)
 		case lacksRights[name]:
 			restart = append(restart, name)
-		case older && !certain[name]:
+		case (older || !r.Coverage.Clients.Complete && !c.AllSubscriptionsSeen) && !certain[name]:
 			quiet = append(quiet, name)
 		}
 	}
