@@ -115,7 +115,7 @@ func (x *fixer) approval(text string, f *model.Finding, c *model.Client) []model
 	if !ok || !topic.HasWildcard(f.Filter) || topic.Validate(f.Filter) != nil || x.Policy.ApprovalFor(c.Session, f.Filter, x.End) != nil {
 		return nil
 	}
-	w.Owner, w.Purpose = cmp.Or(c.Owner, "NAME"), "WHY"
+	w.Owner, w.Purpose = cmp.Or(c.Owner, policy.BlankOwner), policy.BlankPurpose
 	return []model.Step{x.Policy.StepToApprove(text, w)}
 }
 
@@ -124,7 +124,7 @@ func (x *fixer) listing(text string, c *model.Client) model.Step {
 	if !ok {
 		return do(text + " Add it under `clients:` in the policy.")
 	}
-	e.Owner = "NAME"
+	e.Owner = policy.BlankOwner
 	return x.Policy.StepToList(text, e)
 }
 

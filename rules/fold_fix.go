@@ -13,12 +13,12 @@ func (p *Pass) fixForAll(c *crowd) []model.Step {
 	first := c.findings[0]
 	switch {
 	case first.Rule == "unknown-client" && p.Policy.Identify(p.SessionOf(first.Client)).Entry == nil:
-		entry := policy.ClientEntry{ID: c.pattern, Username: p.loginOf(c), Owner: "NAME"}
+		entry := policy.ClientEntry{ID: c.pattern, Username: p.loginOf(c), Owner: policy.BlankOwner}
 		return []model.Step{p.Policy.StepToList(c.caution()+"Find out whose they are. If all belong here, list them.", entry)}
 	case first.Rule == "unowned-wildcard" && !p.hasEntry(first):
 		return []model.Step{p.approvalOf(c, "If they are needed, approve them all."), do("If not, remove the subscriptions.")}
 	case first.Rule == "broad-filter" && first.Filter != "" && first.Severity > model.Info && !p.hasEntry(first):
-		narrow := do("Disconnect them, or narrow their filter to the branches that they use.")
+		narrow := do("Stop them on their own machines, or narrow their filter to the branches that they use.")
 		if slices.ContainsFunc(c.findings, func(f *model.Finding) bool { return f.Fix == keepConnected }) {
 			narrow = do("Leave them connected. Narrow their filter, unless they need all of that.")
 		}
@@ -34,7 +34,7 @@ func (p *Pass) fixForAll(c *crowd) []model.Step {
 }
 
 func (p *Pass) approvalOf(c *crowd, text string) model.Step {
-	entry := policy.WildcardEntry{Client: c.pattern, Username: p.loginOf(c), Filter: c.filter, Owner: "NAME", Purpose: "WHY"}
+	entry := policy.WildcardEntry{Client: c.pattern, Username: p.loginOf(c), Filter: c.filter, Owner: policy.BlankOwner, Purpose: policy.BlankPurpose}
 	return p.Policy.StepToApprove(c.caution()+text, entry)
 }
 

@@ -39,6 +39,8 @@ func headlines(r *model.Result) (lines []string) {
 	return lines
 }
 
+var fillIn = strings.NewReplacer(policy.BlankOwner, "OT", policy.BlankPurpose, "Work")
+
 var entryInFix = regexp.MustCompile("- (\\{.*\\})`")
 
 func TestLikeFindingsAreOneLineAndOneApproval(t *testing.T) {
@@ -58,7 +60,9 @@ func TestLikeFindingsAreOneLineAndOneApproval(t *testing.T) {
 			require.Equal(t, len(subs), r.Folds[0].Count)
 			require.Regexp(t, fmt.Sprintf(`^1 (warning|error) \(%d if each`, len(subs)), r.Grounds())
 			i := slices.IndexFunc(r.Folds[0].Steps, func(s model.Step) bool { return s.Lines != nil })
-			require.Empty(t, judged(t, subs, strings.Join(r.Folds[0].Steps[i].Lines, "\n")).Findings)
+			pasted := strings.Join(r.Folds[0].Steps[i].Lines, "\n")
+			require.NotEmpty(t, judged(t, subs, pasted).Findings, "nobody is named yet")
+			require.Empty(t, judged(t, subs, fillIn.Replace(pasted)).Findings)
 		})
 	}
 }
@@ -102,7 +106,7 @@ func TestAFoldsApprovalSettlesItAndHidesNoBroadFilter(t *testing.T) {
 				continue
 			}
 			left := map[string]bool{}
-			for _, f := range judged(t, subs, "wildcards: ["+entry[1]+"]").Findings {
+			for _, f := range judged(t, subs, "wildcards: ["+fillIn.Replace(entry[1])+"]").Findings {
 				left[f.Rule+" "+f.Client] = true
 			}
 			for _, f := range before.Findings {

@@ -27,6 +27,9 @@ type WildcardEntry struct {
 	Expires  Date    `yaml:"expires"`
 }
 
+// BlankOwner and BlankPurpose stand in a line to paste. Left as they are, they approve nothing.
+const BlankOwner, BlankPurpose = "NAME", "WHY"
+
 // Approval returns the entry as it stands at a time.
 func (e *WildcardEntry) Approval(now time.Time) *model.Approval {
 	a := &model.Approval{
@@ -34,9 +37,9 @@ func (e *WildcardEntry) Approval(now time.Time) *model.Approval {
 		Owner: e.Owner, Purpose: e.Purpose, MaxRate: e.MaxRate, Expires: time.Time(e.Expires),
 	}
 	switch {
-	case strings.TrimSpace(e.Owner) == "":
+	case strings.TrimSpace(e.Owner) == "", e.Owner == BlankOwner:
 		a.Fault = "names no owner"
-	case strings.TrimSpace(e.Purpose) == "":
+	case strings.TrimSpace(e.Purpose) == "", e.Purpose == BlankPurpose:
 		a.Fault = "names no purpose"
 	case a.Expired(now):
 		a.Fault = fmt.Sprintf("expired on %s", a.Expires.Format(time.DateOnly))

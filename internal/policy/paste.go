@@ -37,6 +37,9 @@ func (p *Policy) NoteLayout(file []byte) {
 
 // StepToApprove is a step that says do, and has the lines that add an approval to this policy.
 func (p *Policy) StepToApprove(do string, w WildcardEntry) model.Step {
+	if w.Purpose == BlankPurpose {
+		do += " Fill in the words in capitals."
+	}
 	return p.stepToAdd(do, "wildcards", len(p.Wildcards), w.Line())
 }
 
