@@ -140,6 +140,7 @@ func Make(in Input) (*Draft, error) {
 		d.Logins = append(d.Logins, s.decide(l))
 	}
 	s.noteUnseen()
+	s.noteWithheld()
 	d.Notes = s.notes
 	switch s.Format {
 	case ACLFile:

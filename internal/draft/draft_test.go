@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/evidence"
 	"mqttaudit/internal/model"
 	"mqttaudit/sysreader/broker"
@@ -237,4 +238,13 @@ func TestADraftForEMQXKeepsTodaysDenies(t *testing.T) {
 	before, _, allows := strings.Cut(string(sc.draft(t).Text), `{allow, {username, "gw"}, publish, ["site/press/#"]}.`)
 	require.True(t, allows, before)
 	require.Contains(t, before, `{deny, {username, "gw"}, publish, ["site/press/setpoint"]}.`)
+}
+
+func TestADraftSaysWhomItLeavesStarved(t *testing.T) {
+	sc := works()
+	require.NotContains(t, strings.Join(sc.draft(t).Notes, " "), "withhold")
+	sc.spoil = func(r *model.Result) {
+		r.Subscriptions[1].Rights = &model.Rights{Answer: access.Answer{Extent: access.None}}
+	}
+	require.Contains(t, strings.Join(sc.draft(t).Notes, " "), "withhold everything from hmi on site/press/telemetry/+")
 }

@@ -3,6 +3,7 @@ package draft
 import (
 	"slices"
 
+	"mqttaudit/internal/access"
 	"mqttaudit/internal/logins"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
@@ -114,5 +115,22 @@ func (s *site) noteUnseen() {
 	}
 	if writers != nil {
 		s.note("Not all that is published by %s was seen. Listen for longer with --for, or draft from a capture or a debug log.", show.List(writers, 3))
+	}
+}
+
+// noteWithheld is for a listed client that is starved today. The draft grants nothing new, so it would undo a later fix.
+func (s *site) noteWithheld() {
+	var starved []string
+	for _, l := range s.logins {
+		for _, m := range l.members {
+			for _, h := range m.holds {
+				if m.entry != nil && h.now != nil && h.now.Rights != nil && h.now.Rights.Extent == access.None && !topic.IsSystem(h.now.Path()) {
+					starved = append(starved, Loss{m.id, h.filter}.String())
+				}
+			}
+		}
+	}
+	if starved != nil {
+		s.note("Today's rules withhold everything from %s, and so does the draft. If that is not meant, mend it first and draft again.", show.List(starved, 3))
 	}
 }
