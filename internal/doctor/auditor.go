@@ -15,6 +15,8 @@ const noChange = "None: nothing changes on the broker."
 // ownLogin is a name that no client of the site will have.
 const ownLogin = model.IDPrefix
 
+const ownPassword = "auditor.pw"
+
 func runAsRoot(r *model.Result) *Step {
 	if !r.Coverage.HasGap(model.NeedsRoot) {
 		return nil
@@ -51,7 +53,8 @@ func logIn(r *model.Result) *Step {
 		step.Do += " It needs only to read # and $SYS/#. Pass it with -u NAME --password-file FILE, or --cert and --key."
 		return step
 	}
-	step.Do += " Pass -u NAME --password-file FILE. To make a login named " + ownLogin + ", run this:"
+	step.Do += " If you have one for it, pass -u NAME --password-file FILE. If not, make one, and save its password in " + ownPassword + ":"
+	step.Flags = " -u " + ownLogin + " --password-file " + ownPassword
 	step.Commands = []string{fmt.Sprintf("sudo mosquitto_passwd %s %s", show.Shell(c.PasswordFile), ownLogin)}
 	step.Reload = true
 	if c.ACLFile != "" {

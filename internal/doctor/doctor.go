@@ -20,6 +20,8 @@ type Report struct {
 	Step *Step `json:"step"`
 	// Later is the further steps that are already known to be needed, in order.
 	Later []*Step `json:"later"`
+
+	lacksPolicy bool
 }
 
 // Step is one change.
@@ -35,6 +37,8 @@ type Step struct {
 	Reload bool `json:"reload"`
 	// Otherwise is another way to the same evidence, for those who cannot take this one.
 	Otherwise *Step `json:"otherwise,omitempty"`
+	// Flags is what later commands need once it is taken.
+	Flags string `json:"-"`
 }
 
 // An adviser returns nil if its step would not help.
@@ -84,6 +88,7 @@ func (r *Report) Steps() []*Step {
 // Examine looks at an audit's evidence, whatever its findings.
 func Examine(r *model.Result) *Report {
 	report := &Report{Broker: r.Broker.Label(), Sources: sourcesHeard(r), Summary: r.Coverage.Summary, Gaps: r.Coverage.Gaps, Later: []*Step{}}
+	report.lacksPolicy = r.Register.File == ""
 	report.Checks = slices.DeleteFunc(slices.Clone(r.Checks), func(c model.Check) bool { return !c.Core && !c.CoreOff })
 	switch {
 	case r.Broker.Offline != "":
@@ -114,4 +119,18 @@ func followTheCheck(r *model.Result) *Step {
 		}
 	}
 	return &Step{Do: reason}
+}
+
+// Then is the command to run after steps that make a login, and otherwise empty. With no policy that is init, which the audit needs, and which says if more is missing.
+func (r *Report) Then() string {
+	command := "doctor"
+	if r.lacksPolicy {
+		command = "init"
+	}
+	for _, s := range r.Steps() {
+		if s.Flags != "" {
+			return "sudo mqttaudit " + command + s.Flags
+		}
+	}
+	return ""
 }

@@ -130,6 +130,7 @@ func TestABorrowedLoginIsNotWidened(t *testing.T) {
 	require.Empty(t, report.Later)
 	require.Equal(t, []string{"user mqttaudit", "topic read #", "topic read $SYS/#"}, report.Step.Lines)
 	require.Equal(t, []string{"probe"}, report.Sources)
+	require.Equal(t, "sudo mqttaudit init -u mqttaudit --password-file auditor.pw", report.Then())
 }
 
 func TestPublishingTheLogDoesNotStopTheBrokersOwn(t *testing.T) {

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -72,7 +71,7 @@ func logSubscribes(r *model.Result) *Step {
 	}
 	step := &Step{
 		Do:     "Have the broker log connects, subscribes and unsubscribes.",
-		File:   fileToAddTo(c),
+		File:   explain.FileToAddTo(c),
 		Lines:  explain.LogLines(c),
 		Cost:   "One log line for each of those, and none for messages.",
 		Reload: true,
@@ -99,7 +98,7 @@ func findTheLog(r *model.Result) *Step {
 func publishTheLog(c *model.BrokerConfig) *Step {
 	step := &Step{
 		Do:     "Have the broker publish its log under $SYS.",
-		File:   fileToAddTo(c),
+		File:   explain.FileToAddTo(c),
 		Lines:  append(explain.LogLines(c), "log_dest topic"),
 		Cost:   "Whoever may read $SYS/# can read the log.",
 		Reload: true,
@@ -112,15 +111,4 @@ func publishTheLog(c *model.BrokerConfig) *Step {
 		step.Do += " Leave out the last line if the broker has a `log_dest` line already."
 	}
 	return step
-}
-
-// fileToAddTo prefers a new file, which is undone by deleting it.
-func fileToAddTo(c *model.BrokerConfig) string {
-	if c == nil {
-		return "mosquitto.conf"
-	}
-	if len(c.IncludeDirs) > 0 {
-		return path.Join(c.IncludeDirs[0], "mqttaudit.conf")
-	}
-	return c.File
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"path"
 	"slices"
 
 	"mqttaudit/internal/model"
@@ -25,6 +26,17 @@ func LogLines(c *model.BrokerConfig) (lines []string) {
 	return lines
 }
 
+// FileToAddTo is where lines for a Mosquitto go. It prefers a new file, which is undone by deleting it.
+func FileToAddTo(c *model.BrokerConfig) string {
+	switch {
+	case c != nil && len(c.IncludeDirs) > 0:
+		return path.Join(c.IncludeDirs[0], "mqttaudit.conf")
+	case c != nil && c.File != "":
+		return c.File
+	}
+	return "mosquitto.conf"
+}
+
 // IsMosquitto also holds for a broker of which only Mosquitto's configuration is known.
 func IsMosquitto(b *model.Broker) bool { return b.Product == "mosquitto" || b.Config != nil }
 
@@ -38,9 +50,7 @@ func (e explainer) logMore() model.Step {
 	if c == nil {
 		return step
 	}
-	if c.File != "" {
-		step.File = c.File
-	}
+	step.File = FileToAddTo(c)
 	if lacking := LogLines(c); lacking != nil {
 		step.Lines = lacking
 	} else if !c.ConnectionMessages {

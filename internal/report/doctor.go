@@ -50,9 +50,12 @@ func doctorText(p *Printer, r *doctor.Report) {
 		doctorStep(p, withoutRepeat(*s, lacks), reloadsLater)
 	}
 	p.Blank()
-	if steps == nil {
+	switch then := r.Then(); {
+	case steps == nil:
 		p.Para(Good, "", "The evidence is complete: an audit can give the all-clear.")
-	} else {
+	case then != "":
+		p.Step(Warn, "", model.Step{Do: "The evidence is incomplete. Take " + theSteps(len(steps)) + " above, and go on with the new login", Lines: []string{then}})
+	default:
 		p.Para(Warn, "", "The evidence is incomplete. Take %s above, and run `mqttaudit doctor` again.", theSteps(len(steps)))
 	}
 }
