@@ -63,6 +63,7 @@ func TestFiveCommandsMendAStockSite(t *testing.T) {
 	asked, err := terminal.CombinedOutput()
 	require.NoError(t, err, "%s", asked)
 	require.Contains(t, string(asked), "Take care: it holds the broad filter site/#")
+	require.Regexp(t, `(?s)Put these right.*hmi-2.*broad-filter`, string(asked))
 	require.Contains(t, readFile(t, filepath.Join(dir, "mqttaudit.yaml")), "#  - {id: hmi-2")
 
 	clients["hmi-2"].Close()

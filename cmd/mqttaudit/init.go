@@ -15,6 +15,7 @@ import (
 	"mqttaudit/internal/input"
 	"mqttaudit/internal/model"
 	"mqttaudit/internal/policy"
+	"mqttaudit/internal/report"
 	"mqttaudit/internal/run"
 	"mqttaudit/internal/starter"
 )
@@ -65,7 +66,8 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 		return err
 	}
 	next := "now open it, and uncomment the clients and wildcards that belong"
-	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+	asks := isTerminal(os.Stdin) && isTerminal(os.Stderr)
+	if asks {
 		draft.Ask(cmd.Context(), os.Stdin, os.Stderr)
 		next = "what you did not confirm is commented out"
 		text, omissions = draft.Write(settings, policy.StarterSize)
@@ -80,7 +82,19 @@ func writeStarter(cmd *cobra.Command, t *target, url []string, period time.Durat
 	if c := result.Coverage; !c.Clients.Complete || !c.Subscriptions.Complete {
 		notice("%s", model.SeeDoctor)
 	}
-	return nil
+	if !asks { // every client would be a stranger
+		return nil
+	}
+	return sayWhatToMend(result, text)
+}
+
+// sayWhatToMend judges what init saw by the policy that it wrote, which saves the user an audit.
+func sayWhatToMend(seen *model.Result, policyText []byte) error {
+	site, err := policy.Parse(policyText, nil)
+	if err != nil {
+		return err
+	}
+	return report.ToMend.Write(os.Stderr, judgeAgain(seen, site), report.Style{Width: pipedWidth})
 }
 
 // writeNew fails if the file exists, and leaves none if it cannot write it all.

@@ -102,7 +102,7 @@ func (h *handover) findings() {
 	}
 	items, omitted := limitedItems(h.Result, findingsPerRule)
 	list := Entries{Omitted: len(omitted), Rest: inJSON}
-	givenIn := map[string]string{}
+	given := map[string]bool{}
 	for i, it := range items {
 		number := fmt.Sprint("F", i+1)
 		e := Entry{
@@ -112,14 +112,10 @@ func (h *handover) findings() {
 		for _, f := range it.Findings {
 			e.Facts = append(e.Facts, Fact{f.Rule, Words(f.Message + when(f.Severity != it.Lead().Severity, " ("+severityCell(f.Severity).Text+")"))})
 		}
-		for _, step := range it.Advice() {
-			first, repeated := givenIn[step.String()]
-			switch {
-			case !repeated:
-				givenIn[step.String()] = number
+		for n, step := range it.Advice() {
+			if n == 0 || !given[step.String()] {
+				given[step.String()] = true
 				e.Steps = append(e.Steps, step)
-			case e.Steps == nil:
-				e.Steps = append(e.Steps, model.Step{Do: "As for " + first + "."})
 			}
 		}
 		list.List = append(list.List, e)

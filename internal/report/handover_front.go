@@ -30,10 +30,16 @@ func (h *handover) verdict(checklist []Entry) {
 		v.Text += " This is not an all-clear."
 	}
 	limited := count(h.Checks, func(c model.Check) bool { return !c.Core && !c.CoreOff && !c.Complete })
-	done := count(checklist, func(line Entry) bool { return line.Status == measured })
+	var open []string
+	for _, line := range checklist {
+		if line.Status != measured {
+			open = append(open, line.Title)
+		}
+	}
 	v.Points = []string{
 		joined(" ", h.Coverage.Summary, when(len(h.Coverage.Gaps) > 0, "The evidence has "+show.Plural(len(h.Coverage.Gaps), "gap")+".")),
-		joined(" ", fmt.Sprintf("Commissioning checklist: %d of %d lines measured in full.", done, len(checklist)),
+		joined(" ", fmt.Sprintf("Commissioning checklist: %d of %d lines measured in full.", len(checklist)-len(open), len(checklist)),
+			when(open != nil, "Still open: "+show.List(open, len(open))+"."),
 			when(limited > 0, "Other checks that are partial or were not run: "+show.Count(limited)+".")),
 	}
 	if off := h.CoreChecksOff(); off != nil {
@@ -55,7 +61,7 @@ func (h *handover) culprits() {
 			e.Text = joined(" ", e.Text, "Also: "+f.Message+".")
 		}
 		if more := len(it.Findings) - frontFacts; more > 0 {
-			e.Text += " And " + show.Count(more) + " more."
+			e.Text += " (" + show.Plural(more, "more finding") + ")"
 		}
 		list.List = append(list.List, e)
 	}
@@ -67,7 +73,7 @@ func briefly(step model.Step) string {
 	if len(step.Lines) == 0 {
 		return step.Lead()
 	}
-	return joined(" ", step.Do, "Findings has the lines to paste.")
+	return joined(" ", step.Do, "The lines to paste are under Findings.")
 }
 
 func severityCell(s model.Severity) Cell {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/show"
 	"mqttaudit/internal/topic"
 	"mqttaudit/rates"
@@ -23,6 +24,14 @@ func (h *handover) linkReturn() Entry {
 		e.Text = "No traffic was measured."
 	}
 	if len(h.Bursts) == 0 {
+		returned := slices.IndexFunc(h.Clients, func(c model.Client) bool {
+			return c.Online() && c.Since.After(h.Start) && (c.Bridge || len(c.Publishes) > 0 || policy.Role(c.Role) == policy.Gateway)
+		})
+		if returned >= 0 && h.hasTraffic() {
+			c := &h.Clients[returned]
+			e.Status = inPart
+			e.Text = c.Name() + " connected at " + h.moment(c.Since) + ", and no burst followed. It keeps no backlog, or had too small a one to measure."
+		}
 		return e
 	}
 	largestFirst := slices.SortedFunc(slices.Values(h.Bursts), func(a, b rates.Burst) int { return cmp.Compare(b.Messages, a.Messages) })

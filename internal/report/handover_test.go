@@ -146,6 +146,10 @@ func TestHandoverSaysWhatTheEvidenceShows(t *testing.T) {
 			change: func(s *model.Snapshot) { flush(s) },
 			want:   []string{"**measured** · Link return", "gw-9 connected at", "historian-1 had caught up within 9 s"},
 		},
+		"a gateway that comes back with no backlog": {
+			change: func(s *model.Snapshot) { flush(s); s.Bursts = nil },
+			want:   []string{"**in part** · Link return", "and no burst followed"},
+		},
 		"a flush with drops": {
 			change: func(s *model.Snapshot) { flush(s); s.Coverage.Dropped = new(int64(40)) },
 			want:   []string{"**in part** · Link return", "historian-1 may have lost some"},

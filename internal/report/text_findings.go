@@ -20,16 +20,11 @@ const (
 // said is the steps that have been printed, and for whom.
 type said map[string]string
 
-// step prints a step, or says where it was printed.
-func (s said) step(p *Printer, label string, step model.Step, whose string) {
-	text := step.String()
-	switch first, repeated := s[text]; {
-	case text == "":
-	case !repeated:
+// once prints a step, unless it has been printed.
+func (s said) once(p *Printer, label string, step model.Step, whose string) {
+	if text := step.String(); text != "" && s[text] == "" {
 		s[text] = whose
 		p.Step(Good, label, step)
-	case label == nextLabel:
-		p.Labelled(Good, label, Plain, "As for "+first+".")
 	}
 }
 
@@ -86,8 +81,10 @@ func findingsText(p *Printer, r *model.Result, said said) {
 			p.Labelled(Faint, factIndent+"· ", Faint, line)
 		}
 		label := nextLabel
-		for _, step := range it.Advice() {
-			said.step(p, label, step, itemName(it))
+		advice := it.Advice()
+		delete(said, advice[0].String()) // "as for another" would send the reader to all of that one's steps
+		for _, step := range advice {
+			said.once(p, label, step, itemName(it))
 			label = "  Also:    "
 		}
 	}

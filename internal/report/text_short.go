@@ -90,7 +90,11 @@ func shortItem(p *Printer, r *model.Result, it model.Item, said said) {
 	if (lead.Client == "" || r.Client(lead.Client) == nil) && len(lead.Evidence) > 0 {
 		p.Para(Faint, factIndent, "%s", lead.Evidence[0])
 	}
-	said.step(p, nextLabel, lead.Advice()[0], itemName(it))
+	next := lead.Advice()[0]
+	if first := said[next.String()]; first != "" {
+		p.Labelled(Good, nextLabel, Plain, "As for "+first+".")
+	}
+	said.once(p, nextLabel, next, itemName(it))
 }
 
 func factLine(p *Printer, f *model.Finding, text string) {
@@ -122,3 +126,15 @@ func tally(findings []*model.Finding) string {
 	}
 	return strings.Join(kinds, ", ")
 }
+
+// ToMend is only the errors and warnings, each client with its next step.
+var ToMend = Text(func(p *Printer, r *model.Result) {
+	items := slices.DeleteFunc(r.Items(), func(it model.Item) bool { return it.Lead().Severity < model.Warning })
+	if len(items) == 0 {
+		return
+	}
+	p.Heading("Put these right before you go on. `mqttaudit audit` shows them all.")
+	for _, it := range items[:min(len(items), shortItems)] {
+		shortItem(p, r, model.Item{Findings: it.Findings[:min(len(it.Findings), shortFacts)]}, said{})
+	}
+})

@@ -59,3 +59,14 @@ func TestANameAddsNoLineToABlock(t *testing.T) {
 		require.NotRegexp(t, `\n *topic write #`, out, format)
 	}
 }
+
+func TestNoClientIsSentToAnothersSteps(t *testing.T) {
+	r := judged(t, plant(), plantPolicy)
+	r.Findings = []model.Finding{{Rule: "a-rule", Severity: model.Error, Client: "laptop"}, {Rule: "b-rule", Severity: model.Warning, Client: "historian"}}
+	r.Findings[0].Advise(model.Step{Do: "Stop it."}, model.Step{Do: "Narrow the rules."})
+	r.Findings[1].Advise(model.Step{Do: "Narrow the rules."})
+	for _, out := range []string{written(t, "text", r, Style{}), written(t, "text", r, Style{Verbose: true}), written(t, "markdown", r, Style{})} {
+		require.NotContains(t, out, "As for")
+		require.Contains(t, out[strings.Index(out, "b-rule"):], "Narrow the rules.")
+	}
+}

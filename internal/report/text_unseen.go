@@ -67,7 +67,7 @@ func unseenText(p *Printer, r *model.Result, said said) {
 		if p.Verbose {
 			p.Para(Faint, factIndent, "Checks: %s", strings.Join(spot.rules, ", "))
 		}
-		said.step(p, nextLabel, spot.next, "Coverage")
+		said.once(p, nextLabel, spot.next, "Coverage")
 	}
 	for _, g := range r.Coverage.Gaps {
 		if !isTold(gapFact(g)) {
