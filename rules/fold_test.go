@@ -58,7 +58,7 @@ func TestLikeFindingsAreOneLineAndOneApproval(t *testing.T) {
 			require.Equal(t, []string{want}, headlines(r))
 			require.Len(t, r.Findings, len(subs), "scripts still get each client")
 			require.Equal(t, len(subs), r.Folds[0].Count)
-			require.Regexp(t, fmt.Sprintf(`^1 (warning|error) \(%d if each`, len(subs)), r.Grounds())
+			require.Regexp(t, fmt.Sprintf(`^1 (warning|error) \(%d in all`, len(subs)), r.Grounds())
 			i := slices.IndexFunc(r.Folds[0].Steps, func(s model.Step) bool { return s.Lines != nil })
 			pasted := strings.Join(r.Folds[0].Steps[i].Lines, "\n")
 			require.NotEmpty(t, judged(t, subs, pasted).Findings, "nobody is named yet")

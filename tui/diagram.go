@@ -214,7 +214,7 @@ func (d *diagram) branch(f fan, i int) line {
 	case i == 0:
 		return append(line{spaces(1)}, f.name(d.middle)...).fit(d.middle + 3)
 	case i == 1 && f.branch.Kind != flow.Unknown:
-		return text(" "+f.branch.Figures(d.Measured), dim).fit(d.middle + 3)
+		return text(" "+when(d.Measured, f.branch.RateWords()), dim).fit(d.middle + 3)
 	}
 	return line{spaces(d.middle + 3)}
 }

@@ -1,10 +1,6 @@
 package flow
 
-import (
-	"strings"
-
-	"mqttaudit/internal/show"
-)
+import "mqttaudit/internal/show"
 
 // Title is a node's name, or words for one that has none.
 func (n Node) Title() string {
@@ -19,20 +15,15 @@ func (n Node) Title() string {
 	return n.Name
 }
 
-// Figures is how many share a named row and, if rated, the rate.
-func (n Node) Figures(rated bool) string {
-	var parts []string
-	if n.Kind == Named && n.Clients > 1 {
-		parts = append(parts, show.Plural(n.Clients, "client"))
-	}
+// RateWords is empty if nothing is known of the rate.
+func (n Node) RateWords() string {
 	switch {
-	case !rated, n.Unmeasured && n.Rate == 0:
-	case n.Unmeasured:
-		parts = append(parts, "≥"+show.Rate(n.Rate))
-	default:
-		parts = append(parts, show.Rate(n.Rate))
+	case !n.Unmeasured:
+		return show.Rate(n.Rate)
+	case n.Rate > 0:
+		return "≥" + show.Rate(n.Rate)
 	}
-	return strings.Join(parts, ", ")
+	return ""
 }
 
 // Caveats is what the picture does not show, in sentences.

@@ -116,7 +116,7 @@ func (r *Result) findingCounts() string {
 		return "no findings"
 	}
 	if len(folded.Findings) < len(r.Findings) {
-		return strings.Join(counts, ", ") + " (" + show.Count(len(r.Findings)) + " if each client is counted)"
+		return strings.Join(counts, ", ") + " (" + show.Count(len(r.Findings)) + " in all)"
 	}
 	return strings.Join(counts, ", ")
 }

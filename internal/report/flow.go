@@ -8,6 +8,7 @@ import (
 
 	"mqttaudit/internal/flow"
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/show"
 )
 
 // flowRows fit under the verdict on an A4 page.
@@ -87,7 +88,7 @@ func (d *flowDrawing) clients(nodes []flow.Node, x, outward float64, rated bool)
 	for i, n := range nodes {
 		y := d.y(i, nodes)
 		d.rect(x-2.5, y-11, 5, 22, "node "+markClasses[n.Mark])
-		d.name(x+8*outward, y, anchor, n, n.Figures(rated))
+		d.name(x+8*outward, y, anchor, n, when(rated, n.RateWords()))
 	}
 }
 
@@ -95,18 +96,19 @@ func (d *flowDrawing) branches() {
 	for i, n := range d.Branches {
 		y := d.y(i, d.Branches)
 		d.rect(branchLeft, y-14, branchRight-branchLeft, 28, "branch "+markClasses[n.Mark])
-		d.name((branchLeft+branchRight)/2, y, "middle", n, n.Figures(d.Measured))
+		d.name((branchLeft+branchRight)/2, y, "middle", n, when(d.Measured, n.RateWords()))
 	}
 }
 
 // name says a mark in words too, for greyscale.
 func (d *flowDrawing) name(x, y float64, anchor string, n flow.Node, figures string) {
 	const cells = 21
+	times := when(n.Kind == flow.Named && n.Clients > 1, " ×"+show.Count(n.Clients))
 	if detail := joined(": ", n.Mark.String(), figures); detail != "" {
 		d.label(x, y+10, anchor, "detail "+markClasses[n.Mark], detail)
 		y -= 5.5
 	}
-	d.label(x, y+4, anchor, when(n.Kind == flow.Named, "name"), shorten(visible(n.Title(), maxName), cells))
+	d.label(x, y+4, anchor, when(n.Kind == flow.Named, "name"), shorten(visible(n.Title(), maxName), cells-len(times))+times)
 }
 
 // legend has only what the picture uses.

@@ -39,7 +39,7 @@ func (h *handover) verdict(checklist []Entry) {
 	v.Points = []string{
 		joined(" ", h.Coverage.Summary, when(len(h.Coverage.Gaps) > 0, "The evidence has "+show.Plural(len(h.Coverage.Gaps), "gap")+".")),
 		joined(" ", fmt.Sprintf("Commissioning checklist: %d of %d lines measured in full.", len(checklist)-len(open), len(checklist)),
-			when(open != nil, "Still open: "+show.List(open, len(open))+"."),
+			when(open != nil, "Still open: "+strings.Join(open, "; ")+"."),
 			when(limited > 0, "Other checks that are partial or were not run: "+show.Count(limited)+".")),
 	}
 	if off := h.CoreChecksOff(); off != nil {
