@@ -120,7 +120,7 @@ func (p *Pass) grantFix(l *lack) []model.Step {
 	case rights.Misspelt:
 		steps[0] = after("If the mistake is in its filter, correct only that. Otherwise:", steps[0])
 	case !mustGetAll(l.client) || rights.Denied:
-		steps[0] = after("If it should not get these messages, only narrow its filter. Otherwise:", steps[0])
+		steps[0] = after("Is it meant to get these messages? If not, narrow its filter. If so:", steps[0])
 	}
 	return append(steps, leave...)
 }

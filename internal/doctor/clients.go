@@ -31,14 +31,14 @@ func subscribeAgain(r *model.Result) *Step {
 			}
 		}
 	}
-	step := &Step{Do: "Restart each client, one at a time, so that the log shows its filters.", Cost: missesMessages}
+	step := &Step{Do: "Restart each client that belongs, one at a time, so that the log shows its filters.", Cost: missesMessages}
 	if names != nil {
 		step.Do += fmt.Sprintf(" Connected now: %s.", show.List(names, maxNamed))
 	}
 	if _, sharedCounted := r.Broker.Counters[model.StatShared]; sharedCounted {
-		step.Do += " One that resumes its session without subscribing needs one clean start."
+		step.Do += " One that resumes its session without subscribing needs one clean start: connect it once with its clean session setting on."
 	} else {
-		step.Do += " One that keeps its session needs one clean start, and then a usual one."
+		step.Do += " One that keeps its session needs one clean start: connect it once with its clean session setting on, and then as usual."
 	}
 	if keepers != nil {
 		step.Do += fmt.Sprintf(" Sessions are kept for %s.", show.List(keepers, maxNamed))

@@ -167,7 +167,7 @@ func (s *site) split(l *login) string {
 		return fmt.Sprintf("The draft cannot stop %s, which shares it with %s. Move %[2]s to a new login, and draft again.",
 			show.List(strangers, 3), show.List(listed, 3))
 	case mixed:
-		return fmt.Sprintf("Each of %s gets the rights of all. Give each a login of its own, and draft again.", show.List(listed, 3))
+		return fmt.Sprintf("Each of %s gets the rights of all. The draft works as it is; to narrow it further, give each a login of its own.", show.List(listed, 3))
 	}
 	return ""
 }

@@ -165,7 +165,7 @@ func TestWhatADraftKeepsAndTakes(t *testing.T) {
 		"gateways share a login": {func(sc *scene) {
 			sc.policy = strings.Replace(sc.policy, "id: gw", `id: "gw*"`, 1)
 			sc.clients = append(sc.clients, client{id: "gw2", user: "gw", publishes: []string{"site/oven/telemetry/speed"}}, client{id: "gw3", user: "gw", publishes: []string{"site/saw/telemetry/speed"}})
-		}, []string{"gw may write site/switched-off/telemetry/speed"}, "Give each a login of its own"},
+		}, []string{"gw may write site/switched-off/telemetry/speed"}, "give each a login of its own"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sc := works()

@@ -109,7 +109,7 @@ func doctorStep(p *Printer, s *doctor.Step, reloadsLater bool) {
 	} else {
 		spaced(p, s.Do, s.Commands...)
 		if s.Lines != nil {
-			spaced(p, "Add this at the end of "+s.File+", and keep it readable for the broker", s.Lines...)
+			spaced(p, "Add this at the end of "+s.File+" (create it if need be), and keep it readable for the broker", s.Lines...)
 		}
 	}
 	if s.Reload && !reloadsLater {
