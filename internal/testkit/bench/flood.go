@@ -44,7 +44,7 @@ func (b *bench) audit(url string, flags ...string) *exec.Cmd {
 // then interrupted, and its counts checked; a peer exits when it has them all.
 func (b *bench) subscribe(cmd *exec.Cmd, messages int, feed func() error) (cost, error) {
 	began := time.Now()
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return cost{}, err
 	}
 	err := feed()

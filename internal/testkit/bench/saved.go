@@ -143,7 +143,7 @@ func refuseResults(b *bench) (string, error) {
 		cmd.Stderr = &said
 		began := time.Now()
 		if err == nil {
-			err = cmd.Start()
+			err = start(cmd)
 		}
 		if err != nil {
 			s.note(name, usage{}, err)

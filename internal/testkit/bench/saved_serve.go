@@ -33,7 +33,7 @@ func (b *bench) service(m *mosquitto, flags ...string) (*service, error) {
 	port := freePort()
 	args := append([]string{"serve", "127.0.0.1:" + m.plain, "-t", "site/#", "--no-discover", "--listen", port}, flags...)
 	s := &service{exec.Command(b.path("mqttaudit"), args...), "http://127.0.0.1:" + port, time.Now()}
-	return s, s.cmd.Start()
+	return s, start(s.cmd)
 }
 
 func (s *service) stop() (usage, error) {

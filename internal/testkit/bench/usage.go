@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -17,12 +18,21 @@ type usage struct {
 	mib       float64
 }
 
+// start first lowers this process's own peak of memory, as Linux hands that down to a child.
+func start(cmd *exec.Cmd) error {
+	const resetPeak = "5"
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0); err != nil {
+		return err
+	}
+	return cmd.Start()
+}
+
 func measure(cmd *exec.Cmd) (usage, error) {
-	began := time.Now()
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return usage{}, err
 	}
-	return finish(cmd, began)
+	return finish(cmd, time.Now())
 }
 
 // finish waits for a program. Exit codes 1 and 3 are verdicts, not failures.
