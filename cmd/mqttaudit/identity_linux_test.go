@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"mqttaudit/internal/model"
+	"mqttaudit/internal/policy"
 	"mqttaudit/internal/review"
 	bt "mqttaudit/internal/testkit/brokertest"
 )
@@ -33,7 +34,8 @@ func (o outcome) toPaste(t *testing.T, rule, client string, starts ...string) (l
 
 func (s *liveSite) paste(key string, lines []string) {
 	require.Len(s.t, lines, 1)
-	text := strings.Replace(readFile(s.t, s.policy), key+":\n", key+":\n"+lines[0]+"\n", 1)
+	filledIn := strings.NewReplacer(policy.BlankOwner, "OT", policy.BlankPurpose, "Flows").Replace(lines[0])
+	text := strings.Replace(readFile(s.t, s.policy), key+":\n", key+":\n"+filledIn+"\n", 1)
 	require.NoError(s.t, os.WriteFile(s.policy, []byte(text), 0o600))
 }
 
