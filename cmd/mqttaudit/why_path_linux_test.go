@@ -270,6 +270,10 @@ func TestWhyTellsOfARetainedSetThatWasCutShort(t *testing.T) {
 		gw.Repeat(1, "edge/e1/state").Sync()
 		s.as("hmi", "hmi").Subscribe("edge/#", 1)
 		s.AwaitLog(s.t, "being dropped for client hmi", 1)
+		// Drops that the broker has yet to count would look like new ones.
+		monitor := s.as("admin", "monitor").Subscribe("$SYS/broker/uptime", 0x20)
+		bt.Until(s.t, "two counts", func() bool { n, _, _ := monitor.Received(); return n >= 2 })
+		monitor.Close()
 		s.why("--client", "hmi").requireBreak(model.Delivered, answer{model.Receives, "dropped", ""})
 	})
 }
